@@ -1,0 +1,1 @@
+"""Moorline: a Kubernetes scheduler that runs as a Kafka stream processor."""

@@ -1,0 +1,1 @@
+"""A simulated cluster and a throwaway broker, for the demo, tests and benchmarks."""

@@ -1,0 +1,1 @@
+"""Topic names, credentials and clients, for every command that reaches a broker."""

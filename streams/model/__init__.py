@@ -1,0 +1,1 @@
+"""Kubernetes JSON becomes small immutable typed objects; records out."""

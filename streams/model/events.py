@@ -1,0 +1,101 @@
+"""Everything that can happen to a cluster, as the engine hears it."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from msgspec import Struct
+
+from streams.model.objects import Object
+from streams.model.records import Source
+
+
+class Upsert(Struct, frozen=True, gc=False):
+    object: Object
+    source: bytes  # the object as slim Kubernetes JSON, which parses to the same object
+
+
+class Delete(Struct, frozen=True):
+    kind: str  # as in Object.kind, so NodeMetrics is NodeMetric
+    namespace: str
+    name: str
+    uid: str = ""
+    resource_version: int | None = None
+
+
+class BindResult(Struct, frozen=True):
+    namespace: str
+    name: str
+    bound: bool
+    uid: str = ""
+    decision: str = ""
+    node: str = ""
+    message: str = ""
+
+
+class EvictionResult(Struct, frozen=True):
+    namespace: str
+    name: str
+    evicted: bool
+    uid: str = ""
+    eviction: str = ""
+    message: str = ""
+
+
+class Sync(Struct, frozen=True):
+    phase: Literal["begin", "end"]
+    kind: str  # as in Object.kind; so are `kinds`
+    kinds: tuple[str, ...] | None = None
+    list_id: str = ""
+
+
+class Heartbeat(Struct, frozen=True):
+    valid_us: int
+    sent_us: int | None = None  # its Kafka timestamp; None is the time of its batch
+
+
+class Switch(Struct, frozen=True):
+    """PAUSE or RESUME."""
+
+    paused: bool
+
+
+class PolicyChange(Struct, frozen=True):
+    config: bytes | None  # a KubeSchedulerConfiguration as JSON with sorted keys; None is no configuration file
+    shadow: bool = False
+
+
+class AwaitPolicy(Struct, frozen=True):
+    """Pauses a cluster that has no policy yet until its first PolicyChange."""
+
+
+class Subject(Struct, frozen=True):
+    """As much as could be read of an unreadable object."""
+
+    kind: str
+    namespace: str
+    name: str
+    uid: str = ""
+    node_name: str = ""  # of an unfinished pod
+
+
+class Rejected(Struct, frozen=True):
+    """An input that could not be read. The engine answers with a DeadLetter."""
+
+    source: Source
+    field: str
+    message: str
+    payload: str
+    key: str | None = None
+    subject: Subject | None = None
+
+
+Event = (
+    Upsert | Delete | BindResult | EvictionResult | Sync | Heartbeat | Switch | PolicyChange | AwaitPolicy | Rejected
+)
+
+
+class Batch(Struct, frozen=True):
+    """One cluster's events of one moment. With none, it is a tick."""
+
+    time_us: int
+    events: Sequence[Event] = ()

@@ -1,0 +1,51 @@
+"""What all stored objects share, and the small kinds that need no module of their own."""
+
+from collections.abc import Mapping
+from typing import ClassVar
+
+from msgspec import Struct
+
+from streams.model.selectors import Labels, LabelSelector
+
+# Millicores for `cpu`, whole units for every other resource.
+Amounts = Mapping[str, int]
+
+
+def object_key(namespace: str, name: str) -> str:
+    return f"{namespace}/{name}" if namespace else name
+
+
+class Object(Struct, frozen=True, kw_only=True, gc=False):
+    kind: ClassVar[str]
+
+    name: str
+    namespace: str = ""  # empty for a kind that has none
+    uid: str = ""
+    resource_version: int | None = None  # None if absent or not a number
+    created_us: int | None = None
+
+    @property
+    def key(self) -> str:
+        return object_key(self.namespace, self.name)
+
+
+class Namespace(Object, frozen=True, kw_only=True):
+    kind = "Namespace"
+
+    labels: Labels
+
+
+class PriorityClass(Object, frozen=True, kw_only=True):
+    kind = "PriorityClass"
+
+    value: int
+    global_default: bool = False
+    preemption_policy: str = ""
+
+
+class PodDisruptionBudget(Object, frozen=True, kw_only=True):
+    kind = "PodDisruptionBudget"
+
+    selector: LabelSelector | None
+    disruptions_allowed: int = 0
+    disrupted_pods: frozenset[str] = frozenset()

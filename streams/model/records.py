@@ -1,0 +1,107 @@
+"""The records that Moorline sends. Their JSON form is public: fields may be added, never renamed or dropped."""
+
+from typing import Literal
+
+from msgspec import UNSET, Struct, UnsetType, field
+
+API_VERSION = "moorline.dev/v1"
+
+Status = Literal["Scheduled", "Unschedulable", "UnschedulableAndUnresolvable", "Preempting", "Error"]
+EvictionReason = Literal["PreemptionByScheduler", "QuotaReclaim", "QuotaPreemption"]
+
+
+class PodReference(Struct, frozen=True, gc=False):
+    namespace: str
+    name: str
+    uid: str
+
+
+class ObjectReference(Struct, frozen=True):
+    kind: str
+    namespace: str
+    name: str
+
+
+class Reason(Struct, frozen=True):
+    plugin: str
+    nodes: int
+    message: str
+
+
+class GangStatus(Struct, frozen=True, rename="camel"):
+    name: str
+    placed: int
+    hyper_node: str | None = None
+
+
+class NodeExplanation(Struct, frozen=True, rename="camel", omit_defaults=True):
+    """Either the scores of a feasible node, or every plugin that rejects it."""
+
+    scores: dict[str, int] | None = None
+    total: int | None = None
+    rejected_by: list[str] | None = None
+
+
+class Source(Struct, frozen=True, omit_defaults=True):
+    """Where an input came from: a Kafka record, or a line of a file."""
+
+    topic: str | None = None
+    partition: int | None = None
+    offset: int | None = None
+    file: str | None = None
+    line: int | None = None
+
+
+class Record(Struct, tag_field="kind", tag=True, rename="camel", gc=False):
+    """The engine fills in `id`, `cluster` and `time` when it sends a record."""
+
+    api_version: str = API_VERSION
+    id: str = ""
+    cluster: str = ""
+    time: str = ""
+
+
+class Decision(Record, kw_only=True):
+    pod: PodReference
+    scheduler_name: str
+    status: Status
+    node: str | None = None
+    message: str = ""
+    reasons: tuple[Reason, ...] = ()
+    gang: GangStatus | None = None
+    nodes: dict[str, NodeExplanation] | UnsetType = UNSET
+
+
+class Eviction(Record, kw_only=True):
+    pod: PodReference
+    scheduler_name: str
+    node: str
+    reason: EvictionReason
+    message: str
+    for_pod: PodReference = field(name="for")
+
+
+class MetricCleanup(Record, kw_only=True):
+    object: ObjectReference
+    series: list[dict[str, str]]
+
+
+class QuotaStatus(Record, kw_only=True):
+    name: str
+    parent: str
+    min: dict[str, str]
+    max: dict[str, str]
+    request: dict[str, str]
+    used: dict[str, str]
+    runtime: dict[str, str]
+    guarantee: dict[str, str]
+    problem: str | UnsetType = UNSET
+    deleted: bool | UnsetType = UNSET
+
+
+class DeadLetter(Record, kw_only=True):
+    source: Source
+    field: str
+    message: str
+    payload: str
+    key: str | None = None  # the input's

@@ -1,0 +1,1 @@
+"""The Faust app: intake, journal, scheduler agent, tables and HTTP."""

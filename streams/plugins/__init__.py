@@ -1,0 +1,1 @@
+"""The scheduling rules, one plugin a folder or module."""

@@ -1,0 +1,1 @@
+"""A KubeSchedulerConfiguration becomes profiles of plugins."""

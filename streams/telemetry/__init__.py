@@ -1,0 +1,1 @@
+"""Prometheus series, made from records and engine state."""
