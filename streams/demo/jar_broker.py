@@ -1,0 +1,134 @@
+"""Apache Kafka run straight from its Maven jars, for machines with no Docker engine."""
+
+import os
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from streams.demo.processes import LOOPBACK, Server, free_ports, scratch_folder
+
+KAFKA_VERSION = "4.1.1"
+
+_CLUSTER_ID = "bW9vcmxpbmUta2Fma2EtMQ"  # any 16 bytes, in base64
+
+_POM = f"""<project>
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>dev.moorline</groupId><artifactId>throwaway-broker</artifactId><version>1</version>
+  <dependencies>
+    <dependency>
+      <groupId>org.apache.kafka</groupId><artifactId>kafka_2.13</artifactId><version>{KAFKA_VERSION}</version>
+    </dependency>
+    <dependency><groupId>org.slf4j</groupId><artifactId>slf4j-simple</artifactId><version>1.7.36</version></dependency>
+  </dependencies>
+</project>
+"""
+
+# A broker that lives for minutes gains more from a quick start than from the optimising compiler.
+_JVM_FLAGS = ("-Xms128m", "-Xmx768m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData")
+
+SINGLE_BROKER_PROPERTIES = {
+    "offsets.topic.replication.factor": "1",
+    "offsets.topic.num.partitions": "1",
+    "transaction.state.log.replication.factor": "1",
+    "transaction.state.log.min.isr": "1",
+    "transaction.state.log.num.partitions": "1",
+    "group.initial.rebalance.delay.ms": "0",
+    "auto.create.topics.enable": "false",
+    "log.cleaner.dedupe.buffer.size": str(16 << 20),
+    "log.index.size.max.bytes": str(1 << 20),
+}
+
+
+class JarBroker:
+    """Keeps its address and its data from one start to the next."""
+
+    description = f"Apache Kafka {KAFKA_VERSION}, from its Maven jars"
+
+    def __init__(self, folder: Path, properties: Mapping[str, str]) -> None:
+        port, controller_port = free_ports(2)
+        self.address = f"{LOOPBACK}:{port}"
+        self._folder = folder
+        self._settings = folder / "server.properties"
+        self._server: Server | None = None
+        own = {
+            "process.roles": "broker,controller",
+            "node.id": "1",
+            "controller.quorum.voters": f"1@{LOOPBACK}:{controller_port}",
+            "controller.listener.names": "CONTROLLER",
+            "listeners": f"PLAINTEXT://{self.address},CONTROLLER://{LOOPBACK}:{controller_port}",
+            "advertised.listeners": f"PLAINTEXT://{self.address}",
+            "log.dirs": str(folder / "data"),
+            # After a kill, the broker cannot register again until its last session has timed out.
+            "broker.heartbeat.interval.ms": "500",
+            "broker.session.timeout.ms": "4000",
+        }
+        settings = {**own, **SINGLE_BROKER_PROPERTIES, **properties}
+        self._settings.write_text("".join(f"{name}={value}\n" for name, value in settings.items()))
+
+    def start(self) -> None:
+        """Returns once the broker serves clients."""
+        if not (self._folder / "data").exists():
+            with self._java("kafka.tools.StorageTool", "format", "-t", _CLUSTER_ID, "-c", self._settings) as tool:
+                tool.wait_for_success()
+        server = self._server = self._java("kafka.Kafka", self._settings)
+        server.wait_until(lambda: b"Kafka Server started" in server.log.read_bytes())
+
+    def stop(self, grace_seconds: float = 0) -> None:
+        """With no grace, this is a crash."""
+        if self._server:
+            self._server.stop(grace_seconds)
+            self._server = None
+
+    def restart(self, grace_seconds: float = 0) -> None:
+        self.stop(grace_seconds)
+        self.start()
+
+    def _java(self, *arguments: str | Path) -> Server:
+        return Server(["java", *_JVM_FLAGS, "-cp", _fetch_jars() / "*", *arguments], self._folder / "kafka.log")
+
+
+@contextmanager
+def jar_broker(properties: Mapping[str, str] | None = None) -> Iterator[JarBroker]:
+    """A running broker; `properties` are laid over its server.properties."""
+    with scratch_folder("kafka") as folder:
+        broker = JarBroker(folder, properties or {})
+        try:
+            broker.start()
+            yield broker
+        finally:
+            broker.stop()
+
+
+def jars_can_run() -> bool:
+    return bool(shutil.which("java") and (_jar_folder().is_dir() or shutil.which("mvn")))
+
+
+def _jar_folder() -> Path:
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    return cache / "moorline" / f"kafka-{KAFKA_VERSION}"
+
+
+def _fetch_jars() -> Path:
+    import fcntl  # not on Windows, which can still use Docker or no broker
+
+    jars = _jar_folder()
+    if jars.is_dir():
+        return jars
+    jars.parent.mkdir(parents=True, exist_ok=True)
+    # Maven's own repository is not safe for two downloads at once.
+    with (jars.parent / "download.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not jars.is_dir():
+            _download(jars)
+    return jars
+
+
+def _download(jars: Path) -> None:
+    with scratch_folder("download", jars.parent) as folder:
+        pom, fetched = folder / "pom.xml", folder / "jars"
+        pom.write_text(_POM)
+        goal = ["dependency:copy-dependencies", f"-DoutputDirectory={fetched}"]
+        with Server(["mvn", "--batch-mode", "--quiet", "--file", str(pom), *goal], folder / "maven.log") as maven:
+            maven.wait_for_success()
+        fetched.rename(jars)  # so the cache is whole or absent

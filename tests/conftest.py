@@ -1,0 +1,40 @@
+import os
+import uuid
+import warnings
+
+import pytest
+
+from streams.demo.broker import NoBroker, throwaway_broker
+from streams.demo.jar_broker import jar_broker, jars_can_run
+
+
+def skip_loudly(reason):
+    """CI must not pass by leaving out the tests that matter most."""
+    if os.environ.get("CI"):
+        pytest.fail(reason, pytrace=False)
+    warnings.warn(f"TESTS ON REAL KAFKA ARE SKIPPED: {reason}", stacklevel=2)
+    pytest.skip(reason)
+
+
+@pytest.fixture(scope="session")
+def broker():
+    """One real Kafka for the whole run. Tests keep apart by `prefix`."""
+    try:
+        starting = throwaway_broker()
+    except NoBroker as error:
+        skip_loudly(str(error))
+    with starting as running:
+        yield running
+
+
+@pytest.fixture
+def own_broker():
+    """`with own_broker(properties) as broker:` gives a broker that the test may stop and restart."""
+    if not jars_can_run():
+        skip_loudly("a broker that can be restarted needs Java 17 and Maven")
+    return jar_broker
+
+
+@pytest.fixture
+def prefix():
+    return f"test-{uuid.uuid4().hex[:8]}."
