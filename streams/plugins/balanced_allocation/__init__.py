@@ -1,0 +1,1 @@
+"""Prefers nodes whose resources fill evenly."""

@@ -1,0 +1,32 @@
+"""The arguments of Coscheduling."""
+
+from dataclasses import dataclass
+
+from streams.plugins.arguments import Field
+
+MATCH_POLICIES = ("once-satisfied", "only-waiting", "waiting-and-running")
+
+
+@dataclass(frozen=True, slots=True)
+class Args:
+    default_match_policy: str
+    enable_preemption: bool
+    hold_room_after_seconds: int
+
+
+def read_args(fields: Field) -> Args:
+    _check_unused(fields)
+    return Args(
+        default_match_policy=fields["defaultMatchPolicy"].choice(MATCH_POLICIES, "once-satisfied"),
+        enable_preemption=fields["enablePreemption"].boolean(),
+        hold_room_after_seconds=fields["holdRoomAfterSeconds"].integer(3600, least=0),
+    )
+
+
+def _check_unused(fields: Field) -> None:
+    fields["defaultTimeout"].duration_us()
+    fields["controllerWorkers"].integer(least=1)
+    fields["permitWaitingTimeSeconds"].integer(least=0)
+    fields["podGroupBackoffSeconds"].integer(least=0)
+    fields["skipCheckScheduleCycle"].boolean()
+    fields["awareNetworkTopology"].boolean()

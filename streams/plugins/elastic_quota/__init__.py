@@ -1,0 +1,1 @@
+"""Shares the cluster between teams, which may borrow what others leave idle."""

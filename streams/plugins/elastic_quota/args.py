@@ -1,0 +1,55 @@
+"""The arguments of ElasticQuota."""
+
+from dataclasses import dataclass
+
+from streams.model.objects import Amounts
+from streams.model.quantity import parse_amount
+from streams.model.times import SECOND_US
+from streams.plugins.arguments import Field
+
+
+@dataclass(frozen=True, slots=True)
+class Args:
+    enable_runtime_quota: bool
+    enable_min_quota_scale: bool
+    enable_check_parent_quota: bool
+    default_quota_group_max: Amounts  # empty is unlimited
+    system_quota_group_max: Amounts  # empty is unlimited
+    disable_default_quota_preemption: bool
+    monitor_all_quotas: bool
+    delay_evict_time_us: int
+
+
+def read_args(fields: Field) -> Args:
+    _check_unused(fields)
+    return Args(
+        enable_runtime_quota=fields["enableRuntimeQuota"].boolean(True),
+        enable_min_quota_scale=fields["enableMinQuotaScale"].boolean(True),
+        enable_check_parent_quota=fields["enableCheckParentQuota"].boolean(),
+        default_quota_group_max=_read_amounts(fields["defaultQuotaGroupMax"]),
+        system_quota_group_max=_read_amounts(fields["systemQuotaGroupMax"]),
+        disable_default_quota_preemption=fields["disableDefaultQuotaPreemption"].boolean(True),
+        monitor_all_quotas=fields["monitorAllQuotas"].boolean(),
+        delay_evict_time_us=fields["delayEvictTime"].duration_us(120 * SECOND_US),
+    )
+
+
+def _check_unused(fields: Field) -> None:
+    fields["revokePodInterval"].duration_us()
+    fields["quotaGroupNamespace"].text()
+    fields["enableQueueHint"].boolean()
+    fields["quotaSnapshotUpdateInterval"].duration_us(signed=True)
+    if fields["hookPlugins"].items():
+        fields["hookPlugins"].warn("Moorline has no hook plugins; ignored")
+
+
+def _read_amounts(field: Field) -> dict[str, int]:
+    amounts = {}
+    for resource, entry in field.entries().items():
+        try:
+            amounts[resource] = parse_amount(resource, entry.value)
+        except ValueError:
+            amounts[resource] = -1
+        if amounts[resource] < 0:
+            entry.fault("must be a quantity of 0 or more, such as 500m or 2Gi")
+    return amounts

@@ -1,0 +1,1 @@
+"""Keeps pods off nodes that are really busy, and prefers idle ones."""

@@ -1,0 +1,1 @@
+"""Keeps the pods of a job close on the network."""

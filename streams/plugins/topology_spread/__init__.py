@@ -1,0 +1,1 @@
+"""Spreads pods over zones, hosts and other domains."""

@@ -1,0 +1,1 @@
+"""Keeps a pod on nodes that can reach its volumes."""
