@@ -1,0 +1,117 @@
+"""Creates the topics that are missing, and checks those that exist."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from aiokafka.admin import AIOKafkaAdminClient, NewTopic
+from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
+from aiokafka.errors import TopicAlreadyExistsError, for_code
+
+from streams.kafka.connection import Connection, KafkaProblem
+from streams.kafka.topics import TABLES, Topics
+
+# A batch is filled to BATCH_BYTES, or holds one record of at most this size. Kafka's default limit is 1 MiB.
+MAX_RECORD_BYTES = 1_000_000
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How new topics are made."""
+
+    partitions: int = 4
+    replication_factor: int | None = None  # None is 3, or the number of brokers if there are fewer
+    journal_retention_ms: int = 7 * 24 * 3600 * 1000
+
+
+async def ensure_topics(connection: Connection, topics: Topics, layout: Layout) -> None:
+    """Raises KafkaProblem if a topic cannot be made, or exists in a form that would lose state or order."""
+    required = _required_settings(topics)
+    async with connection.admin() as admin:
+        await _check(admin, topics, layout)  # first, so that a wrong call creates nothing
+        existing = await _partition_counts(admin)
+        if missing := [name for name in required if name not in existing]:
+            await _create(admin, missing, topics, layout)
+            await _await_topics(admin, missing, patience_seconds=30)
+            await _check(admin, topics, layout)  # another client may have created one first
+
+
+async def count_partitions(connection: Connection, names: Sequence[str], patience_seconds: float = 5) -> dict[str, int]:
+    """Waits a little for a worker that is just starting. Never makes a broker create a topic on its own."""
+    async with connection.admin() as admin:
+        return await _await_topics(admin, names, patience_seconds)
+
+
+def _required_settings(topics: Topics) -> dict[str, dict[str, str]]:
+    deleted, compacted = {"cleanup.policy": "delete"}, {"cleanup.policy": "compact"}
+    return {
+        **dict.fromkeys(topics.inputs + topics.outputs, deleted),
+        topics.named("quota-status"): compacted,
+        topics.journal: deleted | {"message.timestamp.type": "LogAppendTime"},
+        **{topics.changelog(table): compacted for table in TABLES},
+    }
+
+
+async def _partition_counts(admin: AIOKafkaAdminClient) -> dict[str, int]:
+    # Asking for a topic by name would create it, with the broker's defaults, where auto-creation is on.
+    return {topic["topic"]: len(topic["partitions"]) for topic in await admin.describe_topics() if topic["partitions"]}
+
+
+async def _await_topics(admin: AIOKafkaAdminClient, names: Sequence[str], patience_seconds: float) -> dict[str, int]:
+    deadline = time.monotonic() + patience_seconds
+    while True:
+        counts = await _partition_counts(admin)
+        missing = [name for name in names if name not in counts]
+        if not missing:
+            return {name: counts[name] for name in names}
+        if time.monotonic() > deadline:
+            raise KafkaProblem(f"topic {missing[0]} does not exist: check --prefix, or start a worker to create it")
+        await asyncio.sleep(0.1)
+
+
+async def _create(admin: AIOKafkaAdminClient, names: list[str], topics: Topics, layout: Layout) -> None:
+    replicas = layout.replication_factor or min(3, len((await admin.describe_cluster())["brokers"]))
+    new_topics = []
+    for name in names:
+        settings = dict(_required_settings(topics)[name])
+        if replicas >= 3:
+            settings["min.insync.replicas"] = "2"
+        if settings["cleanup.policy"] == "compact":
+            settings["segment.bytes"] = str(64 << 20)  # the open segment is never compacted
+        if name == topics.journal:
+            settings["retention.ms"] = str(layout.journal_retention_ms)
+        new_topics.append(NewTopic(name, layout.partitions, replicas, topic_configs=settings))
+    for name, code, *message in (await admin.create_topics(new_topics)).topic_errors:
+        if code not in (0, TopicAlreadyExistsError.errno):
+            raise KafkaProblem(
+                f"cannot create topic {name}: {''.join(filter(None, message)) or for_code(code).message}"
+            )
+
+
+async def _check(admin: AIOKafkaAdminClient, topics: Topics, layout: Layout) -> None:
+    counts = await _partition_counts(admin)
+    required = {name: settings for name, settings in _required_settings(topics).items() if name in counts}
+    for name in sorted(required, key=lambda name: name != topics.journal):
+        if name not in topics.inputs and counts[name] != layout.partitions:
+            raise KafkaProblem(
+                f"topic {name} has {counts[name]} partitions, but --partitions is {layout.partitions}; "
+                "the journal, the changelogs and the topics out must all keep the number they began with"
+            )
+    for name, actual in (await _read_settings(admin, list(required))).items():
+        for setting, value in required[name].items():
+            if actual[setting] != value:
+                raise KafkaProblem(f"topic {name} has {setting}={actual[setting]}, but needs {setting}={value}")
+
+
+async def _read_settings(admin: AIOKafkaAdminClient, names: list[str]) -> dict[str, dict[str, str]]:
+    wanted = {"cleanup.policy": None, "message.timestamp.type": None}
+    resources = [ConfigResource(ConfigResourceType.TOPIC, name, wanted) for name in names]
+    settings = {}
+    for response in await admin.describe_configs(resources):
+        for code, message, _, name, entries in response.resources:
+            if code == 0:
+                settings[name] = {entry[0]: entry[1] for entry in entries}
+            elif not for_code(code).retriable:  # as a topic is that another broker has only just created
+                raise KafkaProblem(f"cannot read the settings of topic {name}: {message or for_code(code).message}")
+    return settings

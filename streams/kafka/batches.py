@@ -1,0 +1,34 @@
+"""Sends many records for the price of a few awaits."""
+
+import asyncio
+from collections.abc import Iterable
+
+from aiokafka import AIOKafkaProducer
+
+from streams.kafka.topics import CLUSTER_HEADER
+
+Headers = list[tuple[str, bytes]]
+Message = tuple[bytes | None, bytes | None, Headers]  # key, value and headers
+
+
+def cluster_headers(cluster: str) -> Headers:
+    return [(CLUSTER_HEADER, cluster.encode())]
+
+
+async def send_all(producer: AIOKafkaProducer, topic: str, partition: int, messages: Iterable[Message]) -> None:
+    """Returns once the broker has them all, in order. Raises if it refused any, which a commit would not."""
+    sent = []
+    try:
+        batch = producer.create_batch()
+        for key, value, headers in messages:
+            while batch.append(timestamp=None, key=key, value=value, headers=headers) is None:
+                sent.append(await producer.send_batch(batch, topic, partition=partition))
+                batch = producer.create_batch()  # an empty batch takes a record of any size
+        if batch.record_count():
+            batch.close()
+            sent.append(await producer.send_batch(batch, topic, partition=partition))
+    finally:
+        outcomes = asyncio.gather(*sent, return_exceptions=True)
+    for outcome in await outcomes:
+        if isinstance(outcome, BaseException):
+            raise outcome

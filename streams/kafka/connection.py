@@ -1,0 +1,107 @@
+"""How to reach the brokers. Every Kafka client is made here, so that all share one set of settings."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
+from aiokafka.admin import AIOKafkaAdminClient
+from aiokafka.errors import KafkaError
+
+CONNECT_TIMEOUT_SECONDS = 4
+REQUEST_TIMEOUT_SECONDS = 30
+BATCH_BYTES = 512 << 10
+FETCH_BYTES = 8 << 20
+
+
+class KafkaProblem(Exception):
+    """Something that an operator must put right. The message is one line that says what."""
+
+
+@dataclass(frozen=True)
+class Connection:
+    broker: str  # HOST:PORT, or several with commas between
+
+    @property
+    def servers(self) -> list[str]:
+        return [server.strip() for server in self.broker.split(",")]
+
+    def _settings(self) -> dict[str, Any]:
+        return {
+            "bootstrap_servers": self.servers,
+            "client_id": "moorline",
+            "request_timeout_ms": REQUEST_TIMEOUT_SECONDS * 1000,
+        }
+
+    def new_producer(self, transactional_id: str | None = None) -> AIOKafkaProducer:
+        """A producer that is not yet started. Its retries neither repeat nor reorder records."""
+        return AIOKafkaProducer(
+            **self._settings(),
+            enable_idempotence=True,
+            transactional_id=transactional_id,
+            transaction_timeout_ms=30_000,
+            max_batch_size=BATCH_BYTES,
+            retry_backoff_ms=10,
+        )
+
+    @asynccontextmanager
+    async def producer(self) -> AsyncIterator[AIOKafkaProducer]:
+        producer = self.new_producer()
+        try:
+            await self._start(producer, REQUEST_TIMEOUT_SECONDS)
+            yield producer
+        finally:
+            await stop_producer(producer)
+
+    @asynccontextmanager
+    async def reader(self) -> AsyncIterator[AIOKafkaConsumer]:
+        """A consumer of committed records that belongs to no group: `assign` it its partitions."""
+        consumer = AIOKafkaConsumer(
+            **self._settings(),
+            isolation_level="read_committed",
+            auto_offset_reset="earliest",
+            enable_auto_commit=False,
+            max_partition_fetch_bytes=FETCH_BYTES,
+            fetch_max_wait_ms=100,
+            retry_backoff_ms=20,
+        )
+        try:
+            await self._start(consumer, REQUEST_TIMEOUT_SECONDS)
+            yield consumer
+        finally:
+            await consumer.stop()
+
+    @asynccontextmanager
+    async def admin(self) -> AsyncIterator[AIOKafkaAdminClient]:
+        """Every command starts with this client, so it is the one that gives up quickly."""
+        admin = AIOKafkaAdminClient(**self._settings())
+        try:
+            await self._start(admin, CONNECT_TIMEOUT_SECONDS)
+            yield admin
+        finally:
+            await admin.close()
+
+    async def _start(self, client: Any, timeout_seconds: float) -> None:
+        try:
+            async with asyncio.timeout(timeout_seconds):
+                await client.start()
+        except TimeoutError:
+            raise Unreachable(f"no Kafka broker at {self.broker} answered within {timeout_seconds} s") from None
+        except (KafkaError, OSError) as error:
+            raise Unreachable(f"cannot reach a Kafka broker at {self.broker}; is it running?") from error
+
+
+class Unreachable(KafkaProblem):
+    """No broker answered. Unlike other problems, this one may pass."""
+
+
+async def stop_producer(producer: AIOKafkaProducer) -> None:
+    """Stops it even if no broker takes what it still holds; `stop` alone would wait for ever."""
+    stopping = asyncio.ensure_future(producer.stop())
+    await asyncio.wait([stopping], timeout=2)
+    if not stopping.done():
+        stopping.cancel()
+        await producer.client.close()
+    await asyncio.gather(stopping, return_exceptions=True)
