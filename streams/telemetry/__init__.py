@@ -1,1 +1,5 @@
 """Prometheus series, made from records and engine state."""
+
+from streams.telemetry.telemetry import CONTENT_TYPE, Telemetry
+
+__all__ = ["CONTENT_TYPE", "Telemetry"]
