@@ -8,6 +8,7 @@ from __future__ import annotations
 import json
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 from typing import Any, TypeVar, cast
 
 from streams.model.times import parse_duration
@@ -64,7 +65,7 @@ class Field:
     def __getitem__(self, name: str) -> Field:
         """A member of this object. Asking for it makes its name a known one."""
         if name not in self._members:
-            value = self._typed(dict, "an object", {}).get(name)
+            value = self._object().get(name)
             member = Field(value, self._findings, f"{self.path}.{name}" if self.path else name)
             member.faulty = self.faulty and not isinstance(self.value, dict)  # one fault says it all
             self._members[name] = member
@@ -77,12 +78,12 @@ class Field:
 
     def entries(self) -> dict[str, Field]:
         """The members of a map, whose keys the user chooses."""
-        members = {key: self[key] for key in sorted(self._typed(dict, "a map", {}))}
+        members = {key: self[key] for key in sorted(self._object())}
         return {key: member for key, member in members.items() if member.given}
 
     def items(self) -> list[Field]:
         if not self._items:
-            values = self._typed(list, "a list", [])
+            values: list[Any] = self._typed(list, "a list", [])
             self._items = [Field(value, self._findings, f"{self.path}[{i}]") for i, value in enumerate(values)]
         return self._items
 
@@ -135,11 +136,15 @@ class Field:
     def refuse_unknown(self) -> None:
         """Notes each member, at any depth, that no reader asked for. Call it last."""
         if self._members and isinstance(self.value, dict):
-            known = sorted(self._members)
+            absent = sorted(self._members.keys() - self.value.keys())
             for name in sorted(self.value.keys() - self._members.keys()):
-                self[name].fault(_unknown_field(name, known))
+                if self[name].given:
+                    self[name].fault(_unknown_field(name, absent))
         for child in (*self._members.values(), *self._items):
             child.refuse_unknown()
+
+    def _object(self) -> dict[str, Any]:
+        return self._typed(dict, "an object", {})
 
     def _typed(self, kind: type, wanted: str, default: T) -> T:
         if isinstance(self.value, kind):
@@ -157,8 +162,6 @@ def refuse_repeats(keyed_fields: Iterable[tuple[Hashable, Field]]) -> None:
             later.fault(f"repeats {first[key].path}")
 
 
-def _unknown_field(name: str, known: Sequence[str]) -> str:
-    from difflib import get_close_matches
-
-    closest = get_close_matches(name, known, n=1, cutoff=0.75)
+def _unknown_field(name: str, candidates: Sequence[str]) -> str:
+    closest = get_close_matches(name, candidates, n=1, cutoff=0.75)
     return f"unknown field (did you mean {closest[0]}?)" if closest else "unknown field"

@@ -1,0 +1,54 @@
+"""Plain lines for standard error. Names and messages come from users, so none may steer the terminal."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, NoReturn
+
+import click
+
+if TYPE_CHECKING:
+    from streams.policy import Config
+
+DEAD_LETTERS = 1
+CANNOT_RUN = 2
+
+
+def printable(text: str) -> str:
+    """Spells out line breaks, escapes and other control characters."""
+    if text.isprintable():
+        return text
+    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
+
+
+def count(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def say(line: str) -> None:
+    # Not click.echo: a progress display replaces sys.stderr to keep such lines above itself.
+    print(printable(line), file=sys.stderr, flush=True)
+
+
+def warn(line: str) -> None:
+    say(f"warning: {line}")
+
+
+def stop(faults: Iterable[str]) -> NoReturn:
+    for fault in faults:
+        say(fault)
+    raise click.exceptions.Exit(CANNOT_RUN)
+
+
+def load_config_or_stop(path: str) -> Config:
+    """Prints a configuration's warnings, or its faults and then ends the command with exit status 2."""
+    from streams.policy import ConfigError, load_config
+
+    try:
+        config = load_config(path)
+    except ConfigError as error:
+        stop(error.faults)
+    for warning in config.warnings:
+        warn(warning)
+    return config

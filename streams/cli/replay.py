@@ -1,0 +1,133 @@
+"""`moorline replay`."""
+
+from __future__ import annotations
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+import click
+
+from streams.cli.messages import DEAD_LETTERS, count, load_config_or_stop, printable, say, stop, warn
+from streams.cli.summary import Summary, describe_skipped
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+    from streams.replay.run import Replay
+
+# Takes one batch's records, each as JSON.
+_Writer = Callable[[list[bytes]], None]
+
+
+def _read_now(context: click.Context, parameter: click.Parameter, text: str | None) -> int | None:
+    from streams.model.times import parse_time
+
+    try:
+        return None if text is None else parse_time(text)
+    except ValueError:
+        raise click.BadParameter(f"{text!r} is not an RFC 3339 time such as 2026-01-01T00:00:00Z.") from None
+
+
+@click.command("replay", short_help="Run the scheduler over files, with no broker.")
+@click.option("--config", metavar="FILE", help="A KubeSchedulerConfiguration. It overrides any in the history.")
+@click.option("--now", "now_us", metavar="TIME", callback=_read_now, help="The time (RFC 3339) if no event has one.")
+@click.option("--explain", is_flag=True, help="Add each node's scores, or what rejected it, to each Decision.")
+@click.option("--output", type=click.Choice(["jsonl", "table"]), help="Default: table on a terminal, else jsonl.")
+@click.argument(
+    "files", nargs=-1, required=True, metavar="FILE...", type=click.Path(exists=True, dir_okay=False, allow_dash=True)
+)
+def command(config: str | None, now_us: int | None, explain: bool, output: str | None, files: tuple[str, ...]) -> None:
+    """Run the scheduler over files, with no broker, and print the records that it makes.
+
+    A FILE holds Kubernetes objects or watch events as JSON, JSON Lines or YAML, gzipped or not. `-` is standard input.
+
+    The exit status is 0, also when pods wait; 1 if an event was unreadable; 2 for a wrong call, configuration or file.
+    """
+    from streams.replay.run import Replay
+
+    if config == "-" and "-" in files:
+        raise click.UsageError("Standard input cannot be both the configuration and a FILE.")
+    started = time.monotonic()
+    replay = Replay(warn, None if config is None else load_config_or_stop(config), now_us, explain)
+    summary = Summary()
+    console = _terminal()
+    with _output(output or ("table" if sys.stdout.isatty() else "jsonl"), console, replay, summary) as write:
+        _run(replay, files, summary, write)
+    _print_summary(console, _describe_input(replay, time.monotonic() - started), summary)
+    if summary.kinds["DeadLetter"]:
+        raise click.exceptions.Exit(DEAD_LETTERS)
+
+
+def _run(replay: Replay, files: tuple[str, ...], summary: Summary, write: _Writer) -> None:
+    import orjson
+
+    from streams.model.documents import UnreadableFile
+    from streams.model.encode import encode_record
+    from streams.policy import ConfigError
+
+    try:
+        for records in replay.run(files):
+            if lines := [encode_record(record) for record in records]:
+                for line in lines:
+                    summary.add(orjson.loads(line))
+                write(lines)
+    except ConfigError as error:
+        stop(error.faults)
+    except UnreadableFile as error:
+        stop([str(error)])
+
+
+def _terminal() -> Console | None:
+    """Standard error, if a person is watching it. Otherwise Rich stays unimported, which saves start-up time."""
+    if not sys.stderr.isatty():
+        return None
+    from streams.cli.display import make_console
+
+    return make_console(stderr=True)
+
+
+@contextmanager
+def _output(output: str, console: Console | None, replay: Replay, summary: Summary) -> Iterator[_Writer]:
+    # Only what goes through the spinner's console stays clear of the spinner.
+    shares_terminal = console is not None and sys.stdout.isatty()
+    write = _write_lines if output == "jsonl" else _table_writer(console if shares_terminal else None)
+    if console is None or (shares_terminal and output == "jsonl"):
+        yield write
+        return
+    from streams.cli.display import progress
+
+    with progress(console, lambda: f"{count(replay.events, 'event')}, {count(summary.placements, 'placement')}"):
+        yield write
+
+
+def _write_lines(lines: list[bytes]) -> None:
+    sys.stdout.buffer.write(b"\n".join(lines) + b"\n")
+    sys.stdout.buffer.flush()
+
+
+def _table_writer(console: Console | None) -> _Writer:
+    import orjson
+
+    from streams.cli.display import RecordTable, make_console
+
+    table = RecordTable(console or make_console())
+    return lambda lines: table.add(*map(orjson.loads, lines))
+
+
+def _describe_input(replay: Replay, seconds: float) -> str:
+    clusters = f" of {count(len(replay.engines), 'cluster')}" if len(replay.engines) > 1 else ""
+    skipped = f"; {describe_skipped(replay.skipped)}" if replay.skipped else ""
+    events, batches = count(replay.events, "event"), count(replay.batches, "batch", "batches")
+    return f"Replayed {events} in {batches}{clusters}, in {seconds:.2f} s{skipped}"
+
+
+def _print_summary(console: Console | None, heading: str, summary: Summary) -> None:
+    if console is None:
+        say(heading)
+        say(str(summary))
+    else:
+        console.print("\n" + printable(heading), style="dim")
+        summary.print(console)

@@ -1,0 +1,68 @@
+"""Finds the one KubeSchedulerConfiguration of a file: bare, among other documents, or inside a ConfigMap."""
+
+import os
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import orjson
+
+from streams.model.documents import Document, UnreadableFile, read_documents, split_documents
+from streams.policy.config import KIND, Config, ConfigError, check_config
+
+_Object = dict[str, Any]
+
+
+def load_config(path: str | os.PathLike[str]) -> Config:
+    """Raises ConfigError, also for a file that cannot be read."""
+    name = os.fspath(path)
+    try:
+        return find_config(read_documents(name), name)
+    except UnreadableFile as error:
+        raise ConfigError([str(error)]) from None
+
+
+def find_config(documents: Iterable[Document], name: str) -> Config:
+    found: list[_Object] = []
+    unreadable: list[str] = []
+    for manifest in _manifests(documents, name, unreadable):
+        if manifest.get("kind") == KIND:
+            found.append(manifest)
+        for key, text in _embedded_texts(manifest).items():
+            where = f"{name}: data.{key}"
+            try:
+                embedded = _manifests(split_documents(text, where), where, unreadable)
+                found += [candidate for candidate in embedded if candidate.get("kind") == KIND]
+            except UnreadableFile as error:
+                unreadable.append(str(error))
+    if not found:
+        # What could not be parsed is then the likely cause. Otherwise it was some other text.
+        raise ConfigError([*unreadable, f"{name}: holds no {KIND}, bare or in a ConfigMap"])
+    if len(found) > 1:
+        raise ConfigError([f"{name}: must hold exactly one {KIND}, and holds {len(found)}"])
+    return check_config(found[0])
+
+
+def is_about_config(document: Document) -> bool:
+    """Whether this is a configuration or a ConfigMap that seems to hold one, valid or not."""
+    return KIND.encode() in document.json and any(
+        manifest.get("kind") == KIND or _embedded_texts(manifest) for manifest in _manifests([document], "", [])
+    )
+
+
+def _manifests(documents: Iterable[Document], name: str, unreadable: list[str]) -> Iterator[_Object]:
+    for document in documents:
+        try:
+            value = orjson.loads(document.json)
+        except orjson.JSONDecodeError as error:
+            unreadable.append(f"{name}:{document.line}: not JSON: {error.msg}")
+            continue
+        items = value.get("items") if isinstance(value, dict) else None
+        is_list = isinstance(items, list) and value.get("kind") != KIND
+        yield from (item for item in (value["items"] if is_list else [value]) if isinstance(item, dict))
+
+
+def _embedded_texts(manifest: _Object) -> dict[str, str]:
+    data = manifest.get("data")
+    if manifest.get("kind") != "ConfigMap" or not isinstance(data, dict):
+        return {}
+    return {key: text for key, text in data.items() if isinstance(text, str) and KIND in text}

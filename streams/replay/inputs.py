@@ -1,0 +1,48 @@
+"""The documents of a file, parsed into events."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import orjson
+
+from streams.model.documents import Document, read_documents
+from streams.model.events import PolicyChange
+from streams.model.parse import Parsed, read_event
+from streams.model.records import Source
+from streams.policy import ConfigError, check_config
+
+DEFAULT_CLUSTER = "default"
+
+
+class Input(NamedTuple):
+    file: str
+    document: Document
+    parsed: Parsed
+
+    @property
+    def cluster(self) -> str:
+        return self.parsed.cluster or DEFAULT_CLUSTER
+
+    @property
+    def place(self) -> str:
+        return f"{self.file}:{self.document.line}"
+
+
+def read_input(file: str, document: Document) -> Input:
+    return Input(file, document, read_event(document.json, Source(file=file, line=document.line)))
+
+
+def read_inputs(file: str) -> Iterator[Input]:
+    """Raises UnreadableFile."""
+    return (read_input(file, document) for document in read_documents(file))
+
+
+def check_policy_change(change: PolicyChange, place: str) -> list[str]:
+    """Returns the warnings of a POLICY event, or raises ConfigError. Both say where the event stands."""
+    if change.config is None:
+        return []
+    try:
+        config = check_config(orjson.loads(change.config))
+    except ConfigError as error:
+        raise ConfigError([f"{place}: {fault}" for fault in error.faults]) from None
+    return [f"{place}: {warning}" for warning in config.warnings]
