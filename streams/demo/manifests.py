@@ -1,0 +1,109 @@
+"""Builders of ordinary Kubernetes JSON, for the demo, tests and benchmarks."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from streams.model.records import API_VERSION
+from streams.model.times import format_time
+
+Json = dict[str, Any]
+Quantities = Mapping[str, str]
+
+HOSTNAME = "kubernetes.io/hostname"
+ZONE = "topology.kubernetes.io/zone"
+
+
+def node(
+    name: str,
+    cpu: str = "16",
+    memory: str = "64Gi",
+    *,
+    labels: Mapping[str, str] | None = None,
+    resources: Quantities | None = None,
+    **spec: Any,
+) -> Json:
+    """`resources` are further allocatable ones, such as GPUs."""
+    room = {"cpu": cpu, "memory": memory, "pods": "110", **(resources or {})}
+    return {
+        "apiVersion": "v1",
+        "kind": "Node",
+        "metadata": {"name": name, "labels": {HOSTNAME: name, **(labels or {})}},
+        "spec": spec,
+        "status": {"capacity": room, "allocatable": room},
+    }
+
+
+def pod(
+    name: str,
+    cpu: str = "500m",
+    memory: str = "1Gi",
+    *,
+    namespace: str = "default",
+    labels: Mapping[str, str] | None = None,
+    resources: Quantities | None = None,
+    metadata: Mapping[str, Any] | None = None,
+    **spec: Any,
+) -> Json:
+    """`resources` are further requests. Other keywords are fields of the spec, such as `nodeName`."""
+    amounts: Json = {"requests": {"cpu": cpu, "memory": memory, **(resources or {})}}
+    if resources:
+        amounts["limits"] = dict(resources)  # the API server refuses an extended resource without its limit
+    return {
+        "apiVersion": "v1",
+        "kind": "Pod",
+        "metadata": {"name": name, "namespace": namespace, "labels": dict(labels or {}), **(metadata or {})},
+        "spec": {"containers": [{"name": "app", "image": "app:1", "resources": amounts}], **spec},
+    }
+
+
+def node_metric(
+    name: str,
+    time_us: int,
+    cpu: str,
+    memory: str = "0",
+    *,
+    pods: Mapping[str, Quantities] | None = None,
+    interval_seconds: int = 60,
+) -> Json:
+    """A koordlet's report. `pods` holds the usage of each `namespace/name` that it lists."""
+    listed = []
+    for key, usage in (pods or {}).items():
+        namespace, _, pod_name = key.partition("/")
+        listed.append({"namespace": namespace, "name": pod_name, "podUsage": {"resources": dict(usage)}})
+    return {
+        "apiVersion": "slo.koordinator.sh/v1alpha1",
+        "kind": "NodeMetric",
+        "metadata": {"name": name},
+        "spec": {"metricCollectPolicy": {"reportIntervalSeconds": interval_seconds}},
+        "status": {
+            "updateTime": format_time(time_us),
+            "nodeMetric": {"nodeUsage": {"resources": {"cpu": cpu, "memory": memory}}},
+            "podsMetric": listed,
+        },
+    }
+
+
+def bind_result(decision: Json, *, bound: bool = True, message: str = "") -> Json:
+    """A binder's answer to a Decision."""
+    return {
+        "apiVersion": API_VERSION,
+        "kind": "BindResult",
+        "decision": decision["id"],
+        "pod": decision["pod"],
+        "node": decision["node"],
+        "bound": bound,
+        "message": message,
+    }
+
+
+def bound_to(node_name: str, pending: Json) -> Json:
+    return {**pending, "spec": {**pending["spec"], "nodeName": node_name}}
+
+
+def deleted(manifest: Json) -> Json:
+    return {"type": "DELETED", "object": manifest}
+
+
+def key_of(reference: Mapping[str, Any]) -> str:
+    """`namespace/name`, from a pod's metadata or from the `pod` of a record."""
+    return f"{reference['namespace']}/{reference['name']}"
