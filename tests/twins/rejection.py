@@ -1,0 +1,6 @@
+from typing import NamedTuple
+
+
+class Rejection(NamedTuple):
+    messages: list[str]
+    resolvable: bool

@@ -1,0 +1,45 @@
+"""Node selectors and tolerations."""
+
+import re
+
+from tests.twins.objects import dig, labels_of, name_of
+
+
+def requirement_holds(requirement, labels):
+    value, values = labels.get(requirement["key"]), requirement.get("values") or []
+    match requirement["operator"]:
+        case "In":
+            return value in values
+        case "NotIn":
+            return value not in values
+        case "Exists":
+            return value is not None
+        case "DoesNotExist":
+            return value is None
+    if len(values) != 1 or not all(re.fullmatch(r"[-+]?[0-9]+", text or "") for text in (value, values[0])):
+        return False
+    return int(value) > int(values[0]) if requirement["operator"] == "Gt" else int(value) < int(values[0])
+
+
+def term_holds(term, node):
+    results = [requirement_holds(each, labels_of(node)) for each in term.get("matchExpressions") or []]
+    results += [requirement_holds(each, {"metadata.name": name_of(node)}) for each in term.get("matchFields") or []]
+    return bool(results) and all(results)
+
+
+def node_selector_holds(selector, node):
+    return any(term_holds(term, node) for term in selector.get("nodeSelectorTerms") or [])
+
+
+def tolerates(pod, taint):
+    return any(
+        toleration.get("effect", "") in ("", taint["effect"])
+        and toleration.get("key", "") in ("", taint["key"])
+        and (toleration.get("operator") == "Exists" or toleration.get("value", "") == taint.get("value", ""))
+        for toleration in dig(pod, "spec", "tolerations", default=[])
+    )
+
+
+def untolerated_taints(pod, node, *effects):
+    taints = dig(node, "spec", "taints", default=[])
+    return [taint for taint in taints if taint["effect"] in effects and not tolerates(pod, taint)]
