@@ -17,13 +17,18 @@ def skip_loudly(reason):
 
 
 @pytest.fixture(scope="session")
-def broker():
-    """One real Kafka for the whole run. Tests keep apart by `prefix`."""
+def kafka_can_run():
+    """For a test whose subject starts its own broker."""
     try:
-        starting = throwaway_broker()
+        throwaway_broker()
     except NoBroker as error:
         skip_loudly(str(error))
-    with starting as running:
+
+
+@pytest.fixture(scope="session")
+def broker(kafka_can_run):
+    """One real Kafka for the whole run. Tests keep apart by `prefix`."""
+    with throwaway_broker() as running:
         yield running
 
 

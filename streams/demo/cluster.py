@@ -1,0 +1,144 @@
+"""A simulated cluster: nodes with metrics agents, pods, and a binder that obeys every placement."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from streams.demo import manifests
+from streams.demo.manifests import Json, key_of
+from streams.demo.scheduler import Scheduler, Stalled
+from streams.model.times import SECOND_US
+
+_REPORT_INTERVAL_SECONDS = 1
+_TURN_SECONDS = 0.1
+_PATIENCE_SECONDS = 60
+_PERCENT_OF_REQUEST_USED = 70
+_MIB_PER_CORE = 2048
+
+
+@dataclass
+class Node:
+    name: str
+    cores: int = 32
+    labels: dict[str, str] = field(default_factory=dict)
+    stray_cpu_share: float = 0.05  # used by processes that are not pods, which no request shows
+    agent_alive: bool = True
+    reported_us: int = 0
+
+    def manifest(self) -> Json:
+        return manifests.node(self.name, str(self.cores), f"{self.cores * _MIB_PER_CORE * 2}Mi", labels=self.labels)
+
+
+@dataclass
+class Pod:
+    name: str
+    cpu_milli: int
+    node: str | None = None
+    fields: dict[str, Any] = field(default_factory=dict)  # further arguments for manifests.pod
+    decisions: list[Json] = field(default_factory=list)
+
+    @property
+    def memory_mib(self) -> int:
+        return self.cpu_milli * _MIB_PER_CORE // 1000
+
+    @property
+    def key(self) -> str:
+        return f"{self.fields.get('namespace', 'default')}/{self.name}"
+
+    def manifest(self) -> Json:
+        pending = manifests.pod(self.name, f"{self.cpu_milli}m", f"{self.memory_mib}Mi", **self.fields)
+        return manifests.bound_to(self.node, pending) if self.node else pending
+
+
+def replicas(name: str, count: int, cpu_milli: int) -> list[Pod]:
+    return [Pod(f"{name}-{number}", cpu_milli) for number in range(count)]
+
+
+def pinned_pod(name: str, cpu_milli: int, node: Node) -> Pod:
+    return Pod(name, cpu_milli, fields={"nodeSelector": {manifests.HOSTNAME: node.name}})
+
+
+class Cluster:
+    """Agents and binder act only while one of these methods is awaited."""
+
+    def __init__(self, scheduler: Scheduler) -> None:
+        self.scheduler = scheduler
+        self.nodes: dict[str, Node] = {}
+        self.pods: dict[str, Pod] = {}
+        self.records: list[Json] = []
+
+    def pods_on(self, node: Node) -> list[Pod]:
+        return [pod for pod in self.pods.values() if pod.node == node.name]
+
+    async def add_nodes(self, nodes: Sequence[Node]) -> None:
+        self.nodes |= {node.name: node for node in nodes}
+        await self.scheduler.send([node.manifest() for node in nodes])
+        await self.scheduler.catch_up()
+
+    async def add_pods(self, pods: Sequence[Pod]) -> None:
+        """Returns once each pod is bound or has had a Decision."""
+        await self.report()
+        self.pods |= {pod.key: pod for pod in pods}
+        await self.scheduler.send([pod.manifest() for pod in pods])
+        await self.run_until(lambda: all(pod.node or pod.decisions for pod in pods), "a Decision for each new pod")
+
+    async def delete_pods(self, pods: Sequence[Pod]) -> None:
+        await self.scheduler.send([manifests.deleted(self.pods.pop(pod.key).manifest()) for pod in pods])
+        await self.scheduler.catch_up()
+
+    async def report(self) -> None:
+        """Has every living agent report now, and returns once the scheduler has heard them."""
+        await self._send_reports(self.nodes.values())
+        await self.scheduler.catch_up()
+
+    async def run_for(self, seconds: float) -> None:
+        end_us = self.scheduler.now_us() + seconds * SECOND_US
+        while self.scheduler.now_us() < end_us:
+            await self._take_turn()
+
+    async def run_until(self, done: Callable[[], object], what: str) -> None:
+        deadline_us = self.scheduler.now_us() + _PATIENCE_SECONDS * SECOND_US
+        while not done():
+            if self.scheduler.now_us() > deadline_us:
+                raise Stalled(f"waited {_PATIENCE_SECONDS} s in vain for {what}")
+            await self._take_turn()
+
+    async def _take_turn(self) -> None:
+        records = await self.scheduler.receive(_TURN_SECONDS)
+        self.records += records
+        answers = [event for record in records if record["kind"] == "Decision" for event in self._bind(record)]
+        if answers:
+            await self.scheduler.send(answers)
+        elif not records:
+            due_us = self.scheduler.now_us() - _REPORT_INTERVAL_SECONDS * SECOND_US
+            await self._send_reports(node for node in self.nodes.values() if node.reported_us <= due_us)
+
+    def _bind(self, decision: Json) -> list[Json]:
+        pod = self.pods.get(key_of(decision["pod"]))
+        if pod is None:
+            return []
+        pod.decisions.append(decision)
+        if decision["status"] != "Scheduled":
+            return []
+        pod.node = decision["node"]
+        return [manifests.bind_result(decision), pod.manifest()]
+
+    async def _send_reports(self, nodes: Iterable[Node]) -> None:
+        if reports := [self._measure(node) for node in nodes if node.agent_alive]:
+            await self.scheduler.send(reports)
+
+    def _measure(self, node: Node) -> Json:
+        node.reported_us = self.scheduler.now_us()
+        used_milli = {pod.key: pod.cpu_milli * _PERCENT_OF_REQUEST_USED // 100 for pod in self.pods_on(node)}
+        total_milli = min(sum(used_milli.values()) + round(node.stray_cpu_share * node.cores * 1000), node.cores * 1000)
+        return manifests.node_metric(
+            node.name,
+            node.reported_us,
+            **_usage(total_milli),
+            pods={key: _usage(cpu_milli) for key, cpu_milli in used_milli.items()},
+            interval_seconds=_REPORT_INTERVAL_SECONDS,
+        )
+
+
+def _usage(cpu_milli: int) -> dict[str, Any]:
+    return {"cpu": f"{cpu_milli}m", "memory": f"{cpu_milli * _MIB_PER_CORE // 1000}Mi"}

@@ -1,0 +1,75 @@
+"""Plays the chapters, through Kafka and a worker or through the engine alone."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from pathlib import Path
+
+from rich.console import Console
+
+from streams.demo.broker import Broker
+from streams.demo.chapters import CHAPTERS
+from streams.demo.cluster import Cluster, Node, Pod
+from streams.demo.engine_scheduler import EngineScheduler
+from streams.demo.kafka_scheduler import kafka_scheduler
+from streams.demo.scheduler import Scheduler
+from streams.demo.stage import Stage
+from streams.demo.worker import WorkerProcess
+from streams.kafka.topics import DEFAULT_PREFIX
+
+POLICY = Path(__file__).with_name("policy.yaml")
+
+_RESIDENT_PODS = {"node-1": 4, "node-2": 3, "node-3": 0, "node-4": 5, "node-5": 2, "node-6": 4}
+
+
+def play_on_engine(console: Console) -> None:
+    console.print("Playing through the engine alone, with no broker and no worker.")
+    asyncio.run(play(console, EngineScheduler(POLICY, real_time=console.is_terminal)))
+
+
+def play_on_kafka(console: Console, starting: AbstractContextManager[Broker]) -> None:
+    with ExitStack() as running:
+        with _announced(console, "Starting a throwaway Kafka (the first run downloads it)"):
+            broker = running.enter_context(starting)
+        console.print(f"Broker  {broker.address}  {broker.description}")
+        with _announced(console, "Starting a worker"):
+            worker = running.enter_context(WorkerProcess(broker.address, DEFAULT_PREFIX, "--config", str(POLICY)))
+            worker.wait_ready()
+        console.print(f"Worker  http://{worker.http}/metrics")
+        asyncio.run(_play_through(console, broker, worker))
+    console.print("The worker and the broker are stopped, and their data is removed.")
+
+
+async def _play_through(console: Console, broker: Broker, worker: WorkerProcess) -> None:
+    async with kafka_scheduler(broker.address, DEFAULT_PREFIX, worker) as scheduler:
+        await play(console, scheduler)
+
+
+@contextmanager
+def _announced(console: Console, doing: str) -> Iterator[None]:
+    if not console.is_terminal:
+        console.print(doing)
+    with console.status(doing):
+        yield
+
+
+async def play(console: Console, scheduler: Scheduler) -> None:
+    cluster = Cluster(scheduler)
+    stage = Stage(console, cluster)
+    await _populate(cluster)
+    residents = set(cluster.pods)
+    console.print(f"A simulated cluster has {len(cluster.nodes)} nodes, {len(residents)} running pods and a binder.")
+    for number, (title, play_chapter) in enumerate(CHAPTERS.items(), start=1):
+        stage.heading(f"{number}. {title}")
+        await play_chapter(stage)
+        await cluster.delete_pods([pod for key, pod in cluster.pods.items() if key not in residents])
+    counts = Counter(record.get("status", record["kind"]) for record in cluster.records)
+    console.print(f"\nRecords out: {', '.join(f'{count} {what}' for what, count in counts.most_common())}.")
+
+
+async def _populate(cluster: Cluster) -> None:
+    await cluster.add_nodes([Node(name) for name in _RESIDENT_PODS])
+    await cluster.add_pods(
+        [Pod(f"db-{node}-{number}", 2000, node) for node, count in _RESIDENT_PODS.items() for number in range(count)]
+    )
