@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 
 import click
 
-from streams.cli.messages import say
+from streams.cli.messages import CANNOT_RUN, say
 
 # Each is the attribute `command` of the module of that name, imported only when it is wanted.
 _COMMANDS = ("demo", "worker", "produce", "tail", "export", "replay", "check")
@@ -30,7 +30,8 @@ class _Commands(click.Group):
         if ctx.resilient_parsing:
             return None
         closest = get_close_matches(cmd_name, _COMMANDS, n=1)
-        ctx.fail(f"No such command {cmd_name!r}." + (f" Did you mean {closest[0]!r}?" if closest else ""))
+        hint = f" Did you mean {closest[0]!r}?" if closest else ""
+        raise click.UsageError(f"No such command {cmd_name!r}.{hint}", ctx)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -63,7 +64,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         status = _INTERRUPTED
     except OSError as error:
         say(f"moorline: {error}")
-        status = 2
+        status = CANNOT_RUN
     sys.exit(status)
 
 

@@ -84,4 +84,5 @@ def replay_files(
     for warning in loaded.warnings if loaded else ():
         warnings.warn(warning, stacklevel=2)
     replay = Replay(warnings.warn, loaded, None if now is None else parse_time(now), explain)
-    return (orjson.loads(encode_record(record)) for step in replay.run(map(os.fspath, files)) for record in step)
+    steps = replay.run([os.fspath(file) for file in files])
+    return (orjson.loads(encode_record(record)) for records in steps for record in records)
