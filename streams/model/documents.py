@@ -1,0 +1,174 @@
+"""Files become JSON documents: JSON Lines, concatenated or indented JSON, or YAML, plain or gzipped."""
+
+import codecs
+import gzip
+import io
+import json
+import re
+import sys
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from itertools import chain, islice
+from typing import NamedTuple
+
+import msgspec
+
+_GZIP_MAGIC = b"\x1f\x8b"
+_UTF_16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_LINES_TO_JUDGE_BY = 20
+
+_SYNTAX_CHECKER = msgspec.json.Decoder(msgspec.Raw)
+_BETWEEN_VALUES = re.compile(r"(?:[\s\ufeff]+|#[^\n]*|---(?=\s|$))*")
+_STARTS_AS_JSON = re.compile(_BETWEEN_VALUES.pattern + r'+\{\s*"')
+_STARTS_AS_YAML = re.compile(rb"""---|%|-\s|[\w"'./-]+\s*:(?:\s|$)|[{\[]\s*(?:$|#|[\w'])""")
+
+
+class Document(NamedTuple):
+    line: int  # where it starts, from 1
+    json: bytes
+
+
+class UnreadableFile(Exception):
+    """The message names the file, the line where there is one, and the cause."""
+
+
+def read_documents(name: str) -> Iterator[Document]:
+    """Reads a file, or standard input for `-`. JSON Lines are streamed, and a broken line is yielded as it is."""
+    label = "standard input" if name == "-" else name
+    try:
+        with ExitStack() as stack:
+            yield from _split_lines(_open_lines(name, stack), label)
+    except (OSError, EOFError, zlib.error, UnicodeError) as error:
+        raise UnreadableFile(f"{label}: {getattr(error, 'strerror', None) or error}") from None
+
+
+def split_documents(text: str, name: str) -> Iterator[Document]:
+    """The same for text in hand; `name` is for messages."""
+    return _split_lines(io.BytesIO(text.removeprefix("\ufeff").encode()), name)
+
+
+def _open_lines(name: str, stack: ExitStack) -> Iterator[bytes]:
+    """The lines in UTF-8. Compression and encoding are told from the content, so that they work in a pipe too."""
+    source = sys.stdin.buffer if name == "-" else stack.enter_context(open(name, "rb"))  # noqa: SIM115
+    if not isinstance(source, io.BufferedReader):
+        source = io.BufferedReader(io.BytesIO(source.read()))
+    stream: io.BufferedReader | gzip.GzipFile = source
+    if source.peek(2).startswith(_GZIP_MAGIC):
+        stream = stack.enter_context(gzip.GzipFile(fileobj=source))
+    if stream.peek(2).startswith(_UTF_16_MARKS):  # as PowerShell redirects output
+        return io.BytesIO(stream.read().decode("utf-16").encode())
+    return chain([stream.readline().removeprefix(codecs.BOM_UTF8)], stream)
+
+
+def _split_lines(lines: Iterator[bytes], name: str) -> Iterator[Document]:
+    """Picks the format from the first lines, reading no further than it must."""
+    head: list[bytes] = []
+    for line in lines:
+        head.append(line)
+        if not _is_blank(line.strip()):
+            break
+    else:
+        return
+    first = head[-1].strip()
+    if _is_json_object(first):
+        yield from _split_json_lines(chain(head, lines), name)
+        return
+    if not _STARTS_AS_YAML.match(first):
+        # JSON Lines whose first line is broken: whole objects follow, and are not indented as parts of one would be.
+        head += islice(lines, _LINES_TO_JUDGE_BY)
+        if any(_is_json_object(line.rstrip()) for line in head) or _is_lone_json_line(head):
+            yield from _split_json_lines(chain(head, lines), name)
+            return
+    yield from _split_whole(b"".join(chain(head, lines)), name, first_line=1)
+
+
+def _split_json_lines(lines: Iterator[bytes], name: str) -> Iterator[Document]:
+    for number, line in enumerate(lines, 1):
+        text = line.strip()
+        if _is_json(text):
+            yield Document(number, text)
+        elif text in (b"{", b"---"):  # another format takes over, as when files are joined by `cat`
+            yield from _split_whole(b"".join(chain([line], lines)), name, first_line=number)
+        elif not _is_blank(text):
+            yield from _split_odd_line(text, number)
+
+
+def _split_odd_line(text: bytes, number: int) -> list[Document]:
+    """A line holds several values, or is broken."""
+    try:
+        documents = _split_json(text.decode(), number)
+    except (ValueError, RecursionError):
+        return [Document(number, text)]
+    return documents if all(document.json.startswith(b"{") for document in documents) else [Document(number, text)]
+
+
+def _split_whole(content: bytes, name: str, first_line: int) -> Iterator[Document]:
+    if _is_json(value := content.strip()):  # one large List needs no second parse
+        yield Document(first_line + content.count(b"\n", 0, content.index(value[:1])), value)
+        return
+    try:
+        text = content.decode()
+    except UnicodeDecodeError as error:
+        line = first_line + content.count(b"\n", 0, error.start)
+        raise UnreadableFile(f"{name}:{line}: not UTF-8 text") from None
+    try:
+        yield from _split_text(text, name, first_line)
+    except RecursionError:
+        raise UnreadableFile(f"{name}: nested too deeply") from None
+
+
+def _split_text(text: str, name: str, first_line: int) -> Iterable[Document]:
+    if not _STARTS_AS_JSON.match(text):
+        return _split_yaml(text, name, first_line)
+    try:
+        return _split_json(text, first_line)
+    except json.JSONDecodeError as error:
+        json_fault = f"{name}:{first_line + error.lineno - 1}: not valid JSON: {error.msg}"
+    try:
+        return list(_split_yaml(text, name, first_line))
+    except UnreadableFile:
+        raise UnreadableFile(json_fault) from None
+
+
+def _split_json(text: str, first_line: int) -> list[Document]:
+    decoder = json.JSONDecoder(parse_int=str)
+    documents = []
+    line, previous_start, end = first_line, 0, 0
+    while (gap := _BETWEEN_VALUES.match(text, end)) and (start := gap.end()) < len(text):
+        _, end = decoder.raw_decode(text, start)
+        line += text.count("\n", previous_start, start)
+        previous_start = start
+        documents.append(Document(line, text[start:end].encode()))
+    return documents
+
+
+def _split_yaml(text: str, name: str, first_line: int) -> Iterator[Document]:
+    from streams.model.yaml_documents import YamlFault, yaml_to_json  # PyYAML is slow to import
+
+    try:
+        for lines_before, value in yaml_to_json(text):
+            yield Document(first_line + lines_before, value)
+    except YamlFault as fault:
+        raise UnreadableFile(f"{name}:{first_line + fault.lines_before}: not valid YAML: {fault}") from None
+
+
+def _is_blank(text: bytes) -> bool:
+    return not text or text.startswith(b"#")
+
+
+def _is_json(text: bytes) -> bool:
+    try:
+        _SYNTAX_CHECKER.decode(text)
+    except (msgspec.DecodeError, RecursionError):
+        return False
+    return True
+
+
+def _is_json_object(text: bytes) -> bool:
+    return text.startswith(b"{") and _is_json(text)
+
+
+def _is_lone_json_line(lines: list[bytes]) -> bool:
+    filled = [text for line in lines if not _is_blank(text := line.strip())]
+    return len(filled) == 1 and filled[0].startswith(b'{"')

@@ -1,0 +1,27 @@
+"""Records, as the bytes that leave Moorline."""
+
+import msgspec
+
+from streams.model.objects import object_key
+from streams.model.records import DeadLetter, Decision, Eviction, MetricCleanup, QuotaStatus, Record
+
+_ENCODER = msgspec.json.Encoder()
+
+
+def encode_record(record: Record) -> bytes:
+    """One line of JSON, with no line end."""
+    return _ENCODER.encode(record)
+
+
+def record_key(record: Record) -> bytes | None:
+    """The record's Kafka key."""
+    match record:
+        case Decision(pod=pod) | Eviction(pod=pod):
+            return f"{pod.namespace}/{pod.name}".encode()
+        case MetricCleanup(object=subject):
+            return f"{subject.kind}/{object_key(subject.namespace, subject.name)}".encode()
+        case QuotaStatus():
+            return f"{record.cluster}/{record.name}".encode()
+        case DeadLetter(key=str(key)):
+            return key.encode()
+    return None

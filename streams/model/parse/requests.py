@@ -1,0 +1,141 @@
+"""What a pod asks for: its containers, sidecars, a resize in progress, pod-level resources and overhead, added up."""
+
+from typing import NamedTuple
+
+from streams.model.objects import Amounts
+from streams.model.parse.fields import read_amounts
+from streams.model.wire import pod as wire
+
+Sums = dict[str, int]
+
+_PADDING = {"cpu": 100, "memory": 200 * 2**20}
+
+
+class Resize(NamedTuple):
+    """What a pod's status says that its containers hold."""
+
+    containers: tuple[wire.ContainerStatus, ...]
+    init_containers: tuple[wire.ContainerStatus, ...]
+    infeasible: bool
+
+
+class Demand(NamedTuple):
+    """As the fields of Shape with these names."""
+
+    requests: Amounts
+    padded_requests: Amounts
+    scored_requests: Amounts
+    spec_requests: Amounts
+    spec_limits: Amounts
+    best_effort: bool
+
+
+def is_sidecar(init_container: wire.Container) -> bool:
+    return init_container.restart_policy == "Always"
+
+
+def read_demand(spec: wire.PodSpec, resize: Resize | None) -> Demand:
+    asked, limits = _read_containers(spec)
+    held = _apply_resize(spec, asked, resize) if resize else asked
+    overhead = read_amounts(spec.overhead, "spec.overhead") if spec.overhead else {}
+    asked_total, limit_total = _combine(spec, asked), _combine(spec, limits)
+    held_total = _combine(spec, held) if resize else asked_total
+    pod_requests, pod_limits = _read_pod_level(spec.resources, asked_total) if spec.resources else ({}, {})
+
+    requests = _finish(held_total | pod_requests, overhead)
+    scored_total = _combine(spec, [_PADDING | amounts for amounts in held])
+    scored = padded = requests if scored_total == held_total and not pod_requests else _finish(scored_total, overhead)
+    if pod_requests or pod_limits:
+        named = held_total | pod_requests | overhead
+        padding = {resource: amount for resource, amount in _PADDING.items() if resource not in named}
+        padded = _finish(_combine(spec, [padding | amounts for amounts in held]) | pod_requests, overhead)
+
+    limited = limit_total | pod_limits
+    return Demand(
+        requests,
+        padded,
+        scored,
+        _finish(asked_total | pod_requests, overhead) if resize else requests,
+        _finish(limited, {resource: amount for resource, amount in overhead.items() if limited.get(resource)}),
+        not any(map(_has_cpu_or_memory, (asked_total, limit_total, pod_requests, pod_limits))),
+    )
+
+
+def _read_containers(spec: wire.PodSpec) -> tuple[list[Sums], list[Sums]]:
+    """The requests and the limits of each container, and then of each init container."""
+    asked, limits = [], []
+    for field, containers in (("containers", spec.containers), ("initContainers", spec.init_containers)):
+        for index, container in enumerate(containers):
+            resources, path = container.resources, f"spec.{field}[{index}].resources"
+            limit = read_amounts(resources.limits, path + ".limits") if resources.limits else {}
+            limits.append(limit)
+            asked.append(limit | read_amounts(resources.requests, path + ".requests"))
+    return asked, limits
+
+
+def _apply_resize(spec: wire.PodSpec, asked: list[Sums], resize: Resize) -> list[Sums]:
+    granted = _read_granted(resize.containers, "status.containerStatuses")
+    granted |= _read_granted(resize.init_containers, "status.initContainerStatuses")
+    held = list(asked)
+    for index, container in enumerate(spec.containers + spec.init_containers):
+        if container.name in granted and (index < len(spec.containers) or is_sidecar(container)):
+            held[index] = _larger({} if resize.infeasible else asked[index], granted[container.name])
+    return held
+
+
+def _read_granted(statuses: tuple[wire.ContainerStatus, ...], path: str) -> dict[str, Sums]:
+    return {
+        status.name: _larger(
+            read_amounts(status.resources.requests, f"{path}[{index}].resources.requests"),
+            read_amounts(status.allocated_resources, f"{path}[{index}].allocatedResources"),
+        )
+        for index, status in enumerate(statuses)
+        if status.resources is not None
+    }
+
+
+def _combine(spec: wire.PodSpec, each: list[Sums]) -> Sums:
+    """The most that the pod needs at one time: while an init container runs, or once all its containers do."""
+    if len(each) == 1:
+        return each[0]
+    running: Sums = {}
+    peak: Sums = {}
+    for container, amounts in zip(spec.init_containers, each[len(spec.containers) :], strict=True):
+        if is_sidecar(container):
+            running = _add(running, amounts)
+        else:
+            peak = _larger(peak, _add(running, amounts))
+    for amounts in each[: len(spec.containers)]:
+        running = _add(running, amounts)
+    return _larger(running, peak)
+
+
+def _read_pod_level(resources: wire.Resources, asked: Sums) -> tuple[Sums, Sums]:
+    """The requests and the limits that replace the containers' sums."""
+    requests = _only_pod_level(read_amounts(resources.requests, "spec.resources.requests"))
+    limits = _only_pod_level(read_amounts(resources.limits, "spec.resources.limits"))
+    defaults = {name: limit for name, limit in limits.items() if not (name in ("cpu", "memory") and name in asked)}
+    return defaults | requests, limits
+
+
+def _only_pod_level(amounts: Sums) -> Sums:
+    return {name: amounts[name] for name in amounts if name in ("cpu", "memory") or name.startswith("hugepages-")}
+
+
+def _finish(amounts: Sums, overhead: Sums) -> Sums:
+    """In name order, so that equal shapes are equal whichever pod came first."""
+    if overhead:
+        amounts = _add(amounts, overhead)
+    return {resource: amounts[resource] for resource in sorted(amounts) if amounts[resource]} if amounts else amounts
+
+
+def _has_cpu_or_memory(amounts: Sums) -> bool:
+    return bool(amounts.get("cpu") or amounts.get("memory"))
+
+
+def _add(left: Sums, right: Sums) -> Sums:
+    return left | {resource: left.get(resource, 0) + amount for resource, amount in right.items()}
+
+
+def _larger(left: Sums, right: Sums) -> Sums:
+    return left | {resource: max(left.get(resource, 0), amount) for resource, amount in right.items()}

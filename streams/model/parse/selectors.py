@@ -1,0 +1,101 @@
+"""Compiles selectors, affinities and spread constraints."""
+
+from collections.abc import Iterable
+
+from streams.model.pod import AffinityTerm, PodAffinity, SpreadConstraint
+from streams.model.selectors import Labels, LabelSelector, NodeAffinity, NodeSelectorTerm, Requirement
+from streams.model.wire import selectors as wire
+from streams.model.wire.decode import convert
+
+
+def read_node_affinity(value: object) -> NodeAffinity:
+    """Reads a plugin's argument, in which an unknown field is a Fault."""
+    return build_node_affinity(convert(value, wire.NodeAffinity, refuse_unknown=True))
+
+
+def read_spread_constraint(value: object) -> SpreadConstraint:
+    """Reads a plugin's argument, in which an unknown field is a Fault."""
+    return build_spread_constraint(convert(value, wire.TopologySpreadConstraint, refuse_unknown=True), {})
+
+
+def require_labels(labels: Labels) -> tuple[Requirement, ...]:
+    return tuple([Requirement(key, "In", (labels[key],)) for key in sorted(labels)])
+
+
+def build_label_selector(
+    selector: wire.LabelSelector | None, further: tuple[Requirement, ...] = ()
+) -> LabelSelector | None:
+    if selector is None:
+        return None
+    requirements = require_labels(selector.match_labels) + _build_requirements(selector.match_expressions) + further
+    return LabelSelector(tuple(dict.fromkeys(requirements)))
+
+
+def build_node_term(term: wire.NodeSelectorTerm) -> NodeSelectorTerm:
+    return NodeSelectorTerm(_build_requirements(term.match_expressions), _build_requirements(term.match_fields))
+
+
+def build_node_affinity(affinity: wire.NodeAffinity) -> NodeAffinity:
+    required = affinity.required
+    return NodeAffinity(
+        required=None if required is None else tuple(map(build_node_term, required.node_selector_terms)),
+        preferred=tuple((term.weight, build_node_term(term.preference)) for term in affinity.preferred),
+    )
+
+
+def build_spread_constraint(constraint: wire.TopologySpreadConstraint, labels: Labels) -> SpreadConstraint:
+    return SpreadConstraint(
+        topology_key=constraint.topology_key,
+        max_skew=constraint.max_skew,
+        hard=constraint.when_unsatisfiable == "DoNotSchedule",
+        selector=build_label_selector(constraint.label_selector, _require_keys(labels, constraint.match_label_keys)),
+        min_domains=constraint.min_domains,
+        honor_affinity=constraint.node_affinity_policy == "Honor",
+        honor_taints=constraint.node_taints_policy == "Honor",
+    )
+
+
+def build_pod_affinity(affinity: wire.Affinity, namespace: str, labels: Labels) -> PodAffinity | None:
+    """None if the pod has no term about other pods."""
+    near, apart = affinity.pod_affinity, affinity.pod_anti_affinity
+    if not (near.required or near.preferred or apart.required or apart.preferred):
+        return None
+    return PodAffinity(
+        required=tuple(_build_affinity_term(term, namespace, labels) for term in near.required),
+        required_anti=tuple(_build_affinity_term(term, namespace, labels) for term in apart.required),
+        preferred=tuple(
+            (sign * term.weight, _build_affinity_term(term.pod_affinity_term, namespace, labels))
+            for sign, side in ((1, near), (-1, apart))
+            for term in side.preferred
+        ),
+    )
+
+
+def find_label_keys(affinity: wire.Affinity | None, spread: Iterable[wire.TopologySpreadConstraint]) -> list[str]:
+    """The pod's own labels that its selectors take values from."""
+    keys = [key for constraint in spread for key in constraint.match_label_keys]
+    for side in (affinity.pod_affinity, affinity.pod_anti_affinity) if affinity else ():
+        for term in (*side.required, *[weighted.pod_affinity_term for weighted in side.preferred]):
+            keys += term.match_label_keys + term.mismatch_label_keys
+    return keys
+
+
+def _build_affinity_term(term: wire.PodAffinityTerm, namespace: str, labels: Labels) -> AffinityTerm:
+    further = _require_keys(labels, term.match_label_keys, term.mismatch_label_keys)
+    return AffinityTerm(
+        topology_key=term.topology_key,
+        selector=build_label_selector(term.label_selector, further),
+        namespaces=term.namespaces if term.namespaces or term.namespace_selector is not None else (namespace,),
+        namespace_selector=build_label_selector(term.namespace_selector),
+    )
+
+
+def _require_keys(labels: Labels, same: Iterable[str], different: Iterable[str] = ()) -> tuple[Requirement, ...]:
+    return (
+        *[Requirement(key, "In", (labels[key],)) for key in same if key in labels],
+        *[Requirement(key, "NotIn", (labels[key],)) for key in different if key in labels],
+    )
+
+
+def _build_requirements(expressions: Iterable[wire.NodeSelectorRequirement]) -> tuple[Requirement, ...]:
+    return tuple([Requirement(each.key, each.operator, each.values) for each in expressions])
