@@ -9,7 +9,7 @@ from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 from aiokafka.errors import TopicAlreadyExistsError, for_code
 
-from streams.kafka.connection import Connection, KafkaProblem
+from streams.kafka.connection import FETCH_BYTES, Connection, KafkaProblem
 from streams.kafka.topics import TABLES, Topics
 
 # A batch is filled to BATCH_BYTES, or holds one record of at most this size. Kafka's default limit is 1 MiB.
@@ -79,6 +79,7 @@ async def _create(admin: AIOKafkaAdminClient, names: list[str], topics: Topics, 
             settings["min.insync.replicas"] = "2"
         if settings["cleanup.policy"] == "compact":
             settings["segment.bytes"] = str(64 << 20)  # the open segment is never compacted
+            settings["max.message.bytes"] = str(FETCH_BYTES)  # a row, unlike a record out, cannot be cut short
         if name == topics.journal:
             settings["retention.ms"] = str(layout.journal_retention_ms)
         new_topics.append(NewTopic(name, layout.partitions, replicas, topic_configs=settings))

@@ -1,5 +1,6 @@
 """Sends events to the input topics."""
 
+import asyncio
 from collections import defaultdict
 from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import asynccontextmanager
@@ -10,10 +11,11 @@ from aiokafka import AIOKafkaProducer
 
 from streams.kafka.admin import count_partitions
 from streams.kafka.batches import Message, cluster_headers, send_all
-from streams.kafka.connection import Connection
+from streams.kafka.connection import REQUEST_TIMEOUT_SECONDS, Connection
 from streams.kafka.topics import DEFAULT_CLUSTER, INPUTS, Topics, input_of_kind, partition_of_cluster
 
 _NAMESPACED = {"Pod", "ElasticQuota", "PodGroup", "PodDisruptionBudget", "PersistentVolumeClaim"}
+_RECORDS_PER_WAIT = 5000
 
 
 class Input(NamedTuple):
@@ -76,7 +78,9 @@ class EventProducer:
             topic = self._topics.named(name)
             for cluster, of_cluster in by_cluster.items():
                 partition = partition_of_cluster(cluster, self._partitions[topic])
-                await send_all(self._producer, topic, partition, of_cluster)
+                for start in range(0, len(of_cluster), _RECORDS_PER_WAIT):
+                    async with asyncio.timeout(REQUEST_TIMEOUT_SECONDS):  # the producer itself would retry for ever
+                        await send_all(self._producer, topic, partition, of_cluster[start : start + _RECORDS_PER_WAIT])
 
 
 @asynccontextmanager

@@ -38,7 +38,15 @@ class RecordReader:
 
     async def drain(self) -> list[Output]:
         """All that is committed by now and not yet read."""
-        return [self._output(record) async for records in read_to_end(self._consumer) for record in records]
+        return [record async for records in self.until_end() for record in records]
+
+    async def until_end(self) -> AsyncIterator[list[Output]]:
+        async for records in read_to_end(self._consumer):
+            yield [self._output(record) for record in records]
+
+    async def for_ever(self) -> AsyncIterator[list[Output]]:
+        while True:
+            yield await self.poll(1)
 
     def _output(self, record: ConsumerRecord) -> Output:
         header = cluster_in_headers(record.headers)

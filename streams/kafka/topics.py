@@ -7,6 +7,7 @@ from dataclasses import dataclass
 DEFAULT_PREFIX = "moorline."
 DEFAULT_CLUSTER = "default"
 CLUSTER_HEADER = "cluster"
+MAX_CLUSTER_BYTES = 253
 
 # Each input topic, and the kind that a tombstone on it deletes. With None, the key must name the kind.
 # Pods come last, so that a backlog is taken in an order that spares them a first, needless refusal.

@@ -1,0 +1,67 @@
+"""`moorline produce`."""
+
+from __future__ import annotations
+
+import sys
+from contextlib import AbstractContextManager, nullcontext
+from typing import TYPE_CHECKING
+
+import click
+
+from streams.cli.kafka_flags import check_cluster, flag, kafka_flags
+from streams.cli.messages import DEAD_LETTERS, count, say, stop
+from streams.cli.summary import describe_skipped
+from streams.kafka.topics import DEFAULT_CLUSTER
+
+if TYPE_CHECKING:
+    from streams.kafka.connection import Connection
+    from streams.kafka.files import FileInputs
+    from streams.kafka.topics import Topics
+    from streams.model.events import Rejected
+
+
+@click.command("produce", short_help="Send the events in files to Kafka.")
+@kafka_flags
+@flag("--cluster", default=DEFAULT_CLUSTER, metavar="NAME", callback=check_cluster, help="For events that name none.")
+@click.argument(
+    "files", nargs=-1, required=True, metavar="FILE...", type=click.Path(exists=True, dir_okay=False, allow_dash=True)
+)
+def command(connection: Connection, topics: Topics, cluster: str, files: tuple[str, ...]) -> None:
+    """Send each event in the files to its kind's topic. A FILE is anything that `replay` reads.
+
+    An unreadable event is reported, and sent all the same so that it becomes a DeadLetter; the exit status is then 1.
+    """
+    from streams.kafka.files import FileInputs, send_as_they_come
+    from streams.model.documents import UnreadableFile
+
+    inputs = FileInputs(cluster, _report)
+    try:
+        with _progress(inputs):
+            send_as_they_come(connection, topics, inputs.read(files))
+    except UnreadableFile as error:
+        stop([str(error), _describe(inputs)])
+    say(_describe(inputs))
+    if inputs.unreadable:
+        raise click.exceptions.Exit(DEAD_LETTERS)
+
+
+def _progress(inputs: FileInputs) -> AbstractContextManager[None]:
+    if not sys.stderr.isatty():
+        return nullcontext()
+    from streams.cli.display import make_console, progress
+
+    return progress(make_console(stderr=True), lambda: count(sum(list(inputs.topics.values())), "event"))
+
+
+def _report(fault: Rejected) -> None:
+    say(": ".join(filter(None, (f"{fault.source.file}:{fault.source.line}", fault.field, fault.message))))
+
+
+def _describe(inputs: FileInputs) -> str:
+    topics = ", ".join(f"{number:,} to {topic}" for topic, number in inputs.topics.most_common())
+    phrases = [f"Sent {count(inputs.topics.total(), 'event')}" + (f" ({topics})" if topics else "")]
+    if inputs.unreadable:
+        phrases.append(f"{inputs.unreadable:,} unreadable")
+    if inputs.skipped:
+        phrases.append(describe_skipped(inputs.skipped))
+    return "; ".join(phrases)

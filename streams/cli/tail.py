@@ -1,0 +1,82 @@
+"""`moorline tail`."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import click
+
+from streams.cli.kafka_flags import check_cluster, flag, kafka_flags
+from streams.cli.messages import say
+
+if TYPE_CHECKING:
+    from streams.kafka.connection import Connection
+    from streams.kafka.topics import Topics
+
+_Writer = Callable[[list[bytes]], None]
+
+
+@click.command("tail", short_help="Follow the records that the workers send.")
+@kafka_flags
+@flag("--cluster", metavar="NAME", callback=check_cluster, help="Only this cluster's records.")
+@flag("--from-beginning", is_flag=True, help="Start with the oldest record that Kafka still has.")
+@flag("--no-follow", is_flag=True, help="Print what Kafka has now, from the beginning, and end.")
+@flag("--output", type=click.Choice(["jsonl", "table"]), help="Default: table on a terminal, else jsonl.")
+def command(
+    connection: Connection,
+    topics: Topics,
+    cluster: str | None,
+    from_beginning: bool,
+    no_follow: bool,
+    output: str | None,
+) -> None:
+    """Print Decisions and the other records out as they are committed, until Ctrl-C."""
+    import asyncio
+
+    import orjson
+
+    from streams.cli.summary import Summary
+    from streams.kafka.reader import record_reader
+    from streams.pipeline.hooks.markers import tolerate_empty_markers
+
+    summary = Summary()
+    as_table = output == "table" or (output is None and sys.stdout.isatty())
+    write = _table_writer(summary.add) if as_table else _write_lines
+
+    async def follow() -> None:
+        async with record_reader(connection, topics, from_beginning=from_beginning or no_follow) as reader:
+            async for records in reader.until_end() if no_follow else reader.for_ever():
+                if lines := [each.value for each in records if each.value and cluster in (None, each.cluster)]:
+                    write(lines)
+
+    tolerate_empty_markers()
+    try:
+        asyncio.run(follow())
+    except orjson.JSONDecodeError:
+        raise click.ClickException("a topic out holds a record that is not JSON; --output jsonl shows it") from None
+    finally:
+        if summary.kinds:
+            say(str(summary))
+
+
+def _write_lines(lines: list[bytes]) -> None:
+    sys.stdout.buffer.write(b"\n".join(lines) + b"\n")
+    sys.stdout.buffer.flush()
+
+
+def _table_writer(tally: Callable[[dict[str, object]], None]) -> _Writer:
+    import orjson
+
+    from streams.cli.display import RecordTable, make_console
+
+    table = RecordTable(make_console())
+
+    def write(lines: list[bytes]) -> None:
+        records = [orjson.loads(line) for line in lines]
+        for record in records:
+            tally(record)
+        table.add(*records)
+
+    return write

@@ -1,0 +1,96 @@
+"""`moorline worker`."""
+
+from __future__ import annotations
+
+import logging
+import os
+import re
+from typing import TYPE_CHECKING
+
+import click
+
+from streams.cli.kafka_flags import flag, kafka_flags, split_address
+from streams.cli.messages import load_config_or_stop, printable, stop
+
+if TYPE_CHECKING:
+    from streams.kafka.connection import Connection
+    from streams.kafka.topics import Topics
+
+_UNITS_MS = {"s": 1000, "m": 60_000, "h": 3_600_000, "d": 86_400_000}
+
+
+def _read_retention(context: click.Context, parameter: click.Parameter, text: str) -> int:
+    if text == "forever":
+        return -1
+    if match := re.fullmatch(r"([1-9][0-9]{0,8})([smhd])", text):
+        return int(match[1]) * _UNITS_MS[match[2]]
+    raise click.BadParameter(f"{text!r} is not a time such as 90m, 36h or 7d, nor 'forever'.")
+
+
+@click.command("worker", short_help="Schedule the pods that arrive on Kafka.")
+@kafka_flags
+@flag("--config", metavar="FILE", help="A KubeSchedulerConfiguration.")
+@flag(
+    "--http",
+    default="127.0.0.1:10251",
+    metavar="HOST:PORT",
+    callback=lambda _context, _parameter, text: split_address(text),
+    help="Where to serve /metrics, /healthz and /readyz.",
+)
+@flag("--partitions", default=4, type=click.IntRange(1, 1000), help="Of each topic. It can never change.")
+@flag("--replication-factor", type=click.IntRange(1, 100), help="Of new topics. Default: 3, or one for each broker.")
+@flag("--journal-retention", default="7d", metavar="TIME", callback=_read_retention, help="Of a new journal.")
+@flag("--session-timeout", default=6, type=click.IntRange(3, 30), help="Seconds until a silent worker is replaced.")
+@flag("--verbose", is_flag=True, help="Also log what Faust and the Kafka clients do.")
+def command(
+    connection: Connection,
+    topics: Topics,
+    config: str | None,
+    http: tuple[str, int],
+    partitions: int,
+    replication_factor: int | None,
+    journal_retention: int,
+    session_timeout: int,
+    verbose: bool,
+) -> None:
+    """Read events from Kafka, place pods, and send the decisions back. Missing topics are created.
+
+    Workers with the same prefix share the clusters among them, and take over from one another.
+    """
+    # Before NumPy loads. The engine's vectors are too short to share out, and waiting threads would only spin.
+    for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
+        os.environ.setdefault(variable, "1")
+    config_json = None if config is None else load_config_or_stop(config).json
+
+    import asyncio
+
+    from streams.kafka.admin import Layout
+    from streams.model.events import PolicyChange
+    from streams.pipeline.http import CannotListen
+    from streams.pipeline.settings import Settings
+    from streams.pipeline.worker import run_worker
+    from streams.policy import ConfigError
+
+    _start_logging(verbose)
+    layout = Layout(partitions, replication_factor, journal_retention)
+    try:
+        asyncio.run(run_worker(Settings(connection, topics, layout, PolicyChange(config_json), *http, session_timeout)))
+    except CannotListen as error:
+        stop([f"moorline: {error}"])
+    except ConfigError as error:
+        stop([f"moorline: this release cannot read a configuration that is stored in Kafka: {'; '.join(error.faults)}"])
+
+
+class _OneLine(logging.Formatter):
+    def formatMessage(self, record: logging.LogRecord) -> str:
+        return printable(super().formatMessage(record))
+
+
+def _start_logging(verbose: bool) -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(_OneLine("%(asctime)s %(levelname)s %(message)s"))
+    logging.basicConfig(level=logging.INFO if verbose else logging.ERROR, handlers=[handler])
+    logging.getLogger("streams").setLevel(logging.INFO)
+    if verbose:
+        for name in ("aiokafka", "asyncio"):
+            logging.getLogger(name).setLevel(logging.INFO)

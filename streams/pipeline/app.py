@@ -1,0 +1,108 @@
+"""The Faust app.
+
+inputs -> intake agent -> journal -> scheduler agent -> one transaction: three changelogs and the records out
+"""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterable, Awaitable, Callable, Mapping
+from typing import Any, cast
+
+from faust.types import TP
+
+from streams.kafka.connection import REQUEST_TIMEOUT_SECONDS
+from streams.kafka.topics import INPUTS, TABLES
+from streams.pipeline.appender import KAFKA_FAULTS, Appender
+from streams.pipeline.hooks.markers import tolerate_empty_markers
+from streams.pipeline.hooks.pump import App, Runs
+from streams.pipeline.hooks.tables import DeferredTable, Tables
+from streams.pipeline.intake import draft_run
+from streams.pipeline.run import Offsets, Run
+from streams.pipeline.scheduler import Scheduler
+from streams.pipeline.settings import HEARTBEAT_SECONDS, Settings
+from streams.telemetry import Telemetry
+
+log = logging.getLogger(__name__)
+
+
+class Pipeline:
+    """Make it inside a running event loop."""
+
+    def __init__(self, settings: Settings, telemetry: Telemetry, datadir: str) -> None:
+        tolerate_empty_markers()
+        topics, partitions = settings.topics, settings.layout.partitions
+        self._topics = topics
+        self._ranks = {topic: rank for rank, topic in enumerate(topics.inputs)}
+        self.failure: asyncio.Future[Exception] = asyncio.get_running_loop().create_future()
+        self.app = _new_app(settings, datadir)
+        self.app.handler = self
+        self._appender = Appender(self.app, topics.journal, partitions)
+        tables = {
+            name: cast(DeferredTable, self.app.Table(name, key_type=bytes, value_type=bytes, partitions=partitions))
+            for name in TABLES
+        }
+        self.scheduler = Scheduler(settings, tables, self._appender, telemetry)
+        self._add_agent("intake", topics.inputs, self._take_in)
+        self._add_agent("scheduler", [topics.journal], self.scheduler.apply)
+        self.app.finalize()
+
+    def rank(self, topic: str) -> int:
+        return self._ranks.get(topic, len(self._ranks))
+
+    async def between_runs(self, assigned: Mapping[TP, Offsets]) -> None:
+        journal = {tp.partition: offsets for tp, offsets in assigned.items() if tp.topic == self._topics.journal}
+        await self._or_fail(self.scheduler.tend, journal)
+
+    def _add_agent(self, name: str, topics: list[str], handle: Callable[[Run], Awaitable[bool]]) -> None:
+        async def agent(runs: AsyncIterable[Run]) -> None:
+            async for run in runs:
+                if run.take():
+                    run.settle(bool(await self._or_fail(handle, run)))
+
+        self.app.agent(self.app.topic(*topics, schema=Runs(), acks=False), name=name)(agent)
+
+    async def _take_in(self, run: Run) -> bool:
+        tombstone_kind = INPUTS[run.partition.topic.removeprefix(self._topics.prefix)]
+        try:
+            await self._appender.append(draft_run(run.records, tombstone_kind))
+        except KAFKA_FAULTS as fault:
+            log.warning("inputs will be appended to the journal again: %s", str(fault) or type(fault).__name__)
+            await asyncio.sleep(HEARTBEAT_SECONDS)
+            return False
+        return True
+
+    async def _or_fail(self, work: Callable[[Any], Awaitable[bool | None]], argument: object) -> bool | None:
+        """Faust would restart an agent that raises, and go on from a state that nobody can trust."""
+        try:
+            return None if self.failure.done() else await work(argument)
+        except Exception as error:
+            self.failure.set_result(error)
+            return None
+
+
+def _new_app(settings: Settings, datadir: str) -> App:
+    return App(
+        settings.topics.group,
+        broker=[f"kafka://{server}" for server in settings.connection.servers],
+        broker_client_id="moorline",
+        datadir=datadir,
+        env_prefix="MOORLINE_FAUST_",  # or plain variables, such as WEB_PORT, would override these
+        # Faust's own exactly_once skips and repeats records. The scheduler makes its own transactions.
+        processing_guarantee="at_least_once",
+        Table=DeferredTable,
+        TableManager=Tables,
+        store="memory://",
+        table_standby_replicas=0,
+        stream_wait_empty=False,
+        stream_recovery_delay=0,
+        topic_allow_declare=False,
+        topic_disable_leader=True,
+        web_enabled=False,
+        broker_session_timeout=settings.session_timeout_seconds,
+        broker_heartbeat_interval=HEARTBEAT_SECONDS,
+        broker_rebalance_timeout=25,
+        broker_request_timeout=REQUEST_TIMEOUT_SECONDS,
+        consumer_max_fetch_size=4 << 20,
+        producer_request_timeout=REQUEST_TIMEOUT_SECONDS,
+        producer_linger=0,
+    )

@@ -1,0 +1,25 @@
+"""The version of what the workers store, which every journal record and table row carries as a header."""
+
+from aiokafka import ConsumerRecord
+
+from streams.kafka.connection import KafkaProblem
+
+FORMAT = 1
+FORMAT_HEADERS = [("format", b"%d" % FORMAT)]
+_AS_FETCHED = tuple(FORMAT_HEADERS)
+
+
+def check_format(record: ConsumerRecord) -> None:
+    if record.headers == _AS_FETCHED:
+        return
+    version = dict(record.headers).get("format") or b""
+    if not version.isdigit():
+        raise KafkaProblem(f"{locate(record)} has no format header, so Moorline did not write it")
+    if int(version) != FORMAT:
+        raise KafkaProblem(
+            f"{locate(record)} has format {int(version)}, but this release reads format {FORMAT}; run a newer release"
+        )
+
+
+def locate(record: ConsumerRecord) -> str:
+    return f"offset {record.offset} of topic {record.topic}, partition {record.partition}"

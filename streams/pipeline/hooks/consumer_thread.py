@@ -1,0 +1,39 @@
+"""The thread on which Faust runs its aiokafka consumer."""
+
+import logging
+from collections.abc import Mapping
+from typing import Any
+
+from aiokafka import TopicPartition
+from aiokafka.errors import KafkaError
+from faust.transport.drivers import aiokafka as driver
+from faust.types import TP
+
+log = logging.getLogger(__name__)
+
+FETCH_WAIT_MS = 50
+
+
+class ConsumerThread(driver.AIOKafkaConsumerThread):
+    def _create_worker_consumer(self, transport: driver.Transport) -> Any:
+        """Faust has a setting for neither of these.
+
+        It would take the inputs of aborted transactions. And a partition whose run is being handled is left out of
+        the next fetch, so its next run would wait for the 1.5 s that Faust lets that fetch take.
+        """
+        consumer = super()._create_worker_consumer(transport)
+        consumer._isolation_level = "read_committed"
+        consumer._fetch_max_wait_ms = FETCH_WAIT_MS
+        return consumer
+
+    async def _commit(self, offsets: Mapping[TP, int]) -> bool:
+        """Faust crashes if a commit fails, or has nothing left in it. Here that only means a few repeats."""
+        assigned = self.assignment()
+        owned = {TopicPartition(*partition): offset for partition, offset in offsets.items() if partition in assigned}
+        try:
+            if owned:
+                await self._ensure_consumer().commit(owned)
+        except KafkaError as error:
+            log.info("offsets were not committed: %s", error)
+            return False
+        return True

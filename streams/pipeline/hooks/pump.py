@@ -1,0 +1,137 @@
+"""Replaces Faust's fetch loop, which hands over one record at a time and skips those that it drops or that fail.
+
+Here one Faust event is a run. One run is in flight at a time, and each is either handled or fetched again.
+"""
+
+import asyncio
+import time
+from contextlib import suppress
+from typing import Any, cast
+
+import faust
+from aiokafka.errors import IllegalStateError
+from faust.transport.drivers import aiokafka as driver
+from faust.types import TP, Message
+
+from streams.pipeline.hooks.consumer_thread import ConsumerThread
+from streams.pipeline.run import Offsets, Run, RunHandler
+
+POLL_SECONDS = 0.25
+COMMIT_SECONDS = 1
+PICKUP_SECONDS = 1
+
+
+class Pump(driver.Consumer):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self._handler = cast(App, self.app).handler
+        self._handled: dict[TP, int] = {}
+        self._committed_at = 0.0
+        self._finishing = False
+        self._pumping = asyncio.Lock()
+
+    def _new_consumer_thread(self) -> ConsumerThread:
+        return ConsumerThread(self, loop=self.loop, beacon=self.beacon)
+
+    def verify_event_path(self, now: float, tp: TP) -> None:
+        """Faust's check for stuck partitions judges by acknowledgements, which runs do not use."""
+
+    async def finish(self) -> None:
+        """Lets the run in flight end, so that a stopping worker leaves no open transaction and few repeats."""
+        self._finishing = True
+        async with self._pumping:
+            await self._commit_handled()
+
+    async def _drain_messages(self, fetcher: Any) -> None:
+        async with self._pumping:
+            while not (self._finishing or self.should_stop or fetcher.should_stop):
+                if self._flowing:
+                    await self._pump_once()
+                else:
+                    await asyncio.sleep(0.02)
+
+    @property
+    def _flowing(self) -> bool:
+        return self.flow_active and not self.app.rebalancing
+
+    async def _pump_once(self) -> None:
+        active = set(self._get_active_partitions())
+        await self._handler.between_runs({partition: self._offsets(partition) for partition in active})
+        if not active:
+            await asyncio.sleep(POLL_SECONDS)
+            return
+        fetched = await self._getmany(active, POLL_SECONDS)
+        for partition in sorted(fetched, key=lambda partition: self._handler.rank(partition.topic)):
+            await self._handle(Run(TP(*partition), fetched[partition]))
+        if time.monotonic() - self._committed_at > COMMIT_SECONDS:
+            await self._commit_handled()
+
+    def _offsets(self, partition: TP) -> Offsets:
+        end = None
+        with suppress(AssertionError):  # how aiokafka says that a rebalance has just taken the partition
+            end = self.highwater(partition)
+        return Offsets(self._committed_offset.get(partition) or 0, end)
+
+    async def _handle(self, run: Run) -> None:
+        if await self._deliver(run):
+            self._handled[run.partition] = run.records[-1].offset + 1
+        else:
+            # Either error means a rebalance, after which Faust seeks to the committed offsets.
+            with suppress(IllegalStateError, TimeoutError):
+                await self.seek_wait({run.partition: run.records[0].offset})
+
+    async def _deliver(self, run: Run) -> bool:
+        if self._finishing or not self._flowing or run.partition not in self._get_active_partitions():
+            return False
+        await self.callback(self._message(run))
+        await asyncio.wait([run.handled], timeout=PICKUP_SECONDS)
+        run.give_up_unless_taken()  # Faust empties its queues around a rebalance, and tells nobody
+        return await run.handled
+
+    def _message(self, run: Run) -> Message:
+        return Message(
+            *run.partition,
+            offset=run.records[0].offset,
+            timestamp=0.0,
+            timestamp_type=0,
+            headers=None,
+            key=None,
+            value=cast(bytes, run),
+            checksum=None,
+            serialized_key_size=0,
+            serialized_value_size=0,
+            tp=run.partition,
+            generation_id=self.app.consumer_generation_id,
+        )
+
+    async def _commit_handled(self) -> None:
+        if self._handled and self._flowing:
+            handled, self._handled = self._handled, {}
+            self._committed_at = time.monotonic()
+            await self._commit(handled)
+
+
+class Runs(faust.Schema[Any, Any]):
+    """Lets a run through to an agent as it is. Faust would decode it, and lose the event if that failed."""
+
+    def loads_key(self, app: Any, message: Message, **_: Any) -> None:
+        return None
+
+    def loads_value(self, app: Any, message: Message, **_: Any) -> Any:
+        return message.value
+
+
+class _Transport(driver.Transport):
+    Consumer = Pump
+
+
+class App(faust.App):
+    """Faust has no setting that names the consumer's class."""
+
+    handler: RunHandler
+
+    def _new_transport(self) -> _Transport:
+        return _Transport(self.conf.broker_consumer, self)
+
+    async def finish_run(self) -> None:
+        await cast(Pump, self.consumer).finish()

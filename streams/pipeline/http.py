@@ -1,0 +1,46 @@
+"""/metrics, /healthz and /readyz."""
+
+import asyncio
+import os
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from aiohttp import web
+
+from streams.pipeline.scheduler import Scheduler
+from streams.telemetry import CONTENT_TYPE, Telemetry
+
+
+class CannotListen(Exception):
+    """The message is one line that says why."""
+
+
+@asynccontextmanager
+async def serve_http(host: str, port: int, scheduler: Scheduler, telemetry: Telemetry) -> AsyncIterator[None]:
+    runner = web.AppRunner(_routes(scheduler, telemetry), access_log=None, shutdown_timeout=1)
+    await runner.setup()
+    try:
+        try:
+            await web.TCPSite(runner, host, port).start()
+        except OSError as error:
+            cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror or str(error)
+            raise CannotListen(f"cannot listen on {host}:{port} ({cause}); choose another with --http") from None
+        yield
+    finally:
+        await runner.cleanup()
+
+
+def _routes(scheduler: Scheduler, telemetry: Telemetry) -> web.Application:
+    async def metrics(_: web.Request) -> web.Response:
+        body = await asyncio.to_thread(telemetry.render, await scheduler.read_gauges())
+        return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE})
+
+    async def healthz(_: web.Request) -> web.Response:
+        return web.Response(text="ok\n")
+
+    async def readyz(_: web.Request) -> web.Response:
+        return web.Response(text="ok\n") if scheduler.recovered else web.Response(status=503, text="recovering\n")
+
+    routes = web.Application()
+    routes.add_routes([web.get("/metrics", metrics), web.get("/healthz", healthz), web.get("/readyz", readyz)])
+    return routes

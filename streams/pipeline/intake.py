@@ -1,0 +1,98 @@
+"""Turns a run of inputs into journal records: checked, slimmed, and grouped by cluster."""
+
+from collections.abc import Sequence
+
+from aiokafka import ConsumerRecord
+from msgspec import Raw
+
+from streams.kafka.topics import DEFAULT_CLUSTER, MAX_CLUSTER_BYTES, cluster_in_headers
+from streams.model.events import Event, Rejected, Subject, Upsert
+from streams.model.parse import read_event, write_event
+from streams.model.pod import Pod
+from streams.model.records import Source
+from streams.pipeline.journal import MAX_EVENT_BYTES, MAX_RECORD_BYTES, Draft, Entry, JournalRecord
+
+_ENTRY_OVERHEAD_BYTES = 56  # three numbers and their punctuation
+_EXCERPT_CHARACTERS = 1024
+
+
+def draft_run(records: Sequence[ConsumerRecord], tombstone_kind: str | None) -> list[Draft]:
+    """`records` are of one partition. A bad one becomes an event too, so that its DeadLetter leaves exactly once."""
+    drafts = _Drafts(f"{records[0].topic}/{records[0].partition}")
+    for record in records:
+        timestamp_ms = record.timestamp or 0
+        cluster, events = _read(record, tombstone_kind)
+        for item, event in enumerate(events):
+            written = write_event(event)
+            if len(written) > MAX_EVENT_BYTES:
+                event = _too_large(record, event, written)
+                written = write_event(event)
+            drafts.add(cluster, Entry(record.offset, item, timestamp_ms, Raw(written)), event)
+    return drafts.in_order
+
+
+class _Drafts:
+    """Fills a record for each cluster, and starts another before it is too large for Kafka."""
+
+    def __init__(self, source: str) -> None:
+        self.in_order: list[Draft] = []
+        self._source = source
+        self._filling: dict[str, Draft] = {}
+        self._room_bytes: dict[str, int] = {}
+
+    def add(self, cluster: str, entry: Entry, event: Event) -> None:
+        size_bytes = len(entry.event) + _ENTRY_OVERHEAD_BYTES
+        if self._room_bytes.get(cluster, 0) < size_bytes:
+            self._filling[cluster] = Draft(JournalRecord(cluster, self._source, []), [])
+            self._room_bytes[cluster] = MAX_RECORD_BYTES
+            self.in_order.append(self._filling[cluster])
+        record, events = self._filling[cluster]
+        record.entries.append(entry)
+        events.append(event)
+        self._room_bytes[cluster] -= size_bytes
+
+
+def _read(record: ConsumerRecord, tombstone_kind: str | None) -> tuple[str, Sequence[Event]]:
+    header = cluster_in_headers(record.headers)
+    cluster = _cluster_name(header) if header else DEFAULT_CLUSTER
+    if cluster is None:
+        message = f"a cluster's name must be UTF-8 text of at most {MAX_CLUSTER_BYTES} bytes"
+        return DEFAULT_CLUSTER, [_rejected(record, "headers.cluster", message, header or b"")]
+    timestamp_us = record.timestamp * 1000 if record.timestamp and record.timestamp > 0 else None
+    parsed = read_event(
+        record.value, _source(record), key=record.key, tombstone_kind=tombstone_kind, timestamp_us=timestamp_us
+    )
+    return cluster, parsed.events
+
+
+def _cluster_name(header: bytes) -> str | None:
+    try:
+        return header.decode() if len(header) <= MAX_CLUSTER_BYTES else None
+    except UnicodeDecodeError:
+        return None
+
+
+def _too_large(record: ConsumerRecord, event: Event, written: bytes) -> Rejected:
+    message = f"what Moorline reads of this event takes {len(written):,} bytes; the limit is {MAX_EVENT_BYTES:,}"
+    subject = None
+    if isinstance(event, Upsert):
+        it = event.object
+        node_name = it.node_name if isinstance(it, Pod) and not it.finished else ""
+        names = (it.namespace, it.name, it.uid, node_name)
+        subject = Subject(it.kind, *(name[:_EXCERPT_CHARACTERS] for name in names))
+    return _rejected(record, "", message, written, subject)
+
+
+def _rejected(
+    record: ConsumerRecord, field: str, message: str, payload: bytes, subject: Subject | None = None
+) -> Rejected:
+    key = None if record.key is None else _excerpt(record.key)
+    return Rejected(_source(record), field, message, _excerpt(payload), key, subject)
+
+
+def _source(record: ConsumerRecord) -> Source:
+    return Source(record.topic, record.partition, record.offset)
+
+
+def _excerpt(data: bytes) -> str:
+    return data[:_EXCERPT_CHARACTERS].decode(errors="replace")

@@ -1,0 +1,55 @@
+"""The journal's records: the one order in which each cluster's events happened."""
+
+from typing import NamedTuple
+
+import msgspec
+from aiokafka import ConsumerRecord
+
+from streams.kafka.connection import KafkaProblem
+from streams.model.events import Event
+from streams.model.parse import write_event
+from streams.pipeline.formats import check_format, locate
+
+MAX_RECORD_BYTES = 900_000
+MAX_EVENT_BYTES = 800_000
+
+
+class Entry(msgspec.Struct, array_like=True, gc=False):
+    """One event, and where in its input partition it stood."""
+
+    offset: int
+    item: int  # a list is several events at one offset
+    timestamp_ms: int
+    event: msgspec.Raw
+
+
+class JournalRecord(msgspec.Struct, omit_defaults=True):
+    """One batch of one cluster. Its time is the broker's, in the Kafka record. With no entries it is a tick."""
+
+    cluster: str
+    source: str = ""  # `topic/partition`; empty for what a worker itself has to say
+    entries: list[Entry] = []
+
+
+class Draft(NamedTuple):
+    """A record on its way into the journal, and the events that its entries spell."""
+
+    record: JournalRecord
+    events: list[Event]
+
+
+def own_draft(cluster: str, *events: Event) -> Draft:
+    entries = [Entry(0, item, 0, msgspec.Raw(write_event(event))) for item, event in enumerate(events)]
+    return Draft(JournalRecord(cluster, "", entries), list(events))
+
+
+encode_journal_record = msgspec.json.Encoder().encode
+_decode = msgspec.json.Decoder(JournalRecord).decode
+
+
+def decode_journal_record(record: ConsumerRecord) -> JournalRecord:
+    check_format(record)
+    try:
+        return _decode(record.value or b"")
+    except msgspec.DecodeError as error:
+        raise KafkaProblem(f"{locate(record)} is not a journal record: {error}") from None

@@ -1,0 +1,44 @@
+"""What passes between the pump and the agents."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, Protocol
+
+from aiokafka import ConsumerRecord
+from faust.types import TP
+
+
+class Run:
+    """The records of one partition from one fetch. Runs grow with load, so there is no batching timer."""
+
+    def __init__(self, partition: TP, records: Sequence[ConsumerRecord]) -> None:
+        self.partition = partition
+        self.records = records
+        self.handled: asyncio.Future[bool] = asyncio.get_running_loop().create_future()  # False fetches it again
+        self._taken = False
+
+    def take(self) -> bool:
+        """An agent that gets True must `settle` the run; one that gets False must leave it alone."""
+        self._taken = not self.handled.done()
+        return self._taken
+
+    def settle(self, handled: bool) -> None:
+        if not self.handled.done():
+            self.handled.set_result(handled)
+
+    def give_up_unless_taken(self) -> None:
+        if not self._taken:
+            self.settle(False)
+
+
+class Offsets(NamedTuple):
+    committed: int  # the group's, at the last rebalance
+    end: int | None  # None until the first fetch
+
+
+class RunHandler(Protocol):
+    def rank(self, topic: str) -> int:
+        """Of the runs of one fetch, those of lower rank go first."""
+
+    async def between_runs(self, assigned: Mapping[TP, Offsets]) -> None:
+        """Called a few times a second or more, while no run is in flight."""

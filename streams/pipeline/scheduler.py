@@ -1,0 +1,173 @@
+"""Owns journal partitions: opens them, applies their runs, and appends their ticks and policy."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import TypeVar
+
+from streams.engine.engine import Engine
+from streams.engine.step import Gauge
+from streams.kafka.connection import KafkaProblem
+from streams.model.times import SECOND_US
+from streams.pipeline.appender import KAFKA_FAULTS, Appender
+from streams.pipeline.changelog import Changelog, Stored
+from streams.pipeline.hooks.tables import DeferredTable
+from streams.pipeline.journal import Draft, own_draft
+from streams.pipeline.run import Offsets, Run
+from streams.pipeline.sequencer import journal_gap
+from streams.pipeline.settings import HEARTBEAT_SECONDS, Settings
+from streams.pipeline.state import Outcome, PartitionState
+from streams.telemetry import Telemetry
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+
+# A cluster whose clock has stood this long gets a tick once its engine has asked for one,
+MIN_TICK_GAP_US = SECOND_US // 4
+# and after this long it gets one anyway, so that the ages in its metrics keep growing.
+MAX_TICK_GAP_US = 30 * SECOND_US
+
+
+@dataclass
+class _Owned:
+    changelog: Changelog
+    state: PartitionState
+    last_appended: int = -1  # the offset of this owner's last tick or policy
+
+
+class Scheduler:
+    def __init__(
+        self, settings: Settings, tables: Mapping[str, DeferredTable], appender: Appender, telemetry: Telemetry
+    ) -> None:
+        self._settings = settings
+        self._tables = tables
+        self._appender = appender
+        self._telemetry = telemetry
+        self._owned: dict[int, _Owned] = {}
+        self._lock = asyncio.Lock()
+        # A long cycle on the event loop would hold up a rebalance until the group gave this worker up.
+        self._engine_thread = ThreadPoolExecutor(1, "engine")
+        self.recovered = False  # whether every assigned partition is open
+
+    async def apply(self, run: Run) -> bool:
+        """False if the run must be fetched again."""
+        partition = run.partition.partition
+        async with self._lock:
+            try:
+                owned = await self._open_at(partition, run.records[0].offset)
+                records = [(record, self._appender.take_events(partition, record.offset)) for record in run.records]
+                outcome = await self._off_loop(lambda: owned.state.apply(records))
+                if outcome.rows:
+                    await owned.changelog.commit(outcome)
+            except KAFKA_FAULTS as fault:
+                await self._start_over(partition, fault)
+                return False
+        self._observe(outcome)
+        return True
+
+    async def tend(self, assigned: Mapping[int, Offsets]) -> None:
+        """Follows the assignment, with or without input, and appends what the clusters are due."""
+        async with self._lock:
+            for partition in self._owned.keys() - assigned.keys():
+                await self._close(partition)
+                log.info("journal partition %d has moved to another worker", partition)
+            self._appender.keep_events_of(assigned)
+            for partition, offsets in sorted(assigned.items()):
+                try:
+                    await self._tend_partition(partition, offsets)
+                except KAFKA_FAULTS as fault:
+                    await self._start_over(partition, fault)
+                    return  # the assignment may be out of date by now
+            self.recovered = True
+
+    async def read_gauges(self) -> dict[str, list[Gauge]]:
+        async with self._lock:
+            engines = {name: engine for owned in self._owned.values() for name, engine in owned.state.engines.items()}
+            return await self._off_loop(lambda: {name: engine.gauges() for name, engine in engines.items()})
+
+    async def stop(self) -> None:
+        self.recovered = False
+        await asyncio.gather(*(owned.changelog.close() for owned in self._owned.values()))
+        self._engine_thread.shutdown(wait=False)
+
+    async def _tend_partition(self, partition: int, offsets: Offsets) -> None:
+        owned = await self._open_at(partition, offsets.committed)
+        if offsets.end is not None:
+            self._telemetry.set_journal_lag(partition, max(0, offsets.end - owned.state.cursor))
+        # Waiting for its last word to come back keeps an owner from saying it twice. It also means that a fenced
+        # owner, whose configuration may differ, learns of the fence before it can append again.
+        if owned.state.cursor > owned.last_appended and (drafts := list(self._due(owned.state.engines))):
+            owned.last_appended = await self._appender.append(drafts)
+
+    def _due(self, engines: Mapping[str, Engine]) -> Iterator[Draft]:
+        now_us = self._appender.broker_time_us()
+        for cluster, engine in engines.items():
+            if engine.policy_change != self._settings.policy:
+                yield own_draft(cluster, self._settings.policy)
+            elif now_us is None or _needs_tick(engine, now_us):
+                yield own_draft(cluster)
+
+    async def _open_at(self, partition: int, offset: int) -> _Owned:
+        """`offset` is where the group has come to. If that is beyond the cursor, another worker had the partition."""
+        if partition in self._owned and offset > self._owned[partition].state.cursor:
+            await self._close(partition)
+        if partition not in self._owned:
+            await self._open(partition, offset)
+        return self._owned[partition]
+
+    async def _open(self, partition: int, offset: int) -> None:
+        self.recovered = False
+        changelog = Changelog(self._settings.connection, self._settings.topics, partition)
+        state = PartitionState(partition, self._tables)
+        self._owned[partition] = _Owned(changelog, state)
+        stored = await changelog.fence_and_read()
+        await self._off_loop(lambda: state.restore(stored.rows))
+        self._check_cursor(partition, state.cursor, offset, stored)
+        log.info("journal partition %d is open at offset %d, clusters: %d", partition, state.cursor, len(state.engines))
+
+    def _check_cursor(self, partition: int, cursor: int, offset: int, stored: Stored) -> None:
+        journal = self._settings.topics.journal
+        if cursor < (next_offset := max(offset, stored.journal_start)):
+            raise journal_gap(journal, partition, cursor, next_offset)
+        if cursor > stored.journal_end:
+            raise KafkaProblem(
+                f"the journal has lost its end: the tables are at offset {cursor} of topic {journal}, "
+                f"partition {partition}, which ends at {stored.journal_end}"
+            )
+
+    async def _close(self, partition: int) -> None:
+        owned = self._owned.pop(partition)
+        await owned.changelog.close()
+        for cluster in owned.state.engines:
+            self._telemetry.forget(cluster)
+        self._telemetry.set_journal_lag(partition, None)
+        await self._off_loop(owned.state.discard)
+
+    async def _start_over(self, partition: int, fault: Exception) -> None:
+        """The engines may be ahead of what was committed, so they go."""
+        log.warning("journal partition %d will be opened again: %s", partition, str(fault) or type(fault).__name__)
+        self.recovered = False
+        if partition in self._owned:
+            await self._close(partition)
+        await asyncio.sleep(2 * HEARTBEAT_SECONDS)  # to hear of a new owner, rather than fence it in turn
+
+    def _observe(self, outcome: Outcome) -> None:
+        for (cluster, batch, newest_input_us), step, seconds in outcome.cycles:
+            self._telemetry.observe_step(cluster, batch, step, seconds)
+            if newest_input_us is not None:
+                self._telemetry.observe_input(cluster, newest_input_us)
+            for warning in step.warnings:
+                log.warning("cluster %r: %s", cluster, warning)
+
+    async def _off_loop(self, work: Callable[[], T]) -> T:
+        return await asyncio.get_running_loop().run_in_executor(self._engine_thread, work)
+
+
+def _needs_tick(engine: Engine, now_us: int) -> bool:
+    idle_us = now_us - engine.now_us
+    if idle_us < MIN_TICK_GAP_US:
+        return False
+    wake_us = engine.wake_us
+    return idle_us >= MAX_TICK_GAP_US or (wake_us is not None and wake_us <= now_us)

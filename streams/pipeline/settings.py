@@ -1,0 +1,21 @@
+"""What a worker is told when it starts."""
+
+from dataclasses import dataclass
+
+from streams.kafka.admin import Layout
+from streams.kafka.connection import Connection
+from streams.kafka.topics import Topics
+from streams.model.events import PolicyChange
+
+HEARTBEAT_SECONDS = 1
+
+
+@dataclass(frozen=True)
+class Settings:
+    connection: Connection
+    topics: Topics
+    layout: Layout
+    policy: PolicyChange
+    http_host: str
+    http_port: int
+    session_timeout_seconds: float

@@ -1,0 +1,125 @@
+"""The engines of one journal partition, and the rows from which they can be rebuilt. Nothing here waits for Kafka."""
+
+import time
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, cast
+from urllib.parse import quote, unquote
+
+import msgspec
+from aiokafka import ConsumerRecord
+
+from streams.engine.engine import Engine
+from streams.engine.step import Row, Step, Table
+from streams.model.events import Event
+from streams.pipeline.hooks.tables import DeferredTable
+from streams.pipeline.outputs import Outbox
+from streams.pipeline.sequencer import ClusterBatch, Marks, Sequencer
+from streams.policy import read_policy
+
+StoredRows = Mapping[str, dict[bytes, bytes]]  # by table and key
+
+
+class _Cursor(msgspec.Struct):
+    offset: int
+
+
+class Cycle(NamedTuple):
+    taken: ClusterBatch
+    step: Step
+    seconds: float
+
+
+@dataclass
+class Outcome:
+    """All that a run changed. None of it is true until one transaction has committed it."""
+
+    cycles: list[Cycle] = field(default_factory=list)
+    outbox: Outbox = field(default_factory=Outbox)
+    rows: dict[str, dict[bytes, bytes | None]] = field(default_factory=dict)  # by table and key
+
+
+class PartitionState:
+    """An engine's rows are keyed `<cluster>/<key>`, and the pipeline's own `/<partition>/<key>`."""
+
+    def __init__(self, partition: int, tables: Mapping[str, DeferredTable]) -> None:
+        self.engines: dict[str, Engine] = {}
+        self._sequencer = Sequencer()
+        self._tables = tables
+        self._own_prefix = b"/%d/" % partition
+        self._cursor_key = self._own_prefix + b"cursor"
+        self._marks_prefix = self._own_prefix + b"marks/"
+
+    @property
+    def cursor(self) -> int:
+        return self._sequencer.cursor
+
+    def restore(self, stored: StoredRows) -> None:
+        rows: dict[bytes, list[Row]] = defaultdict(list)
+        for name, of_table in stored.items():
+            self._tables[name].load(of_table)
+            table = cast(Table, name)
+            for key, value in of_table.items():
+                cluster, _, rest = key.partition(b"/")
+                if cluster:
+                    rows[cluster].append(Row(table, rest.decode(), value))
+                else:
+                    self._restore_own(key, value)
+        for quoted, of_cluster in rows.items():
+            self.engines[unquote(quoted)] = Engine.restore(unquote(quoted), read_policy, of_cluster)
+
+    def _restore_own(self, key: bytes, value: bytes) -> None:
+        if key == self._cursor_key:
+            self._sequencer.cursor = msgspec.json.decode(value, type=_Cursor).offset
+        else:
+            cluster = key.removeprefix(self._marks_prefix).decode()
+            self._sequencer.marks[cluster] = msgspec.json.decode(value, type=Marks)
+
+    def apply(self, records: Sequence[tuple[ConsumerRecord, list[Event] | None]]) -> Outcome:
+        """Each journal record comes with its events, if this worker has already parsed them."""
+        outcome = Outcome()
+        cursor_before = self.cursor
+        for record, parsed in records:
+            if taken := self._sequencer.take(record, parsed):
+                cycle = self._step(taken)
+                outcome.cycles.append(cycle)
+                outcome.outbox.add(taken.cluster, cycle.step.records)
+        if self.cursor != cursor_before:
+            self._write_progress({cycle.taken.cluster for cycle in outcome.cycles})
+            outcome.rows = {name: table.take_changes() for name, table in self._tables.items()}
+        return outcome
+
+    def _step(self, taken: ClusterBatch) -> Cycle:
+        if taken.cluster not in self.engines:
+            self.engines[taken.cluster] = Engine(taken.cluster, read_policy)
+        started = time.perf_counter()
+        step = self.engines[taken.cluster].step(taken.batch)
+        seconds = time.perf_counter() - started
+        self._write_rows(_key_prefix(taken.cluster), step.rows)
+        return Cycle(taken, step, seconds)
+
+    def _write_rows(self, prefix: bytes, rows: list[Row]) -> None:
+        tables = self._tables
+        for name, rest, value in rows:
+            table, key = tables[name], prefix + rest.encode()
+            if value is not None:
+                table[key] = value
+            elif key in table:
+                del table[key]
+
+    def _write_progress(self, clusters: set[str]) -> None:
+        progress = self._tables["progress"]
+        for cluster in clusters:
+            progress[self._marks_prefix + cluster.encode()] = msgspec.json.encode(self._sequencer.marks[cluster])
+        progress[self._cursor_key] = msgspec.json.encode(_Cursor(self.cursor))
+
+    def discard(self) -> None:
+        prefixes = (self._own_prefix, *map(_key_prefix, self.engines))
+        for table in self._tables.values():
+            table.unload(prefixes)
+        self.engines = {}
+
+
+def _key_prefix(cluster: str) -> bytes:
+    return quote(cluster, safe="").encode() + b"/"

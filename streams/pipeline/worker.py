@@ -1,0 +1,65 @@
+"""A worker's life: start, run until a signal or a failure, stop."""
+
+import asyncio
+import gc
+import logging
+import signal
+import tempfile
+from contextlib import suppress
+from typing import Any
+
+from streams.kafka.admin import ensure_topics
+from streams.pipeline.app import Pipeline
+from streams.pipeline.http import serve_http
+from streams.pipeline.settings import Settings
+from streams.telemetry import Telemetry
+
+log = logging.getLogger(__name__)
+
+STOP_STEP_SECONDS = 10
+
+
+async def run_worker(settings: Settings) -> None:
+    """Returns after SIGTERM or SIGINT. Raises whatever else ended it."""
+    signalled = asyncio.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, signalled.set)
+    telemetry = Telemetry()
+    with tempfile.TemporaryDirectory(prefix="moorline-") as datadir:  # Faust makes one, though it stores nothing
+        pipeline = Pipeline(settings, telemetry, datadir)
+        async with serve_http(settings.http_host, settings.http_port, pipeline.scheduler, telemetry):
+            await ensure_topics(settings.connection, settings.topics, settings.layout)
+            log.info("joining group %s; HTTP on %s:%d", settings.topics.group, settings.http_host, settings.http_port)
+            _collect_garbage_rarely()
+            try:
+                await _run_until(signalled, pipeline)
+            finally:
+                await _stop(pipeline)
+
+
+def _collect_garbage_rarely() -> None:
+    """A run allocates tens of thousands of objects and almost no cycles; the defaults would scan them many times."""
+    gc.freeze()
+    gc.set_threshold(100_000, 20, 100)
+
+
+async def _run_until(signalled: asyncio.Event, pipeline: Pipeline) -> None:
+    async def run_app() -> None:
+        await pipeline.app.start()
+        await pipeline.app.wait_until_stopped()
+
+    running, waiting = asyncio.create_task(run_app()), asyncio.create_task(signalled.wait())
+    endings: list[asyncio.Future[Any]] = [running, waiting, pipeline.failure]
+    await asyncio.wait(endings, return_when=asyncio.FIRST_COMPLETED)
+    waiting.cancel()
+    if pipeline.failure.done():
+        raise pipeline.failure.result()
+    if running.done():
+        raise running.exception() or pipeline.app.crash_reason or RuntimeError("Faust stopped by itself")
+
+
+async def _stop(pipeline: Pipeline) -> None:
+    """Leaving the group hands the partitions over at once. With no broker to tell, each step is given up."""
+    for step in (pipeline.app.finish_run, pipeline.scheduler.stop, pipeline.app.stop):
+        with suppress(TimeoutError):
+            await asyncio.wait_for(step(), STOP_STEP_SECONDS)
