@@ -1,0 +1,19 @@
+"""What has happened since waiting pods were last considered. An undone trial leaves nothing here."""
+
+from dataclasses import dataclass, field
+
+from streams.engine.nodes import NodeState
+from streams.model.pod import Pod
+
+
+@dataclass(slots=True)
+class Changes:
+    everything: bool = False  # so much, or so rare, that every waiting pod is retried
+    arrived: list[Pod] = field(default_factory=list)  # on a node
+    left: list[Pod] = field(default_factory=list)  # a node or a hold, or changed so much that they arrived again
+    freed: set[NodeState] = field(default_factory=set)  # the nodes that those left
+    updated: set[NodeState] = field(default_factory=set)  # a pod there changed without moving
+    kinds: set[str] = field(default_factory=set)  # of the objects, other than pods, that changed
+
+    def __bool__(self) -> bool:
+        return bool(self.everything or self.arrived or self.freed or self.updated or self.kinds)

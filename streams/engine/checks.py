@@ -1,0 +1,91 @@
+"""Filters and scorers: what a plugin hands the engine to judge the nodes for one pod."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from streams.engine.columns import At, Floats, Mask, Values
+
+
+class Refusal(NamedTuple):
+    """Turns a pod away before any node is examined."""
+
+    plugin: str
+    message: str
+    resolvable: bool = False
+
+
+class Filter:
+    """One reason to reject nodes. It reads live columns, so it sees trials."""
+
+    __slots__ = ()
+
+    plugin: str
+    message: str
+    resolvable: bool = True  # removing pods could lift it
+
+    def rejects(self, at: At) -> Values:
+        """True for each rejected node. The caller does not change the result, and ignores empty slots."""
+        raise NotImplementedError
+
+    def messages(self, rejected: Mask) -> Iterable[tuple[str, int]]:
+        """Each message for these nodes, with the number of nodes that it holds for."""
+        return [(self.message, int(np.count_nonzero(rejected)))]
+
+    def resolvable_among(self, rejected: Mask) -> Values:
+        return rejected if self.resolvable else False
+
+
+class FixedFilter(Filter):
+    __slots__ = ("message", "plugin", "rejected", "resolvable")
+
+    def __init__(self, plugin: str, message: str, rejected: Mask, *, resolvable: bool = False) -> None:
+        self.plugin, self.message, self.rejected, self.resolvable = plugin, message, rejected, resolvable
+
+    def rejects(self, at: At) -> Values:
+        return self.rejected[at]
+
+
+class Scorer:
+    """Scores a node from that node alone."""
+
+    __slots__ = ()
+
+    def score(self, at: At) -> Values:
+        """Whole numbers from 0 to 100, as floats."""
+        raise NotImplementedError
+
+
+class FixedScorer(Scorer):
+    __slots__ = ("scores",)
+
+    def __init__(self, scores: Floats | float) -> None:
+        self.scores = scores
+
+    def score(self, at: At) -> Values:
+        return self.scores if isinstance(self.scores, float) else self.scores[at]
+
+
+class RelativeScorer:
+    """Scores a node against the other feasible ones."""
+
+    __slots__ = ()
+
+    def score_among(self, feasible: Mask) -> Values | None:
+        """Whole numbers from 0 to 100 for the feasible nodes, and anything finite elsewhere. None skips the pod."""
+        raise NotImplementedError
+
+
+class ShareOfBest(RelativeScorer):
+    """`100·raw // max`, or 100 less that if a high raw value is bad."""
+
+    __slots__ = ("_raw", "_reverse")
+
+    def __init__(self, raw: Floats, *, reverse: bool = False) -> None:
+        self._raw, self._reverse = raw, reverse
+
+    def score_among(self, feasible: Mask) -> Values:
+        best = (self._raw * feasible).max()
+        share = np.floor(100 * self._raw / best) if best > 0 else 0.0
+        return 100 - share if self._reverse else share

@@ -1,0 +1,92 @@
+"""One cluster's state: its objects, where its pods count, and what the current step has to say."""
+
+from collections import Counter, defaultdict
+from typing import Any, TypeVar
+
+from streams.engine.changes import Changes
+from streams.engine.nodes import NodeState, NodeTable
+from streams.engine.plugin import Hooks, Plugin
+from streams.engine.pods import PodState, Progress
+from streams.engine.policy import Policy
+from streams.engine.queue import Queue
+from streams.engine.step import Tally
+from streams.engine.store import Store
+from streams.engine.timers import Timers
+from streams.model.objects import Object
+from streams.model.records import MetricCleanup, ObjectReference, Record
+from streams.model.times import format_time
+
+AnyObject = TypeVar("AnyObject", bound=Object)
+
+
+class Cluster:
+    def __init__(self, name: str, policy: Policy, store: Store) -> None:
+        self.name = name
+        self.policy = policy
+        self.store = store
+        self.clock = store.clock
+        self.nodes = NodeTable()
+        self.pods: dict[str, PodState] = {}
+        self.objects: defaultdict[str, dict[str, Any]] = defaultdict(dict)  # by kind and key; all but pods
+        self.unbound: dict[str, PodState] = {}  # placed, and not yet seen bound
+        self.closed_nodes: Counter[str] = Counter()  # those with a pod that could not be read
+        self.queue = Queue()
+        self.timers = Timers()  # by pod key
+        self.changes = Changes()
+        self.plugins: list[Plugin] = []
+        self.hooks = Hooks(())
+        self.records: list[Record] = []
+        self.warnings: list[str] = []
+        self.tally = Tally()
+        self._now_text = ""
+
+    @property
+    def now_us(self) -> int:
+        return self.clock.now_us
+
+    def advance_to(self, time_us: int) -> None:
+        self.clock.now_us = max(self.clock.now_us, time_us)
+        self._now_text = format_time(self.clock.now_us)
+
+    def all(self, kind: type[AnyObject]) -> dict[str, AnyObject]:
+        """By key, in no order that a result may depend on."""
+        return self.objects[kind.kind]
+
+    def assign(self, pod: PodState, node: NodeState, *, supposed: bool = False) -> None:
+        pod.node = node
+        node.pods[pod.key] = pod
+        self.nodes.add_requests(node, pod.pod.shape.requests, 1)
+        for hook in self.hooks.suppose_assign if supposed else self.hooks.assign:
+            hook(pod, node)
+
+    def release(self, pod: PodState, *, supposed: bool = False) -> NodeState:
+        node = pod.node
+        assert node is not None
+        pod.node = None
+        del node.pods[pod.key]
+        self.nodes.add_requests(node, pod.pod.shape.requests, -1)
+        for hook in self.hooks.suppose_release if supposed else self.hooks.release:
+            hook(pod, node)
+        return node
+
+    def edit_progress(self, pod: PodState) -> Progress:
+        """The pod's progress, for the caller to change. Its row is written at the end of the step."""
+        self.store.progress_changed.add(pod.key)
+        if pod.progress is None:
+            pod.progress = Progress()
+        return pod.progress
+
+    def send(self, record: Record) -> str:
+        """Stamps the record and adds it to the step's output. Returns its id."""
+        clock = self.clock
+        clock.records_sent += 1
+        record.id = f"{self.name}-{clock.now_us}-{clock.records_sent}"
+        record.cluster = self.name
+        record.time = self._now_text
+        self.records.append(record)
+        return record.id
+
+    def send_cleanup(self, kind: str, namespace: str, name: str, series: list[dict[str, str]]) -> None:
+        """Tells other holders of this cluster's metrics to drop series. Moorline's own are read off live state."""
+        matchers = [{"cluster": self.name, **labels} for labels in series]
+        self.send(MetricCleanup(object=ObjectReference(kind, namespace, name), series=matchers))

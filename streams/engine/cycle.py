@@ -1,0 +1,60 @@
+"""One scheduling cycle: pods take turns, in queue order, until none is due."""
+
+import traceback
+from collections.abc import Callable, Hashable
+
+from streams.engine.announcer import announce_failure, announce_placement
+from streams.engine.cluster import Cluster
+from streams.engine.outcomes import Failure, Placement
+from streams.engine.placer import Placer
+from streams.engine.pods import PodState
+from streams.engine.trial import Trial
+from streams.engine.waker import Waker
+
+# A placement can help a pod that was tried before it. Looking for such pods costs a test for each cohort,
+# so with many cohorts it is done only every few turns.
+_COHORTS_TESTED_PER_TURN = 8
+
+
+class Cycle:
+    def __init__(self, cluster: Cluster, explains: Callable[[PodState], bool] | None) -> None:
+        self._cluster = cluster
+        self.placer = Placer(cluster, explains)
+        self.waker = Waker(self.placer)
+        self._failures: dict[Hashable, Failure] = {}  # since the cluster last changed
+
+    def run(self) -> None:
+        queue = self._cluster.queue
+        self.waker.wake()
+        while queue.due:
+            turns = 0
+            while pod := queue.pop():
+                self._take_turn(pod)
+                turns += 1
+                if 0 < queue.cohort_count <= turns * _COHORTS_TESTED_PER_TURN and self._cluster.changes:
+                    break
+            self.waker.wake()
+        queue.take_newly_due()
+        self._failures.clear()
+
+    def _take_turn(self, pod: PodState) -> None:
+        try:
+            self._place_alone(pod)
+        except Exception as error:
+            self._cluster.warnings.append(f"pod {pod.key} could not be tried:\n{traceback.format_exc()}")
+            self._failures.clear()
+            announce_failure(self._cluster, pod, Failure("Error", f"{type(error).__name__}: {error}"))
+
+    def _place_alone(self, pod: PodState) -> None:
+        cluster = self._cluster
+        likeness = (pod.pod.shape, pod.pod.identity) if pod.backoff_until_us is None else pod
+        outcome = self._failures.get(likeness) or self.placer.find(pod)
+        if isinstance(outcome, Placement):
+            with Trial(cluster) as trial:
+                trial.place(pod, outcome.node)
+                trial.keep()
+            announce_placement(cluster, pod, outcome)
+            self._failures.clear()
+        else:
+            self._failures[likeness] = outcome
+            announce_failure(cluster, pod, outcome)

@@ -1,0 +1,257 @@
+"""The cluster's nodes, as objects and as columns.
+
+Each known node has a slot: its index in every column. Slots differ between a running engine and a restored one,
+so no result may depend on them; `tie_break` carries the order of names instead.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterator
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+from weakref import WeakSet
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from streams.engine.cache import make_room
+from streams.engine.columns import Floats, Integers, Mask, clamp_room
+from streams.model.node import Node
+from streams.model.objects import Amounts
+
+if TYPE_CHECKING:
+    from streams.engine.pods import PodState
+
+T = TypeVar("T")
+
+NO_SLOT = -1
+_SLOTS_ADDED_AT_ONCE = 64
+_MOST_CATEGORIES = 256
+_MOST_MEMOS = 2048
+_LONGEST_TOUCH_LOG = 8192
+
+
+class NodeState:
+    """A node's name with the pods on it. It exists, with no slot, while pods name a node that is not known."""
+
+    __slots__ = ("holders", "name", "node", "pods", "requested", "slot")
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.slot = NO_SLOT
+        self.node: Node | None = None
+        self.pods: dict[str, PodState] = {}
+        self.holders: dict[str, PodState] = {}  # the pods that are Preempting here
+        self.requested: dict[str, int] = {}
+
+    def allocatable(self, resource: str) -> int:
+        return self.node.allocatable.get(resource, 0) if self.node else 0
+
+    def free(self, resource: str) -> int:
+        taken = len(self.pods) if resource == "pods" else self.requested.get(resource, 0)
+        return self.allocatable(resource) - taken
+
+
+class Resizable(Protocol):
+    def resize(self) -> None: ...
+
+
+class Categories:
+    """A fact about nodes, such as one label, as a small integer a node. 0 is a node without it, or an empty slot."""
+
+    def __init__(self, table: NodeTable, read: Callable[[Node], Any]) -> None:
+        self._read = read
+        self.values: list[Any] = [None]
+        self.id_of: dict[Any, int] = {None: 0}
+        self.ids: Integers = np.zeros(table.capacity, np.int64)
+        for state in table:
+            self.update(state.slot, state.node)
+
+    def update(self, slot: int, node: Node | None) -> None:
+        value = self._read(node) if node else None
+        if value not in self.id_of:
+            self.id_of[value] = len(self.values)
+            self.values.append(value)
+        self.ids[slot] = self.id_of[value]
+
+    def map(self, function: Callable[[Any], Any], dtype: DTypeLike) -> NDArray[Any]:
+        """Calls `function` once for each distinct value, and spreads the answers over the nodes."""
+        return np.array([function(value) for value in self.values], dtype)[self.ids]
+
+
+class NodeTable:
+    def __init__(self) -> None:
+        self.by_name: dict[str, NodeState] = {}
+        self.by_slot: list[NodeState | None] = []
+        self.capacity = 0  # the length of every column
+        self.count = 0
+        self.version = 0  # rises when a Node object comes, changes or goes
+        self.touched: list[int] = []  # the slots whose pods or load changed lately, for caches to catch up on
+        self.touched_before = 0  # how many earlier entries were dropped from `touched`
+        self.resizables: WeakSet[Resizable] = WeakSet()
+        self._spare_slots: list[int] = []
+        self._free: dict[str, Integers] = {}
+        self._requested: dict[str, Floats] = {}
+        self._allocatable: dict[str, Integers] = {}
+        self._categories: dict[Hashable, Categories] = {}
+        self._memos: dict[Hashable, Any] = {}
+        self._tie_break: Floats | None = None
+
+    def __iter__(self) -> Iterator[NodeState]:
+        return (state for state in self.by_slot if state)
+
+    def at(self, slot: int) -> NodeState:
+        state = self.by_slot[slot]
+        assert state is not None
+        return state
+
+    def named(self, name: str) -> NodeState:
+        state = self.by_name.get(name)
+        if state is None:
+            state = self.by_name[name] = NodeState(name)
+        return state
+
+    def known(self, name: str) -> NodeState | None:
+        state = self.by_name.get(name)
+        return state if state and state.node else None
+
+    def forget_if_unused(self, state: NodeState) -> None:
+        if not (state.node or state.pods):
+            self.by_name.pop(state.name, None)
+
+    def set_node(self, state: NodeState, node: Node | None) -> None:
+        """Adds, replaces or removes the Node object. To add or remove it, first take the pods off."""
+        if node and state.node is None:
+            self._take_slot(state)
+        state.node = node
+        slot = state.slot
+        for resource, column in self._allocatable.items():
+            column[slot] = clamp_room(state.allocatable(resource))
+        for resource, column in self._free.items():
+            column[slot] = clamp_room(state.free(resource))
+        for key, categories in list(self._categories.items()):
+            categories.update(slot, node)
+            if len(categories.values) > 2 * self.capacity:  # mostly the values of nodes that are gone
+                del self._categories[key]
+        if node is None:
+            self._give_slot_back(state)
+        self.invalidate()
+
+    def invalidate(self) -> None:
+        """Drops everything that was worked out from Node objects."""
+        self.version += 1
+        self._memos.clear()
+
+    def add_requests(self, state: NodeState, requests: Amounts, sign: int) -> None:
+        """Call it after `state.pods` has changed."""
+        requested, slot = state.requested, state.slot
+        for resource, amount in requests.items():
+            requested[resource] = requested.get(resource, 0) + sign * amount
+        if state.node is None:
+            return
+        allocatable, free_columns, requested_columns = state.node.allocatable, self._free, self._requested
+        for resource in requests:
+            if resource in free_columns:
+                free_columns[resource][slot] = clamp_room(allocatable.get(resource, 0) - requested[resource])
+            if resource in requested_columns:
+                requested_columns[resource][slot] = requested[resource]
+        if "pods" in free_columns:
+            free_columns["pods"][slot] = clamp_room(allocatable.get("pods", 0) - len(state.pods))
+        self.touch(slot)
+
+    def touch(self, slot: int) -> None:
+        if len(self.touched) >= _LONGEST_TOUCH_LOG:
+            dropped = _LONGEST_TOUCH_LOG // 2
+            del self.touched[:dropped]
+            self.touched_before += dropped
+        self.touched.append(slot)
+
+    @property
+    def touch_count(self) -> int:
+        return self.touched_before + len(self.touched)
+
+    def touched_since(self, touch_count: int) -> list[int] | None:
+        """None if that is too long ago to tell."""
+        start = touch_count - self.touched_before
+        return self.touched[start:] if start >= 0 else None
+
+    def column(self, read: Callable[[NodeState], Any], dtype: DTypeLike) -> NDArray[Any]:
+        """A new column, with 0 in the empty slots. It loops over the nodes, so keep the result."""
+        return np.array([read(state) if state else 0 for state in self.by_slot], dtype)
+
+    def free(self, resource: str) -> Integers:
+        if resource not in self._free:
+            self._free[resource] = self.column(lambda state: clamp_room(state.free(resource)), np.int64)
+        return self._free[resource]
+
+    def requested(self, resource: str) -> Floats:
+        if resource not in self._requested:
+            self._requested[resource] = self.column(lambda state: state.requested.get(resource, 0), np.float64)
+        return self._requested[resource]
+
+    def allocatable(self, resource: str) -> Integers:
+        if resource not in self._allocatable:
+            self._allocatable[resource] = self.column(lambda state: clamp_room(state.allocatable(resource)), np.int64)
+        return self._allocatable[resource]
+
+    def categories(self, key: Hashable, read: Callable[[Node], Any]) -> Categories:
+        if key not in self._categories:
+            make_room(self._categories, _MOST_CATEGORIES)
+            self._categories[key] = Categories(self, read)
+        return self._categories[key]
+
+    def label(self, key: str) -> Categories:
+        return self.categories(("label", key), lambda node: node.labels.get(key))
+
+    def memo(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Keeps a value that depends on Node objects alone, until one changes."""
+        if key not in self._memos:
+            value = compute()
+            make_room(self._memos, _MOST_MEMOS)
+            self._memos[key] = value
+        found: T = self._memos[key]
+        return found
+
+    @property
+    def present(self) -> Mask:
+        return self.memo("present", lambda: self.tie_break >= 0)
+
+    @property
+    def tie_break(self) -> Floats:
+        """From 0 to below 1, and highest for the lowest name; minus infinity in the empty slots."""
+        if self._tie_break is None:
+            slots = [state.slot for state in sorted(self, key=lambda state: state.name, reverse=True)]
+            self._tie_break = np.full(self.capacity, -np.inf)
+            # A power of two, so that adding it to a whole total is exact.
+            self._tie_break[slots] = np.arange(len(slots)) / 2 ** len(slots).bit_length()
+        return self._tie_break
+
+    def _take_slot(self, state: NodeState) -> None:
+        if not self._spare_slots:
+            self._grow()
+        state.slot = self._spare_slots.pop()
+        self.by_slot[state.slot] = state
+        self.count += 1
+        self._tie_break = None
+
+    def _give_slot_back(self, state: NodeState) -> None:
+        self._spare_slots.append(state.slot)
+        self.by_slot[state.slot] = None
+        state.slot = NO_SLOT
+        self.count -= 1
+        self._tie_break = None
+
+    def _grow(self) -> None:
+        self._spare_slots = list(reversed(range(self.capacity, self.capacity + _SLOTS_ADDED_AT_ONCE)))
+        self.by_slot += [None] * _SLOTS_ADDED_AT_ONCE
+        self.capacity += _SLOTS_ADDED_AT_ONCE
+        for columns in (self._free, self._requested, self._allocatable, self._categories):
+            columns.clear()
+        for resizable in self.resizables:
+            resizable.resize()
+
+
+def extended(column: NDArray[Any], capacity: int, fill: float = 0) -> NDArray[Any]:
+    """The column, made as long as `capacity` along its last axis."""
+    longer = np.full((*column.shape[:-1], capacity), fill, column.dtype)
+    longer[..., : column.shape[-1]] = column
+    return longer

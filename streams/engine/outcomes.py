@@ -1,0 +1,69 @@
+"""How trying one pod can end."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from streams.engine.checks import Filter, Refusal
+from streams.engine.columns import ALL, Mask
+from streams.engine.nodes import NodeState, NodeTable
+from streams.engine.pods import Verdict
+from streams.model.records import NodeExplanation, Reason, Status
+
+Explanation = dict[str, NodeExplanation]
+
+
+@dataclass(slots=True)
+class Placement:
+    node: NodeState
+    explanation: Explanation | None = None
+
+
+@dataclass(slots=True)
+class Failure:
+    status: Status
+    message: str
+    reasons: tuple[Reason, ...] = ()
+    resolvable_nodes: Mask | None = None  # None if no node was examined
+    explanation: Explanation | None = None
+
+    def verdict(self, held_node: str | None = None) -> Verdict:
+        plugins = tuple(sorted({reason.plugin for reason in self.reasons}))
+        return Verdict("Preempting" if held_node else self.status, plugins, held_node)
+
+
+def waiting_status(*, resolvable: bool) -> Status:
+    return "Unschedulable" if resolvable else "UnschedulableAndUnresolvable"
+
+
+def refused(refusal: Refusal, nodes: NodeTable) -> Failure:
+    return Failure(
+        waiting_status(resolvable=refusal.resolvable),
+        f"0/{nodes.count} nodes are available: {refusal.message.removesuffix('.')}.",
+        (Reason(refusal.plugin, nodes.count, refusal.message),),
+    )
+
+
+def rejected_everywhere(filters: Sequence[Filter], nodes: NodeTable) -> Failure:
+    """Each node is put down to the first of `filters` that rejects it."""
+    if not nodes.count:
+        return Failure("UnschedulableAndUnresolvable", "no nodes available to schedule pods")
+    remaining = nodes.present.copy()
+    resolvable = np.zeros(nodes.capacity, np.bool_)
+    counts: Counter[tuple[str, str]] = Counter()
+    for check in filters:
+        rejected = remaining & check.rejects(ALL)
+        if rejected.any():
+            for message, count in check.messages(rejected):
+                counts[check.plugin, message] += count
+            resolvable |= check.resolvable_among(rejected)
+            remaining ^= rejected
+    reasons = tuple(Reason(plugin, count, message) for (plugin, message), count in counts.items() if count)
+    status = waiting_status(resolvable=bool(resolvable.any()))
+    return Failure(status, f"0/{nodes.count} nodes are available: {_summary(reasons)}.", reasons, resolvable)
+
+
+def _summary(reasons: Iterable[Reason]) -> str:
+    return ", ".join(sorted(f"{reason.nodes} {reason.message}" for reason in reasons))

@@ -1,0 +1,123 @@
+"""The plugin protocol: what a plugin hears, and the questions that it answers.
+
+A cluster has one instance of each plugin. It is made anew on a restore and on a change of policy: its constructor
+reads the cluster's objects, and it then hears of every pod. State that cannot be worked out that way belongs in a
+note (`cluster.store.put_note`). Every method has a default, and the engine calls only those that are overridden.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from streams.engine.changes import Changes
+from streams.engine.checks import Filter, Refusal, RelativeScorer, Scorer
+from streams.engine.nodes import NodeState
+from streams.engine.pods import PodState
+from streams.engine.step import Gauge
+from streams.model.objects import Object
+
+if TYPE_CHECKING:
+    from streams.engine.cluster import Cluster
+
+# Given a pod that stands for all that wait with its shape and verdict: could the news help them?
+WakeTest = Callable[[PodState], bool]
+
+
+class Plugin:
+    name: ClassVar[str]
+    watches: ClassVar[tuple[str, ...]] = ()  # the kinds that `on_object` hears of
+    # A preemption supposes that victims are gone and holders are there. False keeps such moves from the plugin.
+    hears_suppositions: ClassVar[bool] = True
+
+    def __init__(self, cluster: Cluster) -> None:
+        self.cluster = cluster
+        self.nodes = cluster.nodes
+
+    def args_for(self, pod: PodState) -> Any:
+        return pod.rules.args[self.name]
+
+    # What it hears. A pod that is updated is released and removed in its old form, then added and assigned.
+
+    def on_object(self, old: Any, new: Any) -> None:
+        """An object came (`old` is None), changed or went (`new` is None)."""
+
+    def on_add(self, pod: PodState) -> None:
+        pass
+
+    def on_remove(self, pod: PodState) -> None:
+        pass
+
+    def on_assign(self, pod: PodState, node: NodeState) -> None:
+        """The pod starts to count on the node, perhaps on trial. An unknown node has no slot."""
+
+    def on_release(self, pod: PodState, node: NodeState) -> None:
+        pass
+
+    def on_time(self, before_us: int) -> None:
+        """The clock has moved. Called before a batch's events."""
+
+    def after_cycle(self) -> None:
+        """The place to send the plugin's own records. Also called while the cluster is paused."""
+
+    # Where a pod may go.
+
+    def admit(self, pod: PodState) -> Refusal | None:
+        return None
+
+    def local_filters(self, pod: PodState) -> Sequence[Filter]:
+        """Filters that depend on the pod's shape and priority alone, and judge a node by that node alone.
+
+        The engine keeps them, and their answers, until a Node object changes. It asks again about a node when
+        a pod comes or goes there; for any other change, the plugin calls `nodes.touch`.
+        """
+        return ()
+
+    def wide_filters(self, pod: PodState) -> Sequence[Filter]:
+        """Filters that may read anything. The engine keeps nothing of them."""
+        return ()
+
+    def scorer(self, pod: PodState) -> Scorer | RelativeScorer | None:
+        """Kept like a local filter. None skips the pod."""
+        return None
+
+    def wide_scorer(self, pod: PodState) -> RelativeScorer | None:
+        return None
+
+    # When to try again. The answers may depend on rows and on the batch, never on a cache.
+
+    def eased_nodes(self, changes: Changes) -> Collection[NodeState]:
+        """The nodes that its local filters may have stopped rejecting."""
+        return ()
+
+    def take_news(self, changes: Changes) -> WakeTest | None:
+        """A test for the pods that it rejected by other means. None if nothing could help any."""
+        return None
+
+    def wake_us(self) -> int | None:
+        """The next time at which it needs a tick."""
+        return None
+
+    def gauges(self) -> Iterable[Gauge]:
+        return ()
+
+
+def overriding(plugins: Iterable[Plugin], method: str) -> list[Plugin]:
+    return [plugin for plugin in plugins if getattr(type(plugin), method) is not getattr(Plugin, method)]
+
+
+class Hooks:
+    """The plugins' overridden `on_*` methods, listed once because they run for every pod."""
+
+    def __init__(self, plugins: Sequence[Plugin]) -> None:
+        supposing = [plugin for plugin in plugins if plugin.hears_suppositions]
+        self.add = [plugin.on_add for plugin in overriding(plugins, "on_add")]
+        self.remove = [plugin.on_remove for plugin in overriding(plugins, "on_remove")]
+        self.assign = [plugin.on_assign for plugin in overriding(plugins, "on_assign")]
+        self.release = [plugin.on_release for plugin in overriding(plugins, "on_release")]
+        self.suppose_assign = [plugin.on_assign for plugin in overriding(supposing, "on_assign")]
+        self.suppose_release = [plugin.on_release for plugin in overriding(supposing, "on_release")]
+        self.object: dict[str, list[Callable[[Object | None, Object | None], None]]] = {}
+        for plugin in plugins:
+            for kind in plugin.watches:
+                self.object.setdefault(kind, []).append(plugin.on_object)

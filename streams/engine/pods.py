@@ -1,0 +1,121 @@
+"""What the engine knows of one pod, beyond the pod object itself."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from streams.engine.nodes import NodeState
+from streams.engine.policy import Profile
+from streams.model.pod import Pod
+from streams.model.records import PodReference, Status
+
+if TYPE_CHECKING:
+    from streams.engine.queue import Line
+
+QueueOrder = tuple[int, int, str, str]
+
+_BEFORE_ANY_TIME = -(2**62)
+
+
+class Verdict(Struct, frozen=True, rename="camel", omit_defaults=True, cache_hash=True):
+    """The part of a waiting pod's Decision that has to change before it gets another."""
+
+    status: Status
+    plugins: tuple[str, ...] = ()  # sorted
+    node: str | None = None
+
+
+class Hold(Struct, frozen=True, rename="camel"):
+    """A Preempting pod's claim to a node."""
+
+    node: str
+    victims: tuple[tuple[str, str], ...]  # the key and UID of each pod that it waits for
+    exclusive: bool  # no priority overrides it
+
+
+class Departure(Struct, frozen=True, rename="camel"):
+    """Marks a pod that a preemption waits for."""
+
+    since_us: int
+    eviction: str  # the Eviction's id; empty if the pod was terminating already
+
+
+class Progress(Struct, rename="camel", omit_defaults=True):
+    """A pod's row in the `progress` table. A pod that simply runs has none."""
+
+    waiting_since_us: int | None = None
+    verdict: Verdict | None = None
+    hold: Hold | None = None
+    refusals: int = 0  # of its binds, in a row
+    refusal_message: str = ""
+    backoff_until_us: int | None = None
+    departure: Departure | None = None
+    spared_until_us: int | None = None  # it cannot be a victim before then
+
+
+class PodState:
+    __slots__ = (
+        "decision",
+        "key",
+        "line",
+        "load_time_us",
+        "may_preempt",
+        "node",
+        "pending",
+        "pod",
+        "priority",
+        "priority_known",
+        "profile",
+        "progress",
+    )
+
+    def __init__(self, key: str, pod: Pod) -> None:
+        self.key = key
+        self.pod = pod
+        self.profile: Profile | None = None
+        self.priority = 0
+        self.priority_known = True  # False while its PriorityClass is missing
+        self.may_preempt = True
+        self.pending = False  # Moorline has yet to place it; a trial does not change this
+        self.node: NodeState | None = None  # where it counts: bound, placed, or put by a trial
+        self.load_time_us = 0
+        self.decision = ""  # the id of the Scheduled Decision, while the pod is placed and not seen bound
+        self.progress: Progress | None = None
+        self.line: Line | None = None
+
+    @property
+    def order(self) -> QueueOrder:
+        pod = self.pod
+        return (-self.priority, _BEFORE_ANY_TIME if pod.created_us is None else pod.created_us, pod.namespace, pod.name)
+
+    @property
+    def reference(self) -> PodReference:
+        return PodReference(self.pod.namespace, self.pod.name, self.pod.uid)
+
+    @property
+    def rules(self) -> Profile:
+        """The profile of a pod that is known to have one, as every pending pod does."""
+        assert self.profile is not None
+        return self.profile
+
+    @property
+    def verdict(self) -> Verdict | None:
+        return self.progress.verdict if self.progress else None
+
+    @property
+    def hold(self) -> Hold | None:
+        return self.progress.hold if self.progress else None
+
+    @property
+    def departure(self) -> Departure | None:
+        return self.progress.departure if self.progress else None
+
+    @property
+    def backoff_until_us(self) -> int | None:
+        return self.progress.backoff_until_us if self.progress else None
+
+    def has_uid(self, uid: str) -> bool:
+        """A missing UID, on either side, matches any."""
+        return not uid or not self.pod.uid or uid == self.pod.uid

@@ -1,0 +1,14 @@
+"""DefaultBinder: a pod whose binds keep failing stands aside until its backoff ends."""
+
+from streams.engine.checks import Refusal
+from streams.engine.plugin import Plugin
+from streams.engine.pods import PodState
+
+
+class DefaultBinder(Plugin):
+    name = "DefaultBinder"
+
+    def admit(self, pod: PodState) -> Refusal | None:
+        if pod.progress is None or pod.progress.backoff_until_us is None:
+            return None
+        return Refusal(self.name, pod.progress.refusal_message or "the binder refused the pod")

@@ -1,0 +1,86 @@
+"""LoadAwareScheduling's filters and score for one pod."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from streams.engine.checks import Filter, Scorer
+from streams.engine.columns import At, Mask, Values, at_least, floor
+from streams.plugins.load_aware.estimate import Estimate
+from streams.plugins.load_aware.ledger import Ledger
+
+NAME = "LoadAwareScheduling"
+
+
+class ReportIsFresh(Filter):
+    plugin = NAME
+    message = "node(s) nodeMetric expired"
+
+    def __init__(self, ledger: Ledger, estimate: Estimate) -> None:
+        self._columns = ledger.by_class[estimate.prod]
+
+    def rejects(self, at: At) -> Values:
+        return self._columns.unchecked[at]
+
+
+class UnderThresholds(Filter):
+    __slots__ = ("_amounts", "_columns", "_ledger")
+
+    plugin = NAME
+
+    def __init__(self, ledger: Ledger, estimate: Estimate) -> None:
+        self._ledger = ledger
+        self._columns = ledger.by_class[estimate.prod]
+        self._amounts = [float(amount) for amount in estimate.amounts]
+
+    def rejects(self, at: At) -> Values:
+        if not self._ledger.cells:
+            return False
+        headroom, amounts = self._columns.headroom, self._amounts
+        rejected = headroom[0][at] < amounts[0]
+        for index in range(1, len(amounts)):
+            rejected |= headroom[index][at] < amounts[index]
+        return rejected
+
+    def messages(self, rejected: Mask) -> Iterable[tuple[str, int]]:
+        columns = self._columns
+        for resource, headroom, amount in zip(self._ledger.resources, columns.headroom, self._amounts, strict=True):
+            over = rejected & (headroom < amount)
+            rejected = rejected ^ over
+            aggregated = int(np.count_nonzero(over & columns.aggregated))
+            yield f"node(s) {resource} usage exceed threshold", int(np.count_nonzero(over)) - aggregated
+            yield f"node(s) {resource} aggregated usage exceed threshold", aggregated
+
+
+class LeastLoaded(Scorer):
+    __slots__ = ("_amounts", "_ledger", "_spare")
+
+    def __init__(self, ledger: Ledger, estimate: Estimate) -> None:
+        self._ledger = ledger
+        self._spare = ledger.by_class[estimate.prod].spare
+        self._amounts = estimate.amounts
+
+    def score(self, at: At) -> Values:
+        ledger = self._ledger
+        if not ledger.cells:
+            return 0.0
+        weights, dominant_weight = ledger.args.resource_weights, ledger.args.dominant_resource_weight
+        total: Values = 0.0
+        least: Values = 100.0
+        weight_sum = dominant_weight
+        for index, resource in enumerate(ledger.resources):
+            weight = weights.get(resource, 0)
+            if not (weight or dominant_weight):
+                continue
+            free = at_least(self._spare[index][at] - float(self._amounts[index]), 0.0)
+            free *= 100.0
+            free /= ledger.divisors[index][at]
+            free = floor(free)
+            total += free if weight == 1 else weight * free
+            weight_sum += weight
+            if dominant_weight:
+                least = np.minimum(least, free)
+        if dominant_weight:
+            total += dominant_weight * least
+        total /= weight_sum
+        return floor(total)

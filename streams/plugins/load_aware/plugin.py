@@ -1,0 +1,97 @@
+"""LoadAwareScheduling: keeps pods off nodes that are really busy, and prefers idle ones."""
+
+from collections.abc import Collection, Iterable, Sequence
+
+from streams.engine.changes import Changes
+from streams.engine.checks import Filter, Scorer
+from streams.engine.cluster import Cluster
+from streams.engine.nodes import NodeState
+from streams.engine.plugin import Plugin
+from streams.engine.pods import PodState
+from streams.engine.policy import Profile
+from streams.engine.step import Gauge
+from streams.model.node import Node, Report
+from streams.plugins.load_aware import gauges
+from streams.plugins.load_aware.checks import NAME, LeastLoaded, ReportIsFresh, UnderThresholds
+from streams.plugins.load_aware.ledger import Ledger
+
+
+class LoadAwareScheduling(Plugin):
+    name = NAME
+    watches = (Node.kind, Report.kind)
+    hears_suppositions = False  # a victim earns no credit for its load, and a Preempting pod adds none yet
+
+    def __init__(self, cluster: Cluster) -> None:
+        super().__init__(cluster)
+        self._ledgers: list[Ledger] = []  # profiles with equal arguments share one
+        self._ledger_of = {profile: self._ledger_for(profile) for profile in cluster.policy.profiles}
+        self._refreshed: set[NodeState] = set()
+        for ledger in self._ledgers:
+            for node in self.nodes:
+                ledger.refresh(node, ())  # the pods are introduced next
+
+    def _ledger_for(self, profile: Profile) -> Ledger:
+        args = profile.args[self.name]
+        for ledger in self._ledgers:
+            if ledger.args == args:
+                return ledger
+        self._ledgers.append(Ledger(self.cluster, args))
+        return self._ledgers[-1]
+
+    def _refresh(self, node: NodeState, ledgers: Iterable[Ledger]) -> None:
+        self._refreshed.add(node)
+        for ledger in ledgers:
+            ledger.refresh(node, node.pods.values())
+
+    def on_object(self, old: Node | Report | None, new: Node | Report | None) -> None:
+        changed = new or old
+        assert changed is not None
+        if node := self.nodes.known(changed.name):
+            self._refresh(node, self._ledgers)
+        else:
+            for ledger in self._ledgers:
+                ledger.forget(changed.name)
+        if new is None:
+            series = [{"node": changed.name}]
+            if isinstance(old, Report):
+                series = [
+                    {"__name__": name, **series[0]} for name in (gauges.USAGE, gauges.ESTIMATED_USAGE, gauges.AGE)
+                ]
+            self.cluster.send_cleanup(changed.kind, "", changed.name, series)
+
+    def on_assign(self, pod: PodState, node: NodeState) -> None:
+        for ledger in self._ledgers:
+            ledger.count(pod, node, 1)
+
+    def on_release(self, pod: PodState, node: NodeState) -> None:
+        for ledger in self._ledgers:
+            ledger.count(pod, node, -1)
+
+    def on_time(self, before_us: int) -> None:
+        for ledger in self._ledgers:
+            for name in ledger.expiries.take_due(self.cluster.now_us):
+                self._refresh(self.nodes.by_name[name], [ledger])
+
+    def local_filters(self, pod: PodState) -> Sequence[Filter]:
+        if pod.pod.shape.daemon_set:
+            return ()
+        ledger = self._ledger_of[pod.rules]
+        under_thresholds = UnderThresholds(ledger, ledger.estimate(pod))
+        if ledger.args.filter_expired_node_metrics and not ledger.args.enable_schedule_when_node_metrics_expired:
+            return (ReportIsFresh(ledger, ledger.estimate(pod)), under_thresholds)
+        return (under_thresholds,)
+
+    def scorer(self, pod: PodState) -> Scorer:
+        ledger = self._ledger_of[pod.rules]
+        return LeastLoaded(ledger, ledger.estimate(pod))
+
+    def eased_nodes(self, changes: Changes) -> Collection[NodeState]:
+        refreshed, self._refreshed = self._refreshed, set()
+        return refreshed | changes.freed | changes.updated
+
+    def wake_us(self) -> int | None:
+        times = (ledger.expiries.next_us() for ledger in self._ledgers)
+        return min((time_us for time_us in times if time_us is not None), default=None)
+
+    def gauges(self) -> Iterable[Gauge]:
+        return gauges.load_gauges(self.cluster, self._ledgers[0])

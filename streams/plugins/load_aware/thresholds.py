@@ -1,0 +1,55 @@
+"""Which thresholds hold on a node, and the most load that passes one."""
+
+import math
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import NamedTuple
+
+from streams.model.node import Node
+from streams.plugins.load_aware.args import Args
+
+_NO_LIMIT_FROM_PERCENT = 10**12
+
+
+class Thresholds(NamedTuple):
+    percent: Mapping[str, int]
+    prod: bool = False  # they apply to the load of prod pods alone
+    aggregation: tuple[str, int] | None = None  # they apply to the aggregate of this type and duration
+
+    def check_any(self, resources: tuple[str, ...]) -> bool:
+        return any(self.percent.get(resource) for resource in resources)
+
+
+def choose_thresholds(node: Node, args: Args, resources: tuple[str, ...], *, prod: bool) -> Thresholds:
+    """The one set that the filter applies to a prod pod, or to any other."""
+    own, aggregated = node.usage_thresholds, args.aggregated
+    for_prod = Thresholds(dict(own.prod) if own and own.prod else args.prod_usage_thresholds, prod=True)
+    if prod and for_prod.check_any(resources):
+        return for_prod
+    if own and own.aggregated and own.aggregation_type:
+        return Thresholds(dict(own.aggregated), aggregation=(own.aggregation_type, own.aggregation_duration_us))
+    if aggregated.usage_thresholds and aggregated.usage_aggregation_type:
+        aggregation = (aggregated.usage_aggregation_type, aggregated.usage_aggregated_duration_us)
+        return Thresholds(aggregated.usage_thresholds, aggregation=aggregation)
+    return Thresholds(dict(own.whole) if own and own.whole else args.usage_thresholds)
+
+
+def load_percent(load: int, total: int) -> int:
+    return math.floor(load / total * 100 + 0.5)
+
+
+@lru_cache(maxsize=4096)
+def highest_passing_load(total: int, threshold_percent: int) -> float:
+    """Found by bisection on the rounded percentage itself, so that the filter is one exact comparison."""
+    if not total or not threshold_percent or threshold_percent > _NO_LIMIT_FROM_PERCENT:
+        return math.inf
+    if threshold_percent < 0:
+        return -math.inf
+    passing, failing = total * threshold_percent // 100, total * (threshold_percent + 1) // 100 + 1
+    while failing - passing > 1:
+        middle = (passing + failing) // 2
+        if load_percent(middle, total) > threshold_percent:
+            failing = middle
+        else:
+            passing = middle
+    return passing

@@ -1,0 +1,67 @@
+"""NodePorts: no two pods on a node may claim the same host port."""
+
+from collections.abc import Collection, Iterator, Sequence
+
+from streams.engine.changes import Changes
+from streams.engine.checks import Filter
+from streams.engine.cluster import Cluster
+from streams.engine.columns import At, Values
+from streams.engine.counts import NodeSums
+from streams.engine.nodes import NodeState
+from streams.engine.plugin import Plugin
+from streams.engine.pods import PodState
+from streams.model.pod import HostPort
+
+_EVERY_ADDRESS = "0.0.0.0"
+
+# Port, protocol and address. The address None counts the port's users on any address.
+_PortKey = tuple[int, str, str | None]
+
+
+def _clashing_keys(ports: Sequence[HostPort]) -> Iterator[_PortKey]:
+    for port in ports:
+        for address in (None,) if port.ip == _EVERY_ADDRESS else (port.ip, _EVERY_ADDRESS):
+            yield port.port, port.protocol, address
+
+
+def _taken_keys(ports: Sequence[HostPort]) -> Iterator[_PortKey]:
+    for port in ports:
+        yield port.port, port.protocol, port.ip
+        yield port.port, port.protocol, None
+
+
+class _FreePorts(Filter):
+    plugin = "NodePorts"
+    message = "node(s) didn't have free ports for the requested pod ports"
+
+    def __init__(self, users: NodeSums[_PortKey], ports: Sequence[HostPort]) -> None:
+        self._users = users
+        self._keys = frozenset(_clashing_keys(ports))
+
+    def rejects(self, at: At) -> Values:
+        return sum(self._users.column(key)[at] for key in self._keys) > 0
+
+
+class NodePorts(Plugin):
+    name = _FreePorts.plugin
+
+    def __init__(self, cluster: Cluster) -> None:
+        super().__init__(cluster)
+        self._users: NodeSums[_PortKey] = NodeSums(self.nodes)
+
+    def on_assign(self, pod: PodState, node: NodeState) -> None:
+        if ports := pod.pod.shape.host_ports:
+            for key in _taken_keys(ports):
+                self._users.add(key, node.slot, 1)
+
+    def on_release(self, pod: PodState, node: NodeState) -> None:
+        if ports := pod.pod.shape.host_ports:
+            for key in _taken_keys(ports):
+                self._users.add(key, node.slot, -1)
+
+    def local_filters(self, pod: PodState) -> Sequence[Filter]:
+        ports = pod.pod.shape.host_ports
+        return (_FreePorts(self._users, ports),) if ports else ()
+
+    def eased_nodes(self, changes: Changes) -> Collection[NodeState]:
+        return changes.freed if any(pod.shape.host_ports for pod in changes.left) else ()

@@ -1,0 +1,93 @@
+"""NodeResourcesFit: a pod's requests must fit, and the scoring strategy says which fit is best."""
+
+from collections.abc import Collection, Iterable, Sequence
+
+import numpy as np
+
+from streams.engine.changes import Changes
+from streams.engine.checks import Filter, Scorer
+from streams.engine.cluster import Cluster
+from streams.engine.columns import At, Mask, Values, clamp_request
+from streams.engine.counts import NodeSums
+from streams.engine.nodes import NodeState, NodeTable
+from streams.engine.plugin import Plugin
+from streams.engine.pods import PodState
+from streams.plugins.node_resources_fit.args import Args
+from streams.plugins.node_resources_fit.scoring import AllocationScorer
+
+
+class _Fits(Filter):
+    __slots__ = ("_free", "_needs", "_nodes")
+
+    plugin = "NodeResourcesFit"
+
+    def __init__(self, nodes: NodeTable, needs: dict[str, int]) -> None:
+        self._nodes = nodes
+        self._needs = needs
+        self._free = [(nodes.free(resource), amount) for resource, amount in needs.items()]
+
+    def rejects(self, at: At) -> Values:
+        if type(at) is int:
+            for free, amount in self._free:  # noqa: SIM110 - runs for every replica; a generator costs twice as much
+                if free[at] < amount:
+                    return True
+            return False
+        (free, amount), *rest = self._free
+        rejected = free[at] < amount
+        for free, amount in rest:
+            rejected |= free[at] < amount
+        return rejected
+
+    def messages(self, rejected: Mask) -> Iterable[tuple[str, int]]:
+        for resource in sorted(self._needs, key=lambda resource: (resource != "pods", resource)):
+            short = rejected & (self._nodes.free(resource) < self._needs[resource])
+            yield "Too many pods" if resource == "pods" else f"Insufficient {resource}", int(np.count_nonzero(short))
+
+    def resolvable_among(self, rejected: Mask) -> Values:
+        for resource, amount in self._needs.items():
+            if resource != "pods":
+                rejected = rejected & (self._nodes.allocatable(resource) >= amount)
+        return rejected
+
+
+def _is_ignored(resource: str, args: Args) -> bool:
+    group, slash, _ = resource.partition("/")
+    if not slash or f".{group}".endswith(".kubernetes.io"):
+        return False
+    return resource in args.ignored_resources or group in args.ignored_resource_groups
+
+
+class NodeResourcesFit(Plugin):
+    name = _Fits.plugin
+
+    def __init__(self, cluster: Cluster) -> None:
+        super().__init__(cluster)
+        # What padding adds to the requests. Most pods state their requests, and add nothing.
+        self._padding: NodeSums[str] = NodeSums(self.nodes)
+
+    def on_assign(self, pod: PodState, node: NodeState) -> None:
+        self._count_padding(pod, node, 1)
+
+    def on_release(self, pod: PodState, node: NodeState) -> None:
+        self._count_padding(pod, node, -1)
+
+    def _count_padding(self, pod: PodState, node: NodeState, sign: int) -> None:
+        shape = pod.pod.shape
+        if shape.padded_requests != shape.requests:
+            for resource, amount in shape.padded_requests.items():
+                self._padding.add(resource, node.slot, sign * (amount - shape.requests.get(resource, 0)))
+
+    def local_filters(self, pod: PodState) -> Sequence[Filter]:
+        args: Args = self.args_for(pod)
+        needs = {resource: clamp_request(amount) for resource, amount in pod.pod.shape.requests.items()}
+        if args.ignored_resources or args.ignored_resource_groups:
+            needs = {resource: amount for resource, amount in needs.items() if not _is_ignored(resource, args)}
+        needs["pods"] = 1
+        return (_Fits(self.nodes, needs),)
+
+    def scorer(self, pod: PodState) -> Scorer:
+        strategy = self.args_for(pod).scoring_strategy
+        return AllocationScorer(self.nodes, self._padding, strategy, pod.pod.shape.scored_requests)
+
+    def eased_nodes(self, changes: Changes) -> Collection[NodeState]:
+        return changes.freed

@@ -1,0 +1,31 @@
+"""NodeUnschedulable: cordoned nodes, and nodes with a pod that could not be read."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from streams.engine.checks import Filter, FixedFilter
+from streams.engine.matching import tolerates
+from streams.engine.plugin import Plugin
+from streams.engine.pods import PodState
+from streams.model.node import Taint
+
+_CORDON = Taint("node.kubernetes.io/unschedulable", "", "NoSchedule")
+
+
+class NodeUnschedulable(Plugin):
+    name = "NodeUnschedulable"
+
+    def local_filters(self, pod: PodState) -> Sequence[Filter]:
+        tolerations = pod.pod.shape.tolerations
+        return self.nodes.memo((self.name, tolerations), lambda: self._filters(tolerates(tolerations, _CORDON)))
+
+    def _filters(self, tolerates_cordon: bool) -> list[Filter]:
+        filters: list[Filter] = []
+        cordoned = self.nodes.categories("cordoned", lambda node: node.unschedulable or None).ids > 0
+        if cordoned.any() and not tolerates_cordon:
+            filters.append(FixedFilter(self.name, "node(s) were unschedulable", cordoned))
+        if self.cluster.closed_nodes:
+            closed = self.nodes.column(lambda node: node.name in self.cluster.closed_nodes, np.bool_)
+            filters.append(FixedFilter(self.name, "node(s) had a pod that Moorline could not read", closed))
+        return filters

@@ -1,0 +1,24 @@
+"""Every plugin, in the order in which the engine asks them. The first to reject a node gives the reason."""
+
+from streams.engine.plugin import Plugin
+from streams.plugins.balanced_allocation.plugin import BalancedAllocation
+from streams.plugins.default_binder import DefaultBinder
+from streams.plugins.image_locality import ImageLocality
+from streams.plugins.load_aware.plugin import LoadAwareScheduling
+from streams.plugins.node_affinity.plugin import NodeAffinity
+from streams.plugins.node_ports import NodePorts
+from streams.plugins.node_resources_fit.plugin import NodeResourcesFit
+from streams.plugins.node_unschedulable import NodeUnschedulable
+from streams.plugins.taint_toleration import TaintToleration
+
+PLUGINS: tuple[type[Plugin], ...] = (
+    DefaultBinder,
+    NodeUnschedulable,
+    TaintToleration,
+    NodeAffinity,
+    NodePorts,
+    NodeResourcesFit,
+    BalancedAllocation,
+    ImageLocality,
+    LoadAwareScheduling,
+)

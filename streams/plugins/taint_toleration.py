@@ -1,0 +1,22 @@
+"""TaintToleration."""
+
+from collections.abc import Sequence
+
+from streams.engine.checks import Filter, FixedFilter, FixedScorer, RelativeScorer, Scorer, ShareOfBest
+from streams.engine.matching import nodes_tainted_against, untolerated_taints
+from streams.engine.plugin import Plugin
+from streams.engine.pods import PodState
+
+_NO_TAINTS_TO_AVOID = FixedScorer(100.0)
+
+
+class TaintToleration(Plugin):
+    name = "TaintToleration"
+
+    def local_filters(self, pod: PodState) -> Sequence[Filter]:
+        tainted = nodes_tainted_against(self.nodes, pod.pod.shape.tolerations)
+        return () if tainted is None else (FixedFilter(self.name, "node(s) had untolerated taint(s)", tainted),)
+
+    def scorer(self, pod: PodState) -> Scorer | RelativeScorer:
+        counts = untolerated_taints(self.nodes, pod.pod.shape.tolerations, ("PreferNoSchedule",))
+        return _NO_TAINTS_TO_AVOID if counts is None else ShareOfBest(counts, reverse=True)
