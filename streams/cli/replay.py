@@ -6,7 +6,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TextIO
 
 import click
 
@@ -91,16 +91,20 @@ def _terminal() -> Console | None:
 
 @contextmanager
 def _output(output: str, console: Console | None, replay: Replay, summary: Summary) -> Iterator[_Writer]:
-    # Only what goes through the spinner's console stays clear of the spinner.
-    shares_terminal = console is not None and sys.stdout.isatty()
-    write = _write_lines if output == "jsonl" else _table_writer(console if shares_terminal else None)
-    if console is None or (shares_terminal and output == "jsonl"):
+    shares_console = console is not None and output == "table" and sys.stdout.isatty()
+    write = _write_lines if output == "jsonl" else _table_writer(console if shares_console else None)
+    # A spinner would garble records that reach the screen by another way, as through a pipe to jq or less.
+    if console is None or not (shares_console or _is_stored(sys.stdout)):
         yield write
         return
     from streams.cli.display import progress
 
     with progress(console, lambda: f"{count(replay.events, 'event')}, {count(summary.placements, 'placement')}"):
         yield write
+
+
+def _is_stored(stream: TextIO) -> bool:
+    return stream.seekable() and not stream.isatty()
 
 
 def _write_lines(lines: list[bytes]) -> None:
