@@ -1,0 +1,48 @@
+import pytest
+
+from streams.policy import read_policy
+from tests.scenario import Scenario, decisions, node, placements, pod, report, statuses
+
+# What a plugin is asked before a pod is placed, and `on_assign`, which it hears in the middle of the trial.
+METHODS = ["admit", "local_filters", "scorer", "on_assign"]
+
+
+def break_plugin(monkeypatch, name, method):
+    """Makes the method raise for the pod `cursed`, before it has done anything."""
+    plugin = next(each for each in read_policy(None).plugins if each.name == name)
+    sound = getattr(plugin, method)
+
+    def faulty(self, state, *rest):
+        if state.key == "default/cursed":
+            raise RuntimeError("a bug in the plugin")
+        return sound(self, state, *rest)
+
+    monkeypatch.setattr(plugin, method, faulty)
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("name", ["NodeResourcesFit", "LoadAwareScheduling"])
+def test_a_plugin_that_raises_gives_that_pod_an_error_and_nobody_else(monkeypatch, name, method):
+    others = [node("n1", cpu="2"), report("n1", 0), pod("before", cpu="500m"), pod("later", cpu="1")]
+    expected = decisions(Scenario().at(0, *others))
+    break_plugin(monkeypatch, name, method)
+    scenario = Scenario()
+
+    records = scenario.at(0, *others, pod("cursed", cpu="600m"))
+
+    assert statuses(records) == {"before": "Scheduled", "cursed": "Error", "later": "Scheduled"}
+    assert "a bug in the plugin" in decisions(records)["cursed"]["message"]
+    assert decisions(records)["later"]["nodes"] == expected["later"]["nodes"], "the failed trial left something behind"
+    assert scenario.table("load-cache").keys() == {"default/before", "default/later"}
+
+
+def test_an_error_is_said_once_and_the_pod_is_placed_when_the_fault_is_gone(monkeypatch):
+    break_plugin(monkeypatch, "NodeResourcesFit", "admit")
+    scenario = Scenario()
+    assert statuses(scenario.at(0, node("n1"), pod("cursed"))) == {"cursed": "Error"}
+    assert scenario.at(1, node("n2")) == []
+
+    monkeypatch.undo()
+    scenario.restart()
+
+    assert placements(scenario.at(2, node("n3"))) == {"cursed": "n1"}

@@ -1,0 +1,38 @@
+"""Configurations: several profiles, plugins switched and weighted, and each feature's arguments."""
+
+from tests.properties.story import Feature
+from tests.scenario import policy
+from tests.twins.scheduler import TWINS
+
+PLUGINS = [twin.NAME for twin in TWINS]
+
+
+def change_policy(story):
+    names = story.pick(["default-scheduler"], ["default-scheduler", "batch"], ["batch", "default-scheduler", "spare"])
+    backoff = story.pick({}, {}, {"podInitialBackoffSeconds": 5, "podMaxBackoffSeconds": 15})
+    yield policy(*(new_profile(story, name) for name in names), **backoff)
+
+
+def new_profile(story, name):
+    arguments = {plugin: make for feature in story.features for plugin, make in feature.arguments.items()}
+    plugins = {point: switches(story) for point in story.some(["multiPoint", "filter", "score"], 0.3)}
+    return {
+        "schedulerName": name,
+        # No twin preempts.
+        "plugins": {**plugins, "postFilter": {"disabled": [{"name": "DefaultPreemption"}]}},
+        "pluginConfig": [{"name": plugin, "args": make(story)} for plugin, make in story.some(arguments, 0.7).items()],
+    }
+
+
+def switches(story):
+    return {
+        "enabled": [{"name": name, "weight": story.pick(0, 1, 2, 7)} for name in story.some(PLUGINS, 0.3)],
+        "disabled": [{"name": name} for name in story.some(PLUGINS, 0.12) + story.some(["*"], 0.05)],
+    }
+
+
+def name_a_scheduler(story, pod):
+    pod["spec"]["schedulerName"] = story.pick("default-scheduler", "batch", "batch", "spare", "someone-else")
+
+
+FEATURE = Feature(opening=(change_policy,), moves={change_policy: 1}, pod_traits={name_a_scheduler: 0.25})

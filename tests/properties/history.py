@@ -1,0 +1,77 @@
+"""Plays a random history. Its binder answers real Decisions, so an engine runs while the events are made up."""
+
+import json
+from typing import NamedTuple
+
+from streams.model.events import Batch
+from streams.model.times import SECOND_US
+from tests.properties.features import OPTIONAL, REQUIRED
+from tests.properties.story import Story
+from tests.scenario import START_US, Scenario, batch_of
+from tests.twins.world import World
+
+CYCLES = 30
+# Round steps make ages hit the limits of expiry, settling and backoff exactly.
+STEPS_SECONDS = (1, 1, 1, 2, 5, 10, 10, 30, 30, 60, 120)
+
+
+class Cycle(NamedTuple):
+    time_us: int
+    events: list[dict]
+    batch: Batch
+    records: list[bytes]
+    rows: dict  # all of them, after this cycle
+    wake_us: int | None
+
+    @property
+    def decisions(self):
+        return [record for record in map(json.loads, self.records) if record["kind"] == "Decision"]
+
+
+def play(seed):
+    story, scenario, cycles = Story(seed, REQUIRED, OPTIONAL), Scenario(), []
+    story.world.now_us = START_US
+    moves = [move for feature in story.features for move in feature.opening]
+    for _ in range(CYCLES):
+        cycles.append(run_cycle(story, scenario, moves))
+        story.world.now_us += next_step_us(story, scenario.engine.wake_us)
+        moves = next_moves(story)
+    return cycles
+
+
+def run_cycle(story, scenario, moves):
+    world, events = story.world, []
+    for move in moves:
+        for event in move(story):
+            world.hear(event)
+            story.sent.append(event)
+            events.append(event)
+    batch = batch_of(world.now_us, events)
+    records = scenario.run(batch)
+    cycle = Cycle(world.now_us, events, batch, records, dict(scenario.rows), scenario.engine.wake_us)
+    for decision in cycle.decisions:
+        world.follow(decision)
+        story.decisions.append(decision)
+    return cycle
+
+
+def next_step_us(story, wake_us):
+    if wake_us is not None and story.chance(0.2):
+        return max(1, wake_us - story.world.now_us - story.pick(0, 0, 0, 1))
+    return story.choice(STEPS_SECONDS) * SECOND_US
+
+
+def next_moves(story):
+    """Often one move or none: in a crowded batch, one event's retry hides that another's was missed."""
+    moves = {move: weight for feature in story.features for move, weight in feature.moves.items()}
+    return story.choices(list(moves), list(moves.values()), k=story.pick(0, 1, 1, 1, 2, 3, 5, 8))
+
+
+def relive(cycles):
+    """Yields each cycle with a world that has heard its events. The caller has it follow the Decisions."""
+    world = World()
+    for cycle in cycles:
+        world.now_us = cycle.time_us
+        for event in cycle.events:
+            world.hear(event)
+        yield world, cycle

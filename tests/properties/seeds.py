@@ -1,0 +1,18 @@
+import os
+
+from hypothesis import HealthCheck, Phase, given, settings, strategies
+
+HISTORIES = int(os.environ.get("MOORLINE_TEST_HISTORIES", "60"))
+
+
+def for_many_seeds(test):
+    """Runs the test with the same seeds each time. A smaller seed is no simpler history, so nothing is shrunk."""
+    configure = settings(
+        max_examples=HISTORIES,
+        derandomize=True,
+        deadline=None,
+        phases=[Phase.explicit, Phase.generate],
+        report_multiple_bugs=False,
+        suppress_health_check=list(HealthCheck),
+    )
+    return configure(given(seed=strategies.integers(0, 2**32))(test))

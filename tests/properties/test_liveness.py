@@ -1,0 +1,27 @@
+"""The engine retries only the pods that a change could help. It must miss none."""
+
+from tests.properties.history import play, relive
+from tests.properties.seeds import for_many_seeds
+from tests.twins.scheduler import feasible_nodes
+
+
+@for_many_seeds
+def test_no_pod_waits_that_a_full_retry_would_place(seed):
+    for world, cycle in relive(play(seed)):
+        for decision in cycle.decisions:
+            world.follow(decision)
+        for pod in world.queue():
+            assert feasible_nodes(world, pod) == [], pod.key
+            assert pod.decision is not None, f"{pod.key} was never told why it waits"
+
+
+@for_many_seeds
+def test_no_pod_could_be_placed_before_the_time_at_which_the_engine_asks_to_wake(seed):
+    """A worker sends no tick before `wake_us`, so a late one would leave the pod waiting."""
+    for world, cycle in relive(play(seed)):
+        for decision in cycle.decisions:
+            world.follow(decision)
+        assert cycle.wake_us is None or cycle.wake_us > cycle.time_us
+        world.now_us = 2 * cycle.time_us if cycle.wake_us is None else cycle.wake_us - 1
+        for pod in world.queue():
+            assert feasible_nodes(world, pod) == [], pod.key

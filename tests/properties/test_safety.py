@@ -1,0 +1,39 @@
+"""Moorline overbooks no node. Others may: a pod bound behind its back, or a node that shrinks."""
+
+import json
+
+from tests.properties.history import play, relive
+from tests.properties.seeds import for_many_seeds
+from tests.twins import node_ports, node_resources_fit
+from tests.twins.objects import allocatable, key_of
+from tests.twins.profile import args_of, is_on, profile_for
+
+
+@for_many_seeds
+def test_no_placement_overbooks_its_node(seed):
+    for world, cycle in relive(play(seed)):
+        for decision in cycle.decisions:
+            pod = world.pods[key_of(decision["pod"])]
+            assert world.is_pending(pod), "a pod that holds a node, or is not ours, got a Decision"
+            world.follow(decision)
+            if decision["status"] == "Scheduled":
+                assert_within_limits(world, pod, world.nodes[decision["node"]])
+
+
+def assert_within_limits(world, pod, node):
+    profile, pods, size = profile_for(world.config, pod.json), world.pods_on(node), allocatable(node)
+    if is_on(profile, node_ports.NAME, "filter"):
+        assert not any(node_ports.clash(pod.json, other.json) for other in pods if other is not pod)
+    if not is_on(profile, node_resources_fit.NAME, "filter"):
+        return
+    assert len(pods) <= size.get("pods", 0)
+    for resource, asked in pod.request.items():
+        if asked and not node_resources_fit.is_ignored(resource, args_of(profile, node_resources_fit.NAME)):
+            assert sum(each.request[resource] for each in pods) <= size.get(resource, 0), resource
+
+
+@for_many_seeds
+def test_valid_events_cause_no_error_no_dead_letter_and_no_repeated_id(seed):
+    records = [json.loads(record) for cycle in play(seed) for record in cycle.records]
+    assert [record for record in records if record["kind"] == "DeadLetter" or record.get("status") == "Error"] == []
+    assert len({record["id"] for record in records}) == len(records)

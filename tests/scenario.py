@@ -1,0 +1,136 @@
+"""Drives one engine with plain dicts, and builds the few objects that most tests need.
+
+scenario = Scenario()
+scenario.at(0, node("n1"))
+assert placements(scenario.at(5, pod("web"))) == {"web": "n1"}
+
+Times are seconds since START_US.
+"""
+
+import json
+
+from streams.model.encode import encode_record
+from streams.model.parse import read_event
+
+from streams.engine.engine import Engine
+from streams.model.events import Batch
+from streams.model.records import Source
+from streams.model.times import SECOND_US, format_time
+from streams.policy import read_policy
+
+CLUSTER = "default"
+START_US = 1_767_225_600 * SECOND_US  # 2026-01-01
+
+
+class Scenario:
+    def __init__(self, *, explain=True):
+        self.explain = explain
+        self.engine = Engine(CLUSTER, read_policy, explain=explain)
+        self.rows = {}  # by table and key, as the worker's tables would hold them
+
+    def at(self, seconds, *events):
+        """Runs one batch, and returns its records as dicts. With no events it is a tick."""
+        return [json.loads(record) for record in self.run(batch_of(time_us(seconds), events))]
+
+    def run(self, batch):
+        """Returns the records as they are sent."""
+        step = self.engine.step(batch)
+        for row in step.rows:
+            self.rows[row.table, row.key] = row
+            if row.value is None:
+                del self.rows[row.table, row.key]
+        return [encode_record(record) for record in step.records]
+
+    def restart(self, rows=None):
+        """Replaces the engine with one that knows only the rows: its own, or the given ones in their order."""
+        if rows is not None:
+            self.rows = {(row.table, row.key): row for row in rows}
+        self.engine = Engine.restore(CLUSTER, read_policy, list(self.rows.values()), explain=self.explain)
+
+    def table(self, name):
+        return {key: json.loads(row.value) for (table, key), row in self.rows.items() if table == name}
+
+    def gauge(self, name):
+        """The samples of one gauge, by their label values."""
+        return {
+            labels: value for gauge in self.engine.gauges() if gauge.name == name for labels, value in gauge.samples
+        }
+
+
+def batch_of(when_us, events):
+    parsed = [read_event(json.dumps(event).encode(), Source(file="scenario", line=1)) for event in events]
+    return Batch(when_us, [event for each in parsed for event in each.events])
+
+
+def time_us(seconds):
+    return START_US + round(seconds * SECOND_US)
+
+
+def timestamp(seconds):
+    return format_time(time_us(seconds))
+
+
+def decisions(records):
+    return {record["pod"]["name"]: record for record in records if record["kind"] == "Decision"}
+
+
+def statuses(records):
+    return {name: decision["status"] for name, decision in decisions(records).items()}
+
+
+def placements(records):
+    return {name: each["node"] for name, each in decisions(records).items() if each["status"] == "Scheduled"}
+
+
+def node(name, *, cpu="10", memory="10000Mi", labels=None, **spec):
+    return {
+        "apiVersion": "v1",
+        "kind": "Node",
+        "metadata": {"name": name, "labels": labels or {}},
+        "spec": spec,
+        "status": {"allocatable": {"cpu": cpu, "memory": memory, "pods": "110"}},
+    }
+
+
+def pod(name, *, cpu="1", memory="1000Mi", uid=None, labels=None, status=None, **spec):
+    container = {"name": "main", "image": "app", "resources": {"requests": {"cpu": cpu, "memory": memory}}}
+    return {
+        "apiVersion": "v1",
+        "kind": "Pod",
+        "metadata": {"namespace": "default", "name": name, "uid": uid or f"uid-{name}", "labels": labels or {}},
+        "spec": {"containers": [container], **spec},
+        "status": status or {},
+    }
+
+
+def report(name, seconds, *, cpu="0", memory="0", pods=None):
+    """A NodeMetric dated at `seconds`. `pods` gives the cpu usage of each listed pod."""
+    listed = [
+        {"namespace": "default", "name": pod_name, "podUsage": {"resources": {"cpu": used}}}
+        for pod_name, used in (pods or {}).items()
+    ]
+    usage = {"nodeUsage": {"resources": {"cpu": cpu, "memory": memory}}}
+    return {
+        "apiVersion": "slo.koordinator.sh/v1alpha1",
+        "kind": "NodeMetric",
+        "metadata": {"name": name},
+        "status": {"updateTime": timestamp(seconds), "nodeMetric": usage, "podsMetric": listed},
+    }
+
+
+def deleted(thing):
+    return {"type": "DELETED", "object": thing}
+
+
+def bind_result(decision, *, bound, message=""):
+    answer = {"decision": decision["id"], "pod": decision["pod"], "node": decision["node"]}
+    return {"apiVersion": "moorline.dev/v1", "kind": "BindResult", **answer, "bound": bound, "message": message}
+
+
+def policy(*profiles, **settings):
+    config = {"apiVersion": "kubescheduler.config.k8s.io/v1", "kind": "KubeSchedulerConfiguration"}
+    return {"type": "POLICY", "config": {**config, "profiles": list(profiles), **settings}}
+
+
+def profile(**args_by_plugin):
+    return {"pluginConfig": [{"name": name, "args": args} for name, args in args_by_plugin.items()]}
