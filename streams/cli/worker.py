@@ -92,5 +92,6 @@ def _start_logging(verbose: bool) -> None:
     logging.basicConfig(level=logging.INFO if verbose else logging.ERROR, handlers=[handler])
     logging.getLogger("streams").setLevel(logging.INFO)
     if verbose:
-        for name in ("aiokafka", "asyncio"):
-            logging.getLogger(name).setLevel(logging.INFO)
+        logging.getLogger("aiokafka").setLevel(logging.INFO)
+    # Faust logs its services' every step under the name of the module that subclasses them.
+    logging.getLogger("streams.pipeline.hooks").setLevel(logging.root.level)
