@@ -1,0 +1,63 @@
+import json
+
+from streams.demo.manifests import bind_result, deleted, node, node_metric, pod
+from streams.kafka.files import FileInputs
+
+
+def read(tmp_path, *lines):
+    path = tmp_path / "events.jsonl"
+    path.write_text("".join((line if isinstance(line, str) else json.dumps(line)) + "\n" for line in lines))
+    faults = []
+    reader = FileInputs("east", faults.append)
+    return list(reader.read([str(path)])), faults, reader
+
+
+def test_each_kind_gets_its_topic_and_key(tmp_path):
+    decision = {"id": "1", "node": "n1", "pod": {"namespace": "ml", "name": "w"}}
+    inputs, faults, _ = read(
+        tmp_path,
+        node("n1"),
+        {"kind": "Pod", "metadata": {"name": "w"}},
+        deleted(pod("w")),
+        node_metric("n1", 0, "1"),
+        {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "ml"}},
+        bind_result(decision),
+        {"type": "PAUSE"},
+    )
+    assert faults == []
+    assert [(each.topic, each.key) for each in inputs] == [
+        ("nodes", b"n1"),
+        ("pods", b"default/w"),
+        ("pods", b"default/w"),
+        ("node-metrics", b"n1"),
+        ("resources", b"Namespace/ml"),
+        ("bind-results", b"ml/w"),
+        ("pods", None),
+    ]
+
+
+def test_an_events_own_cluster_wins(tmp_path):
+    inputs, _, _ = read(tmp_path, {"type": "ADDED", "cluster": "west", "object": node("n1")}, node("n2"))
+    assert [each.cluster for each in inputs] == ["west", "east"]
+
+
+def test_what_moorline_does_not_read_stays_out_of_kafka(tmp_path):
+    web = pod("web")
+    web["spec"]["containers"][0]["env"] = [{"name": "PASSWORD", "value": "hunter2"}]
+    (sent,), _, _ = read(tmp_path, web)
+    assert b"hunter2" not in sent.value
+
+
+def test_an_unreadable_event_is_reported_and_sent_in_its_place(tmp_path):
+    items = [{"metadata": each["metadata"], "spec": each["spec"]} for each in (pod("a"), pod("b", "lots"), pod("c"))]
+    inputs, faults, reader = read(tmp_path, {"apiVersion": "v1", "kind": "PodList", "items": items}, "{oops", pod("d"))
+    assert [each.key for each in inputs] == [b"default/a", b"default/b", b"default/c", None, b"default/d"]
+    assert b"lots" in inputs[1].value and inputs[3].value.strip() == b"{oops"
+    assert [fault.source.line for fault in faults] == [1, 2]
+    assert reader.unreadable == 2
+
+
+def test_what_only_files_may_hold_is_skipped(tmp_path):
+    inputs, _, reader = read(tmp_path, {"type": "TICK", "time": "2026-01-01T00:00:00Z"}, {"kind": "Service"})
+    assert inputs == []
+    assert reader.skipped == {"TICK": 1, "Service": 1}

@@ -1,0 +1,108 @@
+"""One prefix on the test broker, driven from outside as a user would: plain aiokafka clients and the commands."""
+
+import asyncio
+import json
+import subprocess
+import sys
+import time
+from collections import defaultdict
+from contextlib import ExitStack
+
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
+
+from streams.demo.worker import WorkerProcess
+from streams.kafka.admin import Layout, ensure_topics
+from streams.kafka.connection import Connection
+from streams.kafka.reader import read_to_end
+from streams.kafka.topics import OUTPUT_OF_KIND, OUTPUTS, Topics
+
+PARTITIONS = 2
+MOORLINE = [sys.executable, "-c", "from streams.cli.main import main; main()"]
+
+
+def moorline(*arguments, stdin=b"", env=None):
+    return subprocess.run([*MOORLINE, *map(str, arguments)], input=stdin, capture_output=True, timeout=90, env=env)
+
+
+def eventually(find, timeout_seconds=60):
+    deadline = time.monotonic() + timeout_seconds
+    while not (found := find()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.15)
+    return found
+
+
+class Installation(ExitStack):
+    def __init__(self, broker, prefix):
+        super().__init__()
+        self.address = broker.address
+        self.prefix = prefix
+        self.topics = Topics(prefix)
+        self.connection = Connection(broker.address)
+        self.flags = ["--broker", self.address, "--prefix", prefix]
+
+    def create_topics(self):
+        asyncio.run(ensure_topics(self.connection, self.topics, Layout(PARTITIONS)))
+
+    def worker(self, *flags):
+        worker = WorkerProcess(self.address, self.prefix, "--partitions", str(PARTITIONS), *map(str, flags))
+        self.enter_context(worker)
+        self.callback(lambda: print(worker.log()))  # pytest shows it if the test fails
+        return worker
+
+    def run(self, command, *arguments, stdin=b""):
+        return moorline(command, *self.flags, *arguments, stdin=stdin)
+
+    def send(self, topic, *values, cluster=None, key=None, headers=(), partition=0):
+        """A value is a dict, bytes, or None for a tombstone."""
+        headers = [*headers, *([("cluster", cluster.encode())] if cluster else [])]
+
+        async def send():
+            async with AIOKafkaProducer(bootstrap_servers=self.address, enable_idempotence=True) as producer:
+                for value in values:
+                    data = json.dumps(value).encode() if isinstance(value, dict) else value
+                    await producer.send_and_wait(self.prefix + topic, data, key, partition, headers=headers)
+
+        asyncio.run(send())
+
+    def read(self, *topics):
+        """Every committed record, in the order of each partition."""
+
+        async def read():
+            async with AIOKafkaConsumer(
+                bootstrap_servers=self.address,
+                isolation_level="read_committed",
+                auto_offset_reset="earliest",
+                fetch_max_wait_ms=20,
+            ) as consumer:
+                consumer.assign([TopicPartition(self.prefix + name, p) for name in topics for p in range(PARTITIONS)])
+                return [record async for records in read_to_end(consumer) for record in records]
+
+        return asyncio.run(read())
+
+    def records(self, topic, cluster):
+        return [json.loads(each.value) for each in self.read(topic) if each.headers == (("cluster", cluster.encode()),)]
+
+    def decisions(self, cluster, pod=None):
+        return [each for each in self.records("decisions", cluster) if pod in (None, each["pod"]["name"])]
+
+    def wait_for(self, cluster, pod, status):
+        return eventually(lambda: [each for each in self.decisions(cluster, pod) if each["status"] == status])[-1]
+
+    def assert_history_replays(self):
+        """Call it when the workers have nothing left to say."""
+        sent = defaultdict(list)
+        for record in self.read(*OUTPUTS):
+            if record.value is not None:
+                cluster = dict(record.headers)["cluster"].decode()
+                sent[cluster, record.topic.removeprefix(self.prefix)].append(record.value)
+        exported = self.run("export")
+        assert exported.returncode == 0, exported.stderr
+        replayed = defaultdict(list)
+        for line in moorline("replay", "-", stdin=exported.stdout).stdout.splitlines():
+            record = json.loads(line)
+            if not record.get("deleted"):
+                replayed[record["cluster"], OUTPUT_OF_KIND[record["kind"]]].append(line)
+        assert sent
+        assert replayed == sent
+        return [json.loads(line) for line in exported.stdout.splitlines()]

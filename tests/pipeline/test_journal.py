@@ -1,0 +1,100 @@
+"""Intake and the sequencer, which need no broker."""
+
+import json
+
+import pytest
+from aiokafka import ConsumerRecord
+
+from streams.demo.manifests import deleted, node, pod
+from streams.kafka.admin import MAX_RECORD_BYTES
+from streams.kafka.connection import KafkaProblem
+from streams.model.events import AwaitPolicy, Delete, Rejected, Upsert
+from streams.pipeline.formats import FORMAT_HEADERS
+from streams.pipeline.intake import draft_run
+from streams.pipeline.journal import encode_journal_record, own_draft
+from streams.pipeline.sequencer import Sequencer
+
+
+def fetched(offset, value, timestamp_ms=1000, headers=()):
+    data = value if isinstance(value, bytes) else json.dumps(value).encode()
+    return ConsumerRecord("pods", 0, offset, timestamp_ms, 0, None, data, None, 0, 0, tuple(headers))
+
+
+def take(sequencer, drafts, timestamp_ms=5000):
+    """The batches that come of appending the drafts."""
+    batches = []
+    for draft in drafts:
+        value = encode_journal_record(draft.record)
+        assert len(value) < MAX_RECORD_BYTES
+        if taken := sequencer.take(fetched(sequencer.cursor, value, timestamp_ms, FORMAT_HEADERS)):
+            batches.append(taken.batch)
+    return batches
+
+
+def kinds(batches):
+    return [type(event) for batch in batches for event in batch.events]
+
+
+def wide_node(name, size_bytes):
+    return node(name, labels={f"label-{number:06}": "x" * 63 for number in range(size_bytes // 80)})
+
+
+def test_a_repeated_append_does_not_revive_a_deleted_pod():
+    sequencer = Sequencer()
+    added, gone, other = fetched(0, pod("a")), fetched(1, deleted(pod("a"))), fetched(2, node("n1"))
+    assert kinds(take(sequencer, draft_run([added, gone], "Pod"))) == [AwaitPolicy, Upsert, Delete]
+    assert take(sequencer, draft_run([added], "Pod")) == []
+    (batch,) = take(sequencer, draft_run([added, gone, other], "Pod"))
+    assert [event.object.name for event in batch.events] == ["n1"]
+
+
+def test_a_topic_that_was_made_again_is_no_repeat():
+    sequencer = Sequencer()
+    take(sequencer, draft_run([fetched(70, pod("a"))], "Pod"))
+    anew = [fetched(0, pod("b"), 2000), fetched(1, pod("c"), 2000)]
+    assert kinds(take(sequencer, draft_run(anew, "Pod"))) == [Upsert, Upsert]
+
+
+def test_each_batch_is_later_than_the_last_whatever_the_broker_says():
+    sequencer = Sequencer()
+    times = [take(sequencer, [own_draft("c")], timestamp_ms)[0].time_us for timestamp_ms in (5, 5, 4, 6)]
+    assert times == [5000, 5001, 5002, 6000]
+
+
+def test_a_list_that_is_cut_in_two_loses_and_repeats_nothing():
+    nodes = [wide_node(f"n{number}", 300_000) for number in range(4)]
+    drafts = draft_run([fetched(0, {"kind": "List", "items": nodes})], None)
+    assert len(drafts) == 2
+
+    batches = take(Sequencer(), [drafts[0], *drafts])
+    assert [event.object.name for batch in batches for event in batch.events[-2:]] == ["n0", "n1", "n2", "n3"]
+
+
+def test_an_event_too_large_for_the_journal_is_rejected():
+    (batch,) = take(Sequencer(), draft_run([fetched(0, wide_node("n1", 950_000))], None))
+    rejected = batch.events[-1]
+    assert isinstance(rejected, Rejected) and "limit" in rejected.message
+    assert (rejected.subject.kind, rejected.subject.name) == ("Node", "n1")
+
+
+def test_the_last_cluster_header_wins_and_a_bad_one_is_rejected():
+    records = [
+        fetched(0, pod("a"), headers=[("cluster", b"east"), ("cluster", b"west")]),
+        fetched(1, pod("b"), headers=[("cluster", b"\xff")]),
+    ]
+    west, default = draft_run(records, "Pod")
+    assert (west.record.cluster, default.record.cluster) == ("west", "default")
+    assert default.events[0].field == "headers.cluster"
+
+
+def test_events_kept_from_intake_equal_those_read_back():
+    (draft,) = draft_run([fetched(0, pod("a")), fetched(1, b"?"), fetched(2, {"type": "PAUSE"})], "Pod")
+    assert take(Sequencer(), [draft])[0].events[1:] == draft.events
+
+
+def test_the_cursor_skips_what_is_done_and_refuses_a_gap():
+    tick = encode_journal_record(own_draft("c").record)
+    sequencer = Sequencer(cursor=5)
+    assert sequencer.take(fetched(4, tick, headers=FORMAT_HEADERS)) is None
+    with pytest.raises(KafkaProblem, match="gap: offset 5"):
+        sequencer.take(fetched(6, tick, headers=FORMAT_HEADERS))

@@ -1,0 +1,82 @@
+"""What stops a command: one line, and a status that says so."""
+
+import asyncio
+import os
+import socket
+
+import pytest
+from aiokafka import TopicPartition
+from aiokafka.admin import RecordsToDelete
+
+from streams.demo.processes import free_ports
+from tests.pipeline.installation import PARTITIONS, moorline
+
+TICK = b'{"cluster":"default"}'
+
+
+def only_line(result):
+    """Of those that are not the worker's log of its progress."""
+    assert result.returncode == 2, result.stderr
+    (line,) = [line for line in result.stderr.decode().splitlines() if " INFO " not in line]
+    return line
+
+
+def run_worker(installation, partitions=PARTITIONS):
+    return installation.run("worker", "--partitions", partitions, "--http", f"127.0.0.1:{free_ports(1)[0]}")
+
+
+@pytest.fixture
+def closed_port():
+    """Bound, so that it is ours, but not listening."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield f"127.0.0.1:{held.getsockname()[1]}"
+
+
+@pytest.mark.parametrize("command", [["worker"], ["produce", "-"], ["tail"], ["export"]], ids=lambda words: words[0])
+def test_an_unreachable_broker(command, closed_port):
+    variables = {"MOORLINE_BROKER": closed_port, "MOORLINE_HTTP": f"127.0.0.1:{free_ports(1)[0]}"}
+    line = only_line(moorline(*command, env=os.environ | variables))
+    assert line == f"moorline: cannot reach a Kafka broker at {closed_port}; is it running?"
+
+
+@pytest.mark.parametrize(
+    ("flag", "value"), [("--broker", "kafka"), ("--http", ":80"), ("--prefix", "a b"), ("--journal-retention", "7")]
+)
+def test_a_wrong_flag(flag, value, closed_port):
+    assert flag in only_line(moorline("worker", "--broker", closed_port, flag, value))
+
+
+def test_an_http_port_in_use(closed_port):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        result = moorline("worker", "--broker", closed_port, "--http", f"127.0.0.1:{taken.getsockname()[1]}")
+    assert "cannot listen on" in only_line(result)
+
+
+def test_another_number_of_partitions(installation):
+    installation.create_topics()
+    assert "journal has 2 partitions, but --partitions is 3" in only_line(run_worker(installation, 3))
+
+
+@pytest.mark.parametrize("topic", ["journal", "scheduler-objects-changelog"])
+def test_a_newer_format(installation, topic):
+    installation.create_topics()
+    installation.send(topic, TICK, key=b"k", headers=[("format", b"2")])
+
+    assert "has format 2, but this release reads format 1" in only_line(run_worker(installation))
+    assert installation.read("scheduler-progress-changelog") == []
+
+
+def test_a_journal_whose_start_is_gone(installation):
+    async def delete_the_first_record():
+        async with installation.connection.admin() as admin:
+            await admin.delete_records({TopicPartition(installation.topics.journal, 0): RecordsToDelete(1)})
+
+    installation.create_topics()
+    installation.send("journal", TICK, TICK, headers=[("format", b"1")])
+    asyncio.run(delete_the_first_record())
+
+    assert "the journal has a gap: offset 0" in only_line(run_worker(installation))
+    exported = installation.run("export")
+    assert "the start of the journal is gone" in only_line(exported)
+    assert exported.stdout == b""
