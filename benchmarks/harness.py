@@ -16,7 +16,7 @@ from streams.demo.kafka_scheduler import kafka_scheduler
 from streams.demo.manifests import Json, bind_result, bound_to, key_of
 from streams.demo.processes import ServerFailed
 from streams.demo.scheduler import Scheduler, Stalled
-from streams.demo.worker import WorkerFailed, WorkerProcess
+from streams.demo.worker import WorkerProcess
 from streams.kafka.connection import KafkaProblem
 
 _PATIENCE_SECONDS = 300
@@ -55,7 +55,7 @@ def benchmark_broker() -> Iterator[Broker]:
         with throwaway_broker() as broker:
             click.echo(f"{broker.description}; Python {platform.python_version()}; {os.cpu_count()} cores")
             yield broker
-    except (KafkaProblem, NoBroker, ServerFailed, Stalled, WorkerFailed) as error:
+    except (KafkaProblem, NoBroker, ServerFailed, Stalled) as error:
         raise click.ClickException(str(error)) from error
 
 

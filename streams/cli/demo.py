@@ -13,39 +13,31 @@ def command(no_kafka: bool) -> None:
 
     Starts a throwaway Kafka (with Docker, or with Java and Maven) and a worker, and removes both at the end.
     """
-    stopped_by = _interrupt_on(signal.SIGTERM, signal.SIGHUP)
+    cause = signal.SIGINT
+
+    def unwind_as_on_ctrl_c(*_: object) -> None:
+        nonlocal cause
+        cause = signal.SIGTERM
+        signal.raise_signal(signal.SIGINT)
+
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job starts with it ignored
+    signal.signal(signal.SIGTERM, unwind_as_on_ctrl_c)
     try:
         _play(no_kafka)
     except KeyboardInterrupt:
         click.echo("\nStopped. Nothing is left running.", err=True)
-        sys.exit(128 + (stopped_by[0] if stopped_by else signal.SIGINT))
-
-
-def _interrupt_on(*signals: signal.Signals) -> list[int]:
-    """Makes these signals unwind the demo as Ctrl-C does. The list is of those that have come."""
-    received: list[int] = []
-
-    def interrupt(number: int, _frame: object) -> None:
-        received.append(number)
-        signal.raise_signal(signal.SIGINT)
-
-    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job starts with it ignored
-    for number in signals:
-        signal.signal(number, interrupt)
-    return received
+        sys.exit(128 + cause)
 
 
 def _play(no_kafka: bool) -> None:
-    from rich.console import Console
-
+    from streams.cli.display import make_console
     from streams.demo.broker import NoBroker, throwaway_broker
     from streams.demo.processes import ServerFailed
     from streams.demo.scheduler import Stalled
     from streams.demo.story import play_on_engine, play_on_kafka
-    from streams.demo.worker import WorkerFailed
     from streams.kafka.connection import KafkaProblem
 
-    console = Console(highlight=False, markup=False)
+    console = make_console()
     try:
         if no_kafka:
             play_on_engine(console)
@@ -56,5 +48,5 @@ def _play(no_kafka: bool) -> None:
         play_on_engine(console)
     except ServerFailed as error:
         raise click.ClickException(f"{error}\n`moorline demo --no-kafka` needs no broker.") from error
-    except (KafkaProblem, Stalled, WorkerFailed) as error:
+    except (KafkaProblem, Stalled) as error:
         raise click.ClickException(str(error)) from error

@@ -53,9 +53,10 @@ def _describe_container(name: str, port: int) -> Any:
     # Its reaper would listen on every interface; run_if_killed does that job.
     testcontainers_config.ryuk_disabled = True
     container: Any = KafkaContainer(_IMAGE).with_kraft().with_name(name)
-    # with_bind_ports takes no address. The broker advertises whatever get_container_host_ip says.
+    # with_bind_ports takes no address. The broker advertises whatever the two getters say.
     container.ports = {str(container.port): (LOOPBACK, port)}
     container.get_container_host_ip = lambda: LOOPBACK
+    container.get_exposed_port = lambda _: port
     for key, value in SINGLE_BROKER_PROPERTIES.items():
         container.with_env("KAFKA_" + key.upper().replace(".", "_"), value)
     return container

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 
 from streams.demo.manifests import Json
 from streams.demo.scheduler import Stalled, read_series
-from streams.demo.worker import WorkerFailed, WorkerProcess
+from streams.demo.worker import WorkerProcess
 from streams.kafka.connection import Connection
 from streams.kafka.producer import EventProducer, event_producer
 from streams.kafka.reader import RecordReader, record_reader
@@ -42,25 +42,21 @@ class KafkaScheduler:
             await asyncio.sleep(max(0.03, waited_seconds / 3))  # ever more rarely, as a scrape costs the worker CPU
 
     async def receive(self, timeout_seconds: float) -> list[Json]:
-        self._check_worker()
+        self._worker.check_running()
         return [output.json() for output in await self._reader.poll(timeout_seconds) if output.value]
 
     def scrape(self) -> str:
         try:
             return self._worker.scrape()
         except OSError as error:
-            self._check_worker()
-            raise WorkerFailed(f"the worker's /metrics did not answer: {error}") from error
+            self._worker.check_running()
+            raise Stalled(f"the worker's /metrics did not answer: {error}") from error
 
     def _applied(self) -> int:
         counts = read_series(self.scrape(), "moorline_events_total", by="kind")
         if "PolicyChange" not in counts:
             return 0  # a cluster is paused until its first policy
         return int(sum(count for kind, count in counts.items() if kind not in _WORKERS_OWN_EVENTS))
-
-    def _check_worker(self) -> None:
-        if self._worker.process.poll() is not None:
-            raise WorkerFailed(f"the worker ended: {self._worker.log()[-2000:].strip()}")
 
 
 @asynccontextmanager

@@ -12,8 +12,8 @@ from streams.demo.cluster import Cluster, Pod
 from streams.demo.manifests import Json, key_of
 from streams.demo.scheduler import read_series
 
-_READING_SECONDS = 1.0
-_BAR_CELLS = 16
+_READING_SECONDS = 0.7
+_BAR_CELLS = 14
 _HOT_SHARE = 0.65  # LoadAwareScheduling's default threshold
 
 
@@ -52,8 +52,8 @@ class Stage:
         ages = read_series(metrics, "moorline_node_metric_age_seconds", by="node")
         placed = Counter(pod.node for pod in newcomers)
         table = Table(box=None, header_style="dim", pad_edge=False)
-        for title in ("node", "CPU requested", "reported", "estimated", "", "report age", "new pods"):
-            table.add_column(title, justify="left" if title == "node" else "right", no_wrap=True)
+        for title in ("node", "requested", "reported", "estimated", "CPU", "report age", "new pods"):
+            table.add_column(title, justify="left" if title in ("node", "CPU") else "right", no_wrap=True)
         for name, node in self.cluster.nodes.items():
             requested = sum(pod.cpu_milli for pod in self.cluster.pods_on(node)) / (node.cores * 1000)
             table.add_row(
@@ -75,7 +75,11 @@ class Stage:
         return Text.assemble((load, "red" if reported > _HOT_SHARE else "green"), (rest, "dim"))
 
     async def _show(self, what: RenderableType, indent: int = 2) -> None:
-        self._console.print(Padding(what, (0, 0, 0, indent), expand=False))
+        # Line by line, because rich fills a padded block out with spaces.
+        for segments in self._console.render_lines(Padding(what, (0, 0, 0, indent), expand=False), pad=False):
+            line = Text.assemble(*((segment.text, segment.style or "") for segment in segments))
+            line.rstrip()
+            self._console.print(line)
         if self._console.is_terminal:
             await self.cluster.run_for(_READING_SECONDS)
 

@@ -8,7 +8,7 @@ from streams.model.times import SECOND_US, parse_time
 async def play(stage: Stage) -> None:
     cluster = stage.cluster
     silent = min(cluster.nodes.values(), key=lambda node: len(cluster.pods_on(node)))
-    await stage.say(f"The agent on {silent.name} reports a brief spike, then dies. A pod asks for that node.")
+    await stage.say(f"The agent on {silent.name} reports a spike, then dies. A pod asks for that node.")
     usual_share, silent.stray_cpu_share = silent.stray_cpu_share, 0.75
     await cluster.report()
     silent.stray_cpu_share, silent.agent_alive = usual_share, False
@@ -23,7 +23,7 @@ async def play(stage: Stage) -> None:
     await stage.conclude(f"Placed {silence_seconds:.0f} s after the last report.")
 
     api = replicas("api", 10, cpu_milli=1000)
-    await stage.say(f"{len(api)} pods arrive that may run anywhere. A node of unknown load scores 0 for load.")
+    await stage.say(f"{len(api)} pods arrive that may run anywhere. Unknown load earns a load score of 0.")
     await cluster.add_pods(api)
     await stage.show_nodes(api)
     placed = [pod.node for pod in api if pod.node]
