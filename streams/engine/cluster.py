@@ -56,17 +56,26 @@ class Cluster:
         pod.node = node
         node.pods[pod.key] = pod
         self.nodes.add_requests(node, pod.pod.shape.requests, 1)
-        for hook in self.hooks.suppose_assign if supposed else self.hooks.assign:
-            hook(pod, node)
+        plugins = self.hooks.counting_suppositions if supposed else self.hooks.counting
+        try:
+            for plugin in plugins:
+                plugin.on_assign(pod, node)
+        except Exception:
+            # Only the plugins before the faulty one have counted the pod.
+            self._release(pod, plugins[: plugins.index(plugin)])
+            raise
 
     def release(self, pod: PodState, *, supposed: bool = False) -> NodeState:
+        return self._release(pod, self.hooks.counting_suppositions if supposed else self.hooks.counting)
+
+    def _release(self, pod: PodState, plugins: list[Plugin]) -> NodeState:
         node = pod.node
         assert node is not None
         pod.node = None
         del node.pods[pod.key]
         self.nodes.add_requests(node, pod.pod.shape.requests, -1)
-        for hook in self.hooks.suppose_release if supposed else self.hooks.release:
-            hook(pod, node)
+        for plugin in plugins:
+            plugin.on_release(pod, node)
         return node
 
     def edit_progress(self, pod: PodState) -> Progress:

@@ -8,7 +8,6 @@ from streams.engine.cluster import Cluster
 from streams.engine.outcomes import Failure, Placement
 from streams.engine.placer import Placer
 from streams.engine.pods import PodState
-from streams.engine.trial import Trial
 from streams.engine.waker import Waker
 
 # A placement can help a pod that was tried before it. Looking for such pods costs a test for each cohort,
@@ -50,9 +49,8 @@ class Cycle:
         likeness = (pod.pod.shape, pod.pod.identity) if pod.backoff_until_us is None else pod
         outcome = self._failures.get(likeness) or self.placer.find(pod)
         if isinstance(outcome, Placement):
-            with Trial(cluster) as trial:
-                trial.place(pod, outcome.node)
-                trial.keep()
+            pod.load_time_us = cluster.now_us
+            cluster.assign(pod, outcome.node)
             announce_placement(cluster, pod, outcome)
             self._failures.clear()
         else:

@@ -49,8 +49,8 @@ class Lifecycle:
             add_hook(state)
         if node:
             state.node = node
-            for assign_hook in cluster.hooks.assign:
-                assign_hook(state, node)
+            for plugin in cluster.hooks.counting:
+                plugin.on_assign(state, node)
         if state.pending and state.verdict:
             cluster.queue.park(state, state.verdict)
         elif state.pending:

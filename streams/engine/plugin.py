@@ -113,10 +113,8 @@ class Hooks:
         supposing = [plugin for plugin in plugins if plugin.hears_suppositions]
         self.add = [plugin.on_add for plugin in overriding(plugins, "on_add")]
         self.remove = [plugin.on_remove for plugin in overriding(plugins, "on_remove")]
-        self.assign = [plugin.on_assign for plugin in overriding(plugins, "on_assign")]
-        self.release = [plugin.on_release for plugin in overriding(plugins, "on_release")]
-        self.suppose_assign = [plugin.on_assign for plugin in overriding(supposing, "on_assign")]
-        self.suppose_release = [plugin.on_release for plugin in overriding(supposing, "on_release")]
+        self.counting = overriding(plugins, "on_assign")
+        self.counting_suppositions = overriding(supposing, "on_assign")
         self.object: dict[str, list[Callable[[Object | None, Object | None], None]]] = {}
         for plugin in plugins:
             for kind in plugin.watches:

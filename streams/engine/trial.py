@@ -35,12 +35,12 @@ class Trial:
 
     def place(self, pod: PodState, node: NodeState) -> None:
         pod.load_time_us = self._cluster.clock.now_us
-        self._moves.append(_Move(pod, None, supposed=False))
         self._cluster.assign(pod, node)
+        self._moves.append(_Move(pod, None, supposed=False))
 
     def suppose_on(self, pod: PodState, node: NodeState) -> None:
-        self._moves.append(_Move(pod, None, supposed=True))
         self._cluster.assign(pod, node, supposed=True)
+        self._moves.append(_Move(pod, None, supposed=True))
 
     def suppose_gone(self, pod: PodState) -> None:
         self._moves.append(_Move(pod, pod.node, supposed=True))
