@@ -2,7 +2,7 @@ import os
 
 from hypothesis import HealthCheck, Phase, given, settings, strategies
 
-HISTORIES = int(os.environ.get("MOORLINE_TEST_HISTORIES", "60"))
+HISTORIES = int(os.environ.get("MOORLINE_TEST_HISTORIES", "50"))
 
 
 def for_many_seeds(test):

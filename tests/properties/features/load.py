@@ -3,6 +3,7 @@
 import json
 
 from tests.properties.features.nodes import NAMES
+from tests.properties.features.pods import set_condition
 from tests.properties.story import Feature
 from tests.twins.objects import allocatable
 
@@ -77,6 +78,13 @@ def report_most(story):
 
 def delete_report(story):
     yield story.deletion(new_report(story, story.choice(NAMES)))
+
+
+def initialize_pods(story):
+    for known in story.some([pod for pod in story.world.pods.values() if pod.node], 0.8):
+        changed = story.revised(known.json)
+        set_condition(story, changed, "Initialized")
+        yield changed
 
 
 def annotate(thing, key, value):
@@ -157,18 +165,21 @@ def load_aware_args(story):
         "resourceWeights": story.some({"cpu": 3, "memory": 1}, 0.7),
         "dominantResourceWeight": story.pick(1, 5),
         "estimatedScalingFactors": story.some({"cpu": 100, "memory": 33, STORAGE: 60}),
-        "estimatedSecondsAfterPodScheduled": story.pick(-1, 90, 300),
-        "estimatedSecondsAfterInitialized": story.pick(0, 30, 120),
-        "allowCustomizeEstimation": True,
         "supportedResources": story.some([STORAGE]),
         "aggregated": aggregated_thresholds(story) | story.some(scoring, 0.6),
     }
-    return story.some(choices, 0.35)
+    # These show only once a pod would have settled without them, which is rare, so they are given more often.
+    warm_up = {
+        "estimatedSecondsAfterPodScheduled": story.pick(-1, 90, 900, 900),
+        "estimatedSecondsAfterInitialized": story.pick(0, 30, 120, 1200),
+        "allowCustomizeEstimation": True,
+    }
+    return story.some(choices, 0.35) | story.some(warm_up, 0.7)
 
 
 FEATURE = Feature(
     opening=(report_most,),
-    moves={report_one: 8, report_most: 8, delete_report: 2},
+    moves={report_one: 8, report_most: 8, delete_report: 2, initialize_pods: 4},
     node_traits={override_thresholds: 0.2, amplify: 0.15, offer_reclaimed: 0.7},
     pod_traits={
         label_class: 0.3,

@@ -38,7 +38,7 @@ def reject(world, pod, node, args):
 def choose_thresholds(world, pod, node, args):
     custom = custom_thresholds(node)
     prod = custom.get("prodUsageThresholds") or args.get("prodUsageThresholds") or {}
-    if any(prod.values()) and class_of(world, pod) == "prod":
+    if any(prod.get(resource) for resource in tracked_resources(args)) and class_of(world, pod) == "prod":
         return prod, View("prod")
     for part in (custom.get("aggregatedUsage") or {}, args.get("aggregated") or {}):
         if part.get("usageThresholds") and part.get("usageAggregationType"):
