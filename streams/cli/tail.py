@@ -39,7 +39,7 @@ def command(
 
     from streams.cli.summary import Summary
     from streams.kafka.reader import record_reader
-    from streams.pipeline.hooks.markers import tolerate_empty_markers
+    from streams.pipeline.hooks.fetcher import repair_fetcher
 
     summary = Summary()
     as_table = output == "table" or (output is None and sys.stdout.isatty())
@@ -51,7 +51,7 @@ def command(
                 if lines := [each.value for each in records if each.value and cluster in (None, each.cluster)]:
                     write(lines)
 
-    tolerate_empty_markers()
+    repair_fetcher()
     try:
         asyncio.run(follow())
     except orjson.JSONDecodeError:

@@ -13,7 +13,7 @@ from faust.types import TP
 from streams.kafka.connection import REQUEST_TIMEOUT_SECONDS
 from streams.kafka.topics import INPUTS, TABLES
 from streams.pipeline.appender import KAFKA_FAULTS, Appender
-from streams.pipeline.hooks.markers import tolerate_empty_markers
+from streams.pipeline.hooks.fetcher import repair_fetcher
 from streams.pipeline.hooks.pump import App, Runs
 from streams.pipeline.hooks.tables import DeferredTable, Tables
 from streams.pipeline.intake import draft_run
@@ -29,7 +29,7 @@ class Pipeline:
     """Make it inside a running event loop."""
 
     def __init__(self, settings: Settings, telemetry: Telemetry, datadir: str) -> None:
-        tolerate_empty_markers()
+        repair_fetcher()
         topics, partitions = settings.topics, settings.layout.partitions
         self._topics = topics
         self._ranks = {topic: rank for rank, topic in enumerate(topics.inputs)}

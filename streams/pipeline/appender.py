@@ -18,7 +18,7 @@ from streams.pipeline.journal import Draft, encode_journal_record
 KAFKA_PATIENCE_SECONDS = 60
 KAFKA_FAULTS = (KafkaError, ProducerSendError, Unreachable, TimeoutError)  # worth another try
 
-_MAX_KEPT_EVENTS = 50_000
+_MAX_KEPT_BYTES = 16 << 20
 
 
 class Appender:
@@ -29,20 +29,22 @@ class Appender:
         self._topic = topic
         self._partitions = partitions
         self._clock_offset_us: int | None = None
-        self._kept: dict[int, dict[int, list[Event]]] = {}  # by partition and offset
+        self._kept: dict[int, _KeptEvents] = {}  # by partition
 
     async def append(self, drafts: Iterable[Draft]) -> int:
         """One at a time, so that none overtakes another that failed. Returns the last one's offset."""
         offset = -1
         for record, events in drafts:
             partition = partition_of_cluster(record.cluster, self._partitions)
+            value = encode_journal_record(record)
             async with asyncio.timeout(KAFKA_PATIENCE_SECONDS):
                 stored: Any = await self._app.producer.send_and_wait(
-                    self._topic, record.cluster.encode(), encode_journal_record(record), partition, None, FORMAT_HEADERS
+                    self._topic, record.cluster.encode(), value, partition, None, FORMAT_HEADERS
                 )
             offset = stored.offset
             self._clock_offset_us = stored.timestamp * 1000 - _monotonic_us()
-            self._keep(partition, offset, events)
+            if partition in self._kept:
+                self._kept[partition].put(offset, events, len(value))
         return offset
 
     def broker_time_us(self) -> int | None:
@@ -51,15 +53,28 @@ class Appender:
 
     def keep_events_of(self, partitions: Iterable[int]) -> None:
         """What this worker will itself read back need not be parsed a second time."""
-        self._kept = {partition: self._kept.get(partition, {}) for partition in partitions}
+        self._kept = {partition: self._kept.get(partition) or _KeptEvents() for partition in partitions}
 
     def take_events(self, partition: int, offset: int) -> list[Event] | None:
-        return self._kept.get(partition, {}).pop(offset, None)
+        return self._kept[partition].take(offset) if partition in self._kept else None
 
-    def _keep(self, partition: int, offset: int, events: list[Event]) -> None:
-        kept = self._kept.get(partition)
-        if kept is not None and events and len(kept) < 1000 and sum(map(len, kept.values())) < _MAX_KEPT_EVENTS:
-            kept[offset] = events
+
+class _KeptEvents:
+    """The events of one partition's records, by offset, from their append until they are read back."""
+
+    def __init__(self) -> None:
+        self._by_offset: dict[int, tuple[list[Event], int]] = {}
+        self._size_bytes = 0
+
+    def put(self, offset: int, events: list[Event], size_bytes: int) -> None:
+        if self._size_bytes + size_bytes <= _MAX_KEPT_BYTES:
+            self._by_offset[offset] = events, size_bytes
+            self._size_bytes += size_bytes
+
+    def take(self, offset: int) -> list[Event] | None:
+        events, size_bytes = self._by_offset.pop(offset, (None, 0))
+        self._size_bytes -= size_bytes
+        return events
 
 
 def _monotonic_us() -> int:

@@ -9,6 +9,7 @@ from streams.kafka.connection import Connection, KafkaProblem
 from streams.kafka.reader import read_to_end
 from streams.kafka.topics import Topics, partition_of_cluster
 from streams.model.parse import write_event, write_tick
+from streams.pipeline.hooks.fetcher import repair_fetcher
 from streams.pipeline.sequencer import ClusterBatch, Sequencer
 
 
@@ -16,6 +17,7 @@ async def read_history(
     connection: Connection, topics: Topics, cluster: str | None
 ) -> AsyncGenerator[ClusterBatch, None]:
     """Every batch so far, of one cluster or of all."""
+    repair_fetcher()
     count = (await count_partitions(connection, [topics.journal]))[topics.journal]
     numbers = range(count) if cluster is None else [partition_of_cluster(cluster, count)]
     partitions = [TopicPartition(topics.journal, number) for number in numbers]

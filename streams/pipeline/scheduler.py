@@ -139,6 +139,7 @@ class Scheduler:
 
     async def _close(self, partition: int) -> None:
         owned = self._owned.pop(partition)
+        self._appender.keep_events_of(self._owned)
         await owned.changelog.close()
         for cluster in owned.state.engines:
             self._telemetry.forget(cluster)

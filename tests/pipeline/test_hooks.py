@@ -1,11 +1,13 @@
 """Each fails if an upgrade of Faust or aiokafka removes, or stops using, something that a hook relies on."""
 
+import asyncio
 import inspect
+from types import SimpleNamespace
 
 import faust
 import pytest
 from aiokafka import AIOKafkaConsumer
-from aiokafka.consumer.fetcher import PartitionRecords
+from aiokafka.consumer.fetcher import Fetcher, PartitionRecords
 from faust.tables import TableManager
 from faust.tables.recovery import Recovery
 from faust.transport import consumer
@@ -13,7 +15,7 @@ from faust.transport.drivers import aiokafka as driver
 from mode.utils.collections import ManagedUserDict
 
 from streams.pipeline.hooks.consumer_thread import ConsumerThread
-from streams.pipeline.hooks.markers import tolerate_empty_markers
+from streams.pipeline.hooks.fetcher import repair_fetcher
 from streams.pipeline.hooks.pump import App, Pump, Runs
 from streams.pipeline.hooks.tables import DeferredTable, NoRecovery, Tables
 
@@ -40,6 +42,7 @@ USED = [
     (driver.AIOKafkaConsumerThread, "_ensure_consumer"),
     (TableManager, "_recovery"),
     (PartitionRecords, "_contains_abort_marker"),
+    (Fetcher, "_pending_tasks"),
 ]
 
 
@@ -61,5 +64,16 @@ def test_the_consumer_reads_a_setting_only_when_it_starts(name):
 
 
 def test_an_emptied_marker_aborts_nothing():
-    tolerate_empty_markers()
+    repair_fetcher()
     assert PartitionRecords._contains_abort_marker(None, iter([])) is False
+
+
+def test_closing_a_fetcher_that_is_backing_off_cancels_only_its_own_tasks():
+    async def close():
+        routine, *backing_off = [asyncio.create_task(asyncio.sleep(60)) for _ in range(3)]
+        await Fetcher.close(SimpleNamespace(_fetch_task=routine, _fetch_waiters=(), _pending_tasks=backing_off))
+        await asyncio.sleep(0)
+        return [task.cancelled() for task in backing_off]
+
+    repair_fetcher()
+    assert asyncio.run(close()) == [True, True]
