@@ -21,7 +21,7 @@ _LINES_TO_JUDGE_BY = 20
 _SYNTAX_CHECKER = msgspec.json.Decoder(msgspec.Raw)
 _BETWEEN_VALUES = re.compile(r"(?:[\s\ufeff]+|#[^\n]*|---(?=\s|$))*")
 _STARTS_AS_JSON = re.compile(_BETWEEN_VALUES.pattern + r'+\{\s*"')
-_STARTS_AS_YAML = re.compile(rb"""---|%|-\s|[\w"'./-]+\s*:(?:\s|$)|[{\[]\s*(?:$|#|[\w'])""")
+_STARTS_YAML_DOCUMENT = re.compile(rb"---(?:\s|$)|(?:apiVersion|kind):")
 
 
 class Document(NamedTuple):
@@ -70,37 +70,42 @@ def _split_lines(lines: Iterator[bytes], name: str) -> Iterator[Document]:
             break
     else:
         return
-    first = head[-1].strip()
-    if _is_json_object(first):
+    if _is_json_object(head[-1].strip()):
         yield from _split_json_lines(chain(head, lines), name)
         return
-    if not _STARTS_AS_YAML.match(first):
-        # JSON Lines whose first line is broken: whole objects follow, and are not indented as parts of one would be.
-        head += islice(lines, _LINES_TO_JUDGE_BY)
-        if any(_is_json_object(line.rstrip()) for line in head) or _is_lone_json_line(head):
-            yield from _split_json_lines(chain(head, lines), name)
-            return
-    yield from _split_whole(b"".join(chain(head, lines)), name, first_line=1)
+    content = b"".join(chain(head, lines))
+    if _is_json_lines_with_broken_start(content, lines_before=len(head) - 1):
+        yield from _split_json_lines(io.BytesIO(content), name)
+    else:
+        yield from _split_whole(content, name, first_line=1)
 
 
 def _split_json_lines(lines: Iterator[bytes], name: str) -> Iterator[Document]:
-    for number, line in enumerate(lines, 1):
+    """Another format may take over, as when files are joined by `cat`."""
+    number = 0
+    while line := next(lines, b""):
+        number += 1
         text = line.strip()
         if _is_json(text):
             yield Document(number, text)
-        elif text in (b"{", b"---"):  # another format takes over, as when files are joined by `cat`
-            yield from _split_whole(b"".join(chain([line], lines)), name, first_line=number)
-        elif not _is_blank(text):
-            yield from _split_odd_line(text, number)
+            continue
+        following = next(lines, b"") if text == b"{" else b""
+        if _STARTS_YAML_DOCUMENT.match(line) or following.startswith((b" ", b"\t")):
+            yield from _split_whole(b"".join(chain([line, following], lines)), name, first_line=number)
+            return
+        if not _is_blank(text):  # several objects on one line, or else a broken line
+            yield from _try_json(text, number) or [Document(number, text)]
+        if following:
+            lines = chain([following], lines)
 
 
-def _split_odd_line(text: bytes, number: int) -> list[Document]:
-    """A line holds several values, or is broken."""
+def _try_json(content: bytes, first_line: int) -> list[Document] | None:
+    """None unless the content is nothing but JSON objects."""
     try:
-        documents = _split_json(text.decode(), number)
+        documents = _split_json(content.decode(), first_line)
     except (ValueError, RecursionError):
-        return [Document(number, text)]
-    return documents if all(document.json.startswith(b"{") for document in documents) else [Document(number, text)]
+        return None
+    return documents if all(document.json.startswith(b"{") for document in documents) else None
 
 
 def _split_whole(content: bytes, name: str, first_line: int) -> Iterator[Document]:
@@ -169,6 +174,12 @@ def _is_json_object(text: bytes) -> bool:
     return text.startswith(b"{") and _is_json(text)
 
 
-def _is_lone_json_line(lines: list[bytes]) -> bool:
-    filled = [text for line in lines if not _is_blank(text := line.strip())]
-    return len(filled) == 1 and filled[0].startswith(b'{"')
+def _is_json_lines_with_broken_start(content: bytes, lines_before: int) -> bool:
+    """It is, if it is not JSON as a whole, and has only one line or whole objects on unindented lines."""
+    head = islice(io.BytesIO(content), lines_before, lines_before + _LINES_TO_JUDGE_BY)
+    lines = [line.rstrip() for line in head if not _is_blank(line.strip())]
+    if len(lines) == 1:
+        return lines[0].startswith(b'{"')
+    if any(map(_STARTS_YAML_DOCUMENT.match, lines)) or not any(map(_is_json_object, lines)):
+        return False
+    return _try_json(content, 1) is None

@@ -34,6 +34,9 @@ def format_amount(resource: str, amount: int) -> str:
 
 @lru_cache(maxsize=4096)
 def _parse(text: str, in_thousandths: bool) -> int:
+    number = text.removesuffix("m")
+    if in_thousandths and number.isdigit() and number.isascii() and len(number) < 20:  # most cpu requests
+        return int(number) * (1000 if number == text else 1)
     match = _QUANTITY.fullmatch(text) if len(text) <= _LONGEST_TEXT else None
     if match is None:
         raise ValueError(_not_a_quantity(text))

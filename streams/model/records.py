@@ -62,6 +62,8 @@ class Record(Struct, tag_field="kind", tag=True, rename="camel", gc=False):
 
 
 class Decision(Record, kw_only=True):
+    """Where a pod goes, or why it waits. `nodes` is present only with `--explain`."""
+
     pod: PodReference
     scheduler_name: str
     status: Status
@@ -73,6 +75,8 @@ class Decision(Record, kw_only=True):
 
 
 class Eviction(Record, kw_only=True):
+    """Asks the binder to evict `pod`, to make room for the pod in `for`."""
+
     pod: PodReference
     scheduler_name: str
     node: str
@@ -82,11 +86,15 @@ class Eviction(Record, kw_only=True):
 
 
 class MetricCleanup(Record, kw_only=True):
+    """An object is gone: drop every metric series that matches one of the label maps in `series`."""
+
     object: ObjectReference
     series: list[dict[str, str]]
 
 
 class QuotaStatus(Record, kw_only=True):
+    """A quota's amounts, as Kubernetes quantities. Sent when one changes."""
+
     name: str
     parent: str
     min: dict[str, str]
@@ -100,6 +108,8 @@ class QuotaStatus(Record, kw_only=True):
 
 
 class DeadLetter(Record, kw_only=True):
+    """An input that could not be read, with the field at fault and the cause."""
+
     source: Source
     field: str
     message: str

@@ -31,7 +31,7 @@ def yaml_to_json(text: str) -> Iterator[tuple[int, bytes]]:
         events = yaml.parse(text, _Loader)
         for event in events:
             if isinstance(event, yaml.DocumentStartEvent):
-                root = next(events)
+                root: Any = next(events)
                 if (value := _Document(events).read(root, depth=0)) is not None:
                     yield root.start_mark.line, msgspec.json.encode(value)
     except yaml.MarkedYAMLError as error:

@@ -2,17 +2,6 @@
 
 from streams.model.faults import Fault
 from streams.model.parse.reading import Parsed, read_event
-from streams.model.parse.selectors import read_node_affinity, read_spread_constraint
 from streams.model.parse.writing import read_object, read_written, write_event, write_tick
 
-__all__ = [
-    "Fault",
-    "Parsed",
-    "read_event",
-    "read_node_affinity",
-    "read_object",
-    "read_spread_constraint",
-    "read_written",
-    "write_event",
-    "write_tick",
-]
+__all__ = ["Fault", "Parsed", "read_event", "read_object", "read_written", "write_event", "write_tick"]

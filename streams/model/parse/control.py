@@ -1,7 +1,5 @@
 """Builds Moorline's own events."""
 
-from typing import Any
-
 import msgspec
 from msgspec.structs import astuple
 
@@ -84,11 +82,8 @@ def _build_heartbeat(heartbeat: wire.Heartbeat, timestamp_us: int | None) -> eve
 
 def _read_config(raw: bytes) -> bytes:
     """Byte for byte, since policies are compared as bytes. Only one that spans lines is written anew."""
-    config = bytes(msgspec.json.decode(raw, type=dict[str, msgspec.Raw])["config"])
-    if b"\n" not in config and b"\r" not in config:
-        return config
     try:
-        value: Any = msgspec.json.decode(config)
+        config = bytes(msgspec.json.decode(raw, type=dict[str, msgspec.Raw])["config"])
+        return msgspec.json.encode(msgspec.json.decode(config), order="sorted") if b"\n" in config else config
     except DECODE_ERRORS as error:
         raise syntax_fault(error) from None
-    return msgspec.json.encode(value, order="sorted")

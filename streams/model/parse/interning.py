@@ -13,8 +13,8 @@ Product = TypeVar("Product")
 
 _encode = msgspec.json.Encoder().encode
 
-_MOST_RECENT_RECIPES = 2048
-_LARGEST_REMEMBERED_RECIPE_BYTES = 16_384
+_MOST_RECENT_RECIPES = 8192  # so that what intake has read is still here when the journal brings it back
+_LARGEST_REMEMBERED_RECIPE_BYTES = 8192
 
 
 class Interner(Generic[Recipe, Product]):

@@ -15,11 +15,12 @@ from streams.model.parse.fields import (
     share_labels,
 )
 from streams.model.parse.interning import Interner
-from streams.model.parse.requests import Resize, is_sidecar
+from streams.model.parse.requests import Resize, lasting_containers
 from streams.model.parse.selectors import find_label_keys
 from streams.model.parse.shape import SHAPE_ANNOTATIONS, SHAPE_LABELS, ShapeRecipe, build_shape
 from streams.model.pod import Controller, Identity, Pod
 from streams.model.wire import pod as wire
+from streams.model.wire.meta import Quantities
 
 POD_ANNOTATIONS = SHAPE_ANNOTATIONS | gang.MEMBER_ANNOTATIONS
 
@@ -112,11 +113,10 @@ def _is_resizing(spec: wire.PodSpec, status: wire.PodStatus) -> bool:
         return False
     if _is_infeasible(status):
         return True
-    lasting = (*spec.containers, *filter(is_sidecar, spec.init_containers))
-    asked = {container.name: container.resources.requests for container in lasting}
+    asked = {container.name: container.resources.requests for container in lasting_containers(spec)}
     for entry in status.container_statuses + status.init_container_statuses:
         if entry.resources is not None and entry.name in asked:
-            nothing_new = (asked[entry.name], {})
+            nothing_new: tuple[Quantities, ...] = (asked[entry.name], {})
             if entry.resources.requests not in nothing_new or entry.allocated_resources not in nothing_new:
                 return True
     return False

@@ -65,6 +65,8 @@ def read_event(
             reading.read(value, timestamp_us)
     except Fault as fault:
         reading.parsed.events.append(reject(fault, value or b"", source, key))
+    except RecursionError as error:  # nesting that could just be decoded may be too deep for a later step
+        reading.parsed.events.append(reject(syntax_fault(error), value or b"", source, key))
     return reading.parsed
 
 

@@ -30,11 +30,16 @@ class Demand(NamedTuple):
     best_effort: bool
 
 
-def is_sidecar(init_container: wire.Container) -> bool:
-    return init_container.restart_policy == "Always"
+def lasting_containers(spec: wire.PodSpec) -> tuple[wire.Container, ...]:
+    """Containers and sidecars."""
+    return (
+        spec.containers + tuple(filter(_is_sidecar, spec.init_containers)) if spec.init_containers else spec.containers
+    )
 
 
 def read_demand(spec: wire.PodSpec, resize: Resize | None) -> Demand:
+    if len(spec.containers) == 1 and not (spec.init_containers or spec.resources or spec.overhead or resize):
+        return _read_sole_container(spec.containers[0].resources)
     asked, limits = _read_containers(spec)
     held = _apply_resize(spec, asked, resize) if resize else asked
     overhead = read_amounts(spec.overhead, "spec.overhead") if spec.overhead else {}
@@ -61,6 +66,16 @@ def read_demand(spec: wire.PodSpec, resize: Resize | None) -> Demand:
     )
 
 
+def _read_sole_container(resources: wire.Resources) -> Demand:
+    """A shortcut for the commonest pod, in which there is nothing to add up."""
+    limits = read_amounts(resources.limits, "spec.containers[0].resources.limits") if resources.limits else {}
+    asked = limits | read_amounts(resources.requests, "spec.containers[0].resources.requests")
+    requests = _finish(asked, {})
+    padded = requests if "cpu" in asked and "memory" in asked else _finish(_PADDING | asked, {})
+    best_effort = not (_has_cpu_or_memory(asked) or _has_cpu_or_memory(limits))
+    return Demand(requests, padded, padded, requests, limits and _finish(limits, {}), best_effort)
+
+
 def _read_containers(spec: wire.PodSpec) -> tuple[list[Sums], list[Sums]]:
     """The requests and the limits of each container, and then of each init container."""
     asked, limits = [], []
@@ -78,7 +93,7 @@ def _apply_resize(spec: wire.PodSpec, asked: list[Sums], resize: Resize) -> list
     granted |= _read_granted(resize.init_containers, "status.initContainerStatuses")
     held = list(asked)
     for index, container in enumerate(spec.containers + spec.init_containers):
-        if container.name in granted and (index < len(spec.containers) or is_sidecar(container)):
+        if container.name in granted and (index < len(spec.containers) or _is_sidecar(container)):
             held[index] = _larger({} if resize.infeasible else asked[index], granted[container.name])
     return held
 
@@ -101,7 +116,7 @@ def _combine(spec: wire.PodSpec, each: list[Sums]) -> Sums:
     running: Sums = {}
     peak: Sums = {}
     for container, amounts in zip(spec.init_containers, each[len(spec.containers) :], strict=True):
-        if is_sidecar(container):
+        if _is_sidecar(container):
             running = _add(running, amounts)
         else:
             peak = _larger(peak, _add(running, amounts))
@@ -126,7 +141,11 @@ def _finish(amounts: Sums, overhead: Sums) -> Sums:
     """In name order, so that equal shapes are equal whichever pod came first."""
     if overhead:
         amounts = _add(amounts, overhead)
-    return {resource: amounts[resource] for resource in sorted(amounts) if amounts[resource]} if amounts else amounts
+    return {resource: amounts[resource] for resource in sorted(amounts) if amounts[resource]}
+
+
+def _is_sidecar(init_container: wire.Container) -> bool:
+    return init_container.restart_policy == "Always"
 
 
 def _has_cpu_or_memory(amounts: Sums) -> bool:

@@ -5,17 +5,6 @@ from collections.abc import Iterable
 from streams.model.pod import AffinityTerm, PodAffinity, SpreadConstraint
 from streams.model.selectors import Labels, LabelSelector, NodeAffinity, NodeSelectorTerm, Requirement
 from streams.model.wire import selectors as wire
-from streams.model.wire.decode import convert
-
-
-def read_node_affinity(value: object) -> NodeAffinity:
-    """Reads a plugin's argument, in which an unknown field is a Fault."""
-    return build_node_affinity(convert(value, wire.NodeAffinity, refuse_unknown=True))
-
-
-def read_spread_constraint(value: object) -> SpreadConstraint:
-    """Reads a plugin's argument, in which an unknown field is a Fault."""
-    return build_spread_constraint(convert(value, wire.TopologySpreadConstraint, refuse_unknown=True), {})
 
 
 def require_labels(labels: Labels) -> tuple[Requirement, ...]:

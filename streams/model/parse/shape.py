@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from streams.model.parse.fields import read_embedded
-from streams.model.parse.requests import Resize, is_sidecar, read_demand
+from streams.model.parse.requests import Resize, lasting_containers, read_demand
 from streams.model.parse.selectors import (
     build_node_affinity,
     build_pod_affinity,
@@ -73,7 +73,7 @@ def build_shape(recipe: ShapeRecipe) -> Shape:
         load_hints=_read_load_hints(labels, recipe.annotations) if labels or recipe.annotations else _NO_HINTS,
         node_selector=require_labels(spec.node_selector) if spec.node_selector else (),
         node_affinity=build_node_affinity(affinity.node_affinity) if affinity and affinity.node_affinity else None,
-        tolerations=_build_tolerations(spec.tolerations),
+        tolerations=_build_tolerations(spec.tolerations) if spec.tolerations else (),
         host_ports=_find_host_ports(spec),
         images=tuple([_with_tag(container.image) for container in spec.containers + spec.init_containers]),
         claims=_find_claims(spec.volumes, recipe.name_and_uid) if spec.volumes else (),
@@ -111,7 +111,7 @@ def _build_tolerations(tolerations: tuple[wire.Toleration, ...]) -> tuple[Tolera
 
 def _find_host_ports(spec: wire.PodSpec) -> tuple[HostPort, ...]:
     ports = []
-    for container in (*spec.containers, *filter(is_sidecar, spec.init_containers)):
+    for container in lasting_containers(spec):
         for port in container.ports:
             if number := port.host_port or (port.container_port if spec.host_network else 0):
                 ports.append(HostPort(number, port.protocol or "TCP", port.host_ip or "0.0.0.0"))

@@ -5,7 +5,7 @@ write by hand (a null, an unquoted number in a label) or else to name the fault 
 """
 
 from functools import cache
-from typing import Any, Generic, TypeVar, cast
+from typing import Generic, TypeVar, cast
 
 import msgspec
 from msgspec import inspect
@@ -58,33 +58,33 @@ def syntax_fault(error: Exception) -> Fault:
     return Fault("", f"not valid JSON: {str(error).removeprefix('JSON is malformed: ')}")
 
 
-def convert(value: object, wire_type: type[T], *, refuse_unknown: bool = False) -> T:
+def convert(value: object, wire_type: type[T]) -> T:
     """Turns a plain JSON value into a wire type, or raises a Fault."""
-    return cast(T, _convert(value, _describe(wire_type), "", refuse_unknown))
+    return cast(T, _convert(value, _describe(cast(type, wire_type)), ""))
 
 
 @cache
-def _describe(wire_type: Any) -> inspect.Type:
+def _describe(wire_type: type) -> inspect.Type:
     return inspect.type_info(wire_type)
 
 
-def _convert(value: object, wanted: inspect.Type, path: str, refuse_unknown: bool) -> object:
+def _convert(value: object, wanted: inspect.Type, path: str) -> object:
     match wanted:
         case inspect.Metadata():
-            return _convert(value, wanted.type, path, refuse_unknown)
+            return _convert(value, wanted.type, path)
         case inspect.UnionType():  # always `something | None`
-            return None if value is None else _convert(value, wanted.types[0], path, refuse_unknown)
+            return None if value is None else _convert(value, wanted.types[0], path)
         case inspect.StructType() if isinstance(value, dict):
-            return _convert_struct(value, wanted, path, refuse_unknown)
+            return _convert_struct(value, wanted, path)
         case inspect.DictType() if isinstance(value, dict):
             return {
-                key: _convert(item, wanted.value_type, join_path(path, key), refuse_unknown)
+                key: _convert(item, wanted.value_type, join_path(path, key))
                 for key, item in value.items()
                 if item is not None
             }
         case inspect.VarTupleType() if isinstance(value, list):
             return tuple(
-                _convert(item, wanted.item_type, f"{path}[{index}]", refuse_unknown)
+                _convert(item, wanted.item_type, f"{path}[{index}]")
                 for index, item in enumerate(value)
                 if item is not None
             )
@@ -94,13 +94,11 @@ def _convert(value: object, wanted: inspect.Type, path: str, refuse_unknown: boo
         raise Fault(path, f"must {error}, got {quote(value)}") from None
 
 
-def _convert_struct(value: dict[str, object], wanted: inspect.StructType, path: str, refuse_unknown: bool) -> object:
-    if refuse_unknown and (unknown := value.keys() - {field.encode_name for field in wanted.fields}):
-        raise Fault(join_path(path, min(unknown)), "is not a known field")
+def _convert_struct(value: dict[str, object], wanted: inspect.StructType, path: str) -> object:
     fields = {}
     for field in wanted.fields:
         if (item := value.get(field.encode_name)) is not None:
-            fields[field.name] = _convert(item, field.type, join_path(path, field.encode_name), refuse_unknown)
+            fields[field.name] = _convert(item, field.type, join_path(path, field.encode_name))
         elif field.required:
             raise Fault(join_path(path, field.encode_name), "is required")
     try:
@@ -112,6 +110,8 @@ def _convert_struct(value: dict[str, object], wanted: inspect.StructType, path: 
 def _convert_scalar(value: object, wanted: inspect.Type) -> object:
     """Raises a ValueError that continues the sentence "It must …"."""
     match wanted:
+        case inspect.AnyType() if isinstance(value, dict | list):
+            return type(value)()  # no quantity, so only its type matters, for the message
         case inspect.AnyType():
             return str(value) if isinstance(value, _Fractional) else value
         case inspect.StrType():

@@ -1,0 +1,404 @@
+asyncapi: 3.0.0
+info:
+  title: Moorline
+  version: v1
+  description: Events in and records out. Any input topic takes any event, and a tombstone deletes the object that its key
+    names. Order holds within one partition. Read records with isolation.level=read_committed.
+defaultContentType: application/json
+channels:
+  nodes:
+    address: '{prefix}nodes'
+    description: 'Key: name.'
+    parameters:
+      prefix:
+        $ref: '#/components/parameters/prefix'
+    messages:
+      Node:
+        $ref: '#/components/messages/Node'
+      WatchEvent:
+        $ref: '#/components/messages/WatchEvent'
+      List:
+        $ref: '#/components/messages/List'
+      Sync:
+        $ref: '#/components/messages/Sync'
+  pods:
+    address: '{prefix}pods'
+    description: 'Key: namespace/name.'
+    parameters:
+      prefix:
+        $ref: '#/components/parameters/prefix'
+    messages:
+      Pod:
+        $ref: '#/components/messages/Pod'
+      Heartbeat:
+        $ref: '#/components/messages/Heartbeat'
+      WatchEvent:
+        $ref: '#/components/messages/WatchEvent'
+      List:
+        $ref: '#/components/messages/List'
+      Sync:
+        $ref: '#/components/messages/Sync'
+  node-metrics:
+    address: '{prefix}node-metrics'
+    description: 'Key: name.'
+    parameters:
+      prefix:
+        $ref: '#/components/parameters/prefix'
+    messages:
+      NodeMetric:
+        $ref: '#/components/messages/NodeMetric'
+      NodeMetrics:
+        $ref: '#/components/messages/NodeMetrics'
+      WatchEvent:
+        $ref: '#/components/messages/WatchEvent'
+      List:
+        $ref: '#/components/messages/List'
+      Sync:
+        $ref: '#/components/messages/Sync'
+  quotas:
+    address: '{prefix}quotas'
+    description: 'Key: namespace/name.'
+    parameters:
+      prefix:
+        $ref: '#/components/parameters/prefix'
+    messages:
+      ElasticQuota:
+        $ref: '#/components/messages/ElasticQuota'
+      WatchEvent:
+        $ref: '#/components/messages/WatchEvent'
+      List:
+        $ref: '#/components/messages/List'
+      Sync:
+        $ref: '#/components/messages/Sync'
+  pod-groups:
+    address: '{prefix}pod-groups'
+    description: 'Key: namespace/name.'
+    parameters:
+      prefix:
+        $ref: '#/components/parameters/prefix'
+    messages:
+      PodGroup:
+        $ref: '#/components/messages/PodGroup'
+      WatchEvent:
+        $ref: '#/components/messages/WatchEvent'
+      List:
+        $ref: '#/components/messages/List'
+      Sync:
+        $ref: '#/components/messages/Sync'
+  hyper-nodes:
+    address: '{prefix}hyper-nodes'
+    description: 'Key: name.'
+    parameters:
+      prefix:
+        $ref: '#/components/parameters/prefix'
+    messages:
+      HyperNode:
+        $ref: '#/components/messages/HyperNode'
+      WatchEvent:
+        $ref: '#/components/messages/WatchEvent'
+      List:
+        $ref: '#/components/messages/List'
+      Sync:
+        $ref: '#/components/messages/Sync'
+  resources:
+    address: '{prefix}resources'
+    description: 'Key: Kind/name or Kind/namespace/name.'
+    parameters:
+      prefix:
+        $ref: '#/components/parameters/prefix'
+    messages:
+      Namespace:
+        $ref: '#/components/messages/Namespace'
+      PriorityClass:
+        $ref: '#/components/messages/PriorityClass'
+      PodDisruptionBudget:
+        $ref: '#/components/messages/PodDisruptionBudget'
+      PersistentVolume:
+        $ref: '#/components/messages/PersistentVolume'
+      PersistentVolumeClaim:
+        $ref: '#/components/messages/PersistentVolumeClaim'
+      StorageClass:
+        $ref: '#/components/messages/StorageClass'
+      Pause:
+        $ref: '#/components/messages/Pause'
+      Resume:
+        $ref: '#/components/messages/Resume'
+      WatchEvent:
+        $ref: '#/components/messages/WatchEvent'
+      List:
+        $ref: '#/components/messages/List'
+      Sync:
+        $ref: '#/components/messages/Sync'
+  bind-results:
+    address: '{prefix}bind-results'
+    description: 'Key: namespace/name.'
+    parameters:
+      prefix:
+        $ref: '#/components/parameters/prefix'
+    messages:
+      BindResult:
+        $ref: '#/components/messages/BindResult'
+      EvictionResult:
+        $ref: '#/components/messages/EvictionResult'
+      WatchEvent:
+        $ref: '#/components/messages/WatchEvent'
+      List:
+        $ref: '#/components/messages/List'
+      Sync:
+        $ref: '#/components/messages/Sync'
+  decisions:
+    address: '{prefix}decisions'
+    description: 'Key: namespace/name.'
+    parameters:
+      prefix:
+        $ref: '#/components/parameters/prefix'
+    messages:
+      Decision:
+        $ref: '#/components/messages/Decision'
+      Eviction:
+        $ref: '#/components/messages/Eviction'
+  metric-cleanup:
+    address: '{prefix}metric-cleanup'
+    description: 'Key: Kind/name or Kind/namespace/name.'
+    parameters:
+      prefix:
+        $ref: '#/components/parameters/prefix'
+    messages:
+      MetricCleanup:
+        $ref: '#/components/messages/MetricCleanup'
+  quota-status:
+    address: '{prefix}quota-status'
+    description: 'Key: cluster/name.'
+    parameters:
+      prefix:
+        $ref: '#/components/parameters/prefix'
+    messages:
+      QuotaStatus:
+        $ref: '#/components/messages/QuotaStatus'
+  dead-letters:
+    address: '{prefix}dead-letters'
+    description: 'Key: that of the input.'
+    parameters:
+      prefix:
+        $ref: '#/components/parameters/prefix'
+    messages:
+      DeadLetter:
+        $ref: '#/components/messages/DeadLetter'
+operations:
+  receive-nodes:
+    action: receive
+    channel:
+      $ref: '#/channels/nodes'
+  receive-pods:
+    action: receive
+    channel:
+      $ref: '#/channels/pods'
+  receive-node-metrics:
+    action: receive
+    channel:
+      $ref: '#/channels/node-metrics'
+  receive-quotas:
+    action: receive
+    channel:
+      $ref: '#/channels/quotas'
+  receive-pod-groups:
+    action: receive
+    channel:
+      $ref: '#/channels/pod-groups'
+  receive-hyper-nodes:
+    action: receive
+    channel:
+      $ref: '#/channels/hyper-nodes'
+  receive-resources:
+    action: receive
+    channel:
+      $ref: '#/channels/resources'
+  receive-bind-results:
+    action: receive
+    channel:
+      $ref: '#/channels/bind-results'
+  send-decisions:
+    action: send
+    channel:
+      $ref: '#/channels/decisions'
+  send-metric-cleanup:
+    action: send
+    channel:
+      $ref: '#/channels/metric-cleanup'
+  send-quota-status:
+    action: send
+    channel:
+      $ref: '#/channels/quota-status'
+  send-dead-letters:
+    action: send
+    channel:
+      $ref: '#/channels/dead-letters'
+components:
+  messages:
+    Node:
+      name: Node
+      headers:
+        $ref: '#/components/schemas/Headers'
+      payload:
+        $ref: ./events/Node.json
+    WatchEvent:
+      name: WatchEvent
+      headers:
+        $ref: '#/components/schemas/Headers'
+      payload:
+        $ref: ./events/WatchEvent.json
+    List:
+      name: List
+      headers:
+        $ref: '#/components/schemas/Headers'
+      payload:
+        $ref: ./events/List.json
+    Sync:
+      name: Sync
+      headers:
+        $ref: '#/components/schemas/Headers'
+      payload:
+        $ref: ./events/Sync.json
+    Pod:
+      name: Pod
+      headers:
+        $ref: '#/components/schemas/Headers'
+      payload:
+        $ref: ./events/Pod.json
+    Heartbeat:
+      name: Heartbeat
+      headers:
+        $ref: '#/components/schemas/Headers'
+      payload:
+        $ref: ./events/Heartbeat.json
+    NodeMetric:
+      name: NodeMetric
+      headers:
+        $ref: '#/components/schemas/Headers'
+      payload:
+        $ref: ./events/NodeMetric.json
+    NodeMetrics:
+      name: NodeMetrics
+      headers:
+        $ref: '#/components/schemas/Headers'
+      payload:
+        $ref: ./events/NodeMetrics.json
+    ElasticQuota:
+      name: ElasticQuota
+      headers:
+        $ref: '#/components/schemas/Headers'
+      payload:
+        $ref: ./events/ElasticQuota.json
+    PodGroup:
+      name: PodGroup
+      headers:
+        $ref: '#/components/schemas/Headers'
+      payload:
+        $ref: ./events/PodGroup.json
+    HyperNode:
+      name: HyperNode
+      headers:
+        $ref: '#/components/schemas/Headers'
+      payload:
+        $ref: ./events/HyperNode.json
+    Namespace:
+      name: Namespace
+      headers:
+        $ref: '#/components/schemas/Headers'
+      payload:
+        $ref: ./events/Namespace.json
+    PriorityClass:
+      name: PriorityClass
+      headers:
+        $ref: '#/components/schemas/Headers'
+      payload:
+        $ref: ./events/PriorityClass.json
+    PodDisruptionBudget:
+      name: PodDisruptionBudget
+      headers:
+        $ref: '#/components/schemas/Headers'
+      payload:
+        $ref: ./events/PodDisruptionBudget.json
+    PersistentVolume:
+      name: PersistentVolume
+      headers:
+        $ref: '#/components/schemas/Headers'
+      payload:
+        $ref: ./events/PersistentVolume.json
+    PersistentVolumeClaim:
+      name: PersistentVolumeClaim
+      headers:
+        $ref: '#/components/schemas/Headers'
+      payload:
+        $ref: ./events/PersistentVolumeClaim.json
+    StorageClass:
+      name: StorageClass
+      headers:
+        $ref: '#/components/schemas/Headers'
+      payload:
+        $ref: ./events/StorageClass.json
+    Pause:
+      name: Pause
+      headers:
+        $ref: '#/components/schemas/Headers'
+      payload:
+        $ref: ./events/Pause.json
+    Resume:
+      name: Resume
+      headers:
+        $ref: '#/components/schemas/Headers'
+      payload:
+        $ref: ./events/Resume.json
+    BindResult:
+      name: BindResult
+      headers:
+        $ref: '#/components/schemas/Headers'
+      payload:
+        $ref: ./events/BindResult.json
+    EvictionResult:
+      name: EvictionResult
+      headers:
+        $ref: '#/components/schemas/Headers'
+      payload:
+        $ref: ./events/EvictionResult.json
+    Decision:
+      name: Decision
+      headers:
+        $ref: '#/components/schemas/Headers'
+      payload:
+        $ref: ./records/Decision.json
+    Eviction:
+      name: Eviction
+      headers:
+        $ref: '#/components/schemas/Headers'
+      payload:
+        $ref: ./records/Eviction.json
+    MetricCleanup:
+      name: MetricCleanup
+      headers:
+        $ref: '#/components/schemas/Headers'
+      payload:
+        $ref: ./records/MetricCleanup.json
+    QuotaStatus:
+      name: QuotaStatus
+      headers:
+        $ref: '#/components/schemas/Headers'
+      payload:
+        $ref: ./records/QuotaStatus.json
+    DeadLetter:
+      name: DeadLetter
+      headers:
+        $ref: '#/components/schemas/Headers'
+      payload:
+        $ref: ./records/DeadLetter.json
+  parameters:
+    prefix:
+      description: The workers' --prefix.
+      default: moorline.
+  schemas:
+    Headers:
+      type: object
+      properties:
+        cluster:
+          type: string
+          default: default
