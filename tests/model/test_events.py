@@ -107,6 +107,8 @@ def test_no_depth_of_nesting_raises():
         ({"kind": "BindResult", "pod": {"name": "a"}, "bound": "false"}, "bound"),
         ({"kind": "PodList", "items": 5}, "items"),
         ({"kind": "Node"}, "metadata"),
+        (manifest("Node", 0), "apiVersion"),
+        ({"kind": "NodeList", "apiVersion": "v1", "items": [manifest("Node", False)]}, "apiVersion"),
         (manifest("Node", metadata={"name": ""}), "metadata.name"),
         (manifest("Node", metadata={"name": "a/b"}), "metadata.name"),
         (pod({"namespace": "a/b"}), "metadata.namespace"),

@@ -111,7 +111,7 @@ class _Reading(Struct):
         """Reads an object or a list of them. A fault rejects no more than the item that has it."""
         kind = None
         try:
-            name, api_version = head.kind, head.api_version or ""
+            name, api_version = head.kind, "" if head.api_version is None else head.api_version
             if not (isinstance(name, str) and name and isinstance(api_version, str)):
                 raise _untyped_fault(head)
             kind = _find_kind(name, api_version)
@@ -142,7 +142,7 @@ class _Reading(Struct):
                 continue
             if list_head.kind != "List":
                 head.kind = head.kind or list_head.kind.removesuffix("List")
-                head.api_version = head.api_version or list_head.api_version
+                head.api_version = list_head.api_version if head.api_version in (None, "") else head.api_version
             self._read_item(item, head, deleted, depth)
 
     def _skip(self, name: str, api_version: str) -> None:
