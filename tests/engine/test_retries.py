@@ -1,6 +1,18 @@
 import pytest
 
-from tests.scenario import Scenario, bind_result, decisions, deleted, node, placements, pod, report, statuses, time_us
+from tests.scenario import (
+    Scenario,
+    bind_result,
+    decisions,
+    deleted,
+    node,
+    placements,
+    pod,
+    policy,
+    report,
+    statuses,
+    time_us,
+)
 
 
 @pytest.fixture(params=["running", "restarted"])
@@ -54,3 +66,8 @@ def test_a_pod_is_retried_at_once_after_one_refused_bind_and_backs_off_after_mor
         assert scenario.at(now + backoff - 0.001) == []
         placed = decisions(scenario.at(now + backoff))["web"]
         assert placed["status"] == "Scheduled"
+
+
+def test_a_pod_whose_profile_goes_and_comes_back_is_told_anew_why_it_waits(full_node):
+    assert full_node.at(1, policy({"schedulerName": "other"})) == []
+    assert statuses(full_node.at(2, policy())) == {"web": "Unschedulable"}

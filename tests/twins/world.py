@@ -90,6 +90,10 @@ class World:
             self._hear_pod(thing, deleted)
         else:
             self._hear_object(thing, deleted)
+        # A pod that leaves the queue unplaced, as when its profile goes, is told anew if it comes back.
+        for pod in self.pods.values():
+            if pod.decision and not pod.node and not self.is_pending(pod):
+                pod.decision = None
 
     def follow(self, decision):
         pod = self.pods[key_of(decision["pod"])]
