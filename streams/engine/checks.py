@@ -36,6 +36,10 @@ class Filter:
     def resolvable_among(self, rejected: Mask) -> Values:
         return rejected if self.resolvable else False
 
+    def most_copies(self) -> Values | None:
+        """An upper bound on how many such pods each node could take before it rejects one. None is no bound."""
+        return None
+
 
 class FixedFilter(Filter):
     __slots__ = ("message", "plugin", "rejected", "resolvable")

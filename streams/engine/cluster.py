@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from typing import Any, TypeVar
 
 from streams.engine.changes import Changes
+from streams.engine.groups import Group
 from streams.engine.nodes import NodeState, NodeTable
 from streams.engine.plugin import Hooks, Plugin
 from streams.engine.pods import PodState, Progress
@@ -51,6 +52,13 @@ class Cluster:
     def all(self, kind: type[AnyObject]) -> dict[str, AnyObject]:
         """By key, in no order that a result may depend on."""
         return self.objects[kind.kind]
+
+    def group_of(self, pod: PodState) -> Group | None:
+        if pod.pod.membership:
+            for plugin in self.hooks.grouping:
+                if group := plugin.group_of(pod):
+                    return group
+        return None
 
     def assign(self, pod: PodState, node: NodeState, *, supposed: bool = False) -> None:
         pod.node = node

@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable
 
 from streams.engine.announcer import announce_failure, announce_placement
 from streams.engine.cluster import Cluster
+from streams.engine.group_turn import GroupTurn
 from streams.engine.outcomes import Failure, Placement
 from streams.engine.placer import Placer
 from streams.engine.pods import PodState
@@ -37,16 +38,22 @@ class Cycle:
         self._failures.clear()
 
     def _take_turn(self, pod: PodState) -> None:
+        cluster, group = self._cluster, None
         try:
-            self._place_alone(pod)
+            if group := cluster.group_of(pod):
+                self._failures.clear()
+                GroupTurn(self.placer, group, pod).run()
+            else:
+                self._place_alone(pod)
         except Exception as error:
-            self._cluster.warnings.append(f"pod {pod.key} could not be tried:\n{traceback.format_exc()}")
+            cluster.warnings.append(f"pod {pod.key} could not be tried:\n{traceback.format_exc()}")
             self._failures.clear()
-            announce_failure(self._cluster, pod, Failure("Error", f"{type(error).__name__}: {error}"))
+            for member in dict.fromkeys([pod, *(group.members if group else ())]):
+                if member.pending:
+                    announce_failure(cluster, member, Failure("Error", f"{type(error).__name__}: {error}"))
 
     def _place_alone(self, pod: PodState) -> None:
-        cluster = self._cluster
-        likeness = (pod.pod.shape, pod.pod.identity) if pod.backoff_until_us is None else pod
+        cluster, likeness = self._cluster, pod.likeness
         outcome = self._failures.get(likeness) or self.placer.find(pod)
         if isinstance(outcome, Placement):
             pod.load_time_us = cluster.now_us

@@ -87,6 +87,11 @@ class Engine:
         self._start_plugins()
         # The engine that wrote the rows has dealt with all of this already.
         self._cycle.waker.discard_news()
+        records_sent = cluster.clock.records_sent
+        for plugin in cluster.plugins:
+            plugin.after_cycle()
+        cluster.clock.records_sent = records_sent
+        cluster.records.clear()
         cluster.store.forget_changes()
         cluster.warnings.clear()
 
@@ -137,7 +142,10 @@ class Engine:
         config = None if change.config is None else change.config.decode()
         cluster.store.put_note(_POLICY_NOTE, {"config": config, "shadow": change.shadow})
         self._feed.set_awaits_policy(False)
+        previous = cluster.plugins
         self._start_plugins()
+        for plugin, predecessor in zip(cluster.plugins, previous, strict=True):
+            plugin.take_over_from(predecessor)
         cluster.changes.everything = True
 
     def _skip_cycle(self) -> None:

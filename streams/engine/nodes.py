@@ -193,6 +193,13 @@ class NodeTable:
             self._allocatable[resource] = self.column(lambda state: clamp_room(state.allocatable(resource)), np.int64)
         return self._allocatable[resource]
 
+    def copies(self, requests: Amounts) -> Floats:
+        """How many pods with these requests each node has free room for."""
+        copies = self.free("pods").astype(np.float64)
+        for resource, amount in requests.items():
+            np.minimum(copies, np.floor(self.free(resource) / float(amount)), out=copies)
+        return np.maximum(copies, 0.0, out=copies)
+
     def categories(self, key: Hashable, read: Callable[[Node], Any]) -> Categories:
         if key not in self._categories:
             make_room(self._categories, _MOST_CATEGORIES)

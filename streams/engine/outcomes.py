@@ -29,6 +29,10 @@ class Failure:
     resolvable_nodes: Mask | None = None  # None if no node was examined
     explanation: Explanation | None = None
 
+    @property
+    def is_resolvable(self) -> bool:
+        return self.status == "Unschedulable"
+
     def verdict(self, held_node: str | None = None) -> Verdict:
         plugins = tuple(sorted({reason.plugin for reason in self.reasons}))
         return Verdict("Preempting" if held_node else self.status, plugins, held_node)
@@ -44,6 +48,14 @@ def refused(refusal: Refusal, nodes: NodeTable) -> Failure:
         f"0/{nodes.count} nodes are available: {refusal.message.removesuffix('.')}.",
         (Reason(refusal.plugin, nodes.count, refusal.message),),
     )
+
+
+def group_failure(refusal: Refusal, missed: Failure | None = None) -> Failure:
+    """What a group's refusal means for each member, with the reasons of the member that was missed first."""
+    status, reason = waiting_status(resolvable=refusal.resolvable), Reason(refusal.plugin, 0, refusal.message)
+    if missed is None:
+        return Failure(status, refusal.message, (reason,))
+    return Failure(status, f"{refusal.message}; {missed.message}", (reason, *missed.reasons), None, missed.explanation)
 
 
 def rejected_everywhere(filters: Sequence[Filter], nodes: NodeTable) -> Failure:

@@ -1,13 +1,13 @@
 """Finds the best node for one pod, or says why there is none. It changes nothing."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
 
 import numpy as np
 
 from streams.engine.checks import Filter, Refusal, RelativeScorer
 from streams.engine.cluster import Cluster
 from streams.engine.columns import ALL, Floats, Mask, Values
+from streams.engine.groups import UNBOUNDED, Bounds
 from streams.engine.nodes import NodeState
 from streams.engine.outcomes import Explanation, Failure, Placement, refused, rejected_everywhere
 from streams.engine.pods import PodState
@@ -15,18 +15,6 @@ from streams.engine.views import INFEASIBLE, View, Views
 from streams.model.records import NodeExplanation
 
 WeightedScores = list[tuple[str, int, Values]]
-
-
-@dataclass(frozen=True, slots=True)
-class Bounds:
-    """What a pod's group adds to the rules for it."""
-
-    filters: Sequence[Filter] = ()
-    narrow: Callable[[Mask], Mask] | None = None  # picks, before any total, which feasible nodes may win
-    scorer: tuple[str, RelativeScorer] | None = None  # with its plugin's name
-
-
-UNBOUNDED = Bounds()
 
 
 class Placer:
@@ -70,6 +58,19 @@ class Placer:
     def feasible(self, pod: PodState, bounds: Bounds = UNBOUNDED) -> Mask:
         """The nodes that pass every filter, whether or not the pod is admitted."""
         return self._feasible_totals(pod, self.views.of(pod), bounds)[0] > INFEASIBLE
+
+    def most_copies(self, pod: PodState) -> Floats:
+        """For each node, at most how many pods of this shape it could take. Never more than the cluster has."""
+        view = self.views.of(pod)
+        copies = np.where(self.views.totals(view) > INFEASIBLE, float(len(self.cluster.pods)), 0.0)
+        for check in view.filters:
+            if (limit := check.most_copies()) is not None:
+                np.minimum(copies, limit, out=copies)
+        return np.maximum(copies, 0.0, out=copies)
+
+    def admitted_copies(self, pod: PodState, wanted: int) -> int:
+        limits = (plugin.admits_copies(pod) for plugin in self.views.lineup(pod).admit)
+        return min((limit for limit in limits if limit is not None and limit < wanted), default=wanted)
 
     def filters(self, pod: PodState, bounds: Bounds = UNBOUNDED) -> list[Filter]:
         view = self.views.of(pod)

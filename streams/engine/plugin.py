@@ -8,10 +8,11 @@ note (`cluster.store.put_note`). Every method has a default, and the engine call
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from streams.engine.changes import Changes
 from streams.engine.checks import Filter, Refusal, RelativeScorer, Scorer
+from streams.engine.groups import Group
 from streams.engine.nodes import NodeState
 from streams.engine.pods import PodState
 from streams.engine.step import Gauge
@@ -33,6 +34,9 @@ class Plugin:
     def __init__(self, cluster: Cluster) -> None:
         self.cluster = cluster
         self.nodes = cluster.nodes
+
+    def take_over_from(self, previous: Self) -> None:
+        """On a change of policy, once it has heard of every pod: for what the old instance has yet to report."""
 
     def args_for(self, pod: PodState) -> Any:
         return pod.rules.args[self.name]
@@ -62,7 +66,15 @@ class Plugin:
 
     # Where a pod may go.
 
+    def group_of(self, pod: PodState) -> Group | None:
+        """The pods that take their turn with this one."""
+        return None
+
     def admit(self, pod: PodState) -> Refusal | None:
+        return None
+
+    def admits_copies(self, pod: PodState) -> int | None:
+        """At most how many pods of this shape it would admit, one after another. None is no limit."""
         return None
 
     def local_filters(self, pod: PodState) -> Sequence[Filter]:
@@ -94,6 +106,10 @@ class Plugin:
         """A test for the pods that it rejected by other means. None if nothing could help any."""
         return None
 
+    def take_woken(self) -> Iterable[PodState]:
+        """Pending pods that are due a turn, whatever rejected them."""
+        return ()
+
     def wake_us(self) -> int | None:
         """The next time at which it needs a tick."""
         return None
@@ -111,6 +127,7 @@ class Hooks:
 
     def __init__(self, plugins: Sequence[Plugin]) -> None:
         supposing = [plugin for plugin in plugins if plugin.hears_suppositions]
+        self.grouping = overriding(plugins, "group_of")
         self.add = [plugin.on_add for plugin in overriding(plugins, "on_add")]
         self.remove = [plugin.on_remove for plugin in overriding(plugins, "on_remove")]
         self.counting = overriding(plugins, "on_assign")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -89,6 +90,13 @@ class PodState:
     def order(self) -> QueueOrder:
         pod = self.pod
         return (-self.priority, _BEFORE_ANY_TIME if pod.created_us is None else pod.created_us, pod.namespace, pod.name)
+
+    @property
+    def likeness(self) -> Hashable:
+        """Pods for which this is equal fare alike in one state of the cluster."""
+        if self.progress and (self.progress.hold or self.progress.backoff_until_us is not None):
+            return self
+        return self.pod.shape, self.pod.identity
 
     @property
     def reference(self) -> PodReference:

@@ -1,74 +1,125 @@
 """Decides which parked pods a change could help.
 
-After a pod's turn, every node is rejected by one of the plugins in its verdict. So the pod needs another turn only
-when one of those plugins has news for it, or when a node that changed now passes them all.
+After a lone pod's turn, every node is rejected by one of the plugins in its verdict. So the pod needs another turn
+only when one of those plugins has news for it, or when a node that changed now passes them all. The verdict of a
+group that failed as a whole names only what stopped one member, so any plugin's news may help it.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
 
 import numpy as np
 
 from streams.engine.changes import Changes
 from streams.engine.columns import At, Values
+from streams.engine.groups import Group
 from streams.engine.nodes import NO_SLOT, NodeState
 from streams.engine.placer import Placer
 from streams.engine.plugin import WakeTest, overriding
 from streams.engine.pods import PodState, Verdict
+from streams.engine.prospects import Prospects
 from streams.engine.queue import Cohort
+
+
+@dataclass(slots=True)
+class _News:
+    changes: Changes
+    eased: dict[str, Collection[NodeState]]  # by plugin
+    tests: dict[str, WakeTest]  # likewise
+    woken: list[PodState]
+
+    def eased_slots(self, plugins: Iterable[str]) -> At | None:
+        slots = list({node.slot for name in plugins for node in self.eased.get(name, ())} - {NO_SLOT})
+        if not slots:
+            return None
+        return slots[0] if len(slots) == 1 else np.array(slots)
 
 
 class Waker:
     def __init__(self, placer: Placer) -> None:
         self._cluster = placer.cluster
-        self._views = placer.views
+        self._placer = placer
         self._easing = overriding(self._cluster.plugins, "eased_nodes")
         self._with_news = overriding(self._cluster.plugins, "take_news")
+        self._waking = overriding(self._cluster.plugins, "take_woken")
+        self._grouping = {plugin.name for plugin in self._cluster.hooks.grouping}
 
     def wake(self) -> None:
         """Uses up the cluster's changes."""
-        cluster, changes = self._cluster, self._cluster.changes
-        eased, news = self._take_news()
-        for verdict, cohorts in cluster.queue.cohorts.items():
-            if changes.everything or (changes.freed and verdict.status == "Error"):
-                helped = list(cohorts.values())
-            else:
-                helped = self._helped(verdict, cohorts.values(), eased, news)
-            for cohort in helped:
-                cluster.queue.wake(cohort)
+        queue, news = self._cluster.queue, self._take_news()
+        for pod in news.woken:
+            queue.activate(pod)
+        prospects = Prospects(self._placer)
+        for verdict, cohorts in queue.cohorts.items():
+            if test := self._test_for(verdict, news, prospects):
+                for cohort in cohorts.values():
+                    self._wake_if(test, cohort)
 
     def discard_news(self) -> None:
         self._take_news()
 
-    def _take_news(self) -> tuple[dict[str, Collection[NodeState]], dict[str, WakeTest]]:
+    def _take_news(self) -> _News:
         changes, self._cluster.changes = self._cluster.changes, Changes()
-        eased = {plugin.name: nodes for plugin in self._easing if (nodes := plugin.eased_nodes(changes))}
-        news = {plugin.name: test for plugin in self._with_news if (test := plugin.take_news(changes))}
-        return eased, news
+        return _News(
+            changes,
+            {plugin.name: nodes for plugin in self._easing if (nodes := plugin.eased_nodes(changes))},
+            {plugin.name: test for plugin in self._with_news if (test := plugin.take_news(changes))},
+            [pod for plugin in self._waking for pod in plugin.take_woken()],
+        )
 
-    def _helped(
-        self,
-        verdict: Verdict,
-        cohorts: Collection[Cohort],
-        eased: dict[str, Collection[NodeState]],
-        news: dict[str, WakeTest],
-    ) -> list[Cohort]:
-        tests = [news[name] for name in verdict.plugins if name in news]
-        slots = list({node.slot for name in verdict.plugins for node in eased.get(name, ())} - {NO_SLOT})
-        if slots:
-            at: At = slots[0] if len(slots) == 1 else np.array(slots)
-            tests.append(lambda pod: self._passes_somewhere(pod, verdict, at))
-        return [cohort for cohort in cohorts if _passes_any(tests, cohort.sample)] if tests else []
+    def _wake_if(self, test: WakeTest, cohort: Cohort) -> None:
+        queue, pod = self._cluster.queue, cohort.sample
+        try:
+            if not test(pod):
+                return
+            group = self._cluster.group_of(pod)
+        except Exception:
+            group = None  # its turn meets the same fault, and reports it
+        if group is None:
+            queue.wake(cohort)
+        else:  # all of them, since a group stands in the queue where its first member does
+            for member in (*group.members, *(member for member, _ in group.left_out)):
+                queue.activate(member)
 
-    def _passes_somewhere(self, pod: PodState, verdict: Verdict, at: At) -> bool:
+    def _test_for(self, verdict: Verdict, news: _News, prospects: Prospects) -> WakeTest | None:
+        if news.changes.everything or (verdict.status == "Error" and news.changes.freed):
+            return lambda _: True
+        lone_test = self._lone_test(verdict, news)
+        if self._grouping.isdisjoint(verdict.plugins):
+            return lone_test
+        if len(verdict.plugins) == 1 and verdict.status == "UnschedulableAndUnresolvable":
+            return None  # incomplete: only its own plugin can say when that changes
+        at = news.eased_slots(news.eased)
+        if at is None and not news.tests:
+            return None
+
+        def test(pod: PodState) -> bool:
+            if group := self._cluster.group_of(pod):
+                return self._could_help_group(group, pod, verdict, news, at, prospects)
+            return lone_test is not None and lone_test(pod)
+
+        return test
+
+    def _lone_test(self, verdict: Verdict, news: _News) -> WakeTest | None:
+        tests = [news.tests[name] for name in verdict.plugins if name in news.tests]
+        if (at := news.eased_slots(verdict.plugins)) is not None:
+            tests.append(lambda pod: self._passes_somewhere(pod, verdict.plugins, at))
+        if len(tests) > 1:
+            return lambda pod: any(test(pod) for test in tests)
+        return tests[0] if tests else None
+
+    def _could_help_group(
+        self, group: Group, pod: PodState, verdict: Verdict, news: _News, at: At | None, prospects: Prospects
+    ) -> bool:
+        if len(verdict.plugins) == 1:  # no node was examined, for lack of resources in all
+            return bool(news.changes.freed) and group.lacking_resources() is None
+        if any(test(pod) for test in news.tests.values()):
+            return verdict.status != "Unschedulable" or prospects.might_fit(group)
+        return at is not None and self._passes_somewhere(pod, None, at) and prospects.might_fit(group)
+
+    def _passes_somewhere(self, pod: PodState, plugins: Collection[str] | None, at: At) -> bool:
         rejected: Values = np.False_
-        for check in self._views.of(pod).filters:
-            if check.plugin in verdict.plugins:
+        for check in self._placer.views.of(pod).filters:
+            if plugins is None or check.plugin in plugins:
                 rejected = rejected | check.rejects(at)
         return not rejected.all()
-
-
-def _passes_any(tests: list[WakeTest], pod: PodState) -> bool:
-    try:
-        return any(test(pod) for test in tests)
-    except Exception:
-        return True  # its turn meets the same fault, and reports it

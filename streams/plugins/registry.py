@@ -2,7 +2,9 @@
 
 from streams.engine.plugin import Plugin
 from streams.plugins.balanced_allocation.plugin import BalancedAllocation
+from streams.plugins.coscheduling.plugin import Coscheduling
 from streams.plugins.default_binder import DefaultBinder
+from streams.plugins.elastic_quota.plugin import ElasticQuotas
 from streams.plugins.image_locality import ImageLocality
 from streams.plugins.load_aware.plugin import LoadAwareScheduling
 from streams.plugins.node_affinity.plugin import NodeAffinity
@@ -21,4 +23,6 @@ PLUGINS: tuple[type[Plugin], ...] = (
     BalancedAllocation,
     ImageLocality,
     LoadAwareScheduling,
+    ElasticQuotas,
+    Coscheduling,
 )

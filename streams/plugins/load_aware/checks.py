@@ -51,6 +51,11 @@ class UnderThresholds(Filter):
             yield f"node(s) {resource} usage exceed threshold", int(np.count_nonzero(over)) - aggregated
             yield f"node(s) {resource} aggregated usage exceed threshold", aggregated
 
+    def most_copies(self) -> Values | None:
+        pairs = zip(self._columns.headroom, self._amounts, strict=True)
+        limits = [np.floor(headroom / amount) for headroom, amount in pairs if amount]
+        return np.min(limits, axis=0) if limits and self._ledger.cells else None
+
 
 class LeastLoaded(Scorer):
     __slots__ = ("_amounts", "_ledger", "_spare")

@@ -49,6 +49,9 @@ class _Fits(Filter):
                 rejected = rejected & (self._nodes.allocatable(resource) >= amount)
         return rejected
 
+    def most_copies(self) -> Values:
+        return self._nodes.copies(self._needs)
+
 
 def _is_ignored(resource: str, args: Args) -> bool:
     group, slash, _ = resource.partition("/")

@@ -1,0 +1,81 @@
+"""One gang: its members, and what defines it."""
+
+from typing import Literal
+
+from streams.engine.pods import PodState
+from streams.model.gang import GangDefinition, Membership, PodGroup, TopologyRequest
+
+NAME = "Coscheduling"
+
+MemberState = Literal["pending", "held", "running", "succeeded"]
+
+_WITHOUT_MINIMUM = GangDefinition()
+
+
+def member_state(pod: PodState) -> MemberState | None:
+    """None for a member that counts for nothing."""
+    if pod.pending:
+        return "pending"
+    if pod.pod.terminating:
+        return None
+    if pod.pod.phase == "Succeeded":
+        return "succeeded"
+    if pod.decision:
+        return "held"
+    return "running" if pod.pod.node_name and not pod.pod.finished else None
+
+
+def membership(pod: PodState) -> Membership:
+    assert pod.pod.membership is not None
+    return pod.pod.membership
+
+
+def age_order(pod: PodState) -> tuple[int, str, str]:
+    return pod.order[1:]
+
+
+class Gang:
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.members: dict[str, PodState] = {}
+        self.pod_group: PodGroup | None = None
+        # From here on, as of the last `survey`.
+        self.by_state: dict[MemberState, list[PodState]] = {"pending": [], "held": [], "running": [], "succeeded": []}
+        self.definition: GangDefinition | None = None
+        self.problem = f"PodGroup {name} not found"  # why it is undefined or invalid
+        self.topology: TopologyRequest | None = None
+
+    @property
+    def links(self) -> tuple[str, ...]:
+        return self.definition.linked_gangs if self.definition else ()
+
+    @property
+    def placed(self) -> list[PodState]:
+        return self.by_state["held"] + self.by_state["running"]
+
+    def survey(self) -> None:
+        self.by_state = {state: [] for state in self.by_state}
+        for pod in self.members.values():
+            if state := member_state(pod):
+                self.by_state[state].append(pod)
+        self._define([pod for pods in self.by_state.values() for pod in pods])
+        self.topology = self.definition.topology if self.definition else None
+        if self.topology is None:
+            asking = [pod for pod in self.by_state["pending"] + self.placed if membership(pod).topology]
+            self.topology = membership(max(asking, key=age_order)).topology if asking else None
+
+    def _define(self, counting: list[PodState]) -> None:
+        if self.pod_group:
+            self.definition = self.pod_group.definition
+        elif defining := [pod for pod in counting if membership(pod).definition]:
+            self.definition = membership(max(defining, key=age_order)).definition
+        else:
+            self.definition = _WITHOUT_MINIMUM if any(membership(pod).implied for pod in counting) else None
+        if self.definition:
+            fault = self.definition.fault
+        elif faulty := [pod for pod in counting if membership(pod).fault]:
+            fault = membership(max(faulty, key=age_order)).fault
+        else:
+            self.problem = f"PodGroup {self.name} not found"
+            return
+        self.problem = f"gang {self.name}: {fault}" if fault else ""

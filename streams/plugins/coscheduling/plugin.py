@@ -1,0 +1,107 @@
+"""Coscheduling: a gang's members are placed together or not at all."""
+
+from collections.abc import Iterable
+from typing import Self
+
+from streams.engine.cluster import Cluster
+from streams.engine.groups import Group
+from streams.engine.plugin import Plugin
+from streams.engine.pods import PodState
+from streams.engine.step import Gauge
+from streams.model.gang import PodGroup
+from streams.plugins.coscheduling.gang import NAME, membership
+from streams.plugins.coscheduling.roster import Roster
+from streams.plugins.coscheduling.unit import Unit
+
+
+class Coscheduling(Plugin):
+    name = NAME
+    watches = (PodGroup.kind,)
+
+    def __init__(self, cluster: Cluster) -> None:
+        super().__init__(cluster)
+        self._roster = Roster()
+        self._units: dict[str, dict[str, Unit]] = {}  # by gang, then by default match policy
+        self._bereft: set[str] = set()  # the gangs that lost a member in this step
+        self._groups_deleted: set[str] = set()
+        for pod_group in cluster.all(PodGroup).values():
+            self.on_object(None, pod_group)
+
+    def take_over_from(self, previous: Self) -> None:
+        self._bereft = previous._bereft | previous._roster.gangs.keys()
+        self._groups_deleted = previous._groups_deleted
+
+    def on_object(self, old: PodGroup | None, new: PodGroup | None) -> None:
+        changed = new or old
+        assert changed is not None
+        self._roster.edit(changed.key).pod_group = new
+        if new is None:
+            self._groups_deleted.add(changed.key)
+
+    def on_add(self, pod: PodState) -> None:
+        if self._is_member(pod):
+            self._roster.edit(membership(pod).gang).members[pod.key] = pod
+
+    def on_remove(self, pod: PodState) -> None:
+        if self._is_member(pod):
+            del self._roster.edit(membership(pod).gang).members[pod.key]
+            self._bereft.add(membership(pod).gang)
+
+    def _is_member(self, pod: PodState) -> bool:
+        member = pod.pod.membership
+        if member is None:
+            return False
+        profiles = (pod.profile,) if pod.profile else self.cluster.policy.profiles
+        return any(
+            self.name in profile.pre_filters and (not member.implied or "NetworkTopology" in profile.filters)
+            for profile in profiles
+        )
+
+    def group_of(self, pod: PodState) -> Group | None:
+        if not self._is_member(pod):
+            return None
+        profile = pod.profile or self.cluster.policy.profiles[0]
+        return self._unit(membership(pod).gang, profile.args[self.name].default_match_policy)
+
+    def _unit(self, gang_name: str, default_policy: str) -> Unit:
+        self._survey()
+        unit = self._units.get(gang_name, {}).get(default_policy)
+        if unit is None:
+            gangs = self._roster.unit_of(gang_name)
+            unit = Unit(gangs, default_policy, self.nodes, self._roster.note_placements)
+            for gang in gangs:
+                if gang.members:
+                    self._units.setdefault(gang.name, {})[default_policy] = unit
+        return unit
+
+    def _survey(self) -> None:
+        if affected := self._roster.survey():
+            for gangs in self._roster.units_of(affected):
+                for gang in gangs:
+                    self._units.pop(gang.name, None)
+
+    def take_woken(self) -> Iterable[PodState]:
+        self._survey()
+        changed, self._roster.changed = self._roster.changed, set()
+        return [pod for gangs in self._roster.units_of(changed) for gang in gangs for pod in gang.by_state["pending"]]
+
+    def after_cycle(self) -> None:
+        self._survey()
+        for name in sorted(self._groups_deleted | {name for name in self._bereft if name not in self._roster.gangs}):
+            namespace, _, short_name = name.partition("/")
+            self.cluster.send_cleanup(PodGroup.kind, namespace, short_name, [{"gang": name}])
+        self._bereft, self._groups_deleted = set(), set()
+
+    def gauges(self) -> Iterable[Gauge]:
+        members = Gauge("moorline_gang_members", "A gang's members, by state.", ("gang", "state"), [])
+        minimums = Gauge("moorline_gang_min_members", "A defined gang's minimum.", ("gang",), [])
+        waiting = {"incomplete": 0, "room": 0}
+        for name, gang in self._roster.gangs.items():
+            members.samples.extend(((name, state), len(pods)) for state, pods in gang.by_state.items())
+            if gang.definition:
+                minimums.samples.append(((name,), gang.definition.min_member))
+            if pending := gang.by_state["pending"]:
+                group = self.group_of(min(pending, key=lambda pod: pod.order))
+                waiting["incomplete" if group and group.incomplete else "room"] += 1
+        samples: list[tuple[tuple[str, ...], float]] = [((cause,), count) for cause, count in waiting.items()]
+        return [members, minimums, Gauge("moorline_waiting_gangs", "Gangs with pending members.", ("cause",), samples)]

@@ -1,0 +1,143 @@
+"""A unit: a gang and the gangs linked to it, as they stand before a turn."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from streams.engine.checks import Refusal
+from streams.engine.nodes import NodeTable
+from streams.engine.pods import PodState
+from streams.model.gang import GangDefinition
+from streams.model.quantity import format_amount
+from streams.model.records import GangStatus
+from streams.plugins.coscheduling.gang import NAME, Gang, MemberState, age_order, membership
+from streams.plugins.coscheduling.need import Shortfalls
+
+_COUNTED: dict[str, tuple[MemberState, ...]] = {
+    "once-satisfied": ("held",),
+    "waiting-and-running": ("held", "running"),
+    "only-waiting": ("held",),
+    "volcano": ("held", "running", "succeeded"),
+}
+
+
+def _member_order(pod: PodState) -> tuple[object, ...]:
+    requests, index = pod.pod.shape.requests, membership(pod).index
+    extended = sum(amount for resource, amount in requests.items() if "/" in resource)
+    size = (-extended, -requests.get("cpu", 0), -requests.get("memory", 0))
+    return -pod.priority, size, index is None, index, age_order(pod)
+
+
+class Unit:
+    def __init__(
+        self, gangs: list[Gang], default_policy: str, nodes: NodeTable, on_placed: Callable[[str], None]
+    ) -> None:
+        started = any(gang.by_state["running"] or gang.by_state["succeeded"] for gang in gangs)
+        self._gangs = {gang.name: gang for gang in gangs if gang.members or gang.pod_group or not started}
+        self._nodes = nodes
+        self._on_placed = on_placed
+        self._shortfalls = Shortfalls()
+        self.name = min(self._gangs)
+        self.placed = [pod for gang in gangs for pod in gang.placed]
+        self.topology = next((gang.topology for gang in gangs if gang.topology), None)
+        self.partitions = self._shortfalls.partition_of
+        self.left_out: list[tuple[PodState, Refusal]] = []
+        self.members: list[PodState] = []
+        for gang in self._gangs.values():
+            self._add(gang, default_policy, started=started)
+        self.members.sort(key=_member_order)
+        for pod in self.members:
+            if pod in self.partitions:
+                self.partitions[pod].pending.append(pod)
+        self.left_out.sort(key=lambda entry: _member_order(entry[0]))
+        self.incomplete = self._why_incomplete()
+        self.fewest_needed = self._fewest_needed()
+
+    def _add(self, gang: Gang, default_policy: str, *, started: bool) -> None:
+        definition = gang.definition or GangDefinition()
+        policy = definition.match_policy or ("volcano" if definition.volcano else default_policy)
+        counted = [pod for state in _COUNTED[policy] for pod in gang.by_state[state]]
+        has_minimums = not (started and policy == "once-satisfied")
+        if has_minimums:
+            self._shortfalls.members[gang.name] = definition.min_member - len(counted)
+            counted_by_task = Counter(membership(pod).task for pod in counted)
+            for task, least in definition.min_task_member.items():
+                self._shortfalls.tasks[gang.name, task] = least - counted_by_task[task]
+        self.members += gang.by_state["pending"]
+
+    def _why_incomplete(self) -> Refusal | None:
+        for gang in self._gangs.values():
+            if gang.problem:
+                return Refusal(NAME, gang.problem)
+        if shortage := self._first_shortage(self.members):
+            gang_name, amounts = shortage
+            return Refusal(NAME, f"gang {gang_name} has {amounts}")
+        return None
+
+    def _first_shortage(self, placed: Sequence[PodState]) -> tuple[str, str] | None:
+        """The first gang that these placements would leave short, and a text such as `3 of 4 members`."""
+        left = self._shortfalls.after(placed)
+        for name, gang in self._gangs.items():
+            assert gang.definition is not None
+            minimums = [(left.members[name], gang.definition.min_member, "members")]
+            for task, least in sorted(gang.definition.min_task_member.items()):
+                minimums.append((left.tasks[name, task], least, f"members of task {task}"))
+            for place, policy in enumerate(gang.definition.partitionings):
+                minimums.append((left.policies[name, place], policy.min_ready, f"partitions of {policy.name or place}"))
+            for short, least, what in minimums:
+                if short > 0:
+                    return name, f"{least - short} of {least} {what}"
+        return None
+
+    def _fewest_needed(self) -> int:
+        shortfalls = self._shortfalls
+        by_tasks: Counter[str] = Counter()
+        for (gang, _), short in shortfalls.tasks.items():
+            by_tasks[gang] += max(0, short)
+        return sum(max(shortfalls.members[gang], by_tasks[gang]) for gang in self._gangs)
+
+    @cached_property
+    def shapes(self) -> list[tuple[PodState, int]]:
+        counts = Counter(pod.pod.shape for pod in self.members)
+        firsts = {pod.pod.shape: pod for pod in reversed(self.members)}
+        return [(firsts[shape], count) for shape, count in counts.items()]
+
+    def need(self) -> Shortfalls:
+        return self._shortfalls.copy()
+
+    def second_order(self) -> list[PodState] | None:
+        likenesses = {(pod.pod.shape, pod.pod.identity, pod.backoff_until_us) for pod in self.members}
+        if len(likenesses) == 1 and not self.partitions:
+            return None
+        return sorted(self.members[::-1], key=lambda pod: -pod.priority)
+
+    def lacking_resources(self) -> Refusal | None:
+        for name, gang in self._gangs.items():
+            wanted = gang.definition.min_resources if gang.definition else {}
+            if not wanted or gang.placed or self._shortfalls.is_met_for(name):
+                continue
+            for resource, least in sorted(wanted.items()):
+                if (free := self._free_in_all(resource)) < least:
+                    amounts = f"{format_amount(resource, free)} of {format_amount(resource, least)} {resource}"
+                    return Refusal(NAME, f"gang {name}: minResources finds {amounts} free", resolvable=True)
+        return None
+
+    def _free_in_all(self, resource: str) -> int:
+        free = np.maximum(self._nodes.free(resource), 0)
+        return int(free.sum()) if free.max(initial=0) < 2**40 else sum(free.tolist())
+
+    def is_complete_without(self, members: Collection[PodState]) -> bool:
+        return self._shortfalls.after(pod for pod in self.members if pod not in members).is_met()
+
+    def no_room(self, placed: Sequence[PodState]) -> Refusal:
+        gang_name, amounts = self._first_shortage(placed) or (self.name, "too few members")
+        return Refusal(NAME, f"gang {gang_name}: room for {amounts}", resolvable=True)
+
+    def finish_turn(self, placed: Sequence[PodState], domain_name: str | None) -> Callable[[PodState], GangStatus]:
+        counts = Counter(membership(pod).gang for pod in (*self.placed, *placed))
+        statuses = {name: GangStatus(name, counts[name], domain_name) for name in self._gangs}
+        for name in {membership(pod).gang for pod in placed}:
+            self._on_placed(name)
+        return lambda pod: statuses[membership(pod).gang]

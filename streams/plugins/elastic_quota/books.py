@@ -1,0 +1,116 @@
+"""Sums pods into their quotas."""
+
+from collections import Counter, defaultdict
+
+from streams.engine.cluster import Cluster
+from streams.model.node import Node
+from streams.model.objects import Amounts
+from streams.model.pod import Shape
+from streams.model.quota import ElasticQuota
+from streams.plugins.elastic_quota.args import Args
+from streams.plugins.elastic_quota.quota import Quota, Sum
+from streams.plugins.elastic_quota.runtimes import Runtimes
+from streams.plugins.elastic_quota.tree import Tree
+
+_AccountKey = tuple[str, str, bool]  # namespace, quota label, preemptible
+_PINNED: dict[Sum, Sum] = {"requested": "pinned_requested", "used": "pinned_used", "held": "pinned_held"}
+
+
+class Account:
+    """The pods that always share a quota. A change of the tree moves accounts, and so need not visit pods."""
+
+    __slots__ = ("fault", "pod_count", "preemptible", "quota", "sums")
+
+    quota: Quota  # the default quota, if there is a fault
+    fault: str
+
+    def __init__(self, preemptible: bool) -> None:
+        self.preemptible = preemptible
+        self.pod_count = 0
+        self.sums: dict[Sum, defaultdict[str, int]] = {name: defaultdict(int) for name in _PINNED}
+
+
+class Books:
+    def __init__(self, cluster: Cluster, args: Args) -> None:
+        self._cluster = cluster
+        self._args = args
+        self._accounts: dict[_AccountKey, Account] = {}
+        self.allocatable: Counter[str] = Counter()
+        for node in cluster.all(Node).values():
+            self.allocatable.update(node.allocatable)
+        self.tree_is_stale = False
+        self.frozen = False  # runtimes stand still while victims are sought
+        self._build()
+
+    def refresh(self) -> None:
+        if self.tree_is_stale:
+            self._build()
+        if not self.frozen:
+            self.runtimes.refresh()
+
+    def account(self, shape: Shape) -> Account:
+        key = (shape.namespace, shape.quota_name, shape.preemptible)
+        account = self._accounts.get(key)
+        if account is None:
+            account = self._accounts[key] = Account(shape.preemptible)
+            self._resolve(key, account)
+        return account
+
+    def quota_of(self, shape: Shape) -> Quota:
+        """Where a pod that is on a node counts. The pod may be gone."""
+        found = self.tree.quota_for(shape.namespace, shape.quota_name)
+        return self.tree.default if isinstance(found, str) else found
+
+    def count_pod(self, shape: Shape, sign: int) -> None:
+        account = self.account(shape)
+        account.pod_count += sign
+        self.add(account, "requested", shape.requests, sign)
+        if not account.pod_count:
+            del self._accounts[shape.namespace, shape.quota_name, shape.preemptible]
+
+    def add(self, account: Account, name: Sum, amounts: Amounts, sign: int) -> None:
+        sums = account.sums[name]
+        for resource, amount in amounts.items():
+            sums[resource] += sign * amount
+        self._post(account, name, amounts, sign)
+
+    def _build(self) -> None:
+        self.tree_is_stale = False
+        self.tree = Tree(self._cluster.all(ElasticQuota).values(), self._args)
+        self.runtimes = Runtimes(self.tree, self._args, self.allocatable)
+        for key, account in self._accounts.items():
+            self._resolve(key, account)
+            for name, sums in account.sums.items():
+                self._post(account, name, sums, 1)
+
+    def _resolve(self, key: _AccountKey, account: Account) -> None:
+        found = self.tree.quota_for(key[0], key[1])
+        account.quota, account.fault = (self.tree.default, found) if isinstance(found, str) else (found, "")
+
+    def _post(self, account: Account, name: Sum, amounts: Amounts, sign: int) -> None:
+        if not account.fault:
+            self._charge(account, name, amounts, sign)
+        elif name == "used":  # without a quota to wait in, a pod counts only while it is on a node
+            self._charge(account, "requested", amounts, sign)
+            self._charge(account, "used", amounts, sign)
+
+    def _charge(self, account: Account, name: Sum, amounts: Amounts, sign: int) -> None:
+        self._sum_up(account.quota, name, amounts, sign)
+        if not account.preemptible:
+            self._sum_up(account.quota, _PINNED[name], amounts, sign)
+
+    def _sum_up(self, leaf: Quota, name: Sum, amounts: Amounts, sign: int) -> None:
+        runtimes = self.runtimes
+        runtimes.changed.add(leaf)
+        if leaf.built_in or name == "requested":  # a parent's request comes from its children's asks
+            sums = leaf.sums[name]
+            for resource, amount in amounts.items():
+                sums[resource] += sign * amount
+            if not leaf.built_in:
+                runtimes.requests_changed.add(leaf)
+            elif name == "used":
+                runtimes.total_changed = True
+            return
+        for resource, amount in amounts.items():
+            for quota in leaf.counted_in.get(resource, ()):
+                quota.sums[name][resource] += sign * amount

@@ -1,0 +1,58 @@
+"""One quota in force, with its amounts."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Literal
+
+from streams.model.objects import Amounts
+from streams.model.quota import ROOT_QUOTA, ElasticQuota
+
+DEFAULT_QUOTA = "koordinator-default-quota"
+SYSTEM_QUOTA = "koordinator-system-quota"
+
+# What a quota sums over its pods. "Pinned" pods are those labelled as not preemptible; "held" ones are Preempting.
+Sum = Literal["requested", "used", "held", "pinned_requested", "pinned_used", "pinned_held"]
+SUMS: tuple[Sum, ...] = ("requested", "used", "held", "pinned_requested", "pinned_used", "pinned_held")
+
+
+class Quota:
+    def __init__(self, spec: ElasticQuota) -> None:
+        self.spec = spec
+        self.name = spec.name
+        self.built_in = spec.name in (DEFAULT_QUOTA, SYSTEM_QUOTA)
+        self.problem = ""  # why it is detached from the tree
+        self.parent: Quota | None = None  # None for the root, and for built-in and detached quotas
+        self.children: list[Quota] = []  # by name
+        self.depth = 0
+        # `requested` is summed over a leaf's pods, and over a parent's children's asks.
+        self.sums: dict[Sum, defaultdict[str, int]] = {name: defaultdict(int) for name in SUMS}
+        self.used = self.sums["used"]
+        self.ask = dict.fromkeys(spec.max, 0)
+        self.runtime = dict(spec.max) if self.built_in else dict.fromkeys(spec.max, 0)
+        self.guarantee = dict.fromkeys(spec.max, 0)
+        self.counted_in: dict[str, list[Quota]] = {}  # for each governed resource: itself and the ancestors that sum it
+
+    @classmethod
+    def without_object(cls, name: str, most: Amounts) -> Quota:
+        return cls(ElasticQuota(name=name, min={}, max=most, weights={}, is_parent=name == ROOT_QUOTA))
+
+    def lineage(self) -> Iterator[Quota]:
+        """Itself, then its ancestors below the root."""
+        yield self
+        quota = self.parent
+        while quota and quota.parent:
+            yield quota
+            quota = quota.parent
+
+    def resources(self) -> list[str]:
+        """Those that it reports. A built-in quota counts every resource."""
+        if not self.built_in:
+            return sorted(self.spec.max)
+        requested = (resource for resource, amount in self.sums["requested"].items() if amount)
+        return sorted({"cpu", "memory", *self.spec.max, *requested})
+
+    def request(self, resource: str) -> int:
+        requested = self.sums["requested"][resource]
+        return requested if self.spec.lends or self.problem else max(requested, self.spec.min.get(resource, 0))

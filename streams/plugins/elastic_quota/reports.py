@@ -1,0 +1,159 @@
+"""What the world hears of quotas: QuotaStatus records, gauges, and the cleanup of series that are gone."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from streams.engine.cluster import Cluster
+from streams.engine.step import Gauge
+from streams.model.objects import Amounts
+from streams.model.quantity import format_amount
+from streams.model.quota import ElasticQuota
+from streams.model.records import QuotaStatus
+from streams.plugins.elastic_quota.quota import Quota
+from streams.plugins.elastic_quota.tree import Tree
+
+STATUS_GAUGE = "scheduler_elastic_quota_status"
+SPEC_GAUGE = "scheduler_elastic_quota_spec"
+
+_GAUGE_LABELS = ("name", "resource", "tree", "is_parent", "parent", "field")
+
+
+class _Report(NamedTuple):
+    spec: ElasticQuota
+    problem: str
+    amounts: list[tuple[str, int, int, int, int]]  # each resource with its request, used, runtime and guarantee
+
+    def says_the_same(self, other: "_Report") -> bool:
+        if (self.amounts, self.problem) != (other.amounts, other.problem):
+            return False
+        mine, theirs = self.spec, other.spec
+        return mine is theirs or (mine.parent, mine.min, mine.max) == (theirs.parent, theirs.min, theirs.max)
+
+
+def _read(quota: Quota) -> _Report:
+    used, runtime, guarantee = quota.used, quota.runtime, quota.guarantee
+    amounts = [
+        (name, quota.request(name), used[name], runtime.get(name, -1), guarantee.get(name, 0))
+        for name in quota.resources()
+    ]
+    return _Report(quota.spec, quota.problem, amounts)
+
+
+def _formatted(amounts: Amounts) -> dict[str, str]:
+    return {resource: format_amount(resource, amounts[resource]) for resource in sorted(amounts)}
+
+
+def _status(report: _Report) -> QuotaStatus:
+    spec = report.spec
+    status = QuotaStatus(
+        name=spec.name,
+        parent=spec.parent,
+        min=_formatted(spec.min),
+        max=_formatted(spec.max),
+        request={},
+        used={},
+        runtime={},
+        guarantee={},
+    )
+    for resource, request, used, runtime, guarantee in report.amounts:
+        status.request[resource] = format_amount(resource, request)
+        status.used[resource] = format_amount(resource, used)
+        status.guarantee[resource] = format_amount(resource, guarantee)
+        if runtime >= 0:  # else a built-in quota has no limit on it
+            status.runtime[resource] = format_amount(resource, runtime)
+    if report.problem:
+        status.problem = report.problem
+    return status
+
+
+def _place_labels(spec: ElasticQuota) -> dict[str, str]:
+    return {"parent": spec.parent, "is_parent": str(spec.is_parent).lower()}
+
+
+def _lost_series(old: _Report, new: _Report) -> list[dict[str, str]]:
+    if old.spec is not new.spec and _place_labels(old.spec) != _place_labels(new.spec):
+        return [_place_labels(old.spec)]
+    if old.spec is new.spec and len(old.amounts) <= 2:  # only a built-in quota loses a resource with no new object
+        return []
+    kept = {amounts[0] for amounts in new.amounts}
+    lost = [{"resource": amounts[0]} for amounts in old.amounts if amounts[0] not in kept]
+    unpromised = (old.spec.min.keys() - new.spec.min.keys()) & kept
+    lost += [{"resource": resource, "field": "min"} for resource in sorted(unpromised)]
+    for resource in sorted((old.spec.max.keys() - new.spec.max.keys()) & kept):
+        lost += [{"resource": resource, "field": field} for field in ("max", "runtime")]
+    return lost
+
+
+class Reporter:
+    """What it last said follows from the rows, so a restored engine learns it by reporting once to nobody."""
+
+    def __init__(self, cluster: Cluster) -> None:
+        self._cluster = cluster
+        self._last: dict[str, _Report] = {}
+        self._tree: Tree | None = None
+        self.seen: dict[str, ElasticQuota] = {}  # in force at some moment since the last report, however briefly
+
+    def report(self, tree: Tree, changed: Iterable[Quota]) -> None:
+        living = tree.quotas if tree.has_objects else {}
+        if tree is self._tree and not self.seen:
+            names = {quota.name for leaf in changed for quota in leaf.lineage()} & living.keys()
+        else:
+            names = {*living, *self._last, *self.seen}
+        for name in sorted(names):
+            if name in living:
+                self._report_living(living[name])
+            else:
+                last = self._last.pop(name, None)
+                self._report_gone(self.seen[name] if last is None else last.spec)
+        self._tree = tree
+        self.seen.clear()
+
+    def _report_living(self, quota: Quota) -> None:
+        old, new = self._last.get(quota.name), _read(quota)
+        self._last[quota.name] = new
+        if old is None or not new.says_the_same(old):
+            self._cluster.send(_status(new))
+        if old and (lost := _lost_series(old, new)):
+            self._clean_up(quota.spec, lost)
+
+    def _report_gone(self, spec: ElasticQuota) -> None:
+        status = _status(_Report(spec, "", []))
+        status.min, status.max, status.deleted = {}, {}, True
+        self._cluster.send(status)
+        self._clean_up(spec, [{}])
+
+    def _clean_up(self, spec: ElasticQuota, lost: list[dict[str, str]]) -> None:
+        series = [
+            {"__name__": gauge, "name": spec.name, **labels} for labels in lost for gauge in (STATUS_GAUGE, SPEC_GAUGE)
+        ]
+        self._cluster.send_cleanup(ElasticQuota.kind, spec.namespace, spec.name, series)
+
+
+def _declared(quota: Quota, resource: str) -> Iterator[tuple[str, int]]:
+    for field, amounts in (("min", quota.spec.min), ("max", quota.spec.max), ("sharedWeight", quota.spec.weights)):
+        if resource in amounts:
+            yield field, amounts[resource]
+
+
+def _counted(quota: Quota, resource: str) -> Iterator[tuple[str, int]]:
+    yield "used", quota.used[resource]
+    yield "request", quota.request(resource)
+    yield "child-request", quota.sums["requested"][resource]
+    yield "non-preemptible-used", quota.sums["pinned_used"][resource]
+    yield "non-preemptible-request", quota.sums["pinned_requested"][resource]
+    if resource in quota.runtime:
+        yield "runtime", quota.runtime[resource]
+
+
+def quota_gauges(tree: Tree) -> list[Gauge]:
+    status = Gauge(STATUS_GAUGE, "A quota's amounts, with cpu in millicores.", _GAUGE_LABELS, [])
+    declared = Gauge(SPEC_GAUGE, "A quota's declared amounts, with cpu in millicores.", _GAUGE_LABELS, [])
+    for quota in tree.quotas.values() if tree.has_objects else ():
+        place = _place_labels(quota.spec)
+        for resource in quota.resources():
+            labels = (quota.name, resource, "", place["is_parent"], place["parent"])
+            samples = [((*labels, field), float(amount)) for field, amount in _declared(quota, resource)]
+            declared.samples.extend(samples)
+            status.samples.extend(samples)
+            status.samples.extend(((*labels, field), float(amount)) for field, amount in _counted(quota, resource))
+    return [status, declared]

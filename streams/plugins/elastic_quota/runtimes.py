@@ -1,0 +1,98 @@
+"""Keeps runtimes and guarantees in step with requests and the cluster's size, redoing only what a change reaches."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from streams.plugins.elastic_quota.args import Args
+from streams.plugins.elastic_quota.quota import Quota
+from streams.plugins.elastic_quota.sharing import scale_mins, share
+from streams.plugins.elastic_quota.tree import Tree
+
+
+class _Family:
+    """The children of one parent that govern one resource."""
+
+    def __init__(self, parent: Quota, resource: str) -> None:
+        self.children = [child for child in parent.children if resource in child.spec.max]
+        self.mins: Sequence[int] = [child.spec.min.get(resource, 0) for child in self.children]
+        self.weights = [child.spec.weights[resource] for child in self.children]
+        self.promised = sum(self.mins)
+        self.plenty: int | None = None  # from this amount up, the shares are those last worked out
+
+
+class Runtimes:
+    def __init__(self, tree: Tree, args: Args, allocatable: Mapping[str, int]) -> None:
+        self._tree = tree
+        self._args = args
+        self._allocatable = allocatable
+        self._families = {
+            parent: {resource: _Family(parent, resource) for resource in _governed_below(parent)}
+            for parent in (tree.root, *tree.attached)
+            if parent.children
+        }
+        self.requests_changed: set[Quota] = set(tree.attached)
+        self.total_changed = True
+        self.changed: set[Quota] = set()  # for the caller to take
+        self.runtime_before: dict[tuple[Quota, str], int] = {}  # likewise
+        self._to_share: defaultdict[int, set[tuple[Quota, str]]] = defaultdict(set)  # by the parent's depth
+        for parent, families in self._families.items():
+            self._to_share[parent.depth].update((parent, resource) for resource in families)
+
+    def refresh(self) -> None:
+        if self.requests_changed:
+            self._pass_asks_up()
+        if self.total_changed:
+            self.total_changed = False
+            self._take_total()
+        while self._to_share:
+            for parent, resource in self._to_share.pop(min(self._to_share)):
+                self._share(parent, resource)
+
+    def _pass_asks_up(self) -> None:
+        for leaf in self.requests_changed:
+            for resource in leaf.counted_in:
+                self._update_ask(leaf, resource)
+        self.requests_changed.clear()
+
+    def _update_ask(self, quota: Quota, resource: str) -> None:
+        while (parent := quota.parent) and resource in quota.ask:
+            difference = min(quota.request(resource), quota.spec.max[resource]) - quota.ask[resource]
+            if not difference:
+                return
+            quota.ask[resource] += difference
+            parent.sums["requested"][resource] += difference
+            self._to_share[parent.depth].add((parent, resource))
+            self.changed.add(parent)
+            quota = parent
+
+    def _take_total(self) -> None:
+        tree = self._tree
+        for resource, family in self._families.get(tree.root, {}).items():
+            taken = tree.default.used[resource] + tree.system.used[resource]
+            total, before = max(0, self._allocatable.get(resource, 0) - taken), tree.root.runtime.get(resource, 0)
+            tree.root.runtime[resource] = tree.root.guarantee[resource] = total
+            if total != before and (family.plenty is None or min(total, before) < family.plenty):
+                self._to_share[0].add((tree.root, resource))
+
+    def _share(self, parent: Quota, resource: str) -> None:
+        family = self._families[parent][resource]
+        amount, mins, guarantees = parent.runtime.get(resource, 0), family.mins, family.mins
+        if self._args.enable_min_quota_scale:
+            mins, guarantees = scale_mins(mins, amount), scale_mins(mins, parent.guarantee.get(resource, 0))
+        asks = [child.ask[resource] for child in family.children]
+        family.plenty = max(family.promised, sum(asks))
+        if self._args.enable_runtime_quota:
+            runtimes = share(amount, mins, asks, family.weights)
+        else:
+            runtimes = [child.spec.max[resource] for child in family.children]
+        for child, runtime, guarantee in zip(family.children, runtimes, guarantees, strict=True):
+            if child.runtime[resource] != runtime or child.guarantee[resource] != guarantee:
+                self.runtime_before.setdefault((child, resource), child.runtime[resource])
+                child.runtime[resource], child.guarantee[resource] = runtime, guarantee
+                self.changed.add(child)
+                if resource in self._families.get(child, ()):
+                    self._to_share[child.depth].add((child, resource))
+
+
+def _governed_below(parent: Quota) -> set[str]:
+    return {resource for child in parent.children for resource in child.spec.max}

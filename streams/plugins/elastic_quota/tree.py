@@ -1,0 +1,91 @@
+"""Which quotas are in force, how they hang together, and which one a pod belongs to."""
+
+from collections.abc import Iterable
+
+from streams.model.quota import ROOT_QUOTA, ElasticQuota
+from streams.plugins.elastic_quota.args import Args
+from streams.plugins.elastic_quota.quota import DEFAULT_QUOTA, SYSTEM_QUOTA, Quota
+
+MOST_LEVELS = 64
+
+
+def _age(spec: ElasticQuota) -> tuple[bool, int]:
+    return spec.created_us is not None, spec.created_us or 0
+
+
+class Tree:
+    """A function of the quota objects alone. It is built anew when one changes."""
+
+    def __init__(self, objects: Iterable[ElasticQuota], args: Args) -> None:
+        specs: dict[str, ElasticQuota] = {}
+        for spec in sorted(objects, key=lambda spec: (_age(spec), spec.name, spec.namespace)):
+            if spec.name != ROOT_QUOTA:
+                specs.setdefault(spec.name, spec)
+        self.has_objects = bool(specs)
+        self.root = Quota.without_object(ROOT_QUOTA, {})
+        self.default = _built_in(DEFAULT_QUOTA, specs.pop(DEFAULT_QUOTA, None), args)
+        self.system = _built_in(SYSTEM_QUOTA, specs.pop(SYSTEM_QUOTA, None), args)
+        self.quotas = {name: Quota(specs[name]) for name in sorted(specs)}
+        self._serving: dict[str, str] = {}
+        for spec in specs.values():
+            for namespace in spec.namespaces:
+                self._serving.setdefault(namespace, spec.name)
+        self.attached = self._attach()  # parents before their children
+        for quota in self.quotas.values():
+            if quota.parent is None:
+                quota.problem = self._why_detached(quota)
+        self.quotas |= {DEFAULT_QUOTA: self.default, SYSTEM_QUOTA: self.system}
+
+    def quota_for(self, namespace: str, label: str) -> Quota | str:
+        """The leaf that such a pod belongs to, or what is wrong."""
+        name = label
+        if not name:
+            namesake = self.quotas.get(namespace)
+            owns = namesake and not namesake.built_in and namesake.spec.namespace == namespace
+            name = namespace if owns else self._serving.get(namespace, DEFAULT_QUOTA)
+        quota = self.quotas.get(name)
+        if name == ROOT_QUOTA or (quota and quota.spec.is_parent and not quota.problem):
+            return f"quota {name} is a parent, and holds no pods"
+        if quota is None:
+            return f"quota {name} not found"
+        return f"quota {name} is detached: {quota.problem}" if quota.problem else quota
+
+    def _attach(self) -> list[Quota]:
+        by_parent: dict[str, list[Quota]] = {}
+        for quota in self.quotas.values():
+            by_parent.setdefault(quota.spec.parent, []).append(quota)
+        attached = [self.root]
+        for parent in attached:
+            if not parent.spec.is_parent or parent.depth == MOST_LEVELS:
+                continue
+            parent.children = by_parent.get(parent.name, [])
+            for child in parent.children:
+                child.parent, child.depth = parent, parent.depth + 1
+                child.counted_in = {name: [child, *parent.counted_in.get(name, ())] for name in child.spec.max}
+            attached += parent.children
+        return attached[1:]
+
+    def _why_detached(self, quota: Quota) -> str:
+        seen = {quota.name}
+        while len(seen) <= MOST_LEVELS:
+            name = quota.spec.parent
+            parent = self.quotas.get(name)
+            if name in (DEFAULT_QUOTA, SYSTEM_QUOTA) or (parent and not parent.spec.is_parent):
+                return f"{quota.name} names {name} as its parent, which is not labelled is-parent"
+            if parent is None:
+                return f"{quota.name} names {name} as its parent, which was not found"
+            if name in seen:
+                return f"its parents form a cycle through {name}"
+            if parent.parent:
+                break
+            seen.add(name)
+            quota = parent
+        return f"it is more than {MOST_LEVELS} levels deep"
+
+
+def _built_in(name: str, spec: ElasticQuota | None, args: Args) -> Quota:
+    if spec:
+        return Quota(ElasticQuota(name=name, namespace=spec.namespace, min={}, max=spec.max, weights={}))
+    return Quota.without_object(
+        name, args.default_quota_group_max if name == DEFAULT_QUOTA else args.system_quota_group_max
+    )
