@@ -9,13 +9,12 @@ from typing import TYPE_CHECKING
 import click
 
 from streams.cli.kafka_flags import check_cluster, flag, kafka_flags
-from streams.cli.messages import say
+from streams.cli.messages import say, stop
+from streams.cli.replay import _write_lines, _Writer
 
 if TYPE_CHECKING:
     from streams.kafka.connection import Connection
     from streams.kafka.topics import Topics
-
-_Writer = Callable[[list[bytes]], None]
 
 
 @click.command("tail", short_help="Follow the records that the workers send.")
@@ -35,8 +34,6 @@ def command(
     """Print Decisions and the other records out as they are committed, until Ctrl-C."""
     import asyncio
 
-    import orjson
-
     from streams.cli.summary import Summary
     from streams.kafka.reader import record_reader
     from streams.pipeline.hooks.fetcher import repair_fetcher
@@ -54,16 +51,9 @@ def command(
     repair_fetcher()
     try:
         asyncio.run(follow())
-    except orjson.JSONDecodeError:
-        raise click.ClickException("a topic out holds a record that is not JSON; --output jsonl shows it") from None
     finally:
         if summary.kinds:
             say(str(summary))
-
-
-def _write_lines(lines: list[bytes]) -> None:
-    sys.stdout.buffer.write(b"\n".join(lines) + b"\n")
-    sys.stdout.buffer.flush()
 
 
 def _table_writer(tally: Callable[[dict[str, object]], None]) -> _Writer:
@@ -74,9 +64,12 @@ def _table_writer(tally: Callable[[dict[str, object]], None]) -> _Writer:
     table = RecordTable(make_console())
 
     def write(lines: list[bytes]) -> None:
-        records = [orjson.loads(line) for line in lines]
-        for record in records:
-            tally(record)
-        table.add(*records)
+        try:
+            records = [orjson.loads(line) for line in lines]
+            table.add(*records)
+            for record in records:
+                tally(record)
+        except (orjson.JSONDecodeError, LookupError, TypeError, AttributeError):
+            stop(["moorline: a topic out holds a record that Moorline did not write; --output jsonl shows it"])
 
     return write

@@ -11,6 +11,7 @@ from typing import Any, cast
 from faust.types import TP
 
 from streams.kafka.connection import REQUEST_TIMEOUT_SECONDS
+from streams.kafka.refusals import lasting_refusal
 from streams.kafka.topics import INPUTS, TABLES
 from streams.pipeline.appender import KAFKA_FAULTS, Appender
 from streams.pipeline.hooks.fetcher import repair_fetcher
@@ -53,6 +54,15 @@ class Pipeline:
         journal = {tp.partition: offsets for tp, offsets in assigned.items() if tp.topic == self._topics.journal}
         await self._or_fail(self.scheduler.tend, journal)
 
+    def on_group_error(self, error: Exception) -> None:
+        if refusal := lasting_refusal(error, f"admit this worker to group {self._topics.group}"):
+            self._fail(refusal)
+        else:
+            log.warning("group %s will be joined again: %s", self._topics.group, error)
+
+    def on_fetch_error(self, error: Exception) -> None:
+        self._fail(lasting_refusal(error, "hand out records") or error)
+
     def _add_agent(self, name: str, topics: list[str], handle: Callable[[Run], Awaitable[bool]]) -> None:
         async def agent(runs: AsyncIterable[Run]) -> None:
             async for run in runs:
@@ -66,6 +76,8 @@ class Pipeline:
         try:
             await self._appender.append(draft_run(run.records, tombstone_kind))
         except KAFKA_FAULTS as fault:
+            if refusal := lasting_refusal(fault, f"append to topic {self._topics.journal}"):
+                raise refusal from fault
             log.warning("inputs will be appended to the journal again: %s", str(fault) or type(fault).__name__)
             await asyncio.sleep(HEARTBEAT_SECONDS)
             return False
@@ -76,8 +88,12 @@ class Pipeline:
         try:
             return None if self.failure.done() else await work(argument)
         except Exception as error:
-            self.failure.set_result(error)
+            self._fail(error)
             return None
+
+    def _fail(self, error: Exception) -> None:
+        if not self.failure.done():
+            self.failure.set_result(error)
 
 
 def _new_app(settings: Settings, datadir: str) -> App:

@@ -16,7 +16,7 @@ from streams.pipeline.formats import FORMAT_HEADERS
 from streams.pipeline.journal import Draft, encode_journal_record
 
 KAFKA_PATIENCE_SECONDS = 60
-KAFKA_FAULTS = (KafkaError, ProducerSendError, Unreachable, TimeoutError)  # worth another try
+KAFKA_FAULTS = (KafkaError, ProducerSendError, Unreachable, TimeoutError)  # worth another try, unless lasting
 
 _MAX_KEPT_BYTES = 16 << 20
 

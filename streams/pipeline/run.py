@@ -42,3 +42,9 @@ class RunHandler(Protocol):
 
     async def between_runs(self, assigned: Mapping[TP, Offsets]) -> None:
         """Called a few times a second or more, while no run is in flight."""
+
+    def on_group_error(self, error: Exception) -> None:
+        """The consumer could not join its group, or stay in it. It tries again."""
+
+    def on_fetch_error(self, error: Exception) -> None:
+        """The consumer could not read, and the pump has stopped."""

@@ -10,6 +10,7 @@ from typing import TypeVar
 from streams.engine.engine import Engine
 from streams.engine.step import Gauge
 from streams.kafka.connection import KafkaProblem
+from streams.kafka.refusals import lasting_refusal
 from streams.model.times import SECOND_US
 from streams.pipeline.appender import KAFKA_FAULTS, Appender
 from streams.pipeline.changelog import Changelog, Stored
@@ -148,6 +149,8 @@ class Scheduler:
 
     async def _start_over(self, partition: int, fault: Exception) -> None:
         """The engines may be ahead of what was committed, so they go."""
+        if refusal := lasting_refusal(fault, f"serve the owner of journal partition {partition}"):
+            raise refusal from fault
         log.warning("journal partition %d will be opened again: %s", partition, str(fault) or type(fault).__name__)
         self.recovered = False
         if partition in self._owned:

@@ -53,12 +53,14 @@ class Installation(ExitStack):
     def run(self, command, *arguments, stdin=b""):
         return moorline(command, *self.flags, *arguments, stdin=stdin)
 
-    def send(self, topic, *values, cluster=None, key=None, headers=(), partition=0):
+    def send(self, topic, *values, cluster=None, key=None, headers=(), partition=0, compression=None):
         """A value is a dict, bytes, or None for a tombstone."""
         headers = [*headers, *([("cluster", cluster.encode())] if cluster else [])]
 
         async def send():
-            async with AIOKafkaProducer(bootstrap_servers=self.address, enable_idempotence=True) as producer:
+            async with AIOKafkaProducer(
+                bootstrap_servers=self.address, enable_idempotence=True, compression_type=compression
+            ) as producer:
                 for value in values:
                     data = json.dumps(value).encode() if isinstance(value, dict) else value
                     await producer.send_and_wait(self.prefix + topic, data, key, partition, headers=headers)

@@ -40,6 +40,8 @@ USED = [
     (consumer.Consumer, "_commit"),
     (consumer.Consumer, "_committed_offset"),
     (driver.AIOKafkaConsumerThread, "_ensure_consumer"),
+    (consumer.ThreadDelegateConsumer, "_thread"),
+    (AIOKafkaConsumer, "_coordinator.check_errors"),
     (TableManager, "_recovery"),
     (PartitionRecords, "_contains_abort_marker"),
     (Fetcher, "_pending_tasks"),

@@ -3,13 +3,16 @@
 import asyncio
 import os
 import socket
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from aiokafka import TopicPartition
 from aiokafka.admin import RecordsToDelete
+from aiokafka.protocol.admin import CreateAclsRequest
 
+from streams.demo.manifests import node, pod
 from streams.demo.processes import free_ports
-from tests.pipeline.installation import PARTITIONS, moorline
+from tests.pipeline.installation import PARTITIONS, Installation, moorline
 
 TICK = b'{"cluster":"default"}'
 
@@ -21,8 +24,8 @@ def only_line(result):
     return line
 
 
-def run_worker(installation, partitions=PARTITIONS):
-    return installation.run("worker", "--partitions", partitions, "--http", f"127.0.0.1:{free_ports(1)[0]}")
+def run_worker(installation, partitions=PARTITIONS, flags=()):
+    return installation.run("worker", "--partitions", partitions, "--http", f"127.0.0.1:{free_ports(1)[0]}", *flags)
 
 
 @pytest.fixture
@@ -80,3 +83,52 @@ def test_a_journal_whose_start_is_gone(installation):
     exported = installation.run("export")
     assert "the start of the journal is gone" in only_line(exported)
     assert exported.stdout == b""
+
+
+def test_a_table_of_records_that_moorline_did_not_write(installation):
+    installation.create_topics()
+    installation.send("decisions", {"kind": "Decision"})
+    assert "did not write" in only_line(installation.run("tail", "--no-follow", "--output", "table"))
+
+
+# Kafka's own numbers.
+TOPIC, GROUP, TRANSACTIONAL_ID = 2, 3, 5
+ALL, READ, WRITE = 2, 3, 4
+DENY, ALLOW = 2, 3
+PREFIXED = 4
+
+
+async def deny(installation, resource, name, operation):
+    async with installation.connection.admin() as admin:
+        for rule in ((ALL, ALLOW), (operation, DENY)):
+            request = CreateAclsRequest(resource, installation.prefix + name, PREFIXED, "User:ANONYMOUS", "*", *rule)
+            await admin._send_request(request)
+
+
+def test_what_kafka_will_always_refuse_ends_the_worker(own_broker):
+    """One test, so that the cases share a broker and wait side by side."""
+    cases = [
+        ((TOPIC, "pods", READ), (), "TopicAuthorizationFailed"),
+        ((TOPIC, "journal", WRITE), (), "TopicAuthorizationFailed"),
+        ((TRANSACTIONAL_ID, "scheduler", WRITE), (), "TransactionalIdAuthorizationFailed"),
+        ((GROUP, "scheduler", READ), (), "GroupAuthorizationFailed"),
+        (None, ("--session-timeout", 3), "--session-timeout"),
+    ]
+
+    def refusal(number):
+        rule, flags, _ = cases[number]
+        installation = Installation(broker, f"case-{number}.")
+        installation.create_topics()
+        installation.send("pods", node("n1"), pod("web"))
+        if rule:
+            asyncio.run(deny(installation, *rule))
+        return only_line(run_worker(installation, flags=flags))
+
+    properties = {
+        "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+        "allow.everyone.if.no.acl.found": "true",
+    }
+    with own_broker(properties) as broker, ThreadPoolExecutor(len(cases)) as threads:
+        lines = list(threads.map(refusal, range(len(cases))))
+    for line, (*_, cause) in zip(lines, cases, strict=True):
+        assert line.startswith("moorline: Kafka refuses to") and cause in line

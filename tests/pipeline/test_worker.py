@@ -52,6 +52,13 @@ def test_any_client_gets_a_placement(running):
     assert record.headers == (("cluster", b"default"),)
 
 
+@pytest.mark.parametrize("compression", ["gzip", "snappy", "lz4", "zstd"])
+def test_compressed_inputs(running, compression):
+    labels = {f"label-{number}": "x" * 60 for number in range(20)}  # a client may leave a short batch uncompressed
+    running.send("pods", pod(compression, labels=labels), cluster="compressed", compression=compression)
+    eventually(lambda: running.decisions("compressed", compression))
+
+
 def test_an_unreadable_event_becomes_a_dead_letter_and_the_rest_go_on(running):
     with_node(running, "bad")
     running.send("pods", b"{not json", pod("greedy", cpu="lots"), pod("fine"), cluster="bad", key=b"k")

@@ -37,3 +37,15 @@ class ConsumerThread(driver.AIOKafkaConsumerThread):
             log.info("offsets were not committed: %s", error)
             return False
         return True
+
+    async def take_group_error(self) -> KafkaError | None:
+        """After an error aiokafka stays out of the group until someone has asked for it, and Faust never asks."""
+
+        async def take() -> KafkaError | None:
+            try:
+                self._ensure_consumer()._coordinator.check_errors()
+            except KafkaError as error:
+                return error
+            return None
+
+        return await self.call_thread(take)

@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import Any, cast
 
 import faust
-from aiokafka.errors import IllegalStateError
+from aiokafka.errors import IllegalStateError, KafkaError
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP, Message
 
@@ -19,6 +19,7 @@ from streams.pipeline.run import Offsets, Run, RunHandler
 POLL_SECONDS = 0.25
 COMMIT_SECONDS = 1
 PICKUP_SECONDS = 1
+WATCH_SECONDS = 0.5
 
 
 class Pump(driver.Consumer):
@@ -42,13 +43,24 @@ class Pump(driver.Consumer):
         async with self._pumping:
             await self._commit_handled()
 
+    @faust.Service.task
+    async def _watch_group(self) -> None:
+        """Apart from the fetch loop, which Faust starts only once the group has been joined."""
+        while not (self._finishing or self.should_stop):
+            if error := await cast(ConsumerThread, self._thread).take_group_error():
+                self._handler.on_group_error(error)
+            await self.sleep(WATCH_SECONDS)
+
     async def _drain_messages(self, fetcher: Any) -> None:
         async with self._pumping:
-            while not (self._finishing or self.should_stop or fetcher.should_stop):
-                if self._flowing:
-                    await self._pump_once()
-                else:
-                    await asyncio.sleep(0.02)
+            try:
+                while not (self._finishing or self.should_stop or fetcher.should_stop):
+                    if self._flowing:
+                        await self._pump_once()
+                    else:
+                        await asyncio.sleep(0.02)
+            except KafkaError as error:  # Faust would stop too, but with a traceback
+                self._handler.on_fetch_error(error)
 
     @property
     def _flowing(self) -> bool:
