@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, TextIO
 
@@ -57,6 +57,7 @@ def command(config: str | None, now_us: int | None, explain: bool, output: str |
     with _output(output or ("table" if sys.stdout.isatty() else "jsonl"), console, replay, summary) as write:
         _run(replay, files, summary, write)
     _print_summary(console, _describe_input(replay, time.monotonic() - started), summary)
+    _print_tables(summary.quotas.tables())
     if summary.kinds["DeadLetter"]:
         raise click.exceptions.Exit(DEAD_LETTERS)
 
@@ -135,3 +136,9 @@ def _print_summary(console: Console | None, heading: str, summary: Summary) -> N
     else:
         console.print("\n" + printable(heading), style="dim")
         summary.print(console)
+
+
+def _print_tables(tables: Iterable[list[str]]) -> None:
+    for lines in tables:
+        for line in ("", *lines):
+            say(line)

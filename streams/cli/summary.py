@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from streams.cli.messages import count, printable
+from streams.cli.quota_tree import QuotaTrees
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -16,12 +17,17 @@ class Summary:
     def __init__(self) -> None:
         self.kinds: Counter[str] = Counter()
         self.placements = 0
+        self.quotas = QuotaTrees()
         self._unplaced: dict[tuple[str, str, str], set[str]] = {}  # the plugins that last rejected each pod
 
     def add(self, record: Mapping[str, Any]) -> None:
         self.kinds[record["kind"]] += 1
-        if record["kind"] != "Decision":
-            return
+        if record["kind"] == "QuotaStatus":
+            self.quotas.add(record)
+        elif record["kind"] == "Decision":
+            self._add_decision(record)
+
+    def _add_decision(self, record: Mapping[str, Any]) -> None:
         pod = (record["cluster"], record["pod"]["namespace"], record["pod"]["name"])
         if record["status"] == "Scheduled":
             self.placements += 1

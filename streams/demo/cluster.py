@@ -20,13 +20,15 @@ _MIB_PER_CORE = 2048
 class Node:
     name: str
     cores: int = 32
+    gpus: int = 8
     labels: dict[str, str] = field(default_factory=dict)
     stray_cpu_share: float = 0.05  # used by processes that are not pods, which no request shows
     agent_alive: bool = True
     reported_us: int = 0
 
     def manifest(self) -> Json:
-        return manifests.node(self.name, str(self.cores), f"{self.cores * _MIB_PER_CORE * 2}Mi", labels=self.labels)
+        memory, gpus = f"{self.cores * _MIB_PER_CORE * 2}Mi", {manifests.GPU: str(self.gpus)}
+        return manifests.node(self.name, str(self.cores), memory, labels=self.labels, resources=gpus)
 
 
 @dataclass
@@ -58,6 +60,11 @@ def pinned_pod(name: str, cpu_milli: int, node: Node) -> Pod:
     return Pod(name, cpu_milli, fields={"nodeSelector": {manifests.HOSTNAME: node.name}})
 
 
+def gpu_pods(name: str, count: int, gpus: int, labels: dict[str, str]) -> list[Pod]:
+    fields = {"resources": {manifests.GPU: str(gpus)}, "labels": labels}
+    return [Pod(f"{name}-{number}", 1000, fields=fields) for number in range(count)]
+
+
 class Cluster:
     """Agents and binder act only while one of these methods is awaited."""
 
@@ -65,10 +72,24 @@ class Cluster:
         self.scheduler = scheduler
         self.nodes: dict[str, Node] = {}
         self.pods: dict[str, Pod] = {}
+        self.objects: list[Json] = []  # all but nodes and pods
         self.records: list[Json] = []
 
     def pods_on(self, node: Node) -> list[Pod]:
         return [pod for pod in self.pods.values() if pod.node == node.name]
+
+    def records_of(self, kind: str) -> list[Json]:
+        return [record for record in self.records if record["kind"] == kind]
+
+    async def add_objects(self, objects: Sequence[Json]) -> None:
+        self.objects += objects
+        await self.scheduler.send(objects)
+        await self.scheduler.catch_up()
+
+    async def delete_objects(self, objects: Sequence[Json]) -> None:
+        self.objects = [kept for kept in self.objects if kept not in objects]
+        await self.scheduler.send([manifests.deleted(each) for each in objects])
+        await self.scheduler.catch_up()
 
     async def add_nodes(self, nodes: Sequence[Node]) -> None:
         self.nodes |= {node.name: node for node in nodes}

@@ -1,6 +1,6 @@
 """Builders of ordinary Kubernetes JSON, for the demo, tests and benchmarks."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from streams.model.records import API_VERSION
@@ -11,6 +11,9 @@ Quantities = Mapping[str, str]
 
 HOSTNAME = "kubernetes.io/hostname"
 ZONE = "topology.kubernetes.io/zone"
+GPU = "nvidia.com/gpu"
+POD_GROUP = "scheduling.x-k8s.io/pod-group"  # a pod's label
+QUOTA_NAME = "quota.scheduling.koordinator.sh/name"  # a pod's label
 
 
 def node(
@@ -80,6 +83,40 @@ def node_metric(
             "nodeMetric": {"nodeUsage": {"resources": {"cpu": cpu, "memory": memory}}},
             "podsMetric": listed,
         },
+    }
+
+
+def quota(name: str, minimum: Quantities, maximum: Quantities, *, parent: str = "", is_parent: bool = False) -> Json:
+    labels = {"quota.scheduling.koordinator.sh/is-parent": str(is_parent).lower()}
+    if parent:
+        labels["quota.scheduling.koordinator.sh/parent"] = parent
+    return {
+        "apiVersion": "scheduling.sigs.k8s.io/v1alpha1",
+        "kind": "ElasticQuota",
+        "metadata": {"name": name, "namespace": "default", "labels": labels},
+        "spec": {"min": dict(minimum), "max": dict(maximum)},
+    }
+
+
+def pod_group(name: str, min_member: int, **spec: Any) -> Json:
+    """Volcano's, which alone has `networkTopology`."""
+    return {
+        "apiVersion": "scheduling.volcano.sh/v1beta1",
+        "kind": "PodGroup",
+        "metadata": {"name": name, "namespace": "default"},
+        "spec": {"minMember": min_member, **spec},
+    }
+
+
+def hyper_node(name: str, tier: int, members: Sequence[str]) -> Json:
+    """The members of tier 1 are nodes, and those of a higher tier are HyperNodes."""
+    kind = "Node" if tier == 1 else "HyperNode"
+    listed = [{"type": kind, "selector": {"exactMatch": {"name": member}}} for member in members]
+    return {
+        "apiVersion": "topology.volcano.sh/v1alpha1",
+        "kind": "HyperNode",
+        "metadata": {"name": name},
+        "spec": {"tier": tier, "members": listed},
     }
 
 

@@ -9,10 +9,10 @@ from rich.table import Table
 from rich.text import Text
 
 from streams.demo.cluster import Cluster, Pod
-from streams.demo.manifests import Json, key_of
+from streams.demo.manifests import GPU, Json, key_of
 from streams.demo.scheduler import read_series
 
-_READING_SECONDS = 0.7
+_READING_SECONDS = 0.5
 _BAR_CELLS = 14
 _HOT_SHARE = 0.65  # LoadAwareScheduling's default threshold
 
@@ -34,15 +34,18 @@ class Stage:
     async def conclude(self, text: str) -> None:
         await self._show(Text(text, "bold"))
 
-    async def show_decision(self, decision: Json) -> None:
-        placed = decision["status"] == "Scheduled"
-        line = Table.grid(padding=(0, 1))
-        line.add_row(
-            Text(key_of(decision["pod"]), no_wrap=True),
-            Text(decision["status"], "green" if placed else "yellow", no_wrap=True),
-            Text(f"on {decision['node']}" if placed else decision["message"]),
-        )
-        await self._show(line, indent=4)
+    async def show_decision(self, *decisions: Json) -> None:
+        lines = Table.grid(padding=(0, 1))
+        lines.add_column(no_wrap=True)
+        lines.add_column(no_wrap=True)
+        for decision in decisions:
+            placed = decision["status"] == "Scheduled"
+            lines.add_row(
+                Text(key_of(decision["pod"])),
+                Text(decision["status"], "green" if placed else "yellow"),
+                Text(f"on {decision['node']}" if placed else decision["message"]),
+            )
+        await self._show(lines, indent=4)
 
     async def show_nodes(self, newcomers: Sequence[Pod]) -> None:
         """Load is as Moorline's own metrics give it."""
@@ -63,6 +66,24 @@ class Stage:
                 Text(f"{ages[name]:.0f} s" if name in ages else "-", "dim" if node.agent_alive else "bold yellow"),
                 Text(f"+{placed[name]}", "bold green") if placed[name] else Text("0", "dim"),
             )
+        await self._show_table(table)
+
+    async def show_quotas(self) -> None:
+        """In GPUs, as Moorline's own metrics give them."""
+        await self.cluster.scheduler.catch_up()
+        metrics = self.cluster.scheduler.scrape()
+        amounts = {
+            field: read_series(metrics, "scheduler_elastic_quota_status", by="name", resource=GPU, field=field)
+            for field in ("min", "max", "request", "runtime", "used")
+        }
+        table = Table("quota (GPUs)", box=None, header_style="dim", pad_edge=False)
+        for field in amounts:
+            table.add_column(field, justify="right")
+        for name in sorted(amounts["min"]):
+            table.add_row(name, *(f"{by_name[name]:.0f}" for by_name in amounts.values()))
+        await self._show_table(table)
+
+    async def _show_table(self, table: Table) -> None:
         self._console.print()
         await self._show(table)
         self._console.print()

@@ -64,6 +64,7 @@ async def play(console: Console, scheduler: Scheduler) -> None:
         stage.heading(f"{number}. {title}")
         await play_chapter(stage)
         await cluster.delete_pods([pod for key, pod in cluster.pods.items() if key not in residents])
+        await cluster.delete_objects(cluster.objects)
     counts = Counter(record.get("status", record["kind"]) for record in cluster.records)
     console.print(f"\nRecords out: {', '.join(f'{count} {what}' for what, count in counts.most_common())}.")
 

@@ -19,13 +19,19 @@ def play(*flags, **environment):
 def check_story(result):
     assert (result.returncode, result.stderr) == (0, "")
     assert result.stdout.isascii() and "\x1b" not in result.stdout
-    _, hot, dead, burst = (" ".join(part.split()) for part in re.split(r"^\d\. ", result.stdout, flags=re.M)[:4])
+    chapters = [" ".join(part.split()) for part in re.split(r"^\d\. ", result.stdout, flags=re.M)]
+    _, hot, dead, burst, borrowing, gang = chapters
     assert "15 pods placed, 0 of them on node-3." in hot
     assert re.search(r"backup Unschedulable .*cpu usage exceed threshold.*backup Scheduled on node-3", hot)
     assert re.search(r"repair Unschedulable .*cpu usage exceed threshold.*repair Scheduled on node-3", dead)
     assert int(re.search(r"Placed (\d+) s after the last report", dead)[1]) >= 6
     assert "10 pods placed, 0 of them on node-3." in dead
     assert "300 pods placed on 6 nodes" in burst
+    assert "speech 24 40 0 0 0 vision 24 40 44 40 40" in borrowing
+    assert re.search(r"Unschedulable Insufficient quotas.*vision runs 10 of 11 pods", borrowing)
+    assert "The series of speech in /metrics went from 12 to 0." in borrowing
+    assert re.search(r"UnschedulableAndUnresolvable .*3 of 4 members.* Unschedulable .*room for 3 of 4", gang)
+    assert "4 members placed, in 1 cycle." in gang
     assert "DeadLetter" not in result.stdout and "Error" not in result.stdout
 
 

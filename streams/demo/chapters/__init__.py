@@ -1,16 +1,18 @@
 """The demo's story, a module a chapter. To add one, write its `play` and list it here.
 
 A chapter may say beforehand what it does to the cluster. What Moorline did, it must take from the records and
-metrics that came back. It leaves the nodes as it found them; its pods are deleted for it.
+metrics that came back. It leaves the nodes as it found them; its pods and other objects are deleted for it.
 """
 
 from collections.abc import Awaitable, Callable
 
-from streams.demo.chapters import burst, dead_agent, hot_node
+from streams.demo.chapters import borrowing, burst, dead_agent, gang, hot_node
 from streams.demo.stage import Stage
 
 CHAPTERS: dict[str, Callable[[Stage], Awaitable[None]]] = {
     "A hot node": hot_node.play,
     "A dead metrics agent": dead_agent.play,
     "A burst of pods": burst.play,
+    "A borrowed quota, and a deleted one": borrowing.play,
+    "A gang starts whole": gang.play,
 }
