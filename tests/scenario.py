@@ -9,16 +9,16 @@ Times are seconds since START_US.
 
 import json
 
-from streams.model.encode import encode_record
-from streams.model.parse import read_event
-
 from streams.engine.engine import Engine
+from streams.model.encode import encode_record
 from streams.model.events import Batch
+from streams.model.parse import read_event
 from streams.model.records import Source
 from streams.model.times import SECOND_US, format_time
 from streams.policy import read_policy
 
 CLUSTER = "default"
+QUOTA_PREFIX = "quota.scheduling.koordinator.sh/"
 START_US = 1_767_225_600 * SECOND_US  # 2026-01-01
 
 
@@ -55,6 +55,22 @@ class Scenario:
         return {
             labels: value for gauge in self.engine.gauges() if gauge.name == name for labels, value in gauge.samples
         }
+
+    def series(self):
+        """The labels of every gauge's every sample, as Prometheus would have them."""
+        return [
+            {"__name__": gauge.name, "cluster": CLUSTER, **dict(zip(gauge.labels, labels, strict=True))}
+            for gauge in self.engine.gauges()
+            for labels, _ in gauge.samples
+        ]
+
+
+def matches(matcher, series):
+    return matcher.items() <= series.items()
+
+
+def of_kind(kind, records):
+    return [record for record in records if record["kind"] == kind]
 
 
 def batch_of(when_us, events):
@@ -116,6 +132,29 @@ def report(name, seconds, *, cpu="0", memory="0", pods=None):
         "metadata": {"name": name},
         "status": {"updateTime": timestamp(seconds), "nodeMetric": usage, "podsMetric": listed},
     }
+
+
+def elastic_quota(name, *, min=None, max=None, parent=None, is_parent=False, annotations=None):
+    labels = {QUOTA_PREFIX + "parent": parent or "", QUOTA_PREFIX + "is-parent": str(is_parent).lower()}
+    return {
+        "apiVersion": "scheduling.sigs.k8s.io/v1alpha1",
+        "kind": "ElasticQuota",
+        "metadata": {"namespace": "default", "name": name, "labels": labels, "annotations": annotations or {}},
+        "spec": {"min": min or {}, "max": max or {"cpu": "10"}},
+    }
+
+
+def pod_group(name, min_member, *, annotations=None, **spec):
+    return {
+        "apiVersion": "scheduling.x-k8s.io/v1alpha1",
+        "kind": "PodGroup",
+        "metadata": {"namespace": "default", "name": name, "annotations": annotations or {}},
+        "spec": {"minMember": min_member, **spec},
+    }
+
+
+def members(gang, count, **fields):
+    return [pod(f"{gang}-{i}", labels={"scheduling.x-k8s.io/pod-group": gang}, **fields) for i in range(count)]
 
 
 def deleted(thing):
