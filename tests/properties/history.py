@@ -1,6 +1,7 @@
 """Plays a random history. Its binder answers real Decisions, so an engine runs while the events are made up."""
 
 import json
+from functools import lru_cache
 from typing import NamedTuple
 
 from streams.model.events import Batch
@@ -25,10 +26,15 @@ class Cycle(NamedTuple):
 
     @property
     def decisions(self):
-        return [record for record in map(json.loads, self.records) if record["kind"] == "Decision"]
+        return self.records_of("Decision")
+
+    def records_of(self, kind):
+        return [record for record in map(json.loads, self.records) if record["kind"] == kind]
 
 
+@lru_cache(maxsize=100)
 def play(seed):
+    """The properties share what this returns, and must not change it."""
     story, scenario, cycles = Story(seed, REQUIRED, OPTIONAL), Scenario(), []
     story.world.now_us = START_US
     moves = [move for feature in story.features for move in feature.opening]

@@ -6,7 +6,7 @@ HISTORIES = int(os.environ.get("MOORLINE_TEST_HISTORIES", "50"))
 
 
 def for_many_seeds(test):
-    """Runs the test with the same seeds each time. A smaller seed is no simpler history, so nothing is shrunk."""
+    """Runs the test with the seeds that all properties share. A smaller one is no simpler, so nothing is shrunk."""
     configure = settings(
         max_examples=HISTORIES,
         derandomize=True,
@@ -15,4 +15,4 @@ def for_many_seeds(test):
         report_multiple_bugs=False,
         suppress_health_check=list(HealthCheck),
     )
-    return configure(given(seed=strategies.integers(0, 2**32))(test))
+    return configure(given(seed=strategies.sampled_from(range(HISTORIES)))(test))

@@ -1,10 +1,14 @@
-"""Moorline overbooks no node. Others may: a pod bound behind its back, or a node that shrinks."""
+"""Moorline overbooks no node or quota, and places no gang in part.
+
+Others may: a pod bound behind its back, a node that shrinks, or a member that is deleted.
+"""
 
 import json
 
 from tests.properties.history import play, relive
 from tests.properties.seeds import for_many_seeds
-from tests.twins import node_ports, node_resources_fit
+from tests.twins import node_ports, node_resources_fit, quota
+from tests.twins.gang import Unit, gang_of
 from tests.twins.objects import allocatable, key_of
 from tests.twins.profile import args_of, is_on, profile_for
 
@@ -30,6 +34,37 @@ def assert_within_limits(world, pod, node):
     for resource, asked in pod.request.items():
         if asked and not node_resources_fit.is_ignored(resource, args_of(profile, node_resources_fit.NAME)):
             assert sum(each.request[resource] for each in pods) <= size.get(resource, 0), resource
+
+
+@for_many_seeds
+def test_no_placement_puts_its_quota_over_its_runtime_or_max(seed):
+    for world, cycle in relive(play(seed)):
+        for decision in cycle.decisions:
+            pod = world.pods[key_of(decision["pod"])]
+            world.follow(decision)
+            if pod.node and is_on(profile_for(world.config, pod.json), quota.NAME, "preFilter"):
+                assert_within_quota(quota.Ledger(world), pod)
+
+
+def assert_within_quota(ledger, pod):
+    name = ledger.tree.wanted_by(pod)
+    assert ledger.tree.holds_pods(name), f"{pod.key} escaped the quota {name}"
+    for resource, most in ledger.tree[name].max.items():
+        if pod.request[resource]:
+            assert ledger.used(name, resource) <= ledger.runtime(name, resource) <= most, (name, resource)
+
+
+@for_many_seeds
+def test_no_gang_is_placed_in_part(seed):
+    for world, cycle in relive(play(seed)):
+        waiting = [pod for pod in world.queue() if gang_of(world, pod)]
+        for decision in cycle.decisions:
+            world.follow(decision)
+        for pod in waiting:
+            if pod.node:
+                # The default match policy is that of whichever member led the turn.
+                leaders = [other for other in waiting if gang_of(world, other) in Unit(world, pod).gangs]
+                assert any(Unit(world, leader).is_met() for leader in leaders), pod.key
 
 
 @for_many_seeds

@@ -2,42 +2,31 @@
 
 import json
 from collections import Counter
+from itertools import takewhile
 
+from tests.properties.agreement import assert_agrees, is_news, next_turn
 from tests.properties.history import play, relive
 from tests.properties.seeds import for_many_seeds
+from tests.properties.waiting import overlooked
+from tests.twins.gang import Unit, gang_of
 from tests.twins.objects import key_of
-from tests.twins.scheduler import TWINS, decide, feasible_nodes
+from tests.twins.scheduler import TWINS
+from tests.twins.units import amounts
 
 
 @for_many_seeds
-def test_each_decision_is_what_the_twins_say_of_the_world_just_before_it(seed):
+def test_each_decision_is_what_the_twins_say_of_the_world_just_before_its_turn(seed):
     for world, cycle in relive(play(seed)):
-        for decision in cycle.decisions:
-            pod = world.pods[key_of(decision["pod"])]
-            if pod.backoff_until_us > world.now_us:
-                assert_announces_refusal(decision, pod)
-            else:
-                assert_agrees(decision, decide(world, pod))
-            assert pod.decision is None or gist(decision) != gist(pod.decision), "a retry repeated its Decision"
-            world.follow(decision)
-        assert not [pod.key for pod in world.pods.values() if pod.unannounced_refusal and world.is_pending(pod)]
-
-
-def assert_agrees(decision, expected):
-    reasons = sorted(decision["reasons"], key=lambda reason: (reason["plugin"], reason["message"]))
-    actual = {"nodes": {}, **decision, "reasons": reasons}
-    for name, explanation in expected["nodes"].items():
-        assert actual["nodes"].get(name) == explanation, f"{key_of(decision['pod'])} on {name} at {decision['time']}"
-    assert {field: actual[field] for field in expected} == expected
-
-
-def assert_announces_refusal(decision, pod):
-    assert gist(decision) == ("UnschedulableAndUnresolvable", None, {"DefaultBinder"})
-    assert pod.unannounced_refusal in decision["message"]
-
-
-def gist(decision):
-    return decision["status"], decision["node"], {reason["plugin"] for reason in decision["reasons"]}
+        decisions = cycle.decisions
+        while decisions:
+            for key, expected in next_turn(world, decisions).items():
+                assert decisions, f"{key} got no Decision at {cycle.time_us}"
+                decision, pod = decisions.pop(0), world.pods[key]
+                assert key_of(decision["pod"]) == key, decision["time"]
+                assert_agrees(decision, expected)
+                assert is_news(pod, decision), "a retry repeated its Decision"
+                world.follow(decision)
+        assert not [pod.key for pod in world.pods.values() if world.is_pending(pod) and pod.decision is None]
 
 
 @for_many_seeds
@@ -46,10 +35,12 @@ def test_no_pod_is_placed_ahead_of_an_earlier_one_that_fits(seed):
         passed_over = set()
         for decision in cycle.decisions:
             if decision["status"] == "Scheduled":
-                queue = [pod.key for pod in world.queue()]
-                for key in set(queue[: queue.index(key_of(decision["pod"]))]) - passed_over:
-                    assert feasible_nodes(world, world.pods[key]) == [], key
-                    passed_over.add(key)
+                pod = world.pods[key_of(decision["pod"])]
+                turn = {each.key for each in (Unit(world, pod).pending() if gang_of(world, pod) else [pod])}
+                ahead = list(takewhile(lambda each, turn=turn: each.key not in turn, world.queue()))
+                if not turn & passed_over:
+                    assert overlooked(world, [each for each in ahead if each.key not in passed_over]) == []
+                passed_over |= turn | {each.key for each in ahead}
             world.follow(decision)
 
 
@@ -73,16 +64,25 @@ def test_the_histories_reach_every_outcome():
         *("Too many pods", "Insufficient example.com/gpu", "node(s) nodeMetric expired"),
         *("node(s) memory usage exceed threshold", "node(s) cpu aggregated usage exceed threshold"),
         *("placed by a tick", "a tie"),
+        *("ElasticQuota rejects", "Insufficient quotas", "Insufficient non-preemptible quotas"),
+        *("a detached quota", "a deleted quota", "a quota that borrows"),
+        *(f"a member is {status}" for status in ("Scheduled", "Unschedulable", "UnschedulableAndUnresolvable")),
+        *("Coscheduling rejects", "a gang over its quota"),
     ]
     assert {outcome: reached[outcome] for outcome in wanted if reached[outcome] < 3} == {}
 
 
 def outcomes(cycle):
     yield from (json.loads(record)["kind"] for record in cycle.records)
+    yield from quota_outcomes(cycle)
     for decision in cycle.decisions:
         yield decision["status"]
+        if decision.get("gang"):
+            yield f"a member is {decision['status']}"
+        if [reason["plugin"] for reason in decision["reasons"]] == ["Coscheduling", "ElasticQuota"]:
+            yield "a gang over its quota"
         for reason in decision["reasons"]:
-            yield from (f"{reason['plugin']} rejects", reason["message"])
+            yield from (f"{reason['plugin']} rejects", reason["message"].split(" in ")[0])
         scored = [node for node in decision.get("nodes", {}).values() if "scores" in node]
         for plugin in scored[0]["scores"] if scored else ():
             if len({node["scores"][plugin] for node in scored}) > 1:
@@ -91,3 +91,15 @@ def outcomes(cycle):
             yield "a tie"
         if scored and not cycle.events:
             yield "placed by a tick"
+
+
+def quota_outcomes(cycle):
+    for status in cycle.records_of("QuotaStatus"):
+        if status.get("problem"):
+            yield "a detached quota"
+        if status.get("deleted"):
+            yield "a deleted quota"
+        if any(
+            amounts(status["used"]).get(resource, 0) > least > 0 for resource, least in amounts(status["min"]).items()
+        ):
+            yield "a quota that borrows"

@@ -9,4 +9,6 @@ A twin is a module with a `NAME`, listed in `scheduler.TWINS`, and either or bot
     score(world, pod, nodes, args) -> list[int] | None     # one for each feasible node; None skips the pod
 
 `pod` is a `world.Pod`, a node is its JSON, and `args` is the plugin's arguments as the configuration gives them.
+
+`quota` is asked before any node. `gang` stands above `scheduler`, and tries members through it.
 """

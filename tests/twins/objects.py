@@ -1,6 +1,6 @@
 """Reading raw Kubernetes JSON."""
 
-from tests.twins.units import amounts
+from tests.twins.units import amounts, instant_us
 
 
 def dig(value, *path, default=None):
@@ -25,6 +25,12 @@ def labels_of(thing):
 
 def annotation(thing, key):
     return dig(thing, "metadata", "annotations", key)
+
+
+def age_order(thing):
+    """Sorts the oldest first, and before it those with no creation time."""
+    created_us = instant_us(dig(thing, "metadata", "creationTimestamp"))
+    return created_us is not None, created_us or 0
 
 
 def condition(pod, kind):

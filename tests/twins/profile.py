@@ -6,12 +6,16 @@ DEFAULT_NAME = "default-scheduler"
 DEFAULT_WEIGHTS = {"TaintToleration": 3, "NodeAffinity": 2, "PodTopologySpread": 2, "InterPodAffinity": 2}
 
 
+def profiles_of(config):
+    return (config or {}).get("profiles") or [{}]
+
+
 def profile_for(config, pod):
     """The profile's JSON, or None if the pod is another scheduler's."""
     if config is None:
         return {}
     wanted = dig(pod, "spec", "schedulerName") or DEFAULT_NAME
-    profiles = config.get("profiles") or [{}]
+    profiles = profiles_of(config)
     return next((profile for profile in profiles if profile.get("schedulerName", DEFAULT_NAME) == wanted), None)
 
 

@@ -1,4 +1,4 @@
-"""One pod's turn: every filter on every node, then every score."""
+"""One pod's turn: its quota, every filter on every node, then every score."""
 
 from collections import Counter
 
@@ -10,9 +10,11 @@ from tests.twins import (
     node_ports,
     node_resources_fit,
     node_unschedulable,
+    quota,
     taint_toleration,
 )
 from tests.twins.profile import args_of, is_on, profile_for, weight_of
+from tests.twins.rejection import Prose, refused
 
 # In the order of the filters.
 TWINS = [
@@ -29,6 +31,10 @@ TWINS = [
 
 def decide(world, pod):
     """The fields of the Decision that the pod should get now, with `reasons` sorted by plugin and message."""
+    if pod.backoff_until_us > world.now_us:
+        return refused([{"plugin": "DefaultBinder", "message": Prose(naming=[pod.refusal_message])}], resolvable=False)
+    if over_quota := quota.refusal(world, pod):
+        return over_quota
     rejections = {name: dict(rejections_of(world, pod, node)) for name, node in sorted(world.nodes.items())}
     nodes = {name: {"rejectedBy": list(found)} for name, found in rejections.items() if found}
     feasible = [name for name, found in rejections.items() if not found]
@@ -40,6 +46,8 @@ def decide(world, pod):
 
 
 def feasible_nodes(world, pod):
+    if quota.refusal(world, pod):
+        return []
     return [name for name, node in world.nodes.items() if not any(rejections_of(world, pod, node))]
 
 

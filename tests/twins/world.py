@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from tests.twins import requests
-from tests.twins.objects import condition, dig, key_of, name_of
+from tests.twins.objects import age_order, condition, dig, key_of, name_of
 from tests.twins.profile import profile_for
 from tests.twins.units import SECOND_US, instant_us
 
@@ -25,7 +25,7 @@ class Pod:
     decision: dict | None = None  # the last one that still stands
     refusals: int = 0
     backoff_until_us: int = 0
-    unannounced_refusal: str | None = None  # the binder's message, until a Decision passes it on
+    refusal_message: str = ""  # the binder's
 
     @property
     def finished(self):
@@ -76,8 +76,7 @@ class World:
         return sorted(due, key=self.place_in_queue)
 
     def place_in_queue(self, pod):
-        created_us = instant_us(dig(pod.json, "metadata", "creationTimestamp"))
-        return -self.priority(pod), created_us is not None, created_us or 0, pod.key.split("/")
+        return -self.priority(pod), age_order(pod.json), pod.key.split("/")
 
     def hear(self, event):
         """Applies a watch event, a bare object or a POLICY, at `now_us`."""
@@ -97,7 +96,7 @@ class World:
 
     def follow(self, decision):
         pod = self.pods[key_of(decision["pod"])]
-        pod.decision, pod.unannounced_refusal = decision, None
+        pod.decision = decision
         if decision["status"] == "Scheduled":
             pod.node, pod.load_time_us = decision["node"], self.now_us
 
@@ -154,7 +153,7 @@ class World:
             config = self.config or {}
             doubled = config.get("podInitialBackoffSeconds", 1) * 2 ** (pod.refusals - 2)
             pod.backoff_until_us = self.now_us + min(doubled, config.get("podMaxBackoffSeconds", 10)) * SECOND_US
-            pod.unannounced_refusal = result.get("message", "")
+            pod.refusal_message = result.get("message", "")
 
 
 def is_older(thing, stored):

@@ -14,6 +14,8 @@ def is_still_known(world, event):
     thing = event.get("object", event)
     if thing.get("kind") == "Pod":
         return key_of(thing["metadata"]) in world.pods
+    if thing.get("kind") in ("ElasticQuota", "PodGroup"):
+        return key_of(thing["metadata"]) in world.objects[thing["kind"]]
     return thing.get("kind") in ("Node", "PriorityClass") and name_of(thing) in world.objects[thing["kind"]]
 
 

@@ -1,0 +1,49 @@
+"""Lines the engine's Decisions up with the twins' turns."""
+
+from tests.twins.gang import gang_of, possible_turns
+from tests.twins.objects import key_of
+from tests.twins.rejection import Prose
+from tests.twins.scheduler import decide
+
+
+def next_turn(world, decisions):
+    """By pod key and in order, what the twins expect of the turn with which these Decisions begin."""
+    pod = world.pods[key_of(decisions[0]["pod"])]
+    if not gang_of(world, pod):
+        return {pod.key: decide(world, pod) | {"gang": None}}
+    turns = [
+        {key: outcome for key, outcome in turn.items() if is_news(world.pods[key], outcome)}
+        for turn in possible_turns(world, pod)
+    ]
+    # A member that is missed again need not be retried, so an earlier turn may be skipped if it places nobody.
+    for turn in turns:
+        if pod.key in turn or any(outcome["node"] for outcome in turn.values()):
+            return turn
+    raise AssertionError(f"no turn has news for {pod.key}: {decisions[0]}")
+
+
+def gist(decision):
+    return decision["status"], decision["node"], {reason["plugin"] for reason in decision["reasons"]}
+
+
+def is_news(pod, decision):
+    return pod.decision is None or gist(decision) != gist(pod.decision)
+
+
+def assert_agrees(decision, expected):
+    where = f"{key_of(decision['pod'])} at {decision['time']}"
+    actual = {"nodes": {}, "gang": None, **decision}
+    for name, explanation in expected.get("nodes", {}).items():
+        assert actual["nodes"].get(name) == explanation, f"{where} on {name}"
+    for field in expected.keys() - {"reasons"}:
+        assert actual[field] == expected[field], f"{field} of {where}: {decision['message']}"
+    for reason, wanted in zip(in_order(decision["reasons"]), in_order(expected["reasons"]), strict=True):
+        assert all(fits(reason[field], value) for field, value in wanted.items()), f"{where}: {reason} is not {wanted}"
+
+
+def in_order(reasons):
+    return sorted(reasons, key=lambda reason: (reason["plugin"], str(reason["message"])))
+
+
+def fits(actual, wanted):
+    return wanted.fits(actual) if isinstance(wanted, Prose) else actual == wanted

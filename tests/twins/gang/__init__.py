@@ -1,0 +1,13 @@
+"""Coscheduling, in four layers. Each uses only those before it.
+
+definition  which gang a pod is in, what state it is in, and what defines a gang
+unit        linked gangs, their need, and why they are incomplete
+attempt     the walks over a unit's members, with a given way of trying one
+turn        which attempts are made, and the Decisions that follow
+"""
+
+from tests.twins.gang.definition import NAME, gang_of
+from tests.twins.gang.turn import possible_turns
+from tests.twins.gang.unit import Unit
+
+__all__ = ["NAME", "Unit", "gang_of", "possible_turns"]

@@ -1,0 +1,60 @@
+"""One attempt: the walks over a unit's pending members. It leaves the world as it found it."""
+
+import re
+from typing import NamedTuple
+
+from tests.twins.gang.definition import PREFIX, task_of
+from tests.twins.objects import age_order, annotation
+
+INDEX_KEYS = (PREFIX + "network-topology-index", "batch.kubernetes.io/job-completion-index", "volcano.sh/task-index")
+
+
+class Attempt(NamedTuple):
+    tried: dict  # by pod key, in the order tried: the fields of its Decision as a lone pod
+    is_met: bool
+
+    @property
+    def placed(self):
+        return {key: outcome for key, outcome in self.tried.items() if outcome["node"]}
+
+    @property
+    def missed(self):
+        return {key: outcome for key, outcome in self.tried.items() if not outcome["node"]}
+
+
+def attempt(unit, members, walks, try_member):
+    """A walk says whether a member is to be tried now. `try_member(world, pod)` decides as for a lone pod."""
+    world, tried = unit.world, {}
+    for is_wanted in walks:
+        for pod in members:
+            if pod.key not in tried and is_wanted(pod):
+                tried[pod.key] = try_member(world, pod)
+                if tried[pod.key]["node"]:
+                    pod.node, pod.load_time_us = tried[pod.key]["node"], world.now_us
+    made = Attempt(tried, unit.is_met())
+    for key in made.placed:
+        world.pods[key].node = world.pods[key].load_time_us = None
+    return made
+
+
+def walks_for_need(unit):
+    return [lambda pod: unit.gang_of(pod).lacks_task(task_of(pod)), lambda pod: unit.gang_of(pod).lacks_members()]
+
+
+def walk_for_extras(unit, priority):
+    return lambda pod: unit.is_met() and unit.world.priority(pod) >= priority
+
+
+def member_order(world, members):
+    return sorted(members, key=lambda pod: (-world.priority(pod), rank(pod)))
+
+
+def second_order(world, members):
+    return sorted(sorted(members, key=rank, reverse=True), key=lambda pod: -world.priority(pod))
+
+
+def rank(pod):
+    extended = sum(amount for resource, amount in pod.request.items() if "/" in resource)
+    indexes = [int(text) for key in INDEX_KEYS if re.fullmatch("[0-9]+", text := annotation(pod.json, key) or "")]
+    size = -extended, -pod.request["cpu"], -pod.request["memory"]
+    return size, not indexes, indexes[:1], age_order(pod.json), pod.key.split("/")

@@ -1,0 +1,100 @@
+"""Gangs that start together, and what they still need."""
+
+from collections import defaultdict
+
+from tests.twins.gang.definition import COUNTED, NAME, define, gang_of, state_of, task_of
+from tests.twins.objects import allocatable
+from tests.twins.profile import args_of, profile_for
+
+
+class Gang:
+    def __init__(self, unit, name, members):
+        self.unit, self.name, self.members = unit, name, members
+        self.definition = define(unit.world, name, members)
+
+    def members_in(self, *states):
+        return [pod for pod in self.members if state_of(self.unit.world, pod) in states]
+
+    def counted(self, also=()):
+        states = COUNTED.get(self.definition.policy(self.unit.args), {"held", "running", "succeeded"})
+        return self.members_in(*states) + [pod for pod in also if self.unit.gang_of(pod) is self]
+
+    def has_minimums(self):
+        return not (self.unit.is_started and self.definition.policy(self.unit.args) == "once-satisfied")
+
+    def lacks_members(self, also=()):
+        return self.has_minimums() and len(self.counted(also)) < self.definition.minimum
+
+    def lacks_task(self, task, also=()):
+        least = self.definition.task_minimums.get(task, 0)
+        return self.has_minimums() and sum(task_of(pod) == task for pod in self.counted(also)) < least
+
+    def is_met(self, also=()):
+        """`also` are pending pods to take as placed."""
+        lacks = [self.lacks_members(also), *(self.lacks_task(task, also) for task in self.definition.task_minimums)]
+        return not any(lacks)
+
+    def lacks_resources(self):
+        if self.is_met() or self.members_in("held", "running"):
+            return False
+        return any(
+            free(self.unit.world, resource) < least
+            for resource, least in self.definition.min_resources.items()
+            if not resource.startswith(("count/", "requests.", "limits."))
+        )
+
+
+class Unit:
+    """A member's unit, under the arguments of that member's profile. It sees later placements, but no later event."""
+
+    def __init__(self, world, member):
+        self.world, self.args = world, args_of(profile_for(world.config, member.json), NAME)
+        members = defaultdict(list, {name: [] for name in world.objects["PodGroup"]})
+        for pod in world.pods.values():
+            if (name := gang_of(world, pod)) and state_of(world, pod):
+                members[name].append(pod)
+        known = {name: Gang(self, name, pods) for name, pods in members.items()}
+        names = linked(known, gang_of(world, member))
+        self.is_started = any(known[name].members_in("running", "succeeded") for name in names & known.keys())
+        names = names & known.keys() if self.is_started else names
+        self.gangs = {name: known.get(name) or Gang(self, name, []) for name in sorted(names)}
+
+    def gang_of(self, pod):
+        return self.gangs[gang_of(self.world, pod)]
+
+    def pending(self):
+        """In queue order. A member that is backing off counts, and is missed when tried."""
+        members = [pod for gang in self.gangs.values() for pod in gang.members_in("pending")]
+        return sorted(members, key=self.world.place_in_queue)
+
+    def is_met(self):
+        return all(gang.is_met() for gang in self.gangs.values())
+
+    def is_complete(self, without=()):
+        pending = [pod for pod in self.pending() if pod.key not in without]
+        return all(
+            gang.definition and gang.definition.links is not None and gang.is_met(also=pending)
+            for gang in self.gangs.values()
+        )
+
+    def lacks_resources(self):
+        return any(gang.lacks_resources() for gang in self.gangs.values())
+
+
+def linked(gangs, name):
+    links = [{gang.name, *(gang.definition.links or ())} for gang in gangs.values() if gang.definition]
+    names = {name}
+    while grown := [link for link in links if link & names and link - names]:
+        names = names.union(*grown)
+    return names
+
+
+def free(world, resource):
+    return sum(
+        max(0, allocatable(node).get(resource, 0) - sum(taken(pod, resource) for pod in world.pods_on(node)))
+        for node in world.nodes.values()
+    )
+
+
+def taken(pod, resource):
+    return 1 if resource == "pods" else pod.request[resource]

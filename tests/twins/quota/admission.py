@@ -1,0 +1,80 @@
+"""What is said of a pod that its quota refuses, and of each quota after a cycle."""
+
+from tests.twins.profile import is_on, profile_for
+from tests.twins.quota.amounts import Ledger
+from tests.twins.quota.tree import BUILT_IN, NAME, is_protected
+from tests.twins.rejection import Prose, refused
+
+
+def refusal(world, pod):
+    """The fields of the pod's Decision, or None if it is admitted."""
+    if not is_on(profile_for(world.config, pod.json), NAME, "preFilter"):
+        return None
+    ledger = Ledger(world)
+    name = ledger.tree.wanted_by(pod)
+    if not ledger.tree.holds_pods(name):
+        return refused([reason(world, Prose(naming=[name]))], resolvable=False)
+    # Of several failed tests, one that no eviction can mend is reported first.
+    for start, quota, short, resolvable in sorted(tests(ledger, pod, name), key=lambda test: test[-1]):
+        if short:
+            return refused([reason(world, Prose(start, naming=[quota, *short]))], resolvable=resolvable)
+    return None
+
+
+def reason(world, message):
+    return {"plugin": NAME, "nodes": len(world.nodes), "message": message}
+
+
+def tests(ledger, pod, name):
+    """For each test: how its message starts, the quota, the short resources, and whether evictions could help."""
+    quota = ledger.tree[name]
+    promised = quota.min if is_protected(pod) else {}
+    yield "Insufficient quotas", name, over_runtime(ledger, pod, name), fits_alone(pod, quota.max)
+    short = [resource for resource in promised if is_over_min(ledger, pod, name, resource)]
+    yield "Insufficient non-preemptible quotas", name, short, fits_alone(pod, promised)
+    if ledger.tree.args.get("enableCheckParentQuota"):
+        for ancestor in ledger.tree.ancestors(name):
+            yield "Insufficient quotas", ancestor, over_runtime(ledger, pod, ancestor), True
+
+
+def fits_alone(pod, limits):
+    return all(pod.request[resource] <= most for resource, most in limits.items())
+
+
+def over_runtime(ledger, pod, name):
+    return [
+        resource
+        for resource in ledger.tree[name].max
+        if pod.request[resource] > max(0, ledger.runtime(name, resource) - ledger.used(name, resource))
+    ]
+
+
+def is_over_min(ledger, pod, name, resource):
+    used = sum(other.request[resource] for other in ledger.pods_in(name) if other.node and is_protected(other))
+    return pod.request[resource] > max(0, ledger.tree[name].min[resource] - used)
+
+
+def statuses(world):
+    """By name, the fields of each quota's last QuotaStatus, with amounts as integers."""
+    ledger = Ledger(world)
+    built_in = BUILT_IN if world.objects["ElasticQuota"] else ()
+    return {name: status(ledger, name) for name in ledger.tree.quotas} | {
+        name: built_in_status(ledger, name) for name in built_in
+    }
+
+
+def status(ledger, name):
+    quota, is_detached = ledger.tree[name], ledger.tree.ancestors(name) is None
+    return {"parent": quota.parent, "min": quota.min, "max": quota.max, "problem": is_detached} | {
+        amount.__name__: {resource: 0 if is_detached else amount(name, resource) for resource in quota.max}
+        for amount in (ledger.request, ledger.used, ledger.runtime, ledger.guarantee)
+    }
+
+
+def built_in_status(ledger, name):
+    """It counts every resource, so those of which it has none are left out."""
+    resources = {resource for pod in ledger.pods_in(name) for resource in pod.request}
+    return {"max": ledger.tree[name].max, "problem": False} | {
+        amount.__name__: {resource: value for resource in resources if (value := amount(name, resource))}
+        for amount in (ledger.request, ledger.used)
+    }

@@ -1,0 +1,84 @@
+"""Used, request, runtime and guarantee, of one quota in one resource."""
+
+from tests.twins.objects import allocatable
+from tests.twins.quota.tree import BUILT_IN, ROOT, Tree
+
+
+class Ledger:
+    """Valid until the world next changes."""
+
+    def __init__(self, world):
+        self.world, self.tree = world, Tree(world)
+        self.counted = [(self.tree.counting(pod), pod) for pod in world.pods.values()]
+
+    def pods_in(self, name):
+        return [pod for quota, pod in self.counted if quota == name]
+
+    def governs(self, name, resource):
+        return name in BUILT_IN or resource in self.tree[name].max
+
+    def used(self, name, resource):
+        if not self.governs(name, resource):
+            return 0
+        if self.tree[name].is_parent:
+            return sum(self.used(child.name, resource) for child in self.tree.children(name))
+        return sum(pod.request[resource] for pod in self.pods_in(name) if pod.node)
+
+    def request(self, name, resource):
+        quota = self.tree[name]
+        if quota.is_parent:
+            below = sum(self.ask(child.name, resource) for child in self.tree.children(name))
+        else:
+            below = sum(pod.request[resource] for pod in self.pods_in(name))
+        return below if quota.lends else max(below, quota.min.get(resource, 0))
+
+    def ask(self, name, resource):
+        return min(self.request(name, resource), self.tree[name].max.get(resource, 0))
+
+    def total(self, resource):
+        offered = sum(allocatable(node).get(resource, 0) for node in self.world.nodes.values())
+        return max(0, offered - sum(self.used(name, resource) for name in BUILT_IN))
+
+    def runtime(self, name, resource):
+        if name == ROOT:
+            return self.total(resource)
+        quota = self.tree[name]
+        if name in BUILT_IN or not self.tree.args.get("enableRuntimeQuota", True):
+            return quota.max.get(resource, 0)
+        siblings, amount = self.tree.children(quota.parent), self.runtime(quota.parent, resource)
+        asks = {each.name: self.ask(each.name, resource) for each in siblings}
+        weights = {each.name: each.weights.get(resource, 0) for each in siblings}
+        return share(amount, self.scaled_mins(siblings, resource, amount), asks, weights)[name]
+
+    def guarantee(self, name, resource):
+        if name == ROOT:
+            return self.total(resource)
+        parent = self.tree[name].parent
+        return self.scaled_mins(self.tree.children(parent), resource, self.guarantee(parent, resource))[name]
+
+    def scaled_mins(self, siblings, resource, amount):
+        mins = {each.name: each.min.get(resource, 0) for each in siblings}
+        promised = sum(mins.values())
+        if promised <= amount or not self.tree.args.get("enableMinQuotaScale", True):
+            return mins
+        return {name: amount * least // promised for name, least in mins.items()}
+
+
+def share(amount, mins, asks, weights):
+    has = {name: min(asks[name], mins[name]) for name in asks}
+    pool = amount - sum(has.values())
+    while pool > 0 and (hungry := {name: weights[name] for name in asks if has[name] < asks[name] and weights[name]}):
+        for name, part in apportion(pool, hungry).items():
+            has[name] += part
+        has = {name: min(has[name], asks[name]) for name in asks}
+        pool = amount - sum(has.values())
+    return has
+
+
+def apportion(pool, weights):
+    whole = sum(weights.values())
+    parts = {name: pool * weight // whole for name, weight in weights.items()}
+    by_remainder = sorted(weights, key=lambda name: (-(pool * weights[name] % whole), name))
+    for name in by_remainder[: pool - sum(parts.values())]:
+        parts[name] += 1
+    return parts
