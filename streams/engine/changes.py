@@ -9,6 +9,7 @@ from streams.model.pod import Pod
 @dataclass(slots=True)
 class Changes:
     everything: bool = False  # so much, or so rare, that every waiting pod is retried
+    groups: bool = False  # every waiting member of a group is
     arrived: list[Pod] = field(default_factory=list)  # on a node
     left: list[Pod] = field(default_factory=list)  # a node or a hold, or changed so much that they arrived again
     freed: set[NodeState] = field(default_factory=set)  # the nodes that those left
@@ -16,4 +17,4 @@ class Changes:
     kinds: set[str] = field(default_factory=set)  # of the objects, other than pods, that changed
 
     def __bool__(self) -> bool:
-        return bool(self.everything or self.arrived or self.freed or self.updated or self.kinds)
+        return bool(self.everything or self.groups or self.arrived or self.freed or self.updated or self.kinds)

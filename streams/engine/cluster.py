@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from typing import Any, TypeVar
 
 from streams.engine.changes import Changes
-from streams.engine.groups import Group
+from streams.engine.groups import Group, Layout
 from streams.engine.nodes import NodeState, NodeTable
 from streams.engine.plugin import Hooks, Plugin
 from streams.engine.pods import PodState, Progress
@@ -59,6 +59,12 @@ class Cluster:
                 if group := plugin.group_of(pod):
                     return group
         return None
+
+    def groups(self) -> list[Group]:
+        return [group for plugin in self.hooks.grouping for group in plugin.groups()]
+
+    def layout_of(self, group: Group, first: PodState) -> Layout | None:
+        return next(filter(None, (plugin.layout_of(group, first) for plugin in self.hooks.laying_out)), None)
 
     def assign(self, pod: PodState, node: NodeState, *, supposed: bool = False) -> None:
         pod.node = node

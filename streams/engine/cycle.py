@@ -48,7 +48,7 @@ class Cycle:
         except Exception as error:
             cluster.warnings.append(f"pod {pod.key} could not be tried:\n{traceback.format_exc()}")
             self._failures.clear()
-            for member in dict.fromkeys([pod, *(group.members if group else ())]):
+            for member in dict.fromkeys([pod, *(group.pending if group else ())]):
                 if member.pending:
                     announce_failure(cluster, member, Failure("Error", f"{type(error).__name__}: {error}"))
 

@@ -1,14 +1,19 @@
 """The turn of a group of pods: enough of them are placed, or none is."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
 
 from streams.engine.announcer import announce_failure, announce_placement
-from streams.engine.attempt import Attempt, Result
-from streams.engine.groups import Group
-from streams.engine.outcomes import Failure, group_failure
+from streams.engine.attempt import Attempt
+from streams.engine.checks import Refusal
+from streams.engine.domain_search import Candidates, DomainSearch, Result
+from streams.engine.groups import UNBOUNDED, WHOLE_CLUSTER, Bounds, Group, Partition
+from streams.engine.outcomes import Failure, group_failure, waiting_status
 from streams.engine.placer import Placer
 from streams.engine.pods import PodState
+from streams.engine.prospects import Prospects
 from streams.engine.trial import Trial
+from streams.model.records import Reason
 
 
 class GroupTurn:
@@ -17,45 +22,95 @@ class GroupTurn:
         self._placer = placer
         self._group = group
         self._priority = first.priority
+        self._layout = placer.cluster.layout_of(group, first)
+        self._trial = Trial(placer.cluster)
 
     def run(self) -> None:
         group = self._group
-        if refusal := group.incomplete or group.lacking_resources():
-            self._fail(group_failure(refusal))
+        if group.incomplete:
+            self._announce(Result(missed=dict.fromkeys(group.pending, group_failure(group.incomplete))))
             return
-        with Trial(self._cluster) as trial:
-            first = result = Attempt(self._placer, trial, group).run(group.members, self._priority)
-            if not result.is_enough and (members := group.second_order()):
-                trial.undo_to(0)
-                result = Attempt(self._placer, trial, group).run(members, self._priority)
-            if result.is_enough:
-                trial.keep()
-        if result.is_enough:
-            self._announce(result)
-        else:
-            self._fail(self._explain(first))
+        with self._trial:
+            result = self._decide()
+            self._trial.keep()
+        result.missed |= {pod: group_failure(refusal) for pod, refusal in group.left_out.items()}
+        self._announce(result)
 
-    def _explain(self, first: Result) -> Failure:
-        resolvable = self._group.is_complete_without(self._hopeless())
-        refusal = self._group.no_room(list(first.placed))._replace(resolvable=resolvable)
-        return group_failure(refusal, next(iter(first.missed.values()), None))
+    def _decide(self) -> Result:
+        """Only the placements of the result stand."""
+        group = self._group
+        candidates: Candidates | Refusal = Candidates([WHOLE_CLUSTER], [len(group.members)])
+        if self._layout:
+            candidates = Prospects(self._placer).candidates(self._layout, group.members)
+        if isinstance(candidates, Refusal):
+            return self._all_missed(group_failure(candidates))
+        if refusal := group.lacking_resources():
+            return self._all_missed(group_failure(refusal))
+        # A missed member's own status speaks of one domain. Whether it is hopeless speaks of all, as they are now.
+        hopeless = self._hopeless(candidates.domains) if self._layout or group.partitions else None
+        search = DomainSearch(candidates, self._attempt_twice, lambda _: self._trial.undo_to(0))
+        result = search.winner(group.fewest_needed)
+        if result is None:
+            hopeless = self._hopeless(candidates.domains) if hopeless is None else hopeless
+            return self._all_missed(self._explain(search.nearest_miss(), hopeless))
+        if hopeless is not None:
+            for pod, failure in result.missed.items():
+                result.missed[pod] = replace(failure, status=waiting_status(resolvable=pod not in hopeless))
+        return result
 
-    def _hopeless(self) -> set[PodState]:
-        """The members that no removal of other pods could help."""
+    def _attempt_twice(self, domain: int) -> Result:
+        """If both orders fail, the result is the first's."""
+        first = self._attempt(domain, self._group.members)
+        if first.is_enough or (members := self._group.second_order()) is None:
+            return first
+        self._trial.undo_to(0)
+        second = self._attempt(domain, members)
+        return second if second.is_enough else first
+
+    def _attempt(self, domain: int, members: Sequence[PodState]) -> Result:
+        return Attempt(self._placer, self._trial, self._group, self._layout, domain).run(members, self._priority)
+
+    def _explain(self, miss: Result, hopeless: set[PodState]) -> Failure:
+        refusal = self._group.no_room(list(miss.placed))._replace(resolvable=self._group.is_complete_without(hopeless))
+        failure = group_failure(refusal, miss.first_miss)
+        limit = self._layout.confinement(next(iter(miss.missed), None)) if self._layout else None
+        if limit and limit.plugin not in failure.verdict().plugins:
+            failure.reasons += (Reason(limit.plugin, 0, limit.message),)
+        return failure
+
+    def _hopeless(self, domains: Sequence[int]) -> set[PodState]:
+        """The members that no removal of other pods could help, in any of these domains."""
+        bounds_of: dict[Partition | None, Bounds | None] = {}
         verdicts: dict[Hashable, bool] = {}
+        hopeless = set()
         for pod in self._group.members:
-            if pod.likeness not in verdicts:
-                outcome = self._placer.find(pod)
-                verdicts[pod.likeness] = isinstance(outcome, Failure) and not outcome.is_resolvable
-        return {pod for pod in self._group.members if verdicts[pod.likeness]}
+            partition = self._group.partitions.get(pod)
+            if partition not in bounds_of:
+                bounds_of[partition] = self._widest_bounds(partition, domains)
+            bounds, key = bounds_of[partition], (pod.likeness, partition)
+            if key not in verdicts:
+                verdicts[key] = bounds is None or self._placer.is_hopeless(pod, bounds)
+            if verdicts[key]:
+                hopeless.add(pod)
+        return hopeless
 
-    def _fail(self, failure: Failure) -> None:
-        self._announce(Result(missed=dict.fromkeys(self._group.members, failure)))
+    def _widest_bounds(self, partition: Partition | None, domains: Sequence[int]) -> Bounds | None:
+        """None if the partition can go nowhere."""
+        if self._layout is None:
+            return UNBOUNDED
+        if partition and partition.topology:
+            found = (self._layout.candidates(partition, within) for within in self._layout.outermost(domains))
+            domains = [domain for own in found if not isinstance(own, Refusal) for domain in own.tolist()]
+        return Bounds(filters=(self._layout.outside(domains),)) if domains else None
+
+    def _all_missed(self, failure: Failure) -> Result:
+        return Result(missed=dict.fromkeys(self._group.members, failure))
 
     def _announce(self, result: Result) -> None:
-        status_of = self._group.finish_turn(list(result.placed), None)
+        placed = list(result.placed)
+        status_of = self._group.finish_turn(placed, self._layout.anchor_name(placed) if self._layout else None)
         for pod, placement in result.placed.items():
             announce_placement(self._cluster, pod, placement, status_of(pod))
-        for pod in self._group.members:
+        for pod in self._group.pending:
             if pod in result.missed:
                 announce_failure(self._cluster, pod, result.missed[pod], status_of(pod))

@@ -1,12 +1,12 @@
 """What the engine asks about pods that take their turn together. Plugins implement these."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
 from streams.engine.checks import Filter, Refusal, RelativeScorer
-from streams.engine.columns import Floats, Mask
-from streams.engine.nodes import NodeState
+from streams.engine.columns import Floats, Integers, Mask
 from streams.engine.pods import PodState
 from streams.model.gang import TopologyRequest
 from streams.model.records import GangStatus
@@ -18,10 +18,11 @@ class Bounds:
 
     filters: Sequence[Filter] = ()
     narrow: Callable[[Mask], Mask] | None = None  # picks, before any total, which feasible nodes may win
-    scorer: tuple[str, RelativeScorer] | None = None  # with its plugin's name
+    scorer: tuple[str, RelativeScorer] | None = None  # with its plugin's name; asked only for an explanation
 
 
 UNBOUNDED = Bounds()
+WHOLE_CLUSTER = 0  # the domain of every node
 
 
 @dataclass(eq=False, slots=True)
@@ -43,23 +44,27 @@ class Need(Protocol):
 
     def is_ready(self, partition: Partition) -> bool: ...
 
+    def lacks(self, partition: Partition) -> int: ...
+
     def walks(self) -> Sequence[Callable[[PodState], bool]]:
         """For each walk through the members, whether a member is needed at that moment."""
 
 
 class Group(Protocol):
     name: str
-    members: list[PodState]  # pending, in member order
-    left_out: list[tuple[PodState, Refusal]]  # pending too, but of no use to an attempt
+    pending: list[PodState]  # in member order
+    left_out: dict[PodState, Refusal]  # those of them that are of no use to an attempt
+    members: list[PodState]  # the others
     placed: list[PodState]
     partitions: dict[PodState, Partition]  # by pending member
     topology: TopologyRequest | None
+    asks_for_topology: bool  # it does, or one of its partitions
     incomplete: Refusal | None
     fewest_needed: int  # no attempt meets the need with fewer placements
 
     @property
     def shapes(self) -> list[tuple[PodState, int]]:
-        """A member of each shape, and how many have it."""
+        """`count_shapes` of the members."""
 
     def need(self) -> Need: ...
 
@@ -77,29 +82,40 @@ class Group(Protocol):
         """Called before the turn's Decisions. The result describes a member's gang as the turn leaves it."""
 
 
-class Domain(Protocol):
-    """A set of nodes that a group, or a partition, may be kept within."""
-
-    def nodes(self) -> Mask: ...
-
-
 class Layout(Protocol):
-    """Where one group's members may go in the network. A `partition` of None asks about the group as a whole."""
+    """Where one group's members may go in the network.
 
-    def candidates(
-        self, partition: Partition | None, within: Domain | None, added: Sequence[PodState], room: Callable[[], Floats]
-    ) -> Sequence[Domain] | Refusal:
-        """Best first. `added` is what the attempt has placed; `room` gives the first member's copies a node."""
+    A domain is a number that stands for a set of nodes. A `partition` of None asks about the group as a whole.
+    `added` is what the attempt has placed so far.
+    """
 
-    def sums(self, domains: Sequence[Domain], values: Floats) -> Floats:
-        """Each domain's sum over its nodes."""
+    @property
+    def network(self) -> Hashable:
+        """Layouts for which this is equal number their domains alike."""
 
-    def outside(self, domains: Sequence[Domain]) -> Filter: ...
+    def candidates(self, partition: Partition | None, within: int) -> Integers | Refusal: ...
 
-    def bounds(self, pod: PodState, domain: Domain, added: Sequence[PodState], left: int) -> Bounds:
-        """`left` counts the members, this one included, that the attempt has yet to try."""
+    def rank(self, domains: Integers, partition: Partition | None, added: Sequence[PodState], room: Floats) -> Integers:
+        """Best first. `room` has, for each node, how many copies of the first member fit."""
+
+    def sums(self, values: Floats) -> Floats:
+        """By domain, the sum over its nodes."""
+
+    def outermost(self, domains: Sequence[int]) -> list[int]:
+        """Those that lie in none of the others."""
+
+    def outside(self, domains: Sequence[int]) -> Filter: ...
+
+    def bounds(self, pod: PodState, domain: int, added: Sequence[PodState], left: int) -> Bounds:
+        """`left` counts the members, this one included, that have yet to be tried."""
 
     def confinement(self, missed: PodState | None) -> Refusal | None:
-        """The hard limit, if one may be why this member was missed."""
+        """The hard limit, if there is one on this member."""
 
-    def anchor_name(self, nodes: Sequence[NodeState]) -> str | None: ...
+    def anchor_name(self, added: Sequence[PodState]) -> str | None: ...
+
+
+def count_shapes(members: Sequence[PodState]) -> list[tuple[PodState, int]]:
+    """A member of each shape, and how many have it."""
+    samples = {pod.pod.shape: pod for pod in members}
+    return [(samples[shape], count) for shape, count in Counter(pod.pod.shape for pod in members).items()]

@@ -206,6 +206,10 @@ class NodeTable:
             self._categories[key] = Categories(self, read)
         return self._categories[key]
 
+    def forget_categories(self, key: Hashable) -> None:
+        self._categories.pop(key, None)
+        self._memos.pop(key, None)
+
     def label(self, key: str) -> Categories:
         return self.categories(("label", key), lambda node: node.labels.get(key))
 
@@ -243,9 +247,10 @@ class NodeTable:
     def _give_slot_back(self, state: NodeState) -> None:
         self._spare_slots.append(state.slot)
         self.by_slot[state.slot] = None
+        if self._tie_break is not None:
+            self._tie_break[state.slot] = -np.inf
         state.slot = NO_SLOT
         self.count -= 1
-        self._tie_break = None
 
     def _grow(self) -> None:
         self._spare_slots = list(reversed(range(self.capacity, self.capacity + _SLOTS_ADDED_AT_ONCE)))

@@ -55,6 +55,14 @@ class Placer:
             placement.explanation = self._explain(pod, self._in_order([*view.filters, *wide_filters]), local + relative)
         return placement
 
+    def is_hopeless(self, pod: PodState, bounds: Bounds) -> bool:
+        """Whether it would stay unplaced however many other pods were removed."""
+        if refusal := self.admit(pod):
+            return not refusal.resolvable
+        if self.feasible(pod, bounds).any():
+            return False
+        return not rejected_everywhere(self.filters(pod, bounds), self._nodes).is_resolvable
+
     def feasible(self, pod: PodState, bounds: Bounds = UNBOUNDED) -> Mask:
         """The nodes that pass every filter, whether or not the pod is admitted."""
         return self._feasible_totals(pod, self.views.of(pod), bounds)[0] > INFEASIBLE
@@ -97,7 +105,7 @@ class Placer:
         for plugin in view.lineup.wide_scorers:
             if scorer := plugin.wide_scorer(pod):
                 scorers = [*scorers, (plugin.name, pod.rules.weights[plugin.name], scorer)]
-        if bounds.scorer and bounds.scorer[0] in pod.rules.weights:
+        if self.explains and bounds.scorer and bounds.scorer[0] in pod.rules.weights:
             name, scorer = bounds.scorer
             scorers = [*scorers, (name, pod.rules.weights[name], scorer)]
         return scorers

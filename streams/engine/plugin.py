@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from streams.engine.changes import Changes
 from streams.engine.checks import Filter, Refusal, RelativeScorer, Scorer
-from streams.engine.groups import Group
+from streams.engine.groups import Group, Layout
 from streams.engine.nodes import NodeState
 from streams.engine.pods import PodState
 from streams.engine.step import Gauge
@@ -68,6 +68,13 @@ class Plugin:
 
     def group_of(self, pod: PodState) -> Group | None:
         """The pods that take their turn with this one."""
+        return None
+
+    def groups(self) -> Iterable[Group]:
+        return ()
+
+    def layout_of(self, group: Group, first: PodState) -> Layout | None:
+        """Where in the network the group may go, in a turn that `first` begins."""
         return None
 
     def admit(self, pod: PodState) -> Refusal | None:
@@ -128,6 +135,7 @@ class Hooks:
     def __init__(self, plugins: Sequence[Plugin]) -> None:
         supposing = [plugin for plugin in plugins if plugin.hears_suppositions]
         self.grouping = overriding(plugins, "group_of")
+        self.laying_out = overriding(plugins, "layout_of")
         self.add = [plugin.on_add for plugin in overriding(plugins, "on_add")]
         self.remove = [plugin.on_remove for plugin in overriding(plugins, "on_remove")]
         self.counting = overriding(plugins, "on_assign")

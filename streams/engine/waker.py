@@ -49,6 +49,9 @@ class Waker:
         queue, news = self._cluster.queue, self._take_news()
         for pod in news.woken:
             queue.activate(pod)
+        if news.changes.groups:
+            for cohort in queue.all_cohorts():
+                self._wake_if(lambda pod: pod.pod.membership is not None, cohort)
         prospects = Prospects(self._placer)
         for verdict, cohorts in queue.cohorts.items():
             if test := self._test_for(verdict, news, prospects):
@@ -78,7 +81,7 @@ class Waker:
         if group is None:
             queue.wake(cohort)
         else:  # all of them, since a group stands in the queue where its first member does
-            for member in (*group.members, *(member for member, _ in group.left_out)):
+            for member in group.pending:
                 queue.activate(member)
 
     def _test_for(self, verdict: Verdict, news: _News, prospects: Prospects) -> WakeTest | None:
@@ -114,8 +117,8 @@ class Waker:
         if len(verdict.plugins) == 1:  # no node was examined, for lack of resources in all
             return bool(news.changes.freed) and group.lacking_resources() is None
         if any(test(pod) for test in news.tests.values()):
-            return verdict.status != "Unschedulable" or prospects.might_fit(group)
-        return at is not None and self._passes_somewhere(pod, None, at) and prospects.might_fit(group)
+            return verdict.status != "Unschedulable" or prospects.might_fit(group, pod)
+        return at is not None and self._passes_somewhere(pod, None, at) and prospects.might_fit(group, pod)
 
     def _passes_somewhere(self, pod: PodState, plugins: Collection[str] | None, at: At) -> bool:
         rejected: Values = np.False_

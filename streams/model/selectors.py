@@ -43,6 +43,12 @@ class LabelSelector(Struct, frozen=True, cache_hash=True):
     def matches(self, labels: Labels) -> bool:
         return all(requirement.accepts(labels.get(requirement.key)) for requirement in self.requirements)
 
+    def needed_labels(self) -> list[tuple[str, str]]:
+        """Labels of which whatever matches has one, to index the selector by. Empty if there are no such labels."""
+        choices = [requirement for requirement in self.requirements if requirement.operator == "In"]
+        narrowest = min(choices, key=lambda requirement: len(requirement.values), default=None)
+        return [(narrowest.key, value) for value in dict.fromkeys(narrowest.values)] if narrowest else []
+
 
 class NodeSelectorTerm(Struct, frozen=True, cache_hash=True):
     """Holds if it is not empty and all its requirements do."""

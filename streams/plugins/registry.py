@@ -7,6 +7,7 @@ from streams.plugins.default_binder import DefaultBinder
 from streams.plugins.elastic_quota.plugin import ElasticQuotas
 from streams.plugins.image_locality import ImageLocality
 from streams.plugins.load_aware.plugin import LoadAwareScheduling
+from streams.plugins.network_topology.plugin import NetworkTopology
 from streams.plugins.node_affinity.plugin import NodeAffinity
 from streams.plugins.node_ports import NodePorts
 from streams.plugins.node_resources_fit.plugin import NodeResourcesFit
@@ -15,6 +16,7 @@ from streams.plugins.taint_toleration import TaintToleration
 
 PLUGINS: tuple[type[Plugin], ...] = (
     DefaultBinder,
+    NetworkTopology,
     NodeUnschedulable,
     TaintToleration,
     NodeAffinity,

@@ -34,6 +34,13 @@ def age_order(pod: PodState) -> tuple[int, str, str]:
     return pod.order[1:]
 
 
+def member_order(pod: PodState) -> tuple[object, ...]:
+    requests, index = pod.pod.shape.requests, membership(pod).index
+    extended = sum(amount for resource, amount in requests.items() if "/" in resource)
+    size = (-extended, -requests.get("cpu", 0), -requests.get("memory", 0))
+    return -pod.priority, size, index is None, index, age_order(pod)
+
+
 class Gang:
     def __init__(self, name: str) -> None:
         self.name = name

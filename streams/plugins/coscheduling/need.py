@@ -50,6 +50,9 @@ class Shortfalls:
     def is_ready(self, partition: Partition) -> bool:
         return self.partitions[partition] <= 0
 
+    def lacks(self, partition: Partition) -> int:
+        return self.partitions[partition]
+
     def is_met(self) -> bool:
         return all(max(counts.values(), default=0) <= 0 for counts in (self.members, self.tasks, self.policies))
 

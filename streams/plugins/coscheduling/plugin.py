@@ -63,6 +63,11 @@ class Coscheduling(Plugin):
         profile = pod.profile or self.cluster.policy.profiles[0]
         return self._unit(membership(pod).gang, profile.args[self.name].default_match_policy)
 
+    def groups(self) -> Iterable[Group]:
+        members = (min(gang.members) for gang in self._roster.gangs.values() if gang.members)
+        groups = (self.group_of(self.cluster.pods[key]) for key in list(members))
+        return {group.name: group for group in groups if group}.values()
+
     def _unit(self, gang_name: str, default_policy: str) -> Unit:
         self._survey()
         unit = self._units.get(gang_name, {}).get(default_policy)

@@ -7,13 +7,15 @@ from functools import cached_property
 import numpy as np
 
 from streams.engine.checks import Refusal
+from streams.engine.groups import count_shapes
 from streams.engine.nodes import NodeTable
 from streams.engine.pods import PodState
 from streams.model.gang import GangDefinition
 from streams.model.quantity import format_amount
 from streams.model.records import GangStatus
-from streams.plugins.coscheduling.gang import NAME, Gang, MemberState, age_order, membership
+from streams.plugins.coscheduling.gang import NAME, Gang, MemberState, member_order, membership
 from streams.plugins.coscheduling.need import Shortfalls
+from streams.plugins.coscheduling.partitions import add_partitions
 
 _COUNTED: dict[str, tuple[MemberState, ...]] = {
     "once-satisfied": ("held",),
@@ -21,13 +23,6 @@ _COUNTED: dict[str, tuple[MemberState, ...]] = {
     "only-waiting": ("held",),
     "volcano": ("held", "running", "succeeded"),
 }
-
-
-def _member_order(pod: PodState) -> tuple[object, ...]:
-    requests, index = pod.pod.shape.requests, membership(pod).index
-    extended = sum(amount for resource, amount in requests.items() if "/" in resource)
-    size = (-extended, -requests.get("cpu", 0), -requests.get("memory", 0))
-    return -pod.priority, size, index is None, index, age_order(pod)
 
 
 class Unit:
@@ -43,15 +38,14 @@ class Unit:
         self.placed = [pod for gang in gangs for pod in gang.placed]
         self.topology = next((gang.topology for gang in gangs if gang.topology), None)
         self.partitions = self._shortfalls.partition_of
-        self.left_out: list[tuple[PodState, Refusal]] = []
-        self.members: list[PodState] = []
+        self.left_out: dict[PodState, Refusal] = {}
+        self.pending = sorted((pod for gang in gangs for pod in gang.by_state["pending"]), key=member_order)
         for gang in self._gangs.values():
             self._add(gang, default_policy, started=started)
-        self.members.sort(key=_member_order)
-        for pod in self.members:
-            if pod in self.partitions:
-                self.partitions[pod].pending.append(pod)
-        self.left_out.sort(key=lambda entry: _member_order(entry[0]))
+        self.members = [pod for pod in self.pending if pod not in self.left_out]
+        self.asks_for_topology = bool(self.topology) or any(
+            policy.topology for gang in gangs if gang.definition for policy in gang.definition.partitionings
+        )
         self.incomplete = self._why_incomplete()
         self.fewest_needed = self._fewest_needed()
 
@@ -65,7 +59,8 @@ class Unit:
             counted_by_task = Counter(membership(pod).task for pod in counted)
             for task, least in definition.min_task_member.items():
                 self._shortfalls.tasks[gang.name, task] = least - counted_by_task[task]
-        self.members += gang.by_state["pending"]
+        if definition.partitionings:
+            self.left_out |= add_partitions(self._shortfalls, gang, counted, has_minimums=has_minimums)
 
     def _why_incomplete(self) -> Refusal | None:
         for gang in self._gangs.values():
@@ -100,9 +95,7 @@ class Unit:
 
     @cached_property
     def shapes(self) -> list[tuple[PodState, int]]:
-        counts = Counter(pod.pod.shape for pod in self.members)
-        firsts = {pod.pod.shape: pod for pod in reversed(self.members)}
-        return [(firsts[shape], count) for shape, count in counts.items()]
+        return count_shapes(self.members)
 
     def need(self) -> Shortfalls:
         return self._shortfalls.copy()
@@ -111,7 +104,7 @@ class Unit:
         likenesses = {(pod.pod.shape, pod.pod.identity, pod.backoff_until_us) for pod in self.members}
         if len(likenesses) == 1 and not self.partitions:
             return None
-        return sorted(self.members[::-1], key=lambda pod: -pod.priority)
+        return sorted(self.members, key=lambda pod: pod.priority)[::-1]
 
     def lacking_resources(self) -> Refusal | None:
         for name, gang in self._gangs.items():
