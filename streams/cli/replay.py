@@ -35,11 +35,14 @@ def _read_now(context: click.Context, parameter: click.Parameter, text: str | No
 @click.option("--config", metavar="FILE", help="A KubeSchedulerConfiguration. It overrides any in the history.")
 @click.option("--now", "now_us", metavar="TIME", callback=_read_now, help="The time (RFC 3339) if no event has one.")
 @click.option("--explain", is_flag=True, help="Add each node's scores, or what rejected it, to each Decision.")
+@click.option("--topology", is_flag=True, help="End the summary with the network tree and each job's members on it.")
 @click.option("--output", type=click.Choice(["jsonl", "table"]), help="Default: table on a terminal, else jsonl.")
 @click.argument(
     "files", nargs=-1, required=True, metavar="FILE...", type=click.Path(exists=True, dir_okay=False, allow_dash=True)
 )
-def command(config: str | None, now_us: int | None, explain: bool, output: str | None, files: tuple[str, ...]) -> None:
+def command(
+    config: str | None, now_us: int | None, explain: bool, topology: bool, output: str | None, files: tuple[str, ...]
+) -> None:
     """Run the scheduler over files, with no broker, and print the records that it makes.
 
     A FILE holds Kubernetes objects or watch events as JSON, JSON Lines or YAML, gzipped or not. `-` is standard input.
@@ -58,6 +61,10 @@ def command(config: str | None, now_us: int | None, explain: bool, output: str |
         _run(replay, files, summary, write)
     _print_summary(console, _describe_input(replay, time.monotonic() - started), summary)
     _print_tables(summary.quotas.tables())
+    if topology:
+        from streams.cli.network_tree import network_tables
+
+        _print_tables(network_tables(replay.engines))
     if summary.kinds["DeadLetter"]:
         raise click.exceptions.Exit(DEAD_LETTERS)
 

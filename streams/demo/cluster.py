@@ -96,6 +96,12 @@ class Cluster:
         await self.scheduler.send([node.manifest() for node in nodes])
         await self.scheduler.catch_up()
 
+    async def lose_node(self, node: Node) -> None:
+        """Its pods go with it."""
+        await self.scheduler.catch_up()
+        await self.scheduler.send([manifests.deleted(self.nodes.pop(node.name).manifest())])
+        await self.delete_pods(self.pods_on(node))
+
     async def add_pods(self, pods: Sequence[Pod]) -> None:
         """Returns once each pod is bound or has had a Decision."""
         await self.report()
