@@ -28,6 +28,7 @@ def announce_placement(cluster: Cluster, pod: PodState, placement: Placement, ga
     cluster.changes.arrived.append(pod.pod)
     waited_us = 0
     if pod.progress:
+        cluster.holds.drop(pod, frees_room=pod.hold is not None and pod.hold.node != placement.node.name)
         progress = cluster.edit_progress(pod)
         if progress.waiting_since_us is not None:
             waited_us = cluster.now_us - progress.waiting_since_us
@@ -48,7 +49,9 @@ def announce_failure(cluster: Cluster, pod: PodState, failure: Failure, gang: Ga
                 scheduler_name=pod.pod.shape.scheduler_name,
                 status=verdict.status,
                 node=verdict.node,
-                message=failure.message,
+                message=f"{verdict.node} is held until its victims are gone; {failure.message}"
+                if pod.hold
+                else failure.message,
                 reasons=failure.reasons,
                 gang=gang,
                 nodes=UNSET if failure.explanation is None else failure.explanation,

@@ -5,17 +5,29 @@ from collections.abc import Callable, Hashable, Sequence
 from streams.engine.checks import Refusal
 from streams.engine.domain_search import Candidates, DomainSearch, Result
 from streams.engine.groups import UNBOUNDED, Group, Layout, Partition
-from streams.engine.outcomes import Failure, Placement, group_failure
+from streams.engine.outcomes import Failure, Placement, Plan, group_failure
 from streams.engine.placer import Placer
 from streams.engine.pods import PodState
 from streams.engine.prospects import Prospects
 from streams.engine.trial import Trial
 
+# Given a member that found no node, and the group's members that are on one: the victims that would make room.
+Planner = Callable[[PodState, Failure, Sequence[PodState]], Plan | None]
+
 
 class Attempt:
-    def __init__(self, placer: Placer, trial: Trial, group: Group, layout: Layout | None, domain: int) -> None:
+    def __init__(
+        self,
+        placer: Placer,
+        trial: Trial,
+        group: Group,
+        layout: Layout | None,
+        domain: int,
+        planner: Planner | None = None,
+    ) -> None:
         self._placer = placer
         self._trial = trial
+        self._planner = planner
         self._group = group
         self._layout = layout
         self._domain = domain
@@ -31,7 +43,7 @@ class Attempt:
         for is_needed in self._need.walks():
             self._walk(members, is_needed)
         self._result.is_enough = self._need.is_met()
-        if self._result.is_enough:
+        if self._result.is_enough and self._planner is None:
             self._walk(members, lambda pod: pod.priority >= turn_priority)
         return self._result
 
@@ -54,6 +66,8 @@ class Attempt:
         if isinstance(outcome, Failure):
             result.missed[pod] = self._failures[pod.likeness, domain] = outcome
             return
+        for victim in outcome.plan.victims if outcome.plan else ():
+            self._trial.suppose_gone(victim)
         self._trial.place(pod, outcome.node)
         self._need.count(pod, 1)
         self._added.append(pod)
@@ -62,7 +76,10 @@ class Attempt:
 
     def _find(self, pod: PodState, domain: int, left: int) -> Placement | Failure:
         bounds = self._layout.bounds(pod, domain, self._added, left) if self._layout else UNBOUNDED
-        return self._placer.find(pod, bounds)
+        outcome = self._placer.find(pod, bounds)
+        if self._planner and isinstance(outcome, Failure) and (plan := self._planner(pod, outcome, self._added)):
+            return Placement(plan.node, plan=plan)
+        return outcome
 
     def _try_partition(self, partition: Partition) -> None:
         members = sorted(partition.pending, key=self._place_in_order.__getitem__)
@@ -71,6 +88,8 @@ class Attempt:
         if self._layout and has_request:
             prospects = Prospects(self._placer)
             candidates = prospects.candidates(self._layout, partition.pending, partition, self._domain, self._added)
+            if self._planner and isinstance(candidates, Candidates):  # victims can make more room than there is now
+                candidates = Candidates(candidates.domains, [len(members)] * len(candidates.domains))
         if isinstance(candidates, Refusal):
             self._result.missed |= dict.fromkeys(members, group_failure(candidates))
             return

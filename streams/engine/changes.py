@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from streams.engine.nodes import NodeState
+from streams.engine.pods import PodState
 from streams.model.pod import Pod
 
 
@@ -14,7 +15,10 @@ class Changes:
     left: list[Pod] = field(default_factory=list)  # a node or a hold, or changed so much that they arrived again
     freed: set[NodeState] = field(default_factory=set)  # the nodes that those left
     updated: set[NodeState] = field(default_factory=set)  # a pod there changed without moving
-    kinds: set[str] = field(default_factory=set)  # of the objects, other than pods, that changed
+    woken: list[PodState] = field(default_factory=list)
+    kinds: set[str] = field(default_factory=set)  # of the objects, other than pods, that changed; and "Eviction"
 
     def __bool__(self) -> bool:
-        return bool(self.everything or self.groups or self.arrived or self.freed or self.updated or self.kinds)
+        return bool(
+            self.everything or self.groups or self.woken or self.arrived or self.freed or self.updated or self.kinds
+        )

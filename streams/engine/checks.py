@@ -1,11 +1,16 @@
 """Filters and scorers: what a plugin hands the engine to judge the nodes for one pod."""
 
-from collections.abc import Iterable
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from types import MappingProxyType
 from typing import NamedTuple
 
 import numpy as np
 
 from streams.engine.columns import At, Floats, Mask, Values
+from streams.engine.pods import PodState
+from streams.model.objects import Amounts
 
 
 class Refusal(NamedTuple):
@@ -24,6 +29,7 @@ class Filter:
     plugin: str
     message: str
     resolvable: bool = True  # removing pods could lift it
+    requests: Amounts = MappingProxyType({})  # if all that it asks is that these fit; `pods` counts too
 
     def rejects(self, at: At) -> Values:
         """True for each rejected node. The caller does not change the result, and ignores empty slots."""
@@ -39,6 +45,28 @@ class Filter:
     def most_copies(self) -> Values | None:
         """An upper bound on how many such pods each node could take before it rejects one. None is no bound."""
         return None
+
+    def beside(self, held: Callable[[str], Floats]) -> Filter:
+        """For a filter with `requests`: the same, with each resource's held amounts taken off the nodes."""
+        raise NotImplementedError
+
+    # A filter that depends on which pods are there says how, so that preemption can rank nodes without trying them.
+
+    @property
+    def weighs_pods(self) -> bool:
+        return type(self).room is not Filter.room
+
+    def room(self) -> Floats | None:
+        """How much more weight each node could bear; below 0 where it rejects. None if no pod matters."""
+        return None
+
+    def weight(self, other: PodState) -> int:
+        """What the pod takes from the room of its node."""
+        return 0
+
+    def weighed_nodes(self) -> Mask:
+        """Those that may have a pod with a weight."""
+        raise NotImplementedError
 
 
 class FixedFilter(Filter):

@@ -3,8 +3,11 @@
 from collections import Counter, defaultdict
 from typing import Any, TypeVar
 
+from streams.engine.budgets import Budgets
+from streams.engine.census import Census
 from streams.engine.changes import Changes
-from streams.engine.groups import Group, Layout
+from streams.engine.groups import Group, Layout, PlacedGang
+from streams.engine.holds import Holds
 from streams.engine.nodes import NodeState, NodeTable
 from streams.engine.plugin import Hooks, Plugin
 from streams.engine.pods import PodState, Progress
@@ -13,7 +16,8 @@ from streams.engine.queue import Queue
 from streams.engine.step import Tally
 from streams.engine.store import Store
 from streams.engine.timers import Timers
-from streams.model.objects import Object
+from streams.engine.victim_table import VictimTable
+from streams.model.objects import Namespace, Object, PodDisruptionBudget
 from streams.model.records import MetricCleanup, ObjectReference, Record
 from streams.model.times import format_time
 
@@ -31,6 +35,12 @@ class Cluster:
         self.objects: defaultdict[str, dict[str, Any]] = defaultdict(dict)  # by kind and key; all but pods
         self.unbound: dict[str, PodState] = {}  # placed, and not yet seen bound
         self.closed_nodes: Counter[str] = Counter()  # those with a pod that could not be read
+        self.priorities: dict[int, int] = {}  # how many pods on known nodes have each
+        self.census = Census(self.nodes, self.all(Namespace))
+        self.budgets = Budgets(self.all(PodDisruptionBudget))
+        self.victim_table = VictimTable(self.nodes, self.budgets)
+        self.supposed_gone: list[PodState] = []  # by the trials under way
+        self.holds = Holds(self)
         self.queue = Queue()
         self.timers = Timers()  # by pod key
         self.changes = Changes()
@@ -60,6 +70,13 @@ class Cluster:
                     return group
         return None
 
+    def wake(self, pod: PodState) -> None:
+        """Gives a pending pod another turn, once the changes at hand have all been applied."""
+        self.changes.woken.append(pod)
+
+    def gang_named(self, name: str) -> PlacedGang | None:
+        return next(filter(None, (plugin.gang_named(name) for plugin in self.hooks.grouping)), None)
+
     def groups(self) -> list[Group]:
         return [group for plugin in self.hooks.grouping for group in plugin.groups()]
 
@@ -70,6 +87,11 @@ class Cluster:
         pod.node = node
         node.pods[pod.key] = pod
         self.nodes.add_requests(node, pod.pod.shape.requests, 1)
+        if node.node:
+            self.census.add(pod, node.slot)
+            self.priorities[pod.priority] = self.priorities.get(pod.priority, 0) + 1
+        if pod.progress and pod.is_leaving:
+            self.holds.leaving[pod] = None
         plugins = self.hooks.counting_suppositions if supposed else self.hooks.counting
         try:
             for plugin in plugins:
@@ -88,6 +110,13 @@ class Cluster:
         pod.node = None
         del node.pods[pod.key]
         self.nodes.add_requests(node, pod.pod.shape.requests, -1)
+        if node.node:
+            self.census.remove(pod)
+            self.priorities[pod.priority] -= 1
+            if not self.priorities[pod.priority]:
+                del self.priorities[pod.priority]
+        if pod.progress:
+            self.holds.leaving.pop(pod, None)
         for plugin in plugins:
             plugin.on_release(pod, node)
         return node

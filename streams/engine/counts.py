@@ -1,17 +1,27 @@
 """Numbers that plugins keep for each node."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from typing import Generic, TypeVar
 
 import numpy as np
 
-from streams.engine.columns import Floats
-from streams.engine.nodes import NO_SLOT, NodeState, NodeTable
+from streams.engine.checks import Filter
+from streams.engine.columns import ALL, At, Floats, Mask, Values
+from streams.engine.nodes import NO_SLOT, Categories, NodeTable
 from streams.engine.pods import PodState
+from streams.model.pod import Shape
 
 K = TypeVar("K", bound=Hashable)
 
 _MOST_COLUMNS = 1024
+
+
+def sum_near(counts: Floats, domains: Categories) -> Floats:
+    """For each node, the sum over the nodes with the same value. 0 for a node with none."""
+    sums = np.bincount(domains.ids, counts)
+    sums[0] = 0
+    near: Floats = sums.take(domains.ids)  # type: ignore[assignment]  # floats, since there are weights
+    return near
 
 
 class NodeSums(Generic[K]):
@@ -48,10 +58,33 @@ class NodeSums(Generic[K]):
                 column[list(sums)] = list(sums.values())
         return column
 
-    def pods_near(self, keys: Iterable[K]) -> Iterable[PodState]:
-        """The pods of every node that has a sum for one of the keys."""
-        nodes: set[NodeState] = {self._nodes.at(slot) for key in keys for slot in self.by_key.get(key, ())}
-        return (pod for node in nodes for pod in node.pods.values())
-
     def resize(self) -> None:
         self._columns.clear()
+
+
+class Unclaimed(Filter, Generic[K]):
+    """Rejects the nodes where another pod has claimed one of some keys, such as a port."""
+
+    def __init__(
+        self, plugin: str, message: str, claims: NodeSums[K], keys: Iterable[K], keys_of: Callable[[Shape], Iterable[K]]
+    ) -> None:
+        self.plugin, self.message = plugin, message
+        self._claims = claims
+        self._keys = frozenset(keys)
+        self._keys_of = keys_of
+
+    def _clashes(self, at: At) -> Values:
+        return sum(self._claims.column(key)[at] for key in self._keys)
+
+    def rejects(self, at: At) -> Values:
+        return self._clashes(at) > 0
+
+    def room(self) -> Floats:
+        room: Floats = -self._clashes(ALL)
+        return room
+
+    def weight(self, other: PodState) -> int:
+        return sum(key in self._keys for key in self._keys_of(other.pod.shape))
+
+    def weighed_nodes(self) -> Mask:
+        return self.room() < 0

@@ -9,6 +9,7 @@ from streams.engine.group_turn import GroupTurn
 from streams.engine.outcomes import Failure, Placement
 from streams.engine.placer import Placer
 from streams.engine.pods import PodState
+from streams.engine.preemption import Preemption
 from streams.engine.waker import Waker
 
 # A placement can help a pod that was tried before it. Looking for such pods costs a test for each cohort,
@@ -20,11 +21,14 @@ class Cycle:
     def __init__(self, cluster: Cluster, explains: Callable[[PodState], bool] | None) -> None:
         self._cluster = cluster
         self.placer = Placer(cluster, explains)
-        self.waker = Waker(self.placer)
+        self._preemption = Preemption(self.placer)
+        self.waker = Waker(self.placer, self._preemption)
         self._failures: dict[Hashable, Failure] = {}  # since the cluster last changed
 
     def run(self) -> None:
         queue = self._cluster.queue
+        for plugin in self._cluster.plugins:
+            plugin.before_cycle()
         self.waker.wake()
         while queue.due:
             turns = 0
@@ -35,6 +39,7 @@ class Cycle:
                     break
             self.waker.wake()
         queue.take_newly_due()
+        self._preemption.plans_made.clear()
         self._failures.clear()
 
     def _take_turn(self, pod: PodState) -> None:
@@ -42,7 +47,7 @@ class Cycle:
         try:
             if group := cluster.group_of(pod):
                 self._failures.clear()
-                GroupTurn(self.placer, group, pod).run()
+                GroupTurn(self.placer, self._preemption, group, pod).run()
             else:
                 self._place_alone(pod)
         except Exception as error:
@@ -50,16 +55,29 @@ class Cycle:
             self._failures.clear()
             for member in dict.fromkeys([pod, *(group.pending if group else ())]):
                 if member.pending:
+                    cluster.holds.drop(member)
                     announce_failure(cluster, member, Failure("Error", f"{type(error).__name__}: {error}"))
 
     def _place_alone(self, pod: PodState) -> None:
         cluster, likeness = self._cluster, pod.likeness
-        outcome = self._failures.get(likeness) or self.placer.find(pod)
+        if failure := self._failures.get(likeness):
+            announce_failure(cluster, pod, failure)
+            return
+        if pod.hold:
+            with cluster.holds.lifted([pod]):
+                outcome = self.placer.find(pod)
+        else:
+            outcome = self.placer.find(pod)
         if isinstance(outcome, Placement):
             pod.load_time_us = cluster.now_us
             cluster.assign(pod, outcome.node)
             announce_placement(cluster, pod, outcome)
             self._failures.clear()
+            return
+        had_hold = pod.hold is not None
+        self._preemption.for_lone_pod(pod, outcome)
+        if had_hold or pod.hold:
+            self._failures.clear()
         else:
             self._failures[likeness] = outcome
-            announce_failure(cluster, pod, outcome)
+        announce_failure(cluster, pod, outcome)

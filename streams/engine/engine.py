@@ -120,6 +120,8 @@ class Engine:
                 self._feed.delete(event)
             case events.BindResult():
                 self._lifecycle.answer_bind(event)
+            case events.EvictionResult():
+                self.cluster.holds.answer(event)
             case events.Rejected():
                 self._feed.reject(event)
             case events.Sync():
@@ -138,6 +140,9 @@ class Engine:
             return
         cluster = self.cluster
         cluster.policy = self._read_policy(change.config)
+        for holder in list(cluster.holds.holders):
+            if cluster.policy.profile_for(holder.pod.shape.scheduler_name) is None:
+                cluster.holds.give_up(holder)
         self.policy_change = change
         config = None if change.config is None else change.config.decode()
         cluster.store.put_note(_POLICY_NOTE, {"config": config, "shadow": change.shadow})

@@ -40,6 +40,11 @@ def engine_gauges(cluster: Cluster, pause_causes: list[str], gated_count: int) -
             ("cause",),
             [((cause,), int(cause in pause_causes)) for cause in PAUSE_CAUSES],
         ),
+        single(
+            "moorline_preempting_pods",
+            "Pods that hold a node until their victims are gone.",
+            len(cluster.holds.holders),
+        ),
         single("moorline_nodes", "Known nodes.", cluster.nodes.count),
         single("moorline_holds", "Placements whose pod has not been seen bound.", len(cluster.unbound)),
         single(

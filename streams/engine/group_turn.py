@@ -7,33 +7,45 @@ from streams.engine.announcer import announce_failure, announce_placement
 from streams.engine.attempt import Attempt
 from streams.engine.checks import Refusal
 from streams.engine.domain_search import Candidates, DomainSearch, Result
+from streams.engine.group_preemption import GroupPreemption
 from streams.engine.groups import UNBOUNDED, WHOLE_CLUSTER, Bounds, Group, Partition
 from streams.engine.outcomes import Failure, group_failure, waiting_status
 from streams.engine.placer import Placer
 from streams.engine.pods import PodState
+from streams.engine.preemption import Preemption
 from streams.engine.prospects import Prospects
 from streams.engine.trial import Trial
 from streams.model.records import Reason
 
 
 class GroupTurn:
-    def __init__(self, placer: Placer, group: Group, first: PodState) -> None:
+    def __init__(self, placer: Placer, preemption: Preemption, group: Group, first: PodState) -> None:
         self._cluster = placer.cluster
         self._placer = placer
+        self._preemption = preemption
         self._group = group
+        self._first = first
         self._priority = first.priority
         self._layout = placer.cluster.layout_of(group, first)
         self._trial = Trial(placer.cluster)
+        self._domains: Sequence[int] = ()  # the candidates, best first
 
     def run(self) -> None:
         group = self._group
         if group.incomplete:
-            self._announce(Result(missed=dict.fromkeys(group.pending, group_failure(group.incomplete))))
-            return
-        with self._trial:
-            result = self._decide()
-            self._trial.keep()
-        result.missed |= {pod: group_failure(refusal) for pod, refusal in group.left_out.items()}
+            result = Result(missed=dict.fromkeys(group.pending, group_failure(group.incomplete)))
+        else:
+            with self._cluster.holds.lifted(group.pending), self._trial:
+                result = self._decide()
+                self._trial.keep()
+        preemption = GroupPreemption(self._placer, self._preemption, group, self._first, self._layout)
+        if not result.is_enough:
+            preemption.for_whole_group(result, self._domains)
+        result.missed |= {
+            pod: group_failure(refusal) for pod, refusal in group.left_out.items() if pod not in result.missed
+        }
+        if result.is_enough:
+            preemption.for_missed_members(result)
         self._announce(result)
 
     def _decide(self) -> Result:
@@ -44,6 +56,7 @@ class GroupTurn:
             candidates = Prospects(self._placer).candidates(self._layout, group.members)
         if isinstance(candidates, Refusal):
             return self._all_missed(group_failure(candidates))
+        self._domains = candidates.domains
         if refusal := group.lacking_resources():
             return self._all_missed(group_failure(refusal))
         # A missed member's own status speaks of one domain. Whether it is hopeless speaks of all, as they are now.

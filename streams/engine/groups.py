@@ -3,12 +3,13 @@
 from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from streams.engine.checks import Filter, Refusal, RelativeScorer
 from streams.engine.columns import Floats, Integers, Mask
 from streams.engine.pods import PodState
 from streams.model.gang import TopologyRequest
+from streams.model.objects import Amounts
 from streams.model.records import GangStatus
 
 
@@ -33,6 +34,19 @@ class Partition:
     placed: list[PodState]
     topology: TopologyRequest | None
     unready: Refusal  # what to say of its members if it is undone
+
+
+class PlacedGang(NamedTuple):
+    """A gang as a possible victim."""
+
+    members: Sequence[PodState]
+    minimum: int
+    requests: Amounts  # of all its members
+    lowest_priority: int
+
+    @property
+    def is_at_minimum(self) -> bool:
+        return len(self.members) <= self.minimum
 
 
 class Need(Protocol):
@@ -61,10 +75,13 @@ class Group(Protocol):
     asks_for_topology: bool  # it does, or one of its partitions
     incomplete: Refusal | None
     fewest_needed: int  # no attempt meets the need with fewer placements
+    needs_only_numbers: bool  # an attempt stops at exactly that many
 
     @property
     def shapes(self) -> list[tuple[PodState, int]]:
         """`count_shapes` of the members."""
+
+    def preempts_by_priority(self, first: PodState) -> bool: ...
 
     def need(self) -> Need: ...
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from streams.engine.cluster import Cluster
 from streams.engine.lifecycle import Lifecycle
 from streams.model.node import Node, Report
-from streams.model.objects import Object, PriorityClass
+from streams.model.objects import Namespace, Object, PodDisruptionBudget, PriorityClass
 from streams.model.pod import Pod
 
 
@@ -64,7 +64,21 @@ class Inventory:
             return
         if kind == PriorityClass.kind:
             self._lifecycle.reprioritise()
+        elif kind == Namespace.kind:
+            cluster.census.forget_counts()
+        elif kind == PodDisruptionBudget.kind:
+            assert new is None or isinstance(new, PodDisruptionBudget)
+            self._note_budget(old, new)
         self._tell_plugins(kind, old, new)
+
+    def _note_budget(self, old: PodDisruptionBudget | None, new: PodDisruptionBudget | None) -> None:
+        cluster = self._cluster
+        cluster.budgets.on_change(old, new)
+        if old and new:
+            for name in old.disrupted_pods ^ new.disrupted_pods:
+                pod = cluster.pods.get(f"{new.namespace}/{name}")
+                if pod and pod.node and pod.node.node:
+                    cluster.nodes.repopulated.add(pod.node.slot)
 
     def _tell_plugins(self, kind: str, old: Object | None, new: Object | None) -> None:
         for hook in self._cluster.hooks.object.get(kind, ()):
@@ -74,6 +88,8 @@ class Inventory:
         cluster = self._cluster
         state = cluster.nodes.named(name)
         if new is None:
+            for holder in list(state.holders.values()):
+                cluster.holds.give_up(holder)
             for pod in [pod for _, pod in sorted(state.pods.items()) if pod.decision]:
                 self._lifecycle.withdraw_placement(pod)
         # Plugins count pods by slot, so the pods step off while the node gains or loses its own.

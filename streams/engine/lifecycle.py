@@ -31,13 +31,17 @@ class Lifecycle:
         cluster, key = self._cluster, pod.key
         state = cluster.pods[key] = PodState(key, pod)
         state.progress = saved.progress.get(key)
-        if load := saved.loads.get(key):
+        load = saved.loads.get(key)
+        state.priority = resolve_priority(state, self._priority_classes)[0]
+        if load:
             state.load_time_us, state.decision = load.load_time_us, load.decision
             cluster.assign(state, cluster.nodes.named(load.node))
             if load.decision:
                 cluster.unbound[key] = state
         if state.progress:
             self._set_timer(state)
+        if state.hold:
+            cluster.holds.attach(state)
 
     def introduce(self, state: PodState) -> None:
         """Tells a new set of plugins of a pod that is already there."""
@@ -51,6 +55,9 @@ class Lifecycle:
             state.node = node
             for plugin in cluster.hooks.counting:
                 plugin.on_assign(state, node)
+        if state.hold:
+            for hold_hook in cluster.hooks.hold:
+                hold_hook(state, 1)
         if state.pending and state.verdict:
             cluster.queue.park(state, state.verdict)
         elif state.pending:
@@ -64,6 +71,7 @@ class Lifecycle:
 
     def remove(self, state: PodState) -> None:
         cluster = self._cluster
+        cluster.holds.give_up(state)
         if node := self._leave(state):
             self._stop_counting(state, state.pod, node)
         state.pending = False
@@ -107,15 +115,24 @@ class Lifecycle:
         cluster = self._cluster
         for key in cluster.timers.take_due(cluster.now_us):
             state = cluster.pods[key]
+            if state.departure:
+                cluster.holds.spare(state)
+                continue
             progress = cluster.edit_progress(state)
-            progress.backoff_until_us, progress.refusal_message = None, ""
+            progress.spared_until_us, progress.backoff_until_us, progress.refusal_message = None, None, ""
             self._replace(state, state.pod)
+            if state.node:  # it can be a victim again
+                cluster.changes.freed.add(state.node)
 
     def _set_timer(self, state: PodState) -> None:
-        self._cluster.timers.set(state.key, state.backoff_until_us)
+        self._cluster.timers.set(state.key, state.deadline_us)
 
     def _replace(self, state: PodState, pod: Pod, *, keep_placement: bool = True) -> None:
         cluster, old = self._cluster, state.pod
+        if state.hold and (
+            pod.node_name or pod.finished or pod.terminating or pod.gated or _asks_for_other(state, pod)
+        ):
+            cluster.holds.give_up(state)
         old_node = self._leave(state)
         state.pod = pod
         still_placed = keep_placement and state.decision and not (pod.node_name or pod.finished)
@@ -130,7 +147,9 @@ class Lifecycle:
             if state.decision and not still_placed:
                 self._end_placement(state)
         if pod.node_name and state.progress and state.progress.refusals:
-            cluster.edit_progress(state).refusals = 0
+            progress = cluster.edit_progress(state)
+            progress.refusals, progress.backoff_until_us, progress.refusal_message = 0, None, ""
+            self._set_timer(state)
         self._enter(state, node)
 
     def _bound_node(self, pod: Pod) -> NodeState | None:
@@ -146,6 +165,8 @@ class Lifecycle:
     def _stop_counting(self, state: PodState, pod: Pod, node: NodeState) -> None:
         cluster = self._cluster
         self._end_placement(state)
+        if state.progress:
+            cluster.holds.note_gone(state)
         cluster.changes.left.append(pod)
         cluster.changes.freed.add(node)
         cluster.nodes.forget_if_unused(node)
@@ -167,6 +188,8 @@ class Lifecycle:
         cluster = self._cluster
         if state.pending:
             cluster.queue.remove(state)
+            if state.hold:
+                cluster.holds.detach(state)
         node = cluster.release(state) if state.node else None
         for hook in cluster.hooks.remove:
             hook(state)
@@ -181,6 +204,8 @@ class Lifecycle:
             cluster.assign(state, node)
         elif state.pending:
             cluster.queue.activate(state)
+            if state.hold:
+                cluster.holds.attach(state)
 
     def _classify(self, state: PodState, *, counts: bool) -> None:
         cluster, pod = self._cluster, state.pod
@@ -195,6 +220,17 @@ class Lifecycle:
         if state.progress and not state.pending and state.progress.waiting_since_us is not None:
             progress = cluster.edit_progress(state)
             progress.waiting_since_us = progress.verdict = None
+
+
+def _asks_for_other(state: PodState, new: Pod) -> bool:
+    """Whether what the pod's hold was worked out for no longer holds."""
+    old = state.pod
+    gang, new_gang = (pod.membership and pod.membership.gang for pod in (old, new))
+    return (old.shape.requests, old.shape.scheduler_name, gang) != (
+        new.shape.requests,
+        new.shape.scheduler_name,
+        new_gang,
+    )
 
 
 def _same_to_plugins(old: Pod, new: Pod) -> bool:

@@ -63,6 +63,8 @@ class Categories:
         self.values: list[Any] = [None]
         self.id_of: dict[Any, int] = {None: 0}
         self.ids: Integers = np.zeros(table.capacity, np.int64)
+        self._is_set: Mask | None = None
+        self._is_one_node_each: bool | None = None
         for state in table:
             self.update(state.slot, state.node)
 
@@ -72,6 +74,18 @@ class Categories:
             self.id_of[value] = len(self.values)
             self.values.append(value)
         self.ids[slot] = self.id_of[value]
+        self._is_set = self._is_one_node_each = None
+
+    def is_set(self) -> Mask:
+        if self._is_set is None:
+            self._is_set = self.ids > 0
+        return self._is_set
+
+    def is_one_node_each(self) -> bool:
+        """Whether no two nodes share a value, as with hostnames."""
+        if self._is_one_node_each is None:
+            self._is_one_node_each = bool(np.bincount(self.ids)[1:].max(initial=0) <= 1)
+        return self._is_one_node_each
 
     def map(self, function: Callable[[Any], Any], dtype: DTypeLike) -> NDArray[Any]:
         """Calls `function` once for each distinct value, and spreads the answers over the nodes."""
@@ -87,6 +101,7 @@ class NodeTable:
         self.version = 0  # rises when a Node object comes, changes or goes
         self.touched: list[int] = []  # the slots whose pods or load changed lately, for caches to catch up on
         self.touched_before = 0  # how many earlier entries were dropped from `touched`
+        self.repopulated: set[int] = set()  # the slots whose pods changed since the victim table last looked
         self.resizables: WeakSet[Resizable] = WeakSet()
         self._spare_slots: list[int] = []
         self._free: dict[str, Integers] = {}
@@ -157,6 +172,7 @@ class NodeTable:
         if "pods" in free_columns:
             free_columns["pods"][slot] = clamp_room(allocatable.get("pods", 0) - len(state.pods))
         self.touch(slot)
+        self.repopulated.add(slot)
 
     def touch(self, slot: int) -> None:
         if len(self.touched) >= _LONGEST_TOUCH_LOG:

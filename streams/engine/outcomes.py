@@ -8,17 +8,29 @@ import numpy as np
 
 from streams.engine.checks import Filter, Refusal
 from streams.engine.columns import ALL, Mask
+from streams.engine.groups import Bounds
 from streams.engine.nodes import NodeState, NodeTable
-from streams.engine.pods import Verdict
-from streams.model.records import NodeExplanation, Reason, Status
+from streams.engine.pods import PodState, Verdict
+from streams.model.records import EvictionReason, NodeExplanation, Reason, Status
 
 Explanation = dict[str, NodeExplanation]
+
+
+@dataclass(slots=True)
+class Plan:
+    """A pod fits on the node once the victims are gone."""
+
+    node: NodeState
+    victims: list[PodState]  # those that are leaving already too
+    reason: EvictionReason = "PreemptionByScheduler"
+    exclusive: bool = False  # it makes good a promise: no priority overrides its hold
 
 
 @dataclass(slots=True)
 class Placement:
     node: NodeState
     explanation: Explanation | None = None
+    plan: Plan | None = None  # if it counts on victims
 
 
 @dataclass(slots=True)
@@ -28,6 +40,7 @@ class Failure:
     reasons: tuple[Reason, ...] = ()
     resolvable_nodes: Mask | None = None  # None if no node was examined
     explanation: Explanation | None = None
+    bounds: Bounds | None = None  # those that the pod was tried within; None if it failed with its group
 
     @property
     def is_resolvable(self) -> bool:
@@ -42,11 +55,12 @@ def waiting_status(*, resolvable: bool) -> Status:
     return "Unschedulable" if resolvable else "UnschedulableAndUnresolvable"
 
 
-def refused(refusal: Refusal, nodes: NodeTable) -> Failure:
+def refused(refusal: Refusal, nodes: NodeTable, bounds: Bounds) -> Failure:
     return Failure(
         waiting_status(resolvable=refusal.resolvable),
         f"0/{nodes.count} nodes are available: {refusal.message.removesuffix('.')}.",
         (Reason(refusal.plugin, nodes.count, refusal.message),),
+        bounds=bounds,
     )
 
 

@@ -4,13 +4,14 @@ from collections.abc import Callable
 
 import numpy as np
 
-from streams.engine.checks import Filter, Refusal, RelativeScorer
+from streams.engine.checks import Filter, FixedFilter, Refusal, RelativeScorer
 from streams.engine.cluster import Cluster
 from streams.engine.columns import ALL, Floats, Mask, Values
 from streams.engine.groups import UNBOUNDED, Bounds
 from streams.engine.nodes import NodeState
 from streams.engine.outcomes import Explanation, Failure, Placement, refused, rejected_everywhere
 from streams.engine.pods import PodState
+from streams.engine.trial import Trial
 from streams.engine.views import INFEASIBLE, View, Views
 from streams.model.records import NodeExplanation
 
@@ -33,26 +34,33 @@ class Placer:
 
     def find(self, pod: PodState, bounds: Bounds = UNBOUNDED) -> Placement | Failure:
         if refusal := self.admit(pod):
-            return refused(refusal, self._nodes)
+            return refused(refusal, self._nodes, bounds)
         if not self._nodes.count:
             return rejected_everywhere((), self._nodes)
+        explained = self.explains is not None and self.explains(pod)
+        held = self._nodes.by_name[pod.hold.node] if pod.hold else None
+        if held and not self.passes(pod, held, bounds):
+            held = None
+        if held and not explained:
+            return Placement(held)
         view = self.views.of(pod)
         totals, wide_filters = self._feasible_totals(pod, view, bounds)
         slot = int(totals.argmax())
         if totals[slot] == INFEASIBLE:
             filters = self._in_order([*view.filters, *wide_filters])
             failure = rejected_everywhere(filters, self._nodes)
-            failure.explanation = self._explain(pod, filters, [])
+            failure.bounds = bounds
+            failure.explanation = self._explain(filters, []) if explained else None
             return failure
 
         scorers = self._relative_scorers(pod, view, bounds)
         relative: WeightedScores = []
         if scorers or bounds.narrow:
             slot = self._best_among_feasible(totals, scorers, bounds, relative)
-        placement = Placement(self._nodes.at(slot))
-        if self.explains and self.explains(pod):
+        placement = Placement(held or self._nodes.at(slot))
+        if explained:
             local = [(name, weight, scorer.score(ALL)) for name, weight, scorer in view.scorers]
-            placement.explanation = self._explain(pod, self._in_order([*view.filters, *wide_filters]), local + relative)
+            placement.explanation = self._explain(self._in_order([*view.filters, *wide_filters]), local + relative)
         return placement
 
     def is_hopeless(self, pod: PodState, bounds: Bounds) -> bool:
@@ -61,7 +69,49 @@ class Placer:
             return not refusal.resolvable
         if self.feasible(pod, bounds).any():
             return False
-        return not rejected_everywhere(self.filters(pod, bounds), self._nodes).is_resolvable
+        view = self.views.of(pod)
+        filters = self._in_order([*view.filters, *self._feasible_totals(pod, view, bounds)[1]])
+        return not rejected_everywhere(filters, self._nodes).is_resolvable
+
+    def passes(self, pod: PodState, node: NodeState, bounds: Bounds = UNBOUNDED) -> bool:
+        """Whether one node passes every filter, with and without the pods that it is held for."""
+        if self._first_rejecting(pod, node, bounds):
+            return False
+        return not node.holders or not self._rejecting_beside_holders(pod, node, bounds)
+
+    def _first_rejecting(self, pod: PodState, node: NodeState, bounds: Bounds) -> Filter | None:
+        view = self.views.of(pod)
+        for check in view.filters:
+            if check.rejects(node.slot):
+                return check
+        return next((check for check in self._wide_filters(pod, view, bounds) if check.rejects(node.slot)), None)
+
+    def _rejecting_beside_holders(self, pod: PodState, node: NodeState, bounds: Bounds) -> Filter | None:
+        with Trial(self.cluster) as trial:
+            for holder in self.cluster.holds.against(pod, node):
+                trial.suppose_on(holder, node)
+            return self._first_rejecting(pod, node, bounds) if trial.mark else None
+
+    def _held_filters(self, pod: PodState, filters: list[Filter], totals: Floats, bounds: Bounds) -> list[Filter]:
+        """What other pods' holds add. Amounts are taken off all nodes at once; any other clash needs a trial."""
+        holds = self.cluster.holds
+        added = [
+            check.beside(lambda resource: holds.amount_against(pod, resource)) for check in filters if check.requests
+        ]
+        weighing = [check for check in filters if check.weighs_pods]
+        clashing = {
+            node
+            for holder, node in holds.holders.items()
+            if holder.pod.shape.pod_affinity or (weighing and any(check.weight(holder) > 0 for check in weighing))
+        }
+        masks: dict[tuple[str, str], Mask] = {}
+        for node in clashing:
+            if totals[node.slot] == INFEASIBLE or any(check.rejects(node.slot) for check in added):
+                continue
+            if check := self._rejecting_beside_holders(pod, node, bounds):
+                mask = masks.setdefault((check.plugin, check.message), np.zeros(self._nodes.capacity, np.bool_))
+                mask[node.slot] = True
+        return added + [FixedFilter(*key, masks[key], resolvable=True) for key in sorted(masks)]
 
     def feasible(self, pod: PodState, bounds: Bounds = UNBOUNDED) -> Mask:
         """The nodes that pass every filter, whether or not the pod is admitted."""
@@ -84,6 +134,10 @@ class Placer:
         view = self.views.of(pod)
         return self._in_order([*view.filters, *self._wide_filters(pod, view, bounds)])
 
+    def looks_beyond_nodes(self, pod: PodState) -> bool:
+        """Whether pods on one node can make a filter reject another."""
+        return any(check.weighs_pods for check in self._wide_filters(pod, self.views.of(pod), UNBOUNDED))
+
     def _wide_filters(self, pod: PodState, view: View, bounds: Bounds) -> list[Filter]:
         filters = list(bounds.filters)
         for plugin in view.lineup.wide_filters:
@@ -94,10 +148,10 @@ class Placer:
         totals = self.views.totals(view)
         filters = self._wide_filters(pod, view, bounds)
         if filters:
-            rejected = filters[0].rejects(ALL)
-            for check in filters[1:]:
-                rejected = rejected | check.rejects(ALL)
-            totals = np.where(rejected, INFEASIBLE, totals)
+            totals = _without_rejected(totals, filters)
+        if self.cluster.holds.holders:
+            held = self._held_filters(pod, [*view.filters, *filters], totals, bounds)
+            totals, filters = _without_rejected(totals, held), [*filters, *held]
         return totals, filters
 
     def _relative_scorers(self, pod: PodState, view: View, bounds: Bounds) -> list[tuple[str, int, RelativeScorer]]:
@@ -127,9 +181,7 @@ class Placer:
     def _in_order(self, filters: list[Filter]) -> list[Filter]:
         return sorted(filters, key=lambda check: self._position[check.plugin])
 
-    def _explain(self, pod: PodState, filters: list[Filter], scored: WeightedScores) -> Explanation | None:
-        if not (self.explains and self.explains(pod)):
-            return None
+    def _explain(self, filters: list[Filter], scored: WeightedScores) -> Explanation:
         shape = (self._nodes.capacity,)
         verdicts = [(check.plugin, np.broadcast_to(check.rejects(ALL), shape).tolist()) for check in filters]
         columns = [
@@ -146,3 +198,10 @@ class Placer:
             )
 
         return {node.name: explain(node) for node in sorted(self._nodes, key=lambda node: node.name)}
+
+
+def _without_rejected(totals: Floats, filters: list[Filter]) -> Floats:
+    totals = totals.copy()
+    for check in filters:
+        np.copyto(totals, INFEASIBLE, where=check.rejects(ALL))
+    return totals

@@ -12,14 +12,19 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from streams.engine.changes import Changes
 from streams.engine.checks import Filter, Refusal, RelativeScorer, Scorer
-from streams.engine.groups import Group, Layout
+from streams.engine.columns import Mask
+from streams.engine.groups import Group, Layout, PlacedGang
 from streams.engine.nodes import NodeState
+from streams.engine.outcomes import Plan
 from streams.engine.pods import PodState
 from streams.engine.step import Gauge
 from streams.model.objects import Object
+from streams.model.pod import Shape
 
 if TYPE_CHECKING:
     from streams.engine.cluster import Cluster
+    from streams.engine.victim_search import VictimSearch
+    from streams.engine.victim_table import Sheet
 
 # Given a pod that stands for all that wait with its shape and verdict: could the news help them?
 WakeTest = Callable[[PodState], bool]
@@ -58,6 +63,12 @@ class Plugin:
     def on_release(self, pod: PodState, node: NodeState) -> None:
         pass
 
+    def on_hold(self, pod: PodState, sign: int) -> None:
+        """The pod starts (1) or stops (-1) holding a node."""
+
+    def before_cycle(self) -> None:
+        pass
+
     def on_time(self, before_us: int) -> None:
         """The clock has moved. Called before a batch's events."""
 
@@ -68,6 +79,9 @@ class Plugin:
 
     def group_of(self, pod: PodState) -> Group | None:
         """The pods that take their turn with this one."""
+        return None
+
+    def gang_named(self, name: str) -> PlacedGang | None:
         return None
 
     def groups(self) -> Iterable[Group]:
@@ -103,6 +117,28 @@ class Plugin:
     def wide_scorer(self, pod: PodState) -> RelativeScorer | None:
         return None
 
+    # Making room.
+
+    def may_preempt(self) -> bool:
+        """False if `preempts_for` is, for every parked pod."""
+        return False
+
+    def preempts_for(self, pod: PodState, for_group: bool | None) -> bool:
+        """A quick test of whether it could find any victim. `for_group` is as in `Preemption.plugins_for`."""
+        return False
+
+    def find_victims(self, search: VictimSearch) -> Plan | None:
+        """It leaves the cluster as it found it."""
+        return None
+
+    def might_take(self, search: VictimSearch, sheet: Sheet) -> Mask:
+        """By row and column, every pod that it could make a victim, and perhaps more."""
+        raise NotImplementedError
+
+    def protects(self, pod: PodState) -> Callable[[Shape], bool] | None:
+        """A test for the pods that this one may not take by priority alone, as for `Sheet.by_tenant`."""
+        return None
+
     # When to try again. The answers may depend on rows and on the batch, never on a cache.
 
     def eased_nodes(self, changes: Changes) -> Collection[NodeState]:
@@ -112,6 +148,10 @@ class Plugin:
     def take_news(self, changes: Changes) -> WakeTest | None:
         """A test for the pods that it rejected by other means. None if nothing could help any."""
         return None
+
+    def could_now_preempt(self, pod: PodState, changes: Changes) -> bool:
+        """Whether it could find victims for a new reason of its own, beyond room on a node or others' news."""
+        return False
 
     def take_woken(self) -> Iterable[PodState]:
         """Pending pods that are due a turn, whatever rejected them."""
@@ -136,6 +176,8 @@ class Hooks:
         supposing = [plugin for plugin in plugins if plugin.hears_suppositions]
         self.grouping = overriding(plugins, "group_of")
         self.laying_out = overriding(plugins, "layout_of")
+        self.protecting = overriding(plugins, "protects")
+        self.hold = [plugin.on_hold for plugin in overriding(plugins, "on_hold")]
         self.add = [plugin.on_add for plugin in overriding(plugins, "on_add")]
         self.remove = [plugin.on_remove for plugin in overriding(plugins, "on_remove")]
         self.counting = overriding(plugins, "on_assign")

@@ -11,11 +11,14 @@ from streams.engine.nodes import NodeState
 from streams.engine.policy import Profile
 from streams.model.pod import Pod
 from streams.model.records import PodReference, Status
+from streams.model.times import SECOND_US
 
 if TYPE_CHECKING:
     from streams.engine.queue import Line
 
 QueueOrder = tuple[int, int, str, str]
+
+PATIENCE_US = 30 * 60 * SECOND_US  # for a victim to go; and then before it can be a victim again
 
 _BEFORE_ANY_TIME = -(2**62)
 
@@ -34,6 +37,7 @@ class Hold(Struct, frozen=True, rename="camel"):
     node: str
     victims: tuple[tuple[str, str], ...]  # the key and UID of each pod that it waits for
     exclusive: bool  # no priority overrides it
+    group: str = ""  # the group whose holds all end with this one
 
 
 class Departure(Struct, frozen=True, rename="camel"):
@@ -123,6 +127,25 @@ class PodState:
     @property
     def backoff_until_us(self) -> int | None:
         return self.progress.backoff_until_us if self.progress else None
+
+    @property
+    def is_leaving(self) -> bool:
+        return (
+            self.progress is not None and self.progress.departure is not None and bool(self.progress.departure.eviction)
+        )
+
+    @property
+    def is_evictable(self) -> bool:
+        return self.priority_known and (self.progress is None or self.progress.spared_until_us is None)
+
+    @property
+    def deadline_us(self) -> int | None:
+        """When its backoff ends, it is given up on as a victim, or it may be one again. At most one applies."""
+        if self.progress is None:
+            return None
+        if self.progress.departure:
+            return self.progress.departure.since_us + PATIENCE_US
+        return self.progress.spared_until_us or self.progress.backoff_until_us
 
     def has_uid(self, uid: str) -> bool:
         """A missing UID, on either side, matches any."""

@@ -1,15 +1,21 @@
 """Upper bounds on how many of a group's members can be placed, so that doomed attempts need not be made."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 
 import numpy as np
 
 from streams.engine.checks import Refusal
-from streams.engine.columns import Floats, Integers
+from streams.engine.columns import ALL, Floats, Integers
 from streams.engine.domain_search import Candidates
-from streams.engine.groups import WHOLE_CLUSTER, Group, Layout, Partition, count_shapes
+from streams.engine.groups import UNBOUNDED, WHOLE_CLUSTER, Group, Layout, Partition, count_shapes
 from streams.engine.placer import Placer
+from streams.engine.plugin import Plugin
 from streams.engine.pods import PodState
+from streams.engine.victim_search import VictimSearch
+
+VictimFinders = Callable[[PodState], list[Plugin]]
+
+_EVERYWHERE = np.array([WHOLE_CLUSTER])
 
 
 class Prospects:
@@ -18,12 +24,16 @@ class Prospects:
     def __init__(self, placer: Placer) -> None:
         self._placer = placer
         self._room: dict[Hashable, Floats] = {}
+        self._room_with_victims: dict[Hashable, Floats] = {}
 
-    def might_fit(self, group: Group, member: PodState) -> bool:
+    def might_fit(self, group: Group, member: PodState, plugins: VictimFinders | None = None) -> bool:
+        """With `plugins`, once the victims that they might find are gone."""
         layout = self._placer.cluster.layout_of(group, member)
         domains = layout.candidates(None, WHOLE_CLUSTER) if layout else _EVERYWHERE
         if isinstance(domains, Refusal):
             return False
+        if plugins:
+            return max(self.most_with_victims(group, layout, domains.tolist(), plugins)) >= max(1, group.fewest_needed)
         return bool(self._most(group.shapes, layout, domains).max() >= max(1, group.fewest_needed))
 
     def candidates(
@@ -44,6 +54,37 @@ class Prospects:
         domains = layout.rank(domains, partition, added, room)
         return Candidates(domains.tolist(), self._most(count_shapes(members), layout, domains).astype(int).tolist())
 
+    def most_with_victims(
+        self, group: Group, layout: Layout | None, domains: Sequence[int], plugins: VictimFinders
+    ) -> list[int]:
+        """For each domain, if every pod that might be a victim were gone."""
+        most = np.zeros(len(domains))
+        for pod, count in group.shapes:
+            takers = plugins(pod)
+            key = (pod.pod.shape, layout.network if layout else None, *takers)
+            if key not in self._room_with_victims:
+                copies = self._copies_with_victims(pod, takers)
+                self._room_with_victims[key] = layout.sums(copies) if layout else copies.sum(keepdims=True)
+            most += np.minimum(self._room_with_victims[key][domains], count)
+        return [int(count) for count in most]
+
+    def _copies_with_victims(self, pod: PodState, plugins: list[Plugin]) -> Floats:
+        if not plugins:
+            return self._placer.most_copies(pod)
+        nodes = self._placer.cluster.nodes
+        search, local_filters = VictimSearch(self._placer, pod, UNBOUNDED, None), self._placer.views.of(pod).filters
+        sheet = search.sheet(nodes.present)
+        gone = np.logical_or.reduce([plugin.might_take(search, sheet) for plugin in plugins])
+        copies = np.where(nodes.present, float(len(self._placer.cluster.pods)), 0.0)
+        for check in local_filters:
+            for resource, amount in check.requests.items():
+                free = nodes.free(resource).astype(np.float64)
+                free[sheet.slots] += (sheet.requests(resource) * gone).sum(axis=0)
+                np.minimum(copies, np.floor(free / amount), out=copies, where=~sheet.table.overfull)
+            if not check.requests and not check.weighs_pods:
+                np.copyto(copies, 0.0, where=check.rejects(ALL))
+        return np.maximum(copies, 0.0)
+
     def _most(self, shapes: Sequence[tuple[PodState, int]], layout: Layout | None, domains: Integers) -> Floats:
         most = np.zeros(len(domains))
         for pod, count in shapes:
@@ -56,6 +97,3 @@ class Prospects:
             copies = self._placer.most_copies(pod)
             self._room[key] = layout.sums(copies) if layout else copies.sum(keepdims=True)
         return self._room[key]
-
-
-_EVERYWHERE = np.array([WHOLE_CLUSTER])

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import heapq
 from bisect import bisect_left, insort
+from collections import Counter
 from collections.abc import Hashable, Iterator
 
 from streams.engine.pods import PodState, QueueOrder, Verdict
@@ -29,9 +30,10 @@ class Line:
 
 
 class Cohort:
-    __slots__ = ("key", "lines", "size", "verdict")
+    __slots__ = ("key", "lines", "priority", "size", "verdict")
 
-    def __init__(self, verdict: Verdict, key: Hashable) -> None:
+    def __init__(self, verdict: Verdict, key: Hashable, priority: int) -> None:
+        self.priority = priority
         self.verdict = verdict
         self.key = key
         self.lines: dict[Hashable, Line] = {}
@@ -47,6 +49,7 @@ class Queue:
     def __init__(self) -> None:
         self.cohorts: dict[Verdict, dict[Hashable, Cohort]] = {}
         self.cohort_count = 0
+        self.priorities: Counter[int] = Counter()  # how many cohorts have each
         self.due: dict[PodState, QueueOrder] = {}
         self._heap: list[tuple[QueueOrder, int, PodState]] = []
         self._newly_due: list[PodState] = []
@@ -86,15 +89,16 @@ class Queue:
         self.due.pop(pod, None)
         membership = pod.pod.membership
         apart = pod.key if pod.hold or pod.backoff_until_us is not None else None
-        key = (pod.pod.shape, membership and membership.gang, apart)
+        key = (pod.pod.shape, pod.priority, membership and membership.gang, apart)
         if pod.line and pod.line.cohort.verdict == verdict and pod.line.cohort.key == key:
             pod.line.awake = False
             return
         self.remove(pod)
         cohorts = self.cohorts.setdefault(verdict, {})
         if key not in cohorts:
-            cohorts[key] = Cohort(verdict, key)
+            cohorts[key] = Cohort(verdict, key, pod.priority)
             self.cohort_count += 1
+            self.priorities[pod.priority] += 1
         cohort, identity = cohorts[key], pod.pod.identity
         if identity not in cohort.lines:
             cohort.lines[identity] = Line(cohort, identity)
@@ -123,6 +127,7 @@ class Queue:
         del cohort.lines[line.key]
         if not cohort.lines:
             self.cohort_count -= 1
+            self.priorities -= Counter([cohort.priority])
             del self.cohorts[cohort.verdict][cohort.key]
             if not self.cohorts[cohort.verdict]:
                 del self.cohorts[cohort.verdict]

@@ -44,12 +44,14 @@ class Trial:
 
     def suppose_gone(self, pod: PodState) -> None:
         self._moves.append(_Move(pod, pod.node, supposed=True))
+        self._cluster.supposed_gone.append(pod)
         self._cluster.release(pod, supposed=True)
 
     def undo_to(self, mark: int) -> None:
         while len(self._moves) > mark:
             pod, taken_from, supposed = self._moves.pop()
             if taken_from:
+                self._cluster.supposed_gone.pop()
                 self._cluster.assign(pod, taken_from, supposed=supposed)
             else:
                 self._cluster.release(pod, supposed=supposed)

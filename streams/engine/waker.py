@@ -5,38 +5,26 @@ only when one of those plugins has news for it, or when a node that changed now 
 group that failed as a whole names only what stopped one member, so any plugin's news may help it.
 """
 
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from collections.abc import Collection
 
 import numpy as np
 
 from streams.engine.changes import Changes
 from streams.engine.columns import At, Values
 from streams.engine.groups import Group
-from streams.engine.nodes import NO_SLOT, NodeState
+from streams.engine.news import News
 from streams.engine.placer import Placer
 from streams.engine.plugin import WakeTest, overriding
 from streams.engine.pods import PodState, Verdict
+from streams.engine.preemption import Preemption
 from streams.engine.prospects import Prospects
 from streams.engine.queue import Cohort
-
-
-@dataclass(slots=True)
-class _News:
-    changes: Changes
-    eased: dict[str, Collection[NodeState]]  # by plugin
-    tests: dict[str, WakeTest]  # likewise
-    woken: list[PodState]
-
-    def eased_slots(self, plugins: Iterable[str]) -> At | None:
-        slots = list({node.slot for name in plugins for node in self.eased.get(name, ())} - {NO_SLOT})
-        if not slots:
-            return None
-        return slots[0] if len(slots) == 1 else np.array(slots)
+from streams.engine.victim_news import VictimNews
 
 
 class Waker:
-    def __init__(self, placer: Placer) -> None:
+    def __init__(self, placer: Placer, preemption: Preemption) -> None:
+        self._preemption = preemption
         self._cluster = placer.cluster
         self._placer = placer
         self._easing = overriding(self._cluster.plugins, "eased_nodes")
@@ -49,21 +37,28 @@ class Waker:
         queue, news = self._cluster.queue, self._take_news()
         for pod in news.woken:
             queue.activate(pod)
+        for pod in news.changes.woken:
+            if pod.pending:
+                self._activate_with_group(pod)
         if news.changes.groups:
             for cohort in queue.all_cohorts():
                 self._wake_if(lambda pod: pod.pod.membership is not None, cohort)
+        if not queue.cohorts:
+            return
         prospects = Prospects(self._placer)
+        for_victims = VictimNews(self._placer, self._preemption, news, prospects)
         for verdict, cohorts in queue.cohorts.items():
-            if test := self._test_for(verdict, news, prospects):
+            tests = [self._test_for(verdict, news, prospects), for_victims.test_for(verdict)]
+            for test in filter(None, tests):
                 for cohort in cohorts.values():
                     self._wake_if(test, cohort)
 
     def discard_news(self) -> None:
         self._take_news()
 
-    def _take_news(self) -> _News:
+    def _take_news(self) -> News:
         changes, self._cluster.changes = self._cluster.changes, Changes()
-        return _News(
+        return News(
             changes,
             {plugin.name: nodes for plugin in self._easing if (nodes := plugin.eased_nodes(changes))},
             {plugin.name: test for plugin in self._with_news if (test := plugin.take_news(changes))},
@@ -71,20 +66,24 @@ class Waker:
         )
 
     def _wake_if(self, test: WakeTest, cohort: Cohort) -> None:
-        queue, pod = self._cluster.queue, cohort.sample
+        pod = cohort.sample
         try:
             if not test(pod):
                 return
-            group = self._cluster.group_of(pod)
+            if self._cluster.group_of(pod):
+                self._activate_with_group(pod)
+                return
         except Exception:
-            group = None  # its turn meets the same fault, and reports it
-        if group is None:
-            queue.wake(cohort)
-        else:  # all of them, since a group stands in the queue where its first member does
-            for member in group.pending:
-                queue.activate(member)
+            pass  # its turn meets the same fault, and reports it
+        self._cluster.queue.wake(cohort)
 
-    def _test_for(self, verdict: Verdict, news: _News, prospects: Prospects) -> WakeTest | None:
+    def _activate_with_group(self, pod: PodState) -> None:
+        """A group stands in the queue where its first member does."""
+        group = self._cluster.group_of(pod)
+        for member in group.pending if group else (pod,):
+            self._cluster.queue.activate(member)
+
+    def _test_for(self, verdict: Verdict, news: News, prospects: Prospects) -> WakeTest | None:
         if news.changes.everything or (verdict.status == "Error" and news.changes.freed):
             return lambda _: True
         lone_test = self._lone_test(verdict, news)
@@ -103,7 +102,7 @@ class Waker:
 
         return test
 
-    def _lone_test(self, verdict: Verdict, news: _News) -> WakeTest | None:
+    def _lone_test(self, verdict: Verdict, news: News) -> WakeTest | None:
         tests = [news.tests[name] for name in verdict.plugins if name in news.tests]
         if (at := news.eased_slots(verdict.plugins)) is not None:
             tests.append(lambda pod: self._passes_somewhere(pod, verdict.plugins, at))
@@ -112,7 +111,7 @@ class Waker:
         return tests[0] if tests else None
 
     def _could_help_group(
-        self, group: Group, pod: PodState, verdict: Verdict, news: _News, at: At | None, prospects: Prospects
+        self, group: Group, pod: PodState, verdict: Verdict, news: News, at: At | None, prospects: Prospects
     ) -> bool:
         if len(verdict.plugins) == 1:  # no node was examined, for lack of resources in all
             return bool(news.changes.freed) and group.lacking_resources() is None

@@ -5,13 +5,13 @@ from collections.abc import Collection, Iterator, Sequence
 from streams.engine.changes import Changes
 from streams.engine.checks import Filter
 from streams.engine.cluster import Cluster
-from streams.engine.columns import At, Values
-from streams.engine.counts import NodeSums
+from streams.engine.counts import NodeSums, Unclaimed
 from streams.engine.nodes import NodeState
 from streams.engine.plugin import Plugin
 from streams.engine.pods import PodState
-from streams.model.pod import HostPort
+from streams.model.pod import HostPort, Shape
 
+_MESSAGE = "node(s) didn't have free ports for the requested pod ports"
 _EVERY_ADDRESS = "0.0.0.0"
 
 # Port, protocol and address. The address None counts the port's users on any address.
@@ -24,44 +24,32 @@ def _clashing_keys(ports: Sequence[HostPort]) -> Iterator[_PortKey]:
             yield port.port, port.protocol, address
 
 
-def _taken_keys(ports: Sequence[HostPort]) -> Iterator[_PortKey]:
-    for port in ports:
+def _taken_keys(shape: Shape) -> Iterator[_PortKey]:
+    for port in shape.host_ports:
         yield port.port, port.protocol, port.ip
         yield port.port, port.protocol, None
 
 
-class _FreePorts(Filter):
-    plugin = "NodePorts"
-    message = "node(s) didn't have free ports for the requested pod ports"
-
-    def __init__(self, users: NodeSums[_PortKey], ports: Sequence[HostPort]) -> None:
-        self._users = users
-        self._keys = frozenset(_clashing_keys(ports))
-
-    def rejects(self, at: At) -> Values:
-        return sum(self._users.column(key)[at] for key in self._keys) > 0
-
-
 class NodePorts(Plugin):
-    name = _FreePorts.plugin
+    name = "NodePorts"
 
     def __init__(self, cluster: Cluster) -> None:
         super().__init__(cluster)
         self._users: NodeSums[_PortKey] = NodeSums(self.nodes)
 
     def on_assign(self, pod: PodState, node: NodeState) -> None:
-        if ports := pod.pod.shape.host_ports:
-            for key in _taken_keys(ports):
+        if pod.pod.shape.host_ports:
+            for key in _taken_keys(pod.pod.shape):
                 self._users.add(key, node.slot, 1)
 
     def on_release(self, pod: PodState, node: NodeState) -> None:
-        if ports := pod.pod.shape.host_ports:
-            for key in _taken_keys(ports):
+        if pod.pod.shape.host_ports:
+            for key in _taken_keys(pod.pod.shape):
                 self._users.add(key, node.slot, -1)
 
     def local_filters(self, pod: PodState) -> Sequence[Filter]:
         ports = pod.pod.shape.host_ports
-        return (_FreePorts(self._users, ports),) if ports else ()
+        return (Unclaimed(self.name, _MESSAGE, self._users, _clashing_keys(ports), _taken_keys),) if ports else ()
 
     def eased_nodes(self, changes: Changes) -> Collection[NodeState]:
         return changes.freed if any(pod.shape.host_ports for pod in changes.left) else ()

@@ -4,6 +4,7 @@ from streams.engine.plugin import Plugin
 from streams.plugins.balanced_allocation.plugin import BalancedAllocation
 from streams.plugins.coscheduling.plugin import Coscheduling
 from streams.plugins.default_binder import DefaultBinder
+from streams.plugins.default_preemption.plugin import DefaultPreemption
 from streams.plugins.elastic_quota.plugin import ElasticQuotas
 from streams.plugins.image_locality import ImageLocality
 from streams.plugins.load_aware.plugin import LoadAwareScheduling
@@ -12,7 +13,11 @@ from streams.plugins.node_affinity.plugin import NodeAffinity
 from streams.plugins.node_ports import NodePorts
 from streams.plugins.node_resources_fit.plugin import NodeResourcesFit
 from streams.plugins.node_unschedulable import NodeUnschedulable
+from streams.plugins.pod_affinity.plugin import InterPodAffinity
 from streams.plugins.taint_toleration import TaintToleration
+from streams.plugins.topology_spread.plugin import PodTopologySpread
+from streams.plugins.unsupported import Unsupported
+from streams.plugins.volume_binding.plugin import VolumeBinding
 
 PLUGINS: tuple[type[Plugin], ...] = (
     DefaultBinder,
@@ -24,7 +29,12 @@ PLUGINS: tuple[type[Plugin], ...] = (
     NodeResourcesFit,
     BalancedAllocation,
     ImageLocality,
+    VolumeBinding,
+    PodTopologySpread,
+    InterPodAffinity,
     LoadAwareScheduling,
+    Unsupported,
     ElasticQuotas,
     Coscheduling,
+    DefaultPreemption,
 )

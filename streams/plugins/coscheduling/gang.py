@@ -1,7 +1,10 @@
 """One gang: its members, and what defines it."""
 
+from collections import Counter
+from functools import cached_property
 from typing import Literal
 
+from streams.engine.groups import PlacedGang
 from streams.engine.pods import PodState
 from streams.model.gang import GangDefinition, Membership, PodGroup, TopologyRequest
 
@@ -60,7 +63,16 @@ class Gang:
     def placed(self) -> list[PodState]:
         return self.by_state["held"] + self.by_state["running"]
 
+    @cached_property
+    def as_victim(self) -> PlacedGang:
+        requests: Counter[str] = Counter()
+        for pod in self.placed:
+            requests.update(pod.pod.shape.requests)
+        minimum = self.definition.min_member if self.definition else 0
+        return PlacedGang(self.placed, minimum, requests, min((pod.priority for pod in self.placed), default=0))
+
     def survey(self) -> None:
+        vars(self).pop("as_victim", None)
         self.by_state = {state: [] for state in self.by_state}
         for pod in self.members.values():
             if state := member_state(pod):

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Self
 
 from streams.engine.cluster import Cluster
-from streams.engine.groups import Group
+from streams.engine.groups import Group, PlacedGang
 from streams.engine.plugin import Plugin
 from streams.engine.pods import PodState
 from streams.engine.step import Gauge
@@ -62,6 +62,10 @@ class Coscheduling(Plugin):
             return None
         profile = pod.profile or self.cluster.policy.profiles[0]
         return self._unit(membership(pod).gang, profile.args[self.name].default_match_policy)
+
+    def gang_named(self, name: str) -> PlacedGang | None:
+        self._survey()
+        return self._roster.gangs[name].as_victim if name in self._roster.gangs else None
 
     def groups(self) -> Iterable[Group]:
         members = (min(gang.members) for gang in self._roster.gangs.values() if gang.members)

@@ -48,6 +48,7 @@ class Unit:
         )
         self.incomplete = self._why_incomplete()
         self.fewest_needed = self._fewest_needed()
+        self.needs_only_numbers = not self.partitions
 
     def _add(self, gang: Gang, default_policy: str, *, started: bool) -> None:
         definition = gang.definition or GangDefinition()
@@ -96,6 +97,9 @@ class Unit:
     @cached_property
     def shapes(self) -> list[tuple[PodState, int]]:
         return count_shapes(self.members)
+
+    def preempts_by_priority(self, first: PodState) -> bool:
+        return NAME in first.rules.post_filters and bool(first.rules.args[NAME].enable_preemption)
 
     def need(self) -> Shortfalls:
         return self._shortfalls.copy()

@@ -30,9 +30,9 @@ class Allowance(NamedTuple):
         return self.used + self.request > self.limit
 
 
-def allowances(leaf: Quota, shape: Shape, *, check_parents: bool) -> Iterator[Allowance]:
+def allowances(leaf: Quota, shape: Shape, *, check_parents: bool, without_leaving: bool = False) -> Iterator[Allowance]:
     """In the order in which they are tested."""
-    yield from _within_runtime(leaf, shape)
+    yield from _within_runtime(leaf, shape, without_leaving)
     if not shape.preemptible:
         for resource, request in shape.requests.items():
             if resource in leaf.spec.min:
@@ -41,13 +41,13 @@ def allowances(leaf: Quota, shape: Shape, *, check_parents: bool) -> Iterator[Al
     if check_parents:
         for ancestor in leaf.lineage():
             if ancestor is not leaf:
-                yield from _within_runtime(ancestor, shape)
+                yield from _within_runtime(ancestor, shape, without_leaving)
 
 
-def _within_runtime(quota: Quota, shape: Shape) -> Iterator[Allowance]:
+def _within_runtime(quota: Quota, shape: Shape, without_leaving: bool) -> Iterator[Allowance]:
     for resource, request in shape.requests.items():
         if resource in quota.runtime:
-            used = quota.used[resource] + quota.sums["held"][resource]
+            used = (quota.staying(resource) if without_leaving else quota.used[resource]) + quota.sums["held"][resource]
             yield Allowance(quota, resource, quota.runtime[resource], used, request)
 
 

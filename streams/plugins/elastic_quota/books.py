@@ -1,8 +1,10 @@
 """Sums pods into their quotas."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 
 from streams.engine.cluster import Cluster
+from streams.engine.pods import PodState
 from streams.model.node import Node
 from streams.model.objects import Amounts
 from streams.model.pod import Shape
@@ -19,7 +21,7 @@ _PINNED: dict[Sum, Sum] = {"requested": "pinned_requested", "used": "pinned_used
 class Account:
     """The pods that always share a quota. A change of the tree moves accounts, and so need not visit pods."""
 
-    __slots__ = ("fault", "pod_count", "preemptible", "quota", "sums")
+    __slots__ = ("fault", "placed", "pod_count", "preemptible", "quota", "sums")
 
     quota: Quota  # the default quota, if there is a fault
     fault: str
@@ -27,7 +29,8 @@ class Account:
     def __init__(self, preemptible: bool) -> None:
         self.preemptible = preemptible
         self.pod_count = 0
-        self.sums: dict[Sum, defaultdict[str, int]] = {name: defaultdict(int) for name in _PINNED}
+        self.sums: dict[Sum, defaultdict[str, int]] = {name: defaultdict(int) for name in (*_PINNED, "leaving")}
+        self.placed: dict[int, dict[PodState, None]] = {}  # its pods that are on a node, by priority
 
 
 class Books:
@@ -39,14 +42,12 @@ class Books:
         for node in cluster.all(Node).values():
             self.allocatable.update(node.allocatable)
         self.tree_is_stale = False
-        self.frozen = False  # runtimes stand still while victims are sought
         self._build()
 
     def refresh(self) -> None:
         if self.tree_is_stale:
             self._build()
-        if not self.frozen:
-            self.runtimes.refresh()
+        self.runtimes.refresh()
 
     def account(self, shape: Shape) -> Account:
         key = (shape.namespace, shape.quota_name, shape.preemptible)
@@ -66,7 +67,33 @@ class Books:
         account.pod_count += sign
         self.add(account, "requested", shape.requests, sign)
         if not account.pod_count:
+            self._accounts_in[account.quota].remove(account)
             del self._accounts[shape.namespace, shape.quota_name, shape.preemptible]
+
+    def count_placed(self, pod: PodState, sign: int) -> None:
+        shape = pod.pod.shape
+        account = self.account(shape)
+        self.add(account, "used", shape.requests, sign)
+        if pod.progress and pod.is_leaving:
+            self.add(account, "leaving", shape.requests, sign)
+        if sign > 0:
+            account.placed.setdefault(pod.priority, {})[pod] = None
+        else:
+            del account.placed[pod.priority][pod]
+            if not account.placed[pod.priority]:
+                del account.placed[pod.priority]
+
+    def has_pod_below(self, leaf: Quota, priority: int) -> bool:
+        return any(min(account.placed, default=priority) < priority for account in self._accounts_in[leaf])
+
+    def pods_under(self, top: Quota, *, below_priority: int | None) -> Iterator[PodState]:
+        """Those that are on a node."""
+        for account in self._accounts_in[top]:
+            for priority, pods in account.placed.items():
+                if below_priority is None or priority < below_priority:
+                    yield from pods
+        for child in top.children:
+            yield from self.pods_under(child, below_priority=below_priority)
 
     def add(self, account: Account, name: Sum, amounts: Amounts, sign: int) -> None:
         sums = account.sums[name]
@@ -78,6 +105,7 @@ class Books:
         self.tree_is_stale = False
         self.tree = Tree(self._cluster.all(ElasticQuota).values(), self._args)
         self.runtimes = Runtimes(self.tree, self._args, self.allocatable)
+        self._accounts_in: defaultdict[Quota, set[Account]] = defaultdict(set)
         for key, account in self._accounts.items():
             self._resolve(key, account)
             for name, sums in account.sums.items():
@@ -86,6 +114,7 @@ class Books:
     def _resolve(self, key: _AccountKey, account: Account) -> None:
         found = self.tree.quota_for(key[0], key[1])
         account.quota, account.fault = (self.tree.default, found) if isinstance(found, str) else (found, "")
+        self._accounts_in[account.quota].add(account)
 
     def _post(self, account: Account, name: Sum, amounts: Amounts, sign: int) -> None:
         if not account.fault:
@@ -93,10 +122,12 @@ class Books:
         elif name == "used":  # without a quota to wait in, a pod counts only while it is on a node
             self._charge(account, "requested", amounts, sign)
             self._charge(account, "used", amounts, sign)
+        elif name == "leaving":
+            self._charge(account, name, amounts, sign)
 
     def _charge(self, account: Account, name: Sum, amounts: Amounts, sign: int) -> None:
         self._sum_up(account.quota, name, amounts, sign)
-        if not account.preemptible:
+        if not account.preemptible and name in _PINNED:
             self._sum_up(account.quota, _PINNED[name], amounts, sign)
 
     def _sum_up(self, leaf: Quota, name: Sum, amounts: Amounts, sign: int) -> None:

@@ -1,22 +1,36 @@
 """ElasticQuota: teams share the cluster through a tree of quotas, and borrow what the others leave idle."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Callable, Iterable
 from typing import Self
 
 from streams.engine.changes import Changes
 from streams.engine.checks import Refusal
 from streams.engine.cluster import Cluster
+from streams.engine.columns import Mask
 from streams.engine.nodes import NodeState
+from streams.engine.outcomes import Plan
 from streams.engine.plugin import Plugin, WakeTest
 from streams.engine.pods import PodState
 from streams.engine.step import Gauge
+from streams.engine.victim_search import VictimSearch
+from streams.engine.victim_table import Sheet
+from streams.model.gang import PodGroup
 from streams.model.node import Node
+from streams.model.objects import PodDisruptionBudget
+from streams.model.pod import Shape
 from streams.model.quota import ROOT_QUOTA, ElasticQuota
 from streams.plugins.elastic_quota import admission
 from streams.plugins.elastic_quota.args import Args
 from streams.plugins.elastic_quota.books import Books
+from streams.plugins.elastic_quota.overdue import Overdue
 from streams.plugins.elastic_quota.quota import Quota
+from streams.plugins.elastic_quota.reclaim.nodes import NodeRanking
+from streams.plugins.elastic_quota.reclaim.rounds import Claimant, Round
+from streams.plugins.elastic_quota.reclaim.search import Reclaim
 from streams.plugins.elastic_quota.reports import Reporter, quota_gauges
+
+_CHANGING_VICTIMS = frozenset({"Eviction", PodDisruptionBudget.kind, PodGroup.kind})
 
 
 class ElasticQuotas(Plugin):
@@ -30,6 +44,9 @@ class ElasticQuotas(Plugin):
         self._args: Args = first.args[self.name]
         self._books = Books(cluster, self._args)
         self._reporter = Reporter(cluster)
+        self._overdue = Overdue(cluster, self._args.delay_evict_time_us)
+        self._eased: set[Quota] = set()  # by the latest news
+        self._runtimes_moved = False  # likewise
 
     def take_over_from(self, previous: Self) -> None:
         self._reporter = previous._reporter
@@ -54,12 +71,19 @@ class ElasticQuotas(Plugin):
             self._books.count_pod(pod.pod.shape, -1)
 
     def on_assign(self, pod: PodState, node: NodeState) -> None:
-        shape = pod.pod.shape
-        self._books.add(self._books.account(shape), "used", shape.requests, 1)
+        self._books.count_placed(pod, 1)
 
     def on_release(self, pod: PodState, node: NodeState) -> None:
+        self._books.count_placed(pod, -1)
+
+    def on_hold(self, pod: PodState, sign: int) -> None:
         shape = pod.pod.shape
-        self._books.add(self._books.account(shape), "used", shape.requests, -1)
+        self._books.add(self._books.account(shape), "held", shape.requests, sign)
+
+    def before_cycle(self) -> None:
+        self._books.refresh()
+        if self._overdue.check(self._books.tree.attached if self._args.monitor_all_quotas else ()):
+            self.cluster.changes.everything = True
 
     def admit(self, pod: PodState) -> Refusal | None:
         if self.name not in pod.rules.pre_filters:
@@ -83,15 +107,64 @@ class ElasticQuotas(Plugin):
         tests = admission.allowances(account.quota, pod.pod.shape, check_parents=self._args.enable_check_parent_quota)
         return min((test.copies for test in tests), default=None)
 
+    def protects(self, pod: PodState) -> Callable[[Shape], bool] | None:
+        """Priority alone never moves capacity between quotas."""
+        if self.name not in pod.rules.pre_filters:
+            return None
+        if self._books.account(pod.pod.shape).quota.built_in:
+            return lambda shape: not shape.preemptible
+        return lambda shape: not (shape.preemptible and self._books.quota_of(shape).built_in)
+
+    def may_preempt(self) -> bool:
+        return self._books.tree.has_objects or not self._args.disable_default_quota_preemption
+
+    def preempts_for(self, pod: PodState, for_group: bool | None) -> bool:
+        account = self._books.account(pod.pod.shape)
+        if account.fault or self.name not in pod.rules.pre_filters or self.name not in pod.rules.post_filters:
+            return False
+        if account.quota is self._books.tree.default and self._args.disable_default_quota_preemption:
+            return False
+        return bool(self.cluster.holds.leaving or self._rounds(self._claimant(pod), by_priority=for_group is not False))
+
+    def _claimant(self, pod: PodState) -> Claimant:
+        self._books.refresh()
+        return Claimant(pod, self._books.account(pod.pod.shape).quota, self._args, self._overdue.names)
+
+    def _rounds(self, claimant: Claimant, *, by_priority: bool) -> list[Round]:
+        within_quota = by_priority and self._books.has_pod_below(claimant.quota, claimant.pod.priority)
+        return claimant.rounds_across_quotas + ([Round.OWN_QUOTA] if within_quota else [])
+
+    def find_victims(self, search: VictimSearch) -> Plan | None:
+        claimant = self._claimant(search.pod)
+        return Reclaim(search, claimant, self._books, self._rounds(claimant, by_priority=search.by_priority)).run()
+
+    def might_take(self, search: VictimSearch, sheet: Sheet) -> Mask:
+        claimant = self._claimant(search.pod)
+        ranking = NodeRanking(search, sheet, claimant, self._books, Counter())
+        gone = sheet.leaving().copy()
+        for search_round in self._rounds(claimant, by_priority=True):
+            gone |= ranking.takeable(search_round)
+        return gone
+
+    def could_now_preempt(self, pod: PodState, changes: Changes) -> bool:
+        claimant = self._claimant(pod)
+        if not _CHANGING_VICTIMS.isdisjoint(changes.kinds) or not self._eased.isdisjoint(claimant.quota.lineage()):
+            return True
+        # A pod that comes, goes or merely asks can move a runtime, or take a quota over its guarantee.
+        shares_moved = changes.arrived or changes.freed or self._runtimes_moved
+        return bool(shares_moved and claimant.rounds_across_quotas)
+
     def take_news(self, changes: Changes) -> WakeTest | None:
         books = self._books
         books.refresh()
         before, books.runtimes.runtime_before = books.runtimes.runtime_before, {}
-        if ElasticQuota.kind in changes.kinds:
-            return lambda _: True
-        eased = {quota for (quota, resource), runtime in before.items() if quota.runtime[resource] > runtime}
+        moved = {key: key[0].runtime[key[1]] - runtime for key, runtime in before.items()}
+        self._runtimes_moved = any(moved.values())
+        eased = self._eased = {quota for (quota, _), rise in moved.items() if rise > 0}
         for shape in {pod.shape for pod in changes.left}:
             eased.update(quota for quota in books.quota_of(shape).lineage() if quota.runtime)
+        if ElasticQuota.kind in changes.kinds:
+            return lambda _: True
         return (lambda pod: self._is_eased(pod, eased)) if eased else None
 
     def _is_eased(self, pod: PodState, eased: set[Quota]) -> bool:
@@ -102,6 +175,9 @@ class ElasticQuotas(Plugin):
         books.refresh()
         self._reporter.report(books.tree, books.runtimes.changed)
         books.runtimes.changed.clear()
+
+    def wake_us(self) -> int | None:
+        return self._overdue.wake_us()
 
     def gauges(self) -> Iterable[Gauge]:
         return quota_gauges(self._books.tree)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Literal
+from typing import Literal, get_args
 
 from streams.model.objects import Amounts
 from streams.model.quota import ROOT_QUOTA, ElasticQuota
@@ -12,9 +12,10 @@ from streams.model.quota import ROOT_QUOTA, ElasticQuota
 DEFAULT_QUOTA = "koordinator-default-quota"
 SYSTEM_QUOTA = "koordinator-system-quota"
 
-# What a quota sums over its pods. "Pinned" pods are those labelled as not preemptible; "held" ones are Preempting.
-Sum = Literal["requested", "used", "held", "pinned_requested", "pinned_used", "pinned_held"]
-SUMS: tuple[Sum, ...] = ("requested", "used", "held", "pinned_requested", "pinned_used", "pinned_held")
+# What a quota sums over its pods. "Pinned" pods are those labelled as not preemptible; "held" ones are Preempting;
+# "leaving" ones have been evicted, and are in "used" too.
+Sum = Literal["requested", "used", "held", "leaving", "pinned_requested", "pinned_used", "pinned_held"]
+SUMS: tuple[Sum, ...] = get_args(Sum)
 
 
 class Quota:
@@ -52,6 +53,9 @@ class Quota:
             return sorted(self.spec.max)
         requested = (resource for resource, amount in self.sums["requested"].items() if amount)
         return sorted({"cpu", "memory", *self.spec.max, *requested})
+
+    def staying(self, resource: str) -> int:
+        return self.used[resource] - self.sums["leaving"][resource]
 
     def request(self, resource: str) -> int:
         requested = self.sums["requested"][resource]

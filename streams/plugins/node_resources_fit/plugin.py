@@ -1,30 +1,34 @@
 """NodeResourcesFit: a pod's requests must fit, and the scoring strategy says which fit is best."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 
 import numpy as np
 
 from streams.engine.changes import Changes
 from streams.engine.checks import Filter, Scorer
 from streams.engine.cluster import Cluster
-from streams.engine.columns import At, Mask, Values, clamp_request
+from streams.engine.columns import At, Floats, Mask, Values, clamp_request
 from streams.engine.counts import NodeSums
 from streams.engine.nodes import NodeState, NodeTable
 from streams.engine.plugin import Plugin
 from streams.engine.pods import PodState
+from streams.model.objects import Amounts
 from streams.plugins.node_resources_fit.args import Args
 from streams.plugins.node_resources_fit.scoring import AllocationScorer
 
 
 class _Fits(Filter):
-    __slots__ = ("_free", "_needs", "_nodes")
+    __slots__ = ("_free", "_nodes", "requests")
 
     plugin = "NodeResourcesFit"
 
-    def __init__(self, nodes: NodeTable, needs: dict[str, int]) -> None:
+    def __init__(self, nodes: NodeTable, requests: Amounts, free: Callable[[str], Values]) -> None:
         self._nodes = nodes
-        self._needs = needs
-        self._free = [(nodes.free(resource), amount) for resource, amount in needs.items()]
+        self.requests = requests
+        self._free = [(free(resource), amount) for resource, amount in requests.items()]
+
+    def beside(self, held: Callable[[str], Floats]) -> Filter:
+        return _Fits(self._nodes, self.requests, lambda resource: self._nodes.free(resource) - held(resource))
 
     def rejects(self, at: At) -> Values:
         if type(at) is int:
@@ -39,18 +43,20 @@ class _Fits(Filter):
         return rejected
 
     def messages(self, rejected: Mask) -> Iterable[tuple[str, int]]:
-        for resource in sorted(self._needs, key=lambda resource: (resource != "pods", resource)):
-            short = rejected & (self._nodes.free(resource) < self._needs[resource])
+        columns = dict(zip(self.requests, self._free, strict=True))
+        for resource in sorted(columns, key=lambda resource: (resource != "pods", resource)):
+            free, amount = columns[resource]
+            short = rejected & (free < amount)
             yield "Too many pods" if resource == "pods" else f"Insufficient {resource}", int(np.count_nonzero(short))
 
     def resolvable_among(self, rejected: Mask) -> Values:
-        for resource, amount in self._needs.items():
+        for resource, amount in self.requests.items():
             if resource != "pods":
                 rejected = rejected & (self._nodes.allocatable(resource) >= amount)
         return rejected
 
     def most_copies(self) -> Values:
-        return self._nodes.copies(self._needs)
+        return self._nodes.copies(self.requests)
 
 
 def _is_ignored(resource: str, args: Args) -> bool:
@@ -86,7 +92,7 @@ class NodeResourcesFit(Plugin):
         if args.ignored_resources or args.ignored_resource_groups:
             needs = {resource: amount for resource, amount in needs.items() if not _is_ignored(resource, args)}
         needs["pods"] = 1
-        return (_Fits(self.nodes, needs),)
+        return (_Fits(self.nodes, needs, self.nodes.free),)
 
     def scorer(self, pod: PodState) -> Scorer:
         strategy = self.args_for(pod).scoring_strategy

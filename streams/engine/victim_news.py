@@ -1,0 +1,82 @@
+"""Decides which parked pods a change could help to find victims."""
+
+from collections import Counter
+from functools import cached_property
+
+import numpy as np
+
+from streams.engine.cache import Cache
+from streams.engine.columns import Floats, Integers
+from streams.engine.news import News
+from streams.engine.placer import Placer
+from streams.engine.plugin import WakeTest
+from streams.engine.pods import PodState, Verdict
+from streams.engine.preemption import Preemption
+from streams.engine.prospects import Prospects
+
+
+class VictimNews:
+    def __init__(self, placer: Placer, preemption: Preemption, news: News, prospects: Prospects) -> None:
+        self._cluster = placer.cluster
+        self._placer = placer
+        self._preemption = preemption
+        self._news = news
+        self._prospects = prospects
+        self._takeable: Cache[int, list[Counter[str]]] = Cache(self._sum_takeable, 64)
+        self._room: Cache[tuple[int, str], Floats] = Cache(lambda key: self._room_without_victims(*key), 256)
+
+    def test_for(self, verdict: Verdict) -> WakeTest | None:
+        if verdict.status == "Preempting":
+            return self._holds_an_eased_node if self._news.changes.freed else None
+        return self._could_help if verdict.status == "Unschedulable" and self._preemption.is_possible() else None
+
+    def _holds_an_eased_node(self, pod: PodState) -> bool:
+        return self._cluster.holds.holders.get(pod) in self._news.changes.freed
+
+    def _could_help(self, pod: PodState) -> bool:
+        group = self._cluster.group_of(pod)
+        for_group = group.preempts_by_priority(pod) if group and not group.need().is_met() else None
+        plugins = self._preemption.plugins_for(pod, for_group=for_group)
+        if not plugins:
+            return False
+        if not (
+            any(plugin.could_now_preempt(pod, self._news.changes) for plugin in plugins)
+            or any(test(pod) for test in self._news.tests.values())
+            or self._could_make_room(pod)
+        ):
+            return False
+        return group is None or self._prospects.might_fit(
+            group, pod, lambda member: self._preemption.plugins_for(member, for_group=for_group)
+        )
+
+    @cached_property
+    def _slots(self) -> Integers:
+        at = self._news.eased_slots(self._news.eased)
+        return np.zeros(0, np.int64) if at is None else np.atleast_1d(np.asarray(at))
+
+    def _could_make_room(self, pod: PodState) -> bool:
+        """Whether an eased node would take the pod without its leaving pods and those of lower priority."""
+        if not len(self._slots):
+            return False
+        possible = np.ones(len(self._slots), np.bool_)
+        for check in self._placer.views.of(pod).filters:
+            for resource, amount in check.requests.items():
+                possible &= self._room[pod.priority, resource] >= amount
+            if not check.requests and not check.weighs_pods:
+                possible &= np.logical_not(check.rejects(self._slots))
+            if not possible.any():
+                return False
+        return True
+
+    def _room_without_victims(self, priority: int, resource: str) -> Floats:
+        freed = np.array([amounts[resource] for amounts in self._takeable[priority]], np.float64)
+        return self._cluster.nodes.free(resource)[self._slots] + freed
+
+    def _sum_takeable(self, priority: int) -> list[Counter[str]]:
+        sums: list[Counter[str]] = []
+        for slot in self._slots.tolist():
+            sums.append(Counter())
+            for pod in self._cluster.nodes.at(slot).pods.values():
+                if pod.priority < priority or pod.is_leaving:
+                    sums[-1].update(pod.pod.shape.requests, pods=1)
+        return sums

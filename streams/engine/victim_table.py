@@ -1,0 +1,188 @@
+"""Every node's pods as matrices, so that a preemption can rank all nodes before it tries any."""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from streams.engine.budgets import Budgets
+from streams.engine.columns import Floats, Integers, Mask
+from streams.engine.nodes import NO_SLOT, NodeTable
+from streams.engine.pods import PodState
+from streams.model.pod import Shape
+
+NOT_STARTED = float(2**62)
+
+_MOST_ROWS = 256
+_ROWS_ADDED_AT_ONCE = 8
+
+
+def importance(pod: PodState) -> tuple[int, float, str, str]:
+    """Sorts the most important first."""
+    spec = pod.pod
+    return -pod.priority, NOT_STARTED if spec.started_us is None else spec.started_us, spec.namespace, spec.name
+
+
+class Numbering:
+    """Numbers keys from 1 up, and keeps a sample of each. 0 is none."""
+
+    def __init__(self) -> None:
+        self._numbers: dict[Hashable, int] = {}
+        self.samples: list[Any] = []
+
+    def number(self, key: Hashable, sample: object) -> int:
+        number = self._numbers.get(key)
+        if number is None:
+            self.samples.append(sample)
+            number = self._numbers[key] = len(self.samples)
+        return number
+
+    def spread(self, numbers: Integers, function: Callable[[Any], Any], otherwise: Any, dtype: DTypeLike) -> Any:
+        """Calls `function` on the sample of each number in use, and puts the answers in the numbers' place."""
+        answers = np.full(len(self.samples) + 1, otherwise, dtype)
+        in_use = (
+            np.flatnonzero(np.bincount(numbers.ravel())).tolist() if len(self.samples) > 16 else range(len(answers))
+        )
+        for number in in_use:
+            if number:
+                answers[number] = function(self.samples[number - 1])
+        return answers[numbers]
+
+
+class VictimTable:
+    """A column for each slot, with the node's pods from the most important down. It is filled in on demand."""
+
+    def __init__(self, nodes: NodeTable, budgets: Budgets) -> None:
+        self._nodes = nodes
+        self._budgets = budgets
+        self._reset()
+
+    def _reset(self) -> None:
+        capacity = self._capacity = self._nodes.capacity
+        self._budgets_version = self._budgets.version
+        self._row_count = 0
+        self._matrices: dict[str, tuple[NDArray[Any], Callable[[PodState], Any]]] = {}
+        self._stale = np.ones(capacity, np.bool_)
+        self.pods: list[Sequence[PodState]] = [()] * capacity
+        self.lowest_priority: Floats = np.full(capacity, np.inf)
+        self.overfull: Mask = np.zeros(capacity, np.bool_)  # too many pods for the matrices, which leave them all out
+        self.tenants, self.gangs, self.budget_sets = Numbering(), Numbering(), Numbering()
+
+    def refresh(self, wanted: Mask) -> None:
+        """Brings the columns of these nodes up to date."""
+        numbered = len(self.tenants.samples) + len(self.gangs.samples) + len(self.budget_sets.samples)
+        outdated = self._capacity != self._nodes.capacity or self._budgets_version != self._budgets.version
+        if outdated or numbered > _MOST_ROWS * self._capacity // 8:
+            self._reset()
+        self._stale[list(self._nodes.repopulated)] = True
+        self._nodes.repopulated.clear()
+        slots = np.flatnonzero(self._stale & wanted).tolist()
+        if not slots:
+            return
+        self._stale[slots] = False
+        for slot in slots:
+            pods = sorted(self._nodes.at(slot).pods.values(), key=importance)
+            self.lowest_priority[slot] = pods[-1].priority if pods else np.inf
+            self.overfull[slot] = len(pods) > _MOST_ROWS
+            self.pods[slot] = () if len(pods) > _MOST_ROWS else pods
+        if (most := max(len(self.pods[slot]) for slot in slots)) > self._row_count:
+            self._row_count = most + -most % _ROWS_ADDED_AT_ONCE
+            self._matrices.clear()
+        self._fill(slots, self._matrices.values())
+
+    def matrix(self, name: str, read: Callable[[PodState], Any], dtype: DTypeLike) -> NDArray[Any]:
+        """0 where there is no pod."""
+        if name not in self._matrices:
+            self._matrices[name] = np.zeros((max(self._row_count, 1), self._capacity), dtype), read
+            self._fill(np.flatnonzero(~self._stale).tolist(), [self._matrices[name]])
+        return self._matrices[name][0]
+
+    def _fill(self, slots: list[int], matrices: Iterable[tuple[NDArray[Any], Callable[[PodState], Any]]]) -> None:
+        pods = [pod for slot in slots for pod in self.pods[slot]]
+        sizes = np.array([len(self.pods[slot]) for slot in slots], np.int64)
+        columns = np.repeat(np.array(slots, np.int64), sizes)
+        rows = np.arange(len(pods)) - np.repeat(sizes.cumsum() - sizes, sizes)
+        for matrix, read in matrices:
+            matrix[:, slots] = 0
+            matrix[rows, columns] = list(map(read, pods))
+
+    def tenant_number(self, pod: PodState) -> int:
+        shape = pod.pod.shape
+        return self.tenants.number((shape.namespace, shape.quota_name, shape.preemptible), shape)
+
+    def gang_number(self, pod: PodState) -> int:
+        member = pod.pod.membership
+        return self.gangs.number(member.gang, member.gang) if member and not pod.pod.terminating else 0
+
+    def budget_set_number(self, pod: PodState) -> int:
+        keys = self._budgets.spent_by(pod)
+        return self.budget_sets.number(keys, keys) if keys else 0
+
+
+class Sheet:
+    """Some refreshed columns of the table."""
+
+    def __init__(self, table: VictimTable, slots: Integers) -> None:
+        self.table = table
+        self.slots = slots
+        self._row_count = max(1, max(map(len, map(table.pods.__getitem__, slots.tolist())), default=0))
+        self._taken: dict[str, NDArray[Any]] = {}
+
+    def _take(self, name: str, read: Callable[[PodState], Any], dtype: DTypeLike) -> NDArray[Any]:
+        if name not in self._taken:
+            self._taken[name] = self.table.matrix(name, read, dtype)[: self._row_count].take(self.slots, axis=1)
+        return self._taken[name]
+
+    def priority(self) -> Floats:
+        return self._take("priority", lambda pod: pod.priority, np.float64)
+
+    def started_us(self) -> Floats:
+        return self._take("started", lambda pod: importance(pod)[1], np.float64)
+
+    def evictable(self) -> Mask:
+        return self._take("evictable", lambda pod: pod.is_evictable, np.bool_)
+
+    def leaving(self) -> Mask:
+        return self._take("leaving", lambda pod: pod.is_leaving, np.bool_)
+
+    def terminating(self) -> Mask:
+        return self._take("terminating", lambda pod: pod.pod.terminating, np.bool_)
+
+    def requests(self, resource: str) -> Floats:
+        if resource == "pods":
+            return self._take("requests pods", lambda _: 1, np.float64)
+        return self._take(f"requests {resource}", lambda pod: pod.pod.shape.requests.get(resource, 0), np.float64)
+
+    def budget_sets(self) -> Integers:
+        return self._take("budgets", self.table.budget_set_number, np.int64)
+
+    def by_budgets(self, function: Callable[[tuple[str, ...]], Any], otherwise: Any, dtype: DTypeLike) -> Any:
+        return self.table.budget_sets.spread(self.budget_sets(), function, otherwise, dtype)
+
+    def by_tenant(self, function: Callable[[Shape], Any], dtype: DTypeLike) -> Any:
+        """`function` may read only the shape's namespace, quota name and whether it is preemptible."""
+        return self.table.tenants.spread(self._take("tenant", self.table.tenant_number, np.int64), function, 0, dtype)
+
+    def by_gang(self, function: Callable[[str], Any], otherwise: Any, dtype: DTypeLike) -> Any:
+        return self.table.gangs.spread(self.gangs(), function, otherwise, dtype)
+
+    def gangs(self) -> Integers:
+        """0 for a pod in none. A terminating pod is no member."""
+        return self._take("gang", self.table.gang_number, np.int64)
+
+    def by_pod(self, function: Callable[[PodState], int], nodes: Mask) -> Floats:
+        """Calls `function` on the pods of these nodes alone. The others get 0."""
+        values = np.zeros((self._row_count, len(self.slots)))
+        for column in np.flatnonzero(nodes[self.slots]).tolist():
+            pods = self.table.pods[self.slots[column]]
+            values[: len(pods), column] = list(map(function, pods))
+        return values
+
+    def without(self, pods: frozenset[PodState]) -> Mask | np.bool_:
+        if not pods:
+            return np.True_
+        nodes = np.zeros(len(self.table.pods), np.bool_)
+        nodes[[pod.node.slot for pod in pods if pod.node and pod.node.slot != NO_SLOT]] = True
+        others: Mask = self.by_pod(pods.__contains__, nodes) == 0
+        return others

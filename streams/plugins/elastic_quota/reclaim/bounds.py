@@ -1,0 +1,57 @@
+"""What a plan on each node must cost at least, so that only the most promising nodes are walked."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from streams.engine.columns import Floats, Mask
+from streams.engine.victim_search import Limit
+
+
+class Prices(NamedTuple):
+    """By row and column, with rows from the highest priority down: what it costs at least to take each pod."""
+
+    terminating: Mask
+    priority: Floats
+    evictions: Floats  # more than 1 if its gang goes with it
+    lowest_priority: Floats  # of the pods that go with it
+
+
+def least_costs(limits: Sequence[Limit], takeable: Mask, prices: Prices) -> tuple[Mask, Floats]:
+    """Which columns could have a plan, and a row for each part of its cost."""
+    terminating, priority, evictions, lowest_priority = prices
+    free_of_cost, takeable = takeable & terminating, takeable & ~terminating
+    lacking = [(-(limit.room + np.einsum("ij,ij->j", limit.weights, free_of_cost)), limit.weights) for limit in limits]
+    lacking = [(lacks, weights) for lacks, weights in lacking if lacks.max() > 0]
+    needs_victims = np.zeros(takeable.shape[1], np.bool_)
+    suffices_from_here_down = takeable.copy()
+    for lacks, weights in lacking:
+        needs_victims |= lacks > 0
+        suffices_from_here_down &= _running_sums((weights * takeable)[::-1])[::-1] >= lacks
+    top = np.where(suffices_from_here_down, priority, np.inf).min(axis=0)
+    possible = np.where(needs_victims, top < np.inf, (takeable | free_of_cost).any(axis=0))
+    top[~possible] = 0
+
+    takeable = takeable & (priority <= top)
+    suffices_alone = takeable.copy()
+    count = np.full(len(top), 2.0)
+    for lacks, weights in lacking:
+        suffices_alone &= weights >= lacks
+        largest_first = np.sort((weights * takeable).T, axis=1).T[::-1]
+        np.maximum(count, (_running_sums(largest_first) < lacks).sum(axis=0) + 1, out=count)
+    count[suffices_alone.any(axis=0)] = 1
+    fewest_evictions = np.where(takeable, evictions, np.inf).min(axis=0)
+    np.maximum(count, fewest_evictions, out=count, where=takeable.any(axis=0))
+    lowest = np.where(takeable, lowest_priority, top).min(axis=0)
+    costs = np.array([top, count, top + (count - 1) * lowest])
+    costs[:, ~needs_victims] = [[-np.inf], [0], [0]]
+    return possible, costs
+
+
+def _running_sums(matrix: Floats) -> Floats:
+    """Down the rows. Adding whole rows is several times quicker than `cumsum` along that axis."""
+    sums = np.array(matrix, order="C")
+    for row in range(1, len(sums)):
+        sums[row] += sums[row - 1]
+    return sums

@@ -1,0 +1,98 @@
+"""A pod's spread constraints, with the pods and nodes that each one counts."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from streams.engine.census import Census, PodQuery
+from streams.engine.columns import Floats, Integers, Mask
+from streams.engine.matching import nodes_selected_by, nodes_tainted_against
+from streams.engine.nodes import NodeTable
+from streams.model.pod import Shape, SpreadConstraint
+from streams.model.selectors import LabelSelector
+from streams.plugins.topology_spread.args import Args
+
+NAME = "PodTopologySpread"
+HOSTNAME = "kubernetes.io/hostname"
+
+_SYSTEM_DEFAULTS = (
+    SpreadConstraint(HOSTNAME, max_skew=3, hard=False),
+    SpreadConstraint("topology.kubernetes.io/zone", max_skew=5, hard=False),
+)
+_REPLICATING = {("apps/v1", "ReplicaSet"), ("apps/v1", "StatefulSet"), ("v1", "ReplicationController")}
+
+
+class Rule(NamedTuple):
+    constraint: SpreadConstraint
+    query: PodQuery | None  # None counts no pod
+
+
+class Rules(NamedTuple):
+    hard: tuple[Rule, ...] = ()
+    soft: tuple[Rule, ...] = ()
+    needs_keys: bool = True  # False for the system defaults, which also score nodes that lack a key
+
+
+def rules_of(shape: Shape, args: Args) -> Rules:
+    owner = shape.controller
+    if shape.spread:
+        rules = [Rule(constraint, _query(shape.namespace, constraint.selector)) for constraint in shape.spread]
+    elif owner and (owner.api_version, owner.kind) in _REPLICATING:
+        siblings = PodQuery.within(shape.namespace, LabelSelector(), (owner.kind, owner.name))
+        defaults = _SYSTEM_DEFAULTS if args.system_defaults else args.default_constraints
+        rules = [Rule(constraint, siblings) for constraint in defaults]
+    else:
+        return Rules()
+    hard = tuple(rule for rule in rules if rule.constraint.hard)
+    soft = tuple(rule for rule in rules if not rule.constraint.hard)
+    return Rules(hard, soft, needs_keys=bool(shape.spread) or not args.system_defaults)
+
+
+def _query(namespace: str, selector: LabelSelector | None) -> PodQuery | None:
+    return PodQuery.within(namespace, selector) if selector and selector.requirements else None
+
+
+def nodes_with_keys(nodes: NodeTable, keys: tuple[str, ...]) -> Mask:
+    def compute() -> Mask:
+        mask = nodes.present.copy()
+        for key in keys:
+            mask &= nodes.label(key).ids > 0
+        return mask
+
+    return nodes.memo((NAME, keys), compute)
+
+
+class Domains:
+    """The values of one key, among the nodes that are eligible for a constraint."""
+
+    def __init__(self, nodes: NodeTable, key: str, eligible: Mask) -> None:
+        label = nodes.label(key)
+        self.ids: Integers = label.ids  # by slot; 0 without the key
+        self.lacks_key: Mask = label.ids == 0
+        self.empty_value_id = label.id_of.get("", 0)
+        self.id_count = len(label.values)
+        self._eligible_ids: Integers = label.ids * eligible
+        self.eligible: Mask = self._eligible_ids > 0
+        self.in_use: Integers = np.flatnonzero(np.bincount(self._eligible_ids[self.eligible]))
+
+    def counts(self, census: Census, query: PodQuery | None) -> Floats:
+        """By id."""
+        if query is None:
+            return np.zeros(self.id_count)
+        sums: Floats = np.bincount(self._eligible_ids, census.count(query), self.id_count)  # type: ignore[assignment]
+        sums[0] = 0
+        return sums
+
+
+def domains_of(nodes: NodeTable, shape: Shape, constraint: SpreadConstraint, needed_keys: tuple[str, ...]) -> Domains:
+    def compute() -> Domains:
+        eligible = nodes_with_keys(nodes, needed_keys)
+        if constraint.honor_affinity and (selected := nodes_selected_by(nodes, shape)) is not None:
+            eligible = eligible & selected
+        if constraint.honor_taints and (tainted := nodes_tainted_against(nodes, shape.tolerations)) is not None:
+            eligible = eligible & ~tainted
+        return Domains(nodes, constraint.topology_key, eligible)
+
+    affinity = (shape.node_selector, shape.node_affinity) if constraint.honor_affinity else None
+    tolerations = shape.tolerations if constraint.honor_taints else None
+    return nodes.memo((NAME, constraint.topology_key, needed_keys, affinity, tolerations), compute)

@@ -1,0 +1,32 @@
+"""Whether a pod's claims are ready to be used."""
+
+from streams.engine.cluster import Cluster
+from streams.model.pod import Claim
+from streams.model.storage import PersistentVolume, PersistentVolumeClaim, StorageClass
+
+
+def claim_fault(cluster: Cluster, namespace: str, wanted: Claim) -> tuple[int, str] | None:
+    """The message, after a rank: of a pod's faults, the one that ranks lowest is reported."""
+    claim = cluster.all(PersistentVolumeClaim).get(f"{namespace}/{wanted.name}")
+    title = f'persistentvolumeclaim "{wanted.name}"'
+    ephemeral = wanted.owner_uid is not None
+    if claim is None:
+        return (
+            0,
+            f"waiting for ephemeral volume controller to create the {title}" if ephemeral else f"{title} not found",
+        )
+    if claim.lost:
+        return 1, f'{title} bound to non-existent persistentvolume "{claim.volume_name}"'
+    if claim.terminating:
+        return 2, f"{title} is being deleted"
+    if ephemeral and claim.controller_uid != wanted.owner_uid:
+        return 3, f"{title} was not created for this pod"
+    storage_class = cluster.all(StorageClass).get(claim.storage_class_name)
+    if not claim.volume_name and storage_class and storage_class.waits_for_consumer:
+        advice = "bind it first, or use kube-scheduler for this pod"
+        return 4, f"{title} waits for its first consumer, and Moorline does not provision volumes: {advice}"
+    if not (claim.volume_name and claim.bind_completed):
+        return 5, "pod has unbound immediate PersistentVolumeClaims"
+    if claim.volume_name not in cluster.all(PersistentVolume):
+        return 6, f'persistentvolume "{claim.volume_name}" not found'
+    return None
