@@ -16,7 +16,7 @@ _PODS_A_BATCH = 500
 _REPEATS = 5
 _WAITING_GANGS = 500
 _WAITING_GANG_SIZE = 8
-_UNRELATED_PODS = 300
+_UNRELATED_PODS = 100
 
 
 @click.command(context_settings={"show_default": True})

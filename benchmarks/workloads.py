@@ -66,6 +66,16 @@ def _anti_affinity(count: int, node_count: int) -> list[Json]:
     return _grouped(count, node_count, spec_for)
 
 
+def owned_replicas(count: int, _node_count: int) -> list[Json]:
+    """A ReplicaSet's pods, which are spread by default. kube-scheduler would need the ReplicaSets too."""
+    pods = []
+    for index in range(count):
+        app = f"app-{index // _GROUP_SIZE}"
+        owner = {"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": app, "uid": app, "controller": True}
+        pods.append(pod(_name(index), labels={"app": app}, metadata={"ownerReferences": [owner]}))
+    return pods
+
+
 # Each makes that many pods for a cluster of that many nodes.
 WORKLOADS: dict[str, Callable[[int, int], list[Json]]] = {
     "replicas": _replicas,

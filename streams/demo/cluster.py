@@ -1,4 +1,4 @@
-"""A simulated cluster: nodes with metrics agents, pods, and a binder that obeys every placement."""
+"""A simulated cluster: nodes with metrics agents, pods, and a binder that obeys every record."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -133,17 +133,24 @@ class Cluster:
     async def _take_turn(self) -> None:
         records = await self.scheduler.receive(_TURN_SECONDS)
         self.records += records
-        answers = [event for record in records if record["kind"] == "Decision" for event in self._bind(record)]
+        answers = [event for record in records for event in self._obey(record)]
         if answers:
             await self.scheduler.send(answers)
         elif not records:
             due_us = self.scheduler.now_us() - _REPORT_INTERVAL_SECONDS * SECOND_US
             await self._send_reports(node for node in self.nodes.values() if node.reported_us <= due_us)
 
-    def _bind(self, decision: Json) -> list[Json]:
-        pod = self.pods.get(key_of(decision["pod"]))
+    def _obey(self, record: Json) -> list[Json]:
+        pod = self.pods.get(key_of(record["pod"])) if "pod" in record else None
         if pod is None:
             return []
+        return self._evict(pod, record) if record["kind"] == "Eviction" else self._bind(pod, record)
+
+    def _evict(self, pod: Pod, eviction: Json) -> list[Json]:
+        del self.pods[pod.key]
+        return [manifests.eviction_result(eviction), manifests.deleted(pod.manifest())]
+
+    def _bind(self, pod: Pod, decision: Json) -> list[Json]:
         pod.decisions.append(decision)
         if decision["status"] != "Scheduled":
             return []

@@ -133,6 +133,18 @@ def bind_result(decision: Json, *, bound: bool = True, message: str = "") -> Jso
     }
 
 
+def eviction_result(eviction: Json, *, evicted: bool = True, message: str = "") -> Json:
+    """A binder's answer to an Eviction."""
+    return {
+        "apiVersion": API_VERSION,
+        "kind": "EvictionResult",
+        "eviction": eviction["id"],
+        "pod": eviction["pod"],
+        "evicted": evicted,
+        "message": message,
+    }
+
+
 def bound_to(node_name: str, pending: Json) -> Json:
     return {**pending, "spec": {**pending["spec"], "nodeName": node_name}}
 

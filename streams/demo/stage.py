@@ -12,7 +12,7 @@ from streams.demo.cluster import Cluster, Pod
 from streams.demo.manifests import GPU, Json, key_of
 from streams.demo.scheduler import read_series
 
-_READING_SECONDS = 0.5
+_READING_SECONDS = 0.35
 _BAR_CELLS = 14
 _HOT_SHARE = 0.65  # LoadAwareScheduling's default threshold
 
@@ -46,6 +46,13 @@ class Stage:
                 Text(f"on {decision['node']}" if placed else decision["message"]),
             )
         await self._show(lines, indent=4)
+
+    async def show_evictions(self, evictions: Sequence[Json]) -> None:
+        lines = (
+            Text.assemble(key_of(each["pod"]), (" Eviction ", "magenta"), f"from {each['node']} ({each['reason']})")
+            for each in evictions
+        )
+        await self._show(Text("\n").join(lines), indent=4)
 
     async def show_nodes(self, newcomers: Sequence[Pod]) -> None:
         """Load is as Moorline's own metrics give it."""

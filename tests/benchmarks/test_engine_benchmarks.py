@@ -43,3 +43,8 @@ def test_more_jobs_stay_close_with_the_topology_plugin_than_without():
     output = run("topology", "--nodes", "1000", "--jobs", "40")
     on, off = map(float, re.findall(r"([\d.]+)% never leave", output))
     assert on > off
+
+
+def test_preemption():
+    output = run("preemption", "--nodes", "100")
+    assert (output.count("one a batch: first"), output.count("victims chosen: first")) == (3, 8)

@@ -9,6 +9,7 @@ from click.testing import CliRunner
 from streams.cli.main import moorline
 from tests.policy.configs import with_args
 from tests.replay.histories import added, at, node, pod, write
+from tests.schema_check import validate_record
 
 
 def replay(*arguments, stdin=None):
@@ -86,3 +87,16 @@ def test_piped_replay_imports_neither_kafka_clients_nor_rich(tmp_path):
     packages = {line.rpartition("|")[2].strip().partition(".")[0] for line in log.splitlines()}
     assert "numpy" in packages
     assert packages.isdisjoint({"faust", "aiokafka", "aiohttp", "prometheus_client", "rich"})
+
+
+def test_an_eviction_is_in_the_table_and_the_summary_and_fits_its_schema(tmp_path):
+    victim, urgent = pod("victim", "3"), pod("urgent", "3")
+    victim["spec"]["nodeName"], urgent["spec"]["priority"] = "n1", 10
+    history = write(tmp_path / "f", node(), victim, urgent)
+    result = replay("--output", "table", history)
+    table = " ".join(result.stdout.split())
+    assert "Eviction default/victim n1 for default/urgent (PreemptionByScheduler)" in table
+    assert "Preempting default/urgent n1" in table
+    assert result.stderr.endswith(", 1 eviction\n")
+    for record in records(replay(history)):
+        validate_record(record)

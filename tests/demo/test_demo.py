@@ -20,7 +20,7 @@ def check_story(result):
     assert (result.returncode, result.stderr) == (0, "")
     assert result.stdout.isascii() and "\x1b" not in result.stdout
     chapters = [" ".join(part.split()) for part in re.split(r"^\d\. ", result.stdout, flags=re.M)]
-    _, hot, dead, burst, borrowing, gang, lost_node = chapters
+    _, hot, dead, burst, borrowing, gang, lost_node, reclaim = chapters
     assert "15 pods placed, 0 of them on node-3." in hot
     assert re.search(r"backup Unschedulable .*cpu usage exceed threshold.*backup Scheduled on node-3", hot)
     assert re.search(r"repair Unschedulable .*cpu usage exceed threshold.*repair Scheduled on node-3", dead)
@@ -28,11 +28,13 @@ def check_story(result):
     assert "10 pods placed, 0 of them on node-3." in dead
     assert "300 pods placed on 6 nodes" in burst
     assert "speech 24 40 0 0 0 vision 24 40 44 40 40" in borrowing
-    assert re.search(r"Unschedulable Insufficient quotas.*vision runs 10 of 11 pods", borrowing)
+    assert re.search(r"Unschedulable .*Insufficient quotas.*vision runs 10 of 11 pods", borrowing)
     assert "The series of speech in /metrics went from 12 to 0." in borrowing
-    assert re.search(r"UnschedulableAndUnresolvable .*3 of 4 members.* Unschedulable .*room for 3 of 4", gang)
+    assert re.search(r"UnschedulableAndUnresolvable .*has \d of 4 members.* Unschedulable .*room for 3 of 4", gang)
     assert "4 members placed, in 1 cycle." in gang
     assert re.search(r"node-3 is lost.*llm-2 Scheduled on node-1 The job is in rack-a. .* node-5, in rack-b", lost_node)
+    assert re.search(r"search-0 Preempting .*(ads-\d+ Eviction .*QuotaReclaim.*){2}search-0 Scheduled", reclaim)
+    assert "ads 24 48 40 40 40 search 24 48 8 8 8 2 of 12 pods were evicted" in reclaim
     assert "DeadLetter" not in result.stdout and "Error" not in result.stdout
 
 

@@ -6,7 +6,7 @@ metrics that came back. It leaves the nodes as it found them; its pods and other
 
 from collections.abc import Awaitable, Callable
 
-from streams.demo.chapters import borrowing, burst, dead_agent, gang, hot_node, lost_node
+from streams.demo.chapters import borrowing, burst, dead_agent, gang, hot_node, lost_node, reclaim
 from streams.demo.stage import Stage
 
 CHAPTERS: dict[str, Callable[[Stage], Awaitable[None]]] = {
@@ -16,4 +16,5 @@ CHAPTERS: dict[str, Callable[[Stage], Awaitable[None]]] = {
     "A borrowed quota, and a deleted one": borrowing.play,
     "A gang starts whole": gang.play,
     "A job loses a node": lost_node.play,
+    "A team gets its share back": reclaim.play,
 }
