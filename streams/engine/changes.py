@@ -11,6 +11,7 @@ from streams.model.pod import Pod
 class Changes:
     everything: bool = False  # so much, or so rare, that every waiting pod is retried
     groups: bool = False  # every waiting member of a group is
+    shares: bool = False  # what some tenant is entitled to has moved
     arrived: list[Pod] = field(default_factory=list)  # on a node
     left: list[Pod] = field(default_factory=list)  # a node or a hold, or changed so much that they arrived again
     freed: set[NodeState] = field(default_factory=set)  # the nodes that those left
@@ -20,5 +21,12 @@ class Changes:
 
     def __bool__(self) -> bool:
         return bool(
-            self.everything or self.groups or self.woken or self.arrived or self.freed or self.updated or self.kinds
+            self.everything
+            or self.groups
+            or self.shares
+            or self.woken
+            or self.arrived
+            or self.freed
+            or self.updated
+            or self.kinds
         )

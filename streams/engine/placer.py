@@ -119,10 +119,11 @@ class Placer:
 
     def most_copies(self, pod: PodState) -> Floats:
         """For each node, at most how many pods of this shape it could take. Never more than the cluster has."""
-        view = self.views.of(pod)
-        copies = np.where(self.views.totals(view) > INFEASIBLE, float(len(self.cluster.pods)), 0.0)
-        for check in view.filters:
-            if (limit := check.most_copies()) is not None:
+        copies: Floats = self._nodes.present * float(len(self.cluster.pods))
+        for check in self.views.of(pod).filters:
+            if (limit := check.most_copies()) is None:
+                np.copyto(copies, 0.0, where=check.rejects(ALL))
+            else:
                 np.minimum(copies, limit, out=copies)
         return np.maximum(copies, 0.0, out=copies)
 

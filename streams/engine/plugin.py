@@ -99,7 +99,7 @@ class Plugin:
         return None
 
     def local_filters(self, pod: PodState) -> Sequence[Filter]:
-        """Filters that depend on the pod's shape and priority alone, and judge a node by that node alone.
+        """Filters that read no more of the pod than `views._footprint` lists, and judge a node by that node alone.
 
         The engine keeps them, and their answers, until a Node object changes. It asks again about a node when
         a pod comes or goes there; for any other change, the plugin calls `nodes.touch`.
@@ -119,8 +119,8 @@ class Plugin:
 
     # Making room.
 
-    def may_preempt(self) -> bool:
-        """False if `preempts_for` is, for every parked pod."""
+    def preempts_for_tenant(self, pod: PodState) -> bool:
+        """False if `preempts_for` is, for every pod with this one's namespace, quota name, priority and profile."""
         return False
 
     def preempts_for(self, pod: PodState, for_group: bool | None) -> bool:
@@ -150,7 +150,10 @@ class Plugin:
         return None
 
     def could_now_preempt(self, pod: PodState, changes: Changes) -> bool:
-        """Whether it could find victims for a new reason of its own, beyond room on a node or others' news."""
+        """Whether it could find victims for a new reason of its own, beyond room on a node or others' news.
+
+        The answer holds for the pod's whole tenant, as in `preempts_for_tenant`.
+        """
         return False
 
     def take_woken(self) -> Iterable[PodState]:

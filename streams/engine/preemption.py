@@ -19,9 +19,8 @@ class Preemption:
         self._plugins = overriding(placer.cluster.plugins, "find_victims")
         self.plans_made: Counter[PodState] = Counter()  # in this cycle
 
-    def is_possible(self) -> bool:
-        """False if no pod at all could preempt, which spares a test for each waiting one."""
-        return any(plugin.may_preempt() for plugin in self._plugins)
+    def plugins_for_tenant(self, pod: PodState) -> list[Plugin]:
+        return [plugin for plugin in self._plugins if plugin.preempts_for_tenant(pod)]
 
     def plugins_for(self, pod: PodState, *, for_group: bool | None = None) -> list[Plugin]:
         """`for_group` is whether the group may preempt by priority, in its attempt with victims; else None."""

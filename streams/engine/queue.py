@@ -9,8 +9,7 @@ from __future__ import annotations
 
 import heapq
 from bisect import bisect_left, insort
-from collections import Counter
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 
 from streams.engine.pods import PodState, QueueOrder, Verdict
 
@@ -30,14 +29,14 @@ class Line:
 
 
 class Cohort:
-    __slots__ = ("key", "lines", "priority", "size", "verdict")
+    __slots__ = ("key", "lines", "needs", "size", "verdict")
 
-    def __init__(self, verdict: Verdict, key: Hashable, priority: int) -> None:
-        self.priority = priority
+    def __init__(self, verdict: Verdict, key: Hashable) -> None:
         self.verdict = verdict
         self.key = key
         self.lines: dict[Hashable, Line] = {}
         self.size = 0
+        self.needs: tuple[dict[str, int], int] | None = None  # the waker's note of what it asks for
 
     @property
     def sample(self) -> PodState:
@@ -49,7 +48,8 @@ class Queue:
     def __init__(self) -> None:
         self.cohorts: dict[Verdict, dict[Hashable, Cohort]] = {}
         self.cohort_count = 0
-        self.priorities: Counter[int] = Counter()  # how many cohorts have each
+        self.altered: set[Verdict] = set()  # whose cohorts changed; for the waker to take
+        self._answers: dict[Verdict, dict[str, bool]] = {}
         self.due: dict[PodState, QueueOrder] = {}
         self._heap: list[tuple[QueueOrder, int, PodState]] = []
         self._newly_due: list[PodState] = []
@@ -58,6 +58,16 @@ class Queue:
     def all_cohorts(self) -> Iterator[Cohort]:
         for cohorts in self.cohorts.values():
             yield from cohorts.values()
+
+    def has_any(self, question: str, holds_for: Callable[[PodState], bool], verdict: Verdict | None = None) -> bool:
+        """Whether something holds for a parked pod's shape. The answer is kept, under `question`, while it can be."""
+        for each in self.cohorts if verdict is None else (verdict,):
+            answers = self._answers.setdefault(each, {})
+            if question not in answers:
+                answers[question] = any(holds_for(cohort.sample) for cohort in self.cohorts[each].values())
+            if answers[question]:
+                return True
+        return False
 
     def activate(self, pod: PodState) -> None:
         if pod not in self.due:
@@ -92,19 +102,30 @@ class Queue:
         key = (pod.pod.shape, pod.priority, membership and membership.gang, apart)
         if pod.line and pod.line.cohort.verdict == verdict and pod.line.cohort.key == key:
             pod.line.awake = False
+            self._note_member_parked(pod)
             return
         self.remove(pod)
         cohorts = self.cohorts.setdefault(verdict, {})
         if key not in cohorts:
-            cohorts[key] = Cohort(verdict, key, pod.priority)
+            cohorts[key] = Cohort(verdict, key)
             self.cohort_count += 1
-            self.priorities[pod.priority] += 1
+            self._note_altered(verdict)
         cohort, identity = cohorts[key], pod.pod.identity
         if identity not in cohort.lines:
             cohort.lines[identity] = Line(cohort, identity)
         pod.line = cohort.lines[identity]
         insort(pod.line.entries, (pod.order, pod))
         cohort.size += 1
+        self._note_member_parked(pod)
+
+    def _note_member_parked(self, pod: PodState) -> None:
+        if pod.pod.membership and pod.line:  # what its group needs may have changed
+            pod.line.cohort.needs = None
+            self.altered.add(pod.line.cohort.verdict)
+
+    def _note_altered(self, verdict: Verdict) -> None:
+        self.altered.add(verdict)
+        self._answers.pop(verdict, None)
 
     def remove(self, pod: PodState) -> None:
         """Call it before the pod's place in the order changes."""
@@ -127,7 +148,7 @@ class Queue:
         del cohort.lines[line.key]
         if not cohort.lines:
             self.cohort_count -= 1
-            self.priorities -= Counter([cohort.priority])
+            self._note_altered(cohort.verdict)
             del self.cohorts[cohort.verdict][cohort.key]
             if not self.cohorts[cohort.verdict]:
                 del self.cohorts[cohort.verdict]

@@ -1,7 +1,8 @@
 """Decides which parked pods a change could help to find victims."""
 
 from collections import Counter
-from functools import cached_property
+from collections.abc import Iterator
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -9,10 +10,11 @@ from streams.engine.cache import Cache
 from streams.engine.columns import Floats, Integers
 from streams.engine.news import News
 from streams.engine.placer import Placer
-from streams.engine.plugin import WakeTest
-from streams.engine.pods import PodState, Verdict
+from streams.engine.pods import PodState
 from streams.engine.preemption import Preemption
 from streams.engine.prospects import Prospects
+from streams.engine.queue import Cohort
+from streams.engine.screen import Screen
 
 
 class VictimNews:
@@ -25,15 +27,22 @@ class VictimNews:
         self._takeable: Cache[int, list[Counter[str]]] = Cache(self._sum_takeable, 64)
         self._room: Cache[tuple[int, str], Floats] = Cache(lambda key: self._room_without_victims(*key), 256)
 
-    def test_for(self, verdict: Verdict) -> WakeTest | None:
-        if verdict.status == "Preempting":
-            return self._holds_an_eased_node if self._news.changes.freed else None
-        return self._could_help if verdict.status == "Unschedulable" and self._preemption.is_possible() else None
+    def shortlist(self, screen: Screen) -> Iterator[Cohort]:
+        """The cohorts that `could_help` may hold for."""
+        for rows in screen.tenants:
+            pod = screen.cohorts[rows[0]].sample
+            plugins = self._preemption.plugins_for_tenant(pod)
+            if not plugins:
+                continue
+            if self._news.tests or any(plugin.could_now_preempt(pod, self._news.changes) for plugin in plugins):
+                yield from screen.pick(rows)
+            elif len(self._slots):
+                yield from screen.pick(screen.fitting(rows, partial(self._room_for, pod.priority)))
 
-    def _holds_an_eased_node(self, pod: PodState) -> bool:
-        return self._cluster.holds.holders.get(pod) in self._news.changes.freed
+    def _room_for(self, priority: int, resource: str) -> Floats:
+        return self._room[priority, resource]
 
-    def _could_help(self, pod: PodState) -> bool:
+    def could_help(self, pod: PodState) -> bool:
         group = self._cluster.group_of(pod)
         for_group = group.preempts_by_priority(pod) if group and not group.need().is_met() else None
         plugins = self._preemption.plugins_for(pod, for_group=for_group)

@@ -55,6 +55,15 @@ class VictimSearch:
                 mask &= np.logical_not(check.rejects(ALL))
         return mask
 
+    def roomy_without_lower_pods(self) -> Mask:
+        """Among refreshed nodes, a quick superset of those where evicting by priority could make room."""
+        cluster = self.placer.cluster
+        mask = cluster.nodes.present.copy()
+        for check, _ in self._filters:
+            for resource, amount in check.requests.items():
+                mask &= cluster.nodes.free(resource) + cluster.victim_table.below(self.pod.priority, resource) >= amount
+        return mask | cluster.victim_table.overfull
+
     def sheet(self, nodes: Mask) -> Sheet:
         table = self.placer.cluster.victim_table
         table.refresh(nodes)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from streams.engine.budgets import Budgets
+from streams.engine.cache import make_room
 from streams.engine.columns import Floats, Integers, Mask
 from streams.engine.nodes import NO_SLOT, NodeTable
 from streams.engine.pods import PodState
@@ -14,6 +15,7 @@ from streams.model.pod import Shape
 
 NOT_STARTED = float(2**62)
 
+_MOST_SUMS = 32
 _MOST_ROWS = 256
 _ROWS_ADDED_AT_ONCE = 8
 
@@ -63,8 +65,10 @@ class VictimTable:
         self._budgets_version = self._budgets.version
         self._row_count = 0
         self._matrices: dict[str, tuple[NDArray[Any], Callable[[PodState], Any]]] = {}
+        self._below: dict[tuple[int, str], Floats] = {}
         self._stale = np.ones(capacity, np.bool_)
         self.pods: list[Sequence[PodState]] = [()] * capacity
+        self.pod_counts: Integers = np.zeros(capacity, np.int64)  # the lengths of those
         self.lowest_priority: Floats = np.full(capacity, np.inf)
         self.overfull: Mask = np.zeros(capacity, np.bool_)  # too many pods for the matrices, which leave them all out
         self.tenants, self.gangs, self.budget_sets = Numbering(), Numbering(), Numbering()
@@ -86,10 +90,25 @@ class VictimTable:
             self.lowest_priority[slot] = pods[-1].priority if pods else np.inf
             self.overfull[slot] = len(pods) > _MOST_ROWS
             self.pods[slot] = () if len(pods) > _MOST_ROWS else pods
-        if (most := max(len(self.pods[slot]) for slot in slots)) > self._row_count:
+            self.pod_counts[slot] = len(self.pods[slot])
+        if (most := int(self.pod_counts.max())) > self._row_count:
             self._row_count = most + -most % _ROWS_ADDED_AT_ONCE
             self._matrices.clear()
         self._fill(slots, self._matrices.values())
+        for (priority, resource), sums in self._below.items():
+            sums[slots] = self._sum_below(priority, resource, np.array(slots))
+
+    def below(self, priority: int, resource: str) -> Floats:
+        """By slot, what the pods of lower priority request."""
+        if (priority, resource) not in self._below:
+            make_room(self._below, _MOST_SUMS)
+            self._below[priority, resource] = self._sum_below(priority, resource, np.arange(self._capacity))
+        return self._below[priority, resource]
+
+    def _sum_below(self, priority: int, resource: str, slots: Integers) -> Floats:
+        sheet = Sheet(self, slots)
+        sums: Floats = np.einsum("ij,ij->j", sheet.requests(resource), sheet.priority() < priority)
+        return sums
 
     def matrix(self, name: str, read: Callable[[PodState], Any], dtype: DTypeLike) -> NDArray[Any]:
         """0 where there is no pod."""
@@ -100,7 +119,7 @@ class VictimTable:
 
     def _fill(self, slots: list[int], matrices: Iterable[tuple[NDArray[Any], Callable[[PodState], Any]]]) -> None:
         pods = [pod for slot in slots for pod in self.pods[slot]]
-        sizes = np.array([len(self.pods[slot]) for slot in slots], np.int64)
+        sizes = self.pod_counts[slots]
         columns = np.repeat(np.array(slots, np.int64), sizes)
         rows = np.arange(len(pods)) - np.repeat(sizes.cumsum() - sizes, sizes)
         for matrix, read in matrices:
@@ -126,7 +145,7 @@ class Sheet:
     def __init__(self, table: VictimTable, slots: Integers) -> None:
         self.table = table
         self.slots = slots
-        self._row_count = max(1, max(map(len, map(table.pods.__getitem__, slots.tolist())), default=0))
+        self._row_count = int(table.pod_counts[slots].max(initial=1))
         self._taken: dict[str, NDArray[Any]] = {}
 
     def _take(self, name: str, read: Callable[[PodState], Any], dtype: DTypeLike) -> NDArray[Any]:

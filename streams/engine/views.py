@@ -1,6 +1,7 @@
 """The cluster as one shape of pod sees it: a total for every node, kept up to date as nodes are touched."""
 
 from collections import deque
+from collections.abc import Hashable
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from streams.model.pod import Shape
 INFEASIBLE = -np.inf
 
 _MOST_VIEWS = 8192
-_MOST_VIEWS_WITH_TOTALS = 32
+_MOST_VIEWS_WITH_TOTALS = 256
 _MOST_SLOTS_ONE_BY_ONE = 3
 
 
@@ -35,13 +36,14 @@ class Lineup:
 
 
 class View:
-    __slots__ = ("_nodes", "_seen_touches", "_totals", "filters", "lineup", "relative_scorers", "scorers")
+    __slots__ = ("_nodes", "_seen_touches", "_totals", "filters", "lineup", "relative_scorers", "scorers", "was_used")
 
     def __init__(self, nodes: NodeTable, lineup: Lineup, pod: PodState) -> None:
         self._nodes = nodes
         self._totals: Floats | None = None
         self._seen_touches = 0
         self.lineup = lineup
+        self.was_used = False
         self.filters: list[Filter] = []
         for plugin in lineup.local_filters:
             self.filters += plugin.local_filters(pod)
@@ -113,6 +115,8 @@ class Views:
         self._nodes = cluster.nodes
         self._lineups = {profile: Lineup(cluster.plugins, profile) for profile in cluster.policy.profiles}
         self._views: dict[tuple[Shape, int], View] = {}
+        self._by_footprint: dict[Hashable, View] = {}
+        self._used_once: View | None = None
         self._with_totals: deque[View] = deque()
         self._nodes_version = -1
 
@@ -123,17 +127,61 @@ class Views:
         if self._nodes_version != self._nodes.version:
             self._nodes_version = self._nodes.version
             self._views.clear()
+            self._by_footprint.clear()
             self._with_totals.clear()
         key = (pod.pod.shape, pod.priority)
         view = self._views.get(key)
         if view is None:
             make_room(self._views, _MOST_VIEWS)
-            view = self._views[key] = View(self._nodes, self.lineup(pod), pod)
+            view = self._views[key] = self._shared_view(pod)
+        return view
+
+    def _shared_view(self, pod: PodState) -> View:
+        footprint = _footprint(pod)
+        view = self._by_footprint.get(footprint)
+        if view is None:
+            make_room(self._by_footprint, _MOST_VIEWS)
+            view = self._by_footprint[footprint] = View(self._nodes, self.lineup(pod), pod)
         return view
 
     def totals(self, view: View) -> Floats:
-        if not view.has_totals:
-            if len(self._with_totals) >= _MOST_VIEWS_WITH_TOTALS:
-                self._with_totals.popleft().drop_totals()
-            self._with_totals.append(view)
+        """Keeps them for long only from a view's second use, so that pods that all differ reuse warm memory."""
+        if view is self._used_once:
+            self._used_once = None
+            self._keep(view)
+        elif not view.has_totals and view.was_used:
+            self._keep(view)
+        elif not view.has_totals:
+            if self._used_once:
+                self._used_once.drop_totals()
+            self._used_once, view.was_used = view, True
         return view.totals()
+
+    def _keep(self, view: View) -> None:
+        if len(self._with_totals) >= _MOST_VIEWS_WITH_TOTALS:
+            self._with_totals.popleft().drop_totals()
+        self._with_totals.append(view)
+
+
+def _footprint(pod: PodState) -> Hashable:
+    """All that a local filter or a scorer may read. Pods of different owners, quotas or namespaces can share it."""
+    shape = pod.pod.shape
+    return (
+        pod.profile,
+        pod.priority,
+        *shape.requests.items(),
+        None,
+        *shape.scored_requests.items(),
+        None,
+        *shape.spec_requests.items(),
+        None,
+        *shape.spec_limits.items(),
+        shape.best_effort,
+        shape.daemon_set,
+        shape.load_hints,
+        shape.node_selector,
+        shape.node_affinity,
+        shape.tolerations,
+        shape.host_ports,
+        shape.images,
+    )

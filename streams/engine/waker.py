@@ -5,13 +5,12 @@ only when one of those plugins has news for it, or when a node that changed now 
 group that failed as a whole names only what stopped one member, so any plugin's news may help it.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 import numpy as np
 
 from streams.engine.changes import Changes
-from streams.engine.columns import At, Values
-from streams.engine.groups import Group
+from streams.engine.columns import At, Integers, Values
 from streams.engine.news import News
 from streams.engine.placer import Placer
 from streams.engine.plugin import WakeTest, overriding
@@ -19,39 +18,36 @@ from streams.engine.pods import PodState, Verdict
 from streams.engine.preemption import Preemption
 from streams.engine.prospects import Prospects
 from streams.engine.queue import Cohort
+from streams.engine.screen import Screen
 from streams.engine.victim_news import VictimNews
 
 
 class Waker:
     def __init__(self, placer: Placer, preemption: Preemption) -> None:
-        self._preemption = preemption
         self._cluster = placer.cluster
+        self._queue = placer.cluster.queue
         self._placer = placer
+        self._preemption = preemption
         self._easing = overriding(self._cluster.plugins, "eased_nodes")
         self._with_news = overriding(self._cluster.plugins, "take_news")
         self._waking = overriding(self._cluster.plugins, "take_woken")
         self._grouping = {plugin.name for plugin in self._cluster.hooks.grouping}
+        self._screens: dict[Verdict, Screen] = {}
 
     def wake(self) -> None:
         """Uses up the cluster's changes."""
-        queue, news = self._cluster.queue, self._take_news()
+        queue, news = self._queue, self._take_news()
         for pod in news.woken:
             queue.activate(pod)
         for pod in news.changes.woken:
             if pod.pending:
                 self._activate_with_group(pod)
-        if news.changes.groups:
-            for cohort in queue.all_cohorts():
-                self._wake_if(lambda pod: pod.pod.membership is not None, cohort)
-        if not queue.cohorts:
-            return
-        prospects = Prospects(self._placer)
-        for_victims = VictimNews(self._placer, self._preemption, news, prospects)
-        for verdict, cohorts in queue.cohorts.items():
-            tests = [self._test_for(verdict, news, prospects), for_victims.test_for(verdict)]
-            for test in filter(None, tests):
-                for cohort in cohorts.values():
-                    self._wake_if(test, cohort)
+        while queue.altered:
+            self._screens.pop(queue.altered.pop(), None)
+        if news.changes.everything:
+            self._wake_if(lambda _: True, queue.all_cohorts())
+        elif queue.cohorts and (news.changes or news.eased or news.tests):
+            self._wake_those_helped(news)
 
     def discard_news(self) -> None:
         self._take_news()
@@ -65,59 +61,67 @@ class Waker:
             [pod for plugin in self._waking for pod in plugin.take_woken()],
         )
 
-    def _wake_if(self, test: WakeTest, cohort: Cohort) -> None:
-        pod = cohort.sample
-        try:
-            if not test(pod):
-                return
-            if self._cluster.group_of(pod):
-                self._activate_with_group(pod)
-                return
-        except Exception:
-            pass  # its turn meets the same fault, and reports it
-        self._cluster.queue.wake(cohort)
+    def _wake_those_helped(self, news: News) -> None:
+        if news.changes.groups:
+            self._wake_if(lambda pod: pod.pod.membership is not None, self._queue.all_cohorts())
+        prospects = Prospects(self._placer)
+        for_victims = VictimNews(self._placer, self._preemption, news, prospects)
+        for node in news.changes.freed:
+            for holder in node.holders.values():
+                self._activate_with_group(holder)
+        for verdict, cohorts in self._queue.cohorts.items():
+            if verdict.status == "Error":
+                self._wake_if(lambda _: bool(news.changes.freed), cohorts.values())
+            elif self._grouping.isdisjoint(verdict.plugins):
+                self._wake_lone(verdict, news)
+            elif len(verdict.plugins) > 1 or verdict.status != "UnschedulableAndUnresolvable":
+                self._wake_groups(verdict, news, prospects)  # else incomplete, which its own plugin watches
+            if verdict.status == "Unschedulable":
+                self._wake_if(for_victims.could_help, for_victims.shortlist(self._screen(verdict)))
 
-    def _activate_with_group(self, pod: PodState) -> None:
-        """A group stands in the queue where its first member does."""
-        group = self._cluster.group_of(pod)
-        for member in group.pending if group else (pod,):
-            self._cluster.queue.activate(member)
+    def _screen(self, verdict: Verdict) -> Screen:
+        if verdict not in self._screens:
+            self._screens[verdict] = Screen(self._placer, verdict, self._queue.cohorts[verdict].values())
+        return self._screens[verdict]
 
-    def _test_for(self, verdict: Verdict, news: News, prospects: Prospects) -> WakeTest | None:
-        if news.changes.everything or (verdict.status == "Error" and news.changes.freed):
-            return lambda _: True
-        lone_test = self._lone_test(verdict, news)
-        if self._grouping.isdisjoint(verdict.plugins):
-            return lone_test
-        if len(verdict.plugins) == 1 and verdict.status == "UnschedulableAndUnresolvable":
-            return None  # incomplete: only its own plugin can say when that changes
-        at = news.eased_slots(news.eased)
-        if at is None and not news.tests:
-            return None
+    def _fitting(self, screen: Screen, rows: Integers, at: At) -> list[Cohort]:
+        return screen.pick(screen.fitting(rows, lambda resource: self._cluster.nodes.free(resource)[at]))
 
-        def test(pod: PodState) -> bool:
-            if group := self._cluster.group_of(pod):
-                return self._could_help_group(group, pod, verdict, news, at, prospects)
-            return lone_test is not None and lone_test(pod)
-
-        return test
-
-    def _lone_test(self, verdict: Verdict, news: News) -> WakeTest | None:
-        tests = [news.tests[name] for name in verdict.plugins if name in news.tests]
+    def _wake_lone(self, verdict: Verdict, news: News, *, among: WakeTest = lambda _: True) -> None:
+        for test in filter(None, map(news.tests.get, verdict.plugins)):
+            self._wake_if(test, (cohort for cohort in self._queue.cohorts[verdict].values() if among(cohort.sample)))
         if (at := news.eased_slots(verdict.plugins)) is not None:
-            tests.append(lambda pod: self._passes_somewhere(pod, verdict.plugins, at))
-        if len(tests) > 1:
-            return lambda pod: any(test(pod) for test in tests)
-        return tests[0] if tests else None
+            screen = self._screen(verdict)
+            self._wake_if(
+                lambda pod: among(pod) and self._passes_somewhere(pod, verdict.plugins, at),
+                self._fitting(screen, screen.all_rows, at),
+            )
 
-    def _could_help_group(
-        self, group: Group, pod: PodState, verdict: Verdict, news: News, at: At | None, prospects: Prospects
-    ) -> bool:
-        if len(verdict.plugins) == 1:  # no node was examined, for lack of resources in all
-            return bool(news.changes.freed) and group.lacking_resources() is None
-        if any(test(pod) for test in news.tests.values()):
-            return verdict.status != "Unschedulable" or prospects.might_fit(group, pod)
-        return at is not None and self._passes_somewhere(pod, None, at) and prospects.might_fit(group, pod)
+    def _wake_groups(self, verdict: Verdict, news: News, prospects: Prospects) -> None:
+        group_of, cohorts = self._cluster.group_of, self._queue.cohorts[verdict].values()
+        # A group's earmark puts the same plugin into the verdicts of lone pods.
+        if self._queue.has_any("lone", lambda pod: group_of(pod) is None, verdict):
+            self._wake_lone(verdict, news, among=lambda pod: group_of(pod) is None)
+
+        def might_fit(pod: PodState) -> bool:
+            group = group_of(pod)
+            return group is not None and prospects.might_fit(group, pod)
+
+        if len(verdict.plugins) == 1 and news.changes.freed:  # perhaps no node was examined, for lack of resources
+            self._wake_if(lambda pod: (group := group_of(pod)) is not None and not group.lacking_resources(), cohorts)
+        at, tests = news.eased_slots(news.eased), news.tests.values()
+        if at is None and not tests:
+            return
+        screen = self._screen(verdict)
+        rows = screen.with_room_for_their_group(screen.all_rows)
+        for test in tests:
+            if verdict.status == "Unschedulable":
+                self._wake_if(_both(test, might_fit), screen.pick(rows))
+            else:  # its status may change even if it still cannot fit
+                self._wake_if(_both(test, lambda pod: group_of(pod) is not None), cohorts)
+        if at is not None:
+            passes = _both(lambda pod: self._passes_somewhere(pod, None, at), might_fit)
+            self._wake_if(passes, self._fitting(screen, rows, at))
 
     def _passes_somewhere(self, pod: PodState, plugins: Collection[str] | None, at: At) -> bool:
         rejected: Values = np.False_
@@ -125,3 +129,26 @@ class Waker:
             if plugins is None or check.plugin in plugins:
                 rejected = rejected | check.rejects(at)
         return not rejected.all()
+
+    def _wake_if(self, test: WakeTest, cohorts: Iterable[Cohort]) -> None:
+        for cohort in cohorts:
+            pod = cohort.sample
+            try:
+                if not test(pod):
+                    continue
+                if self._cluster.group_of(pod):
+                    self._activate_with_group(pod)
+                    continue
+            except Exception:
+                pass  # its turn meets the same fault, and reports it
+            self._queue.wake(cohort)
+
+    def _activate_with_group(self, pod: PodState) -> None:
+        """A group stands in the queue where its first member does."""
+        group = self._cluster.group_of(pod)
+        for member in group.pending if group else (pod,):
+            self._queue.activate(member)
+
+
+def _both(first: WakeTest, second: WakeTest) -> WakeTest:
+    return lambda pod: first(pod) and second(pod)

@@ -23,13 +23,12 @@ _UNKNOWN: _Cost = (-np.inf, 0, 0, 0, 0, "")
 class DefaultPreemption(Plugin):
     name = "DefaultPreemption"
 
-    def may_preempt(self) -> bool:
-        running, waiting = self.cluster.priorities, self.cluster.queue.priorities
-        return bool(running and waiting) and min(running) < max(waiting)
+    def preempts_for_tenant(self, pod: PodState) -> bool:
+        return min(self.cluster.priorities, default=pod.priority) < pod.priority
 
     def preempts_for(self, pod: PodState, for_group: bool | None) -> bool:
         is_on = self.name in pod.rules.post_filters if for_group is None else for_group
-        return is_on and min(self.cluster.priorities, default=pod.priority) < pod.priority
+        return is_on and self.preempts_for_tenant(pod)
 
     def might_take(self, search: VictimSearch, sheet: Sheet) -> Mask:
         lower: Mask = sheet.evictable() & (sheet.priority() < search.pod.priority) & sheet.without(search.fellows)
@@ -55,7 +54,9 @@ class DefaultPreemption(Plugin):
     def _best_first(self, search: VictimSearch, nodes: Mask) -> Iterator[tuple[_Cost, NodeState]]:
         table, budgets = self.cluster.victim_table, self.cluster.budgets
         table.refresh(nodes)
-        nodes = nodes & (table.lowest_priority < search.pod.priority)
+        nodes = nodes & (table.lowest_priority < search.pod.priority) & search.roomy_without_lower_pods()
+        if not nodes.any():
+            return
         for slot in np.flatnonzero(nodes & table.overfull).tolist():
             yield _UNKNOWN, self.nodes.at(slot)
         sheet = search.sheet(nodes)

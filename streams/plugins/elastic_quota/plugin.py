@@ -46,7 +46,6 @@ class ElasticQuotas(Plugin):
         self._reporter = Reporter(cluster)
         self._overdue = Overdue(cluster, self._args.delay_evict_time_us)
         self._eased: set[Quota] = set()  # by the latest news
-        self._runtimes_moved = False  # likewise
 
     def take_over_from(self, previous: Self) -> None:
         self._reporter = previous._reporter
@@ -115,16 +114,29 @@ class ElasticQuotas(Plugin):
             return lambda shape: not shape.preemptible
         return lambda shape: not (shape.preemptible and self._books.quota_of(shape).built_in)
 
-    def may_preempt(self) -> bool:
-        return self._books.tree.has_objects or not self._args.disable_default_quota_preemption
+    def preempts_for_tenant(self, pod: PodState) -> bool:
+        if not self._may_search(pod):
+            return False
+        quota = self._books.account(pod.pod.shape).quota
+        return (
+            bool(self.cluster.holds.leaving)
+            or self._may_reclaim(quota)
+            or self._books.has_pod_below(quota, pod.priority)
+        )
 
     def preempts_for(self, pod: PodState, for_group: bool | None) -> bool:
-        account = self._books.account(pod.pod.shape)
-        if account.fault or self.name not in pod.rules.pre_filters or self.name not in pod.rules.post_filters:
-            return False
-        if account.quota is self._books.tree.default and self._args.disable_default_quota_preemption:
+        if not self._may_search(pod):
             return False
         return bool(self.cluster.holds.leaving or self._rounds(self._claimant(pod), by_priority=for_group is not False))
+
+    def _may_search(self, pod: PodState) -> bool:
+        account = self._books.account(pod.pod.shape)
+        if account.quota is self._books.tree.default and self._args.disable_default_quota_preemption:
+            return False
+        return not account.fault and self.name in pod.rules.pre_filters and self.name in pod.rules.post_filters
+
+    def _may_reclaim(self, quota: Quota) -> bool:
+        return bool(self._overdue.names) or any(quota.staying(name) < least for name, least in quota.guarantee.items())
 
     def _claimant(self, pod: PodState) -> Claimant:
         self._books.refresh()
@@ -147,19 +159,18 @@ class ElasticQuotas(Plugin):
         return gone
 
     def could_now_preempt(self, pod: PodState, changes: Changes) -> bool:
-        claimant = self._claimant(pod)
-        if not _CHANGING_VICTIMS.isdisjoint(changes.kinds) or not self._eased.isdisjoint(claimant.quota.lineage()):
+        quota = self._books.account(pod.pod.shape).quota
+        if not _CHANGING_VICTIMS.isdisjoint(changes.kinds) or not self._eased.isdisjoint(quota.lineage()):
             return True
         # A pod that comes, goes or merely asks can move a runtime, or take a quota over its guarantee.
-        shares_moved = changes.arrived or changes.freed or self._runtimes_moved
-        return bool(shares_moved and claimant.rounds_across_quotas)
+        return bool(changes.arrived or changes.freed or changes.shares) and self._may_reclaim(quota)
 
     def take_news(self, changes: Changes) -> WakeTest | None:
         books = self._books
         books.refresh()
         before, books.runtimes.runtime_before = books.runtimes.runtime_before, {}
         moved = {key: key[0].runtime[key[1]] - runtime for key, runtime in before.items()}
-        self._runtimes_moved = any(moved.values())
+        changes.shares |= any(moved.values())
         eased = self._eased = {quota for (quota, _), rise in moved.items() if rise > 0}
         for shape in {pod.shape for pod in changes.left}:
             eased.update(quota for quota in books.quota_of(shape).lineage() if quota.runtime)

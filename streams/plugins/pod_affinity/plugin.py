@@ -120,6 +120,8 @@ class InterPodAffinity(Plugin):
             return lambda _: True
         if not (changes.arrived or changes.left):
             return None
+        if not (repeller_left or self.cluster.queue.has_any(NAME, lambda pod: bool(pod.pod.shape.pod_affinity))):
+            return None
         left, moved = MovedPods(self._census, changes.left), MovedPods(self._census, changes.arrived + changes.left)
 
         def could_help(pod: PodState) -> bool:

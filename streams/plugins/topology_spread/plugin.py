@@ -45,16 +45,23 @@ class PodTopologySpread(Plugin):
             filters.append(WithinSkew(census, rule, domains, counts_itself=counts_itself))
         return filters
 
-    def scorer(self, pod: PodState) -> RelativeScorer | None:
+    def wide_scorer(self, pod: PodState) -> RelativeScorer | None:
         rules = self._rules_of(pod)
-        if not rules.soft:
-            return None
+        return (
+            self.nodes.memo((NAME, pod.pod.shape, pod.profile), lambda: self._scorer(pod, rules))
+            if rules.soft
+            else None
+        )
+
+    def _scorer(self, pod: PodState, rules: Rules) -> RelativeScorer:
         keys = tuple(rule.constraint.topology_key for rule in rules.soft) if rules.needs_keys else ()
         with_domains = [(rule, domains_of(self.nodes, pod.pod.shape, rule.constraint, keys)) for rule in rules.soft]
         return EvenSpread(self.cluster.census, with_domains, nodes_with_keys(self.nodes, keys) if keys else None)
 
     def take_news(self, changes: Changes) -> WakeTest | None:
         if not (changes.arrived or changes.left):
+            return None
+        if not self.cluster.queue.has_any(NAME, lambda pod: bool(self._rules_of(pod).hard)):
             return None
         moved = MovedPods(self.cluster.census, changes.arrived + changes.left)
         return lambda pod: any(rule.query and moved.any_matches(rule.query) for rule in self._rules_of(pod).hard)
