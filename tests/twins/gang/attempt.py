@@ -38,7 +38,16 @@ def attempt(unit, members, walks, try_member):
 
 
 def walks_for_need(unit):
-    return [lambda pod: unit.gang_of(pod).lacks_task(task_of(pod)), lambda pod: unit.gang_of(pod).lacks_members()]
+    return [
+        lambda pod: unit.gang_of(pod).lacks_task(task_of(pod)),
+        lambda pod: is_in_needed_partition(unit.gang_of(pod), pod),
+        lambda pod: unit.gang_of(pod).lacks_members(),
+    ]
+
+
+def is_in_needed_partition(gang, pod):
+    partition = gang.partition_of(pod)
+    return partition is not None and not gang.is_ready(partition) and gang.lacks_partitions(partition.policy)
 
 
 def walk_for_extras(unit, priority):

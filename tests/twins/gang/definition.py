@@ -12,6 +12,7 @@ NAME = "Coscheduling"
 PREFIX = "gang.scheduling.koordinator.sh/"
 OLD_PREFIX = "pod-group.scheduling.sigs.k8s.io/"
 TASK = "volcano.sh/task-spec"
+TOPOLOGY_KEYS = ("volcano.sh/network-topology-mode", "volcano.sh/network-topology-highest-tier")
 # The first that a pod carries names its gang.
 KEYS = [
     ("labels", "scheduling.x-k8s.io/pod-group"),
@@ -31,6 +32,7 @@ class Definition:
     minimum: int
     task_minimums: dict = field(default_factory=dict)
     min_resources: dict = field(default_factory=dict)
+    partition_policies: list = field(default_factory=list)
 
     def policy(self, args):
         named = annotation(self.source, PREFIX + "match-policy") or annotation(self.source, OLD_PREFIX + "match-policy")
@@ -56,12 +58,23 @@ def key_used(pod):
 
 def gang_of(world, pod):
     key = key_used(pod)
-    if key is None:
+    name = dig(pod.json, "metadata", *key) if key else implied_name(pod)
+    if name is None:
         return None
     own = profile_for(world.config, pod.json)
     if not any(is_on(profile, NAME, "preFilter") for profile in (profiles_of(world.config) if own is None else [own])):
         return None
-    return f"{pod.json['metadata']['namespace']}/{dig(pod.json, 'metadata', *key)}"
+    return f"{pod.json['metadata']['namespace']}/{name}"
+
+
+def implied_name(pod):
+    """A pod that names no gang, but asks for a topology, gathers with the others of its owner."""
+    if key_used(pod) or all(annotation(pod.json, key) is None for key in TOPOLOGY_KEYS):
+        return None
+    owners = [
+        each["uid"] for each in dig(pod.json, "metadata", "ownerReferences", default=[]) if each.get("controller")
+    ]
+    return f"podgroup-{owners[0] if owners else pod.uid or name_of(pod.json)}"
 
 
 def state_of(world, pod):
@@ -82,7 +95,10 @@ def define(world, name, members):
     if group := world.objects["PodGroup"].get(name):
         minimum, tasks = dig(group, "spec", "minMember", default=0), dig(group, "spec", "minTaskMember", default={})
         resources = amounts(dig(group, "spec", "minResources"))
-        return Definition(group, minimum, tasks if sum(tasks.values()) <= minimum else {}, resources)
+        policies = dig(group, "spec", "subGroupPolicy", default=[])
+        return Definition(group, minimum, tasks if sum(tasks.values()) <= minimum else {}, resources, policies)
+    if any(map(implied_name, members)):
+        return Definition({"apiVersion": "v1"}, 0)
     defining = [pod.json for pod in members if key_used(pod) in INLINE_KEYS and inline_minimum(pod.json) is not None]
     newest = max(defining, key=lambda pod: (age_order(pod), name_of(pod)), default=None)
     return newest and Definition(newest, inline_minimum(newest))

@@ -3,6 +3,7 @@
 from collections import defaultdict
 
 from tests.twins.gang.definition import COUNTED, NAME, define, gang_of, state_of, task_of
+from tests.twins.gang.partition import partitions_of
 from tests.twins.objects import allocatable
 from tests.twins.profile import args_of, profile_for
 
@@ -11,6 +12,7 @@ class Gang:
     def __init__(self, unit, name, members):
         self.unit, self.name, self.members = unit, name, members
         self.definition = define(unit.world, name, members)
+        self.partitions = partitions_of(self.definition.partition_policies, members) if self.definition else []
 
     def members_in(self, *states):
         return [pod for pod in self.members if state_of(self.unit.world, pod) in states]
@@ -29,9 +31,21 @@ class Gang:
         least = self.definition.task_minimums.get(task, 0)
         return self.has_minimums() and sum(task_of(pod) == task for pod in self.counted(also)) < least
 
+    def partition_of(self, pod):
+        return next((each for each in self.partitions if any(pod is member for member in each.members)), None)
+
+    def is_ready(self, partition, also=()):
+        counted = sum(self.partition_of(pod) is partition for pod in self.counted(also))
+        return not self.has_minimums() or counted >= partition.policy.get("subGroupSize", 1)
+
+    def lacks_partitions(self, policy, also=()):
+        ready = sum(each.policy is policy and self.is_ready(each, also) for each in self.partitions)
+        return self.has_minimums() and ready < policy.get("minSubGroups", 0)
+
     def is_met(self, also=()):
         """`also` are pending pods to take as placed."""
         lacks = [self.lacks_members(also), *(self.lacks_task(task, also) for task in self.definition.task_minimums)]
+        lacks += [self.lacks_partitions(policy, also) for policy in self.definition.partition_policies]
         return not any(lacks)
 
     def lacks_resources(self):
@@ -70,8 +84,17 @@ class Unit:
     def is_met(self):
         return all(gang.is_met() for gang in self.gangs.values())
 
+    def partition_of(self, pod):
+        return self.gang_of(pod).partition_of(pod)
+
+    def startable(self, pending):
+        """Leaves out the members of a partition that all of these could not make ready."""
+        return [
+            pod for pod in pending if not (part := self.partition_of(pod)) or self.gang_of(pod).is_ready(part, pending)
+        ]
+
     def is_complete(self, without=()):
-        pending = [pod for pod in self.pending() if pod.key not in without]
+        pending = self.startable([pod for pod in self.pending() if pod.key not in without])
         return all(
             gang.definition and gang.definition.links is not None and gang.is_met(also=pending)
             for gang in self.gangs.values()
