@@ -13,10 +13,12 @@ class Budgets:
     def __init__(self, objects: dict[str, PodDisruptionBudget]) -> None:
         self.objects = objects
         self.version = 0  # rises when a budget may select other pods
+        self.revision = 0  # rises with any change
         self._by_namespace: dict[str, SelectorIndex[str]] | None = None
         self._selecting: Cache[Identity, tuple[str, ...]] = Cache(self._find, _MOST_IDENTITIES)
 
     def on_change(self, old: PodDisruptionBudget | None, new: PodDisruptionBudget | None) -> None:
+        self.revision += 1
         if not (old and new and old.selector == new.selector):
             self.version += 1
             self._by_namespace = None

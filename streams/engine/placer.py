@@ -119,7 +119,7 @@ class Placer:
 
     def most_copies(self, pod: PodState) -> Floats:
         """For each node, at most how many pods of this shape it could take. Never more than the cluster has."""
-        copies: Floats = self._nodes.present * float(len(self.cluster.pods))
+        copies: Floats = np.where(self._nodes.present, float(len(self.cluster.pods)), 0.0)
         for check in self.views.of(pod).filters:
             if (limit := check.most_copies()) is None:
                 np.copyto(copies, 0.0, where=check.rejects(ALL))

@@ -179,6 +179,8 @@ class Hooks:
         supposing = [plugin for plugin in plugins if plugin.hears_suppositions]
         self.grouping = overriding(plugins, "group_of")
         self.laying_out = overriding(plugins, "layout_of")
+        # A verdict that names one of these speaks of one member or one domain, not of all that could help.
+        self.group_names = frozenset(plugin.name for plugin in (*self.grouping, *self.laying_out))
         self.protecting = overriding(plugins, "protects")
         self.hold = [plugin.on_hold for plugin in overriding(plugins, "on_hold")]
         self.add = [plugin.on_add for plugin in overriding(plugins, "on_add")]

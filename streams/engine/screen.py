@@ -67,7 +67,7 @@ def _needs(placer: Placer, verdict: Verdict, pod: PodState) -> tuple[dict[str, i
         group, filters = placer.cluster.group_of(pod), placer.views.of(pod).filters
     except Exception:
         return {}, 0  # the exact test meets the same fault
-    as_group = group is not None and any(plugin.name in verdict.plugins for plugin in placer.cluster.hooks.grouping)
+    as_group = group is not None and not placer.cluster.hooks.group_names.isdisjoint(verdict.plugins)
     requests = {
         resource: amount
         for check in filters

@@ -13,7 +13,7 @@ from streams.engine.groups import Bounds
 from streams.engine.nodes import NodeState
 from streams.engine.placer import Placer
 from streams.engine.pods import PodState
-from streams.engine.victim_table import Sheet
+from streams.engine.victim_table import Choice, Sheet
 
 
 class Limit(NamedTuple):
@@ -55,14 +55,15 @@ class VictimSearch:
                 mask &= np.logical_not(check.rejects(ALL))
         return mask
 
-    def roomy_without_lower_pods(self) -> Mask:
-        """Among refreshed nodes, a quick superset of those where evicting by priority could make room."""
-        cluster = self.placer.cluster
-        mask = cluster.nodes.present.copy()
+    def roomy_without(self, chosen: Choice) -> Mask:
+        """Among refreshed nodes, a quick superset of those where evicting these pods could make room."""
+        nodes, table = self.placer.cluster.nodes, self.placer.cluster.victim_table
+        mask = nodes.present.copy()
         for check, _ in self._filters:
             for resource, amount in check.requests.items():
-                mask &= cluster.nodes.free(resource) + cluster.victim_table.below(self.pod.priority, resource) >= amount
-        return mask | cluster.victim_table.overfull
+                if np.any(mask & (nodes.free(resource) < amount)):
+                    mask &= nodes.free(resource) + table.requested_by(chosen, resource) >= amount
+        return mask | table.overfull
 
     def sheet(self, nodes: Mask) -> Sheet:
         table = self.placer.cluster.victim_table

@@ -1,7 +1,7 @@
 """Every node's pods as matrices, so that a preemption can rank all nodes before it tries any."""
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import Any
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -15,6 +15,7 @@ from streams.model.pod import Shape
 
 NOT_STARTED = float(2**62)
 
+_FEW_SAMPLES = 64
 _MOST_SUMS = 32
 _MOST_ROWS = 256
 _ROWS_ADDED_AT_ONCE = 8
@@ -24,6 +25,13 @@ def importance(pod: PodState) -> tuple[int, float, str, str]:
     """Sorts the most important first."""
     spec = pod.pod
     return -pod.priority, NOT_STARTED if spec.started_us is None else spec.started_us, spec.namespace, spec.name
+
+
+class Choice(NamedTuple):
+    """Picks the pods that meet both conditions, and all that are leaving."""
+
+    below_priority: float = np.inf
+    tenants: frozenset[int] | None = None  # None is every tenant
 
 
 class Numbering:
@@ -40,16 +48,17 @@ class Numbering:
             number = self._numbers[key] = len(self.samples)
         return number
 
+    def find(self, key: Hashable) -> int:
+        return self._numbers.get(key, 0)
+
     def spread(self, numbers: Integers, function: Callable[[Any], Any], otherwise: Any, dtype: DTypeLike) -> Any:
         """Calls `function` on the sample of each number in use, and puts the answers in the numbers' place."""
         answers = np.full(len(self.samples) + 1, otherwise, dtype)
-        in_use = (
-            np.flatnonzero(np.bincount(numbers.ravel())).tolist() if len(self.samples) > 16 else range(len(answers))
-        )
-        for number in in_use:
+        few = len(self.samples) <= _FEW_SAMPLES
+        for number in range(len(answers)) if few else np.flatnonzero(np.bincount(numbers.ravel())).tolist():
             if number:
                 answers[number] = function(self.samples[number - 1])
-        return answers[numbers]
+        return answers.take(numbers)
 
 
 class VictimTable:
@@ -65,7 +74,8 @@ class VictimTable:
         self._budgets_version = self._budgets.version
         self._row_count = 0
         self._matrices: dict[str, tuple[NDArray[Any], Callable[[PodState], Any]]] = {}
-        self._below: dict[tuple[int, str], Floats] = {}
+        self._sums: dict[tuple[Choice, str], Floats] = {}
+        self._allowed: tuple[object, tuple[Floats, Mask]] = None, (np.zeros(0), np.zeros(0, np.bool_))
         self._stale = np.ones(capacity, np.bool_)
         self.pods: list[Sequence[PodState]] = [()] * capacity
         self.pod_counts: Integers = np.zeros(capacity, np.int64)  # the lengths of those
@@ -95,20 +105,37 @@ class VictimTable:
             self._row_count = most + -most % _ROWS_ADDED_AT_ONCE
             self._matrices.clear()
         self._fill(slots, self._matrices.values())
-        for (priority, resource), sums in self._below.items():
-            sums[slots] = self._sum_below(priority, resource, np.array(slots))
+        for (chosen, resource), sums in self._sums.items():
+            sums[slots] = self._sum(chosen, resource, np.array(slots))
 
-    def below(self, priority: int, resource: str) -> Floats:
-        """By slot, what the pods of lower priority request."""
-        if (priority, resource) not in self._below:
-            make_room(self._below, _MOST_SUMS)
-            self._below[priority, resource] = self._sum_below(priority, resource, np.arange(self._capacity))
-        return self._below[priority, resource]
+    def requested_by(self, chosen: Choice, resource: str) -> Floats:
+        """By slot, what some of the pods request. It rules out most nodes before any matrix is read."""
+        if (chosen, resource) not in self._sums:
+            make_room(self._sums, _MOST_SUMS)
+            self._sums[chosen, resource] = self._sum(chosen, resource, np.arange(self._capacity))
+        return self._sums[chosen, resource]
 
-    def _sum_below(self, priority: int, resource: str, slots: Integers) -> Floats:
+    def _sum(self, chosen: Choice, resource: str, slots: Integers) -> Floats:
         sheet = Sheet(self, slots)
-        sums: Floats = np.einsum("ij,ij->j", sheet.requests(resource), sheet.priority() < priority)
+        mask = sheet.priority() < chosen.below_priority
+        if chosen.tenants is not None:
+            mask &= np.isin(sheet.tenants(), list(chosen.tenants))
+        sums: Floats = np.einsum("ij,ij->j", sheet.requests(resource), mask | sheet.leaving())
         return sums
+
+    def tenants_where(self, holds_for: Callable[[Shape], bool]) -> frozenset[int]:
+        """Among the tenants of the refreshed nodes."""
+        self.matrix("tenant", self.tenant_number, np.int64)
+        return frozenset(number for number, shape in enumerate(self.tenants.samples, start=1) if holds_for(shape))
+
+    def disruptions_allowed(self) -> tuple[Floats, Mask]:
+        """By the number of a set of budgets: the least that one of them allows, and whether there are several."""
+        samples, budgets = self.budget_sets.samples, self._budgets
+        if self._allowed[0] != (budgets.revision, len(samples)):
+            least = [np.inf, *(min(map(budgets.allowed, keys)) for keys in samples)]
+            several = [False, *(len(keys) > 1 for keys in samples)]
+            self._allowed = (budgets.revision, len(samples)), (np.array(least), np.array(several))
+        return self._allowed[1]
 
     def matrix(self, name: str, read: Callable[[PodState], Any], dtype: DTypeLike) -> NDArray[Any]:
         """0 where there is no pod."""
@@ -140,17 +167,21 @@ class VictimTable:
 
 
 class Sheet:
-    """Some refreshed columns of the table."""
+    """Some refreshed columns of the table, in rising order. It stands until the table is next refreshed."""
 
     def __init__(self, table: VictimTable, slots: Integers) -> None:
         self.table = table
         self.slots = slots
         self._row_count = int(table.pod_counts[slots].max(initial=1))
+        # Slots that follow one another need no copy. Callers do not change what they are given.
+        is_run = len(slots) > 0 and slots[-1] - slots[0] + 1 == len(slots)
+        self._run = slice(slots[0], slots[-1] + 1) if is_run else None
         self._taken: dict[str, NDArray[Any]] = {}
 
     def _take(self, name: str, read: Callable[[PodState], Any], dtype: DTypeLike) -> NDArray[Any]:
         if name not in self._taken:
-            self._taken[name] = self.table.matrix(name, read, dtype)[: self._row_count].take(self.slots, axis=1)
+            rows = self.table.matrix(name, read, dtype)[: self._row_count]
+            self._taken[name] = rows[:, self._run] if self._run else rows.take(self.slots, axis=1)
         return self._taken[name]
 
     def priority(self) -> Floats:
@@ -176,12 +207,24 @@ class Sheet:
     def budget_sets(self) -> Integers:
         return self._take("budgets", self.table.budget_set_number, np.int64)
 
-    def by_budgets(self, function: Callable[[tuple[str, ...]], Any], otherwise: Any, dtype: DTypeLike) -> Any:
-        return self.table.budget_sets.spread(self.budget_sets(), function, otherwise, dtype)
+    def disruptions_allowed(self, spent: Mapping[str, int]) -> Floats:
+        """By each pod's budget, less what is `spent`. With several budgets, it may be too high."""
+        numbers = self.budget_sets()
+        allowed = self.table.disruptions_allowed()[0].copy()
+        for key, count in spent.items():
+            allowed[self.table.budget_sets.find((key,))] -= count
+        return allowed.take(numbers)
+
+    def has_several_budgets(self) -> Mask:
+        numbers = self.budget_sets()
+        return self.table.disruptions_allowed()[1].take(numbers)
+
+    def tenants(self) -> Integers:
+        return self._take("tenant", self.table.tenant_number, np.int64)
 
     def by_tenant(self, function: Callable[[Shape], Any], dtype: DTypeLike) -> Any:
         """`function` may read only the shape's namespace, quota name and whether it is preemptible."""
-        return self.table.tenants.spread(self._take("tenant", self.table.tenant_number, np.int64), function, 0, dtype)
+        return self.table.tenants.spread(self.tenants(), function, 0, dtype)
 
     def by_gang(self, function: Callable[[str], Any], otherwise: Any, dtype: DTypeLike) -> Any:
         return self.table.gangs.spread(self.gangs(), function, otherwise, dtype)

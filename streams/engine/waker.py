@@ -31,7 +31,7 @@ class Waker:
         self._easing = overriding(self._cluster.plugins, "eased_nodes")
         self._with_news = overriding(self._cluster.plugins, "take_news")
         self._waking = overriding(self._cluster.plugins, "take_woken")
-        self._grouping = {plugin.name for plugin in self._cluster.hooks.grouping}
+        self._grouping = self._cluster.hooks.group_names
         self._screens: dict[Verdict, Screen] = {}
 
     def wake(self) -> None:

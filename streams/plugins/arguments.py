@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from difflib import get_close_matches
 from typing import Any, TypeVar, cast
 
+from streams.model import limits
 from streams.model.times import parse_duration
 
 T = TypeVar("T")
@@ -77,9 +78,15 @@ class Field:
             self[name]
 
     def entries(self) -> dict[str, Field]:
-        """The members of a map, whose keys the user chooses."""
-        members = {key: self[key] for key in sorted(self._object())}
+        """The members of a map by resource name."""
+        members = {key: self[key] for key in sorted(self.at_most(limits.MOST_RESOURCE_NAMES)._object())}
         return {key: member for key, member in members.items() if member.given}
+
+    def at_most(self, most: int) -> Field:
+        """Limits the length of this list or map."""
+        if isinstance(self.value, list | dict) and len(self.value) > most:
+            self.fault(f"must have at most {most:,} entries")
+        return self
 
     def items(self) -> list[Field]:
         if not self._items:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from streams.model import limits
 from streams.plugins.arguments import Field, refuse_repeats
 
 
@@ -11,7 +12,7 @@ class Args:
 
 
 def read_args(fields: Field) -> Args:
-    items = fields["resources"].items()
+    items = fields["resources"].at_most(limits.MOST_RESOURCE_NAMES).items()
     names = tuple(item["name"].required().text() for item in items)
     refuse_repeats((item["name"].text(), item["name"]) for item in items)
     for item in items:

@@ -17,7 +17,7 @@ def violating(sheet: Sheet, lower: Mask, budgets: Budgets) -> Mask:
     if not budgets.objects:
         return np.zeros_like(lower)
     numbers = (sheet.budget_sets() * lower).astype(np.int32)
-    allowed = sheet.by_budgets(lambda keys: budgets.allowed(keys[0]), np.inf, np.float64)
+    allowed = sheet.disruptions_allowed({})
     spent = np.array([(numbers[: row + 1] == numbers[row]).sum(axis=0, dtype=np.int16) for row in range(len(numbers))])
     over: Mask = lower & (spent > allowed)
     return over

@@ -12,7 +12,7 @@ from streams.engine.plugin import Plugin
 from streams.engine.pods import PodState
 from streams.engine.trial import Trial
 from streams.engine.victim_search import VictimSearch
-from streams.engine.victim_table import Sheet, importance
+from streams.engine.victim_table import Choice, Sheet, importance
 from streams.model.pod import Shape
 from streams.plugins.default_preemption import estimate
 
@@ -54,7 +54,9 @@ class DefaultPreemption(Plugin):
     def _best_first(self, search: VictimSearch, nodes: Mask) -> Iterator[tuple[_Cost, NodeState]]:
         table, budgets = self.cluster.victim_table, self.cluster.budgets
         table.refresh(nodes)
-        nodes = nodes & (table.lowest_priority < search.pod.priority) & search.roomy_without_lower_pods()
+        nodes = (
+            nodes & (table.lowest_priority < search.pod.priority) & search.roomy_without(Choice(search.pod.priority))
+        )
         if not nodes.any():
             return
         for slot in np.flatnonzero(nodes & table.overfull).tolist():
@@ -76,7 +78,7 @@ class DefaultPreemption(Plugin):
         costs = estimate.costs(sheet, victims, over_budget)
         costs[:, ~victims.any(axis=0)] = -np.inf  # something that the matrices do not show is in the way
         if budgets.objects:
-            costs[:, (lower & sheet.by_budgets(lambda keys: len(keys) > 1, False, np.bool_)).any(axis=0)] = -np.inf
+            costs[:, (lower & sheet.has_several_budgets()).any(axis=0)] = -np.inf
         columns = np.flatnonzero(possible)
         keys = [-self.nodes.tie_break[sheet.slots[columns]], *costs[::-1, columns]]
         for column in columns[np.lexsort(keys)]:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from streams.model import limits
 from streams.plugins.arguments import Field
 
 AGGREGATION_TYPES = ("avg", "p50", "p90", "p95", "p99")
@@ -75,7 +76,7 @@ def read_args(fields: Field) -> Args:
         estimated_seconds_after_pod_scheduled=max(0, fields["estimatedSecondsAfterPodScheduled"].integer()),
         estimated_seconds_after_initialized=max(0, fields["estimatedSecondsAfterInitialized"].integer()),
         allow_customize_estimation=fields["allowCustomizeEstimation"].boolean(),
-        supported_resources=fields["supportedResources"].texts(),
+        supported_resources=fields["supportedResources"].at_most(limits.MOST_RESOURCE_NAMES).texts(),
         aggregated=_read_aggregated(fields["aggregated"]),
     )
 

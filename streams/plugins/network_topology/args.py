@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from streams.model import limits
 from streams.plugins.arguments import Field, refuse_repeats
 
 
@@ -17,7 +18,7 @@ class Args:
 
 
 def read_args(fields: Field) -> Args:
-    items = fields["tiers"].items()
+    items = fields["tiers"].at_most(limits.MOST_TIERS).items()
     refuse_repeats((item["nodeLabel"].required().text(), item["nodeLabel"]) for item in items)
     # A name that only stands in for a repeated label is no second fault.
     refuse_repeats(

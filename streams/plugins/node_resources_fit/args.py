@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, get_args
 
+from streams.model import limits
 from streams.plugins.arguments import Field
 
 StrategyType = Literal["LeastAllocated", "MostAllocated", "RequestedToCapacityRatio"]
@@ -41,7 +42,7 @@ def _read_strategy(strategy: Field) -> ScoringStrategy:
         strategy["type"].fault(f"must be one of {', '.join(_STRATEGY_TYPES)}")
     resources = tuple(
         (item["name"].required().text(), item["weight"].integer(least=0, most=100) or 1)
-        for item in strategy["resources"].items()
+        for item in strategy["resources"].at_most(limits.MOST_RESOURCE_NAMES).items()
     )
     shape = strategy["requestedToCapacityRatio"]["shape"]
     if strategy_type == "RequestedToCapacityRatio" and not shape.items():

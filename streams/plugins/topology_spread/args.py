@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from streams.model import limits
 from streams.model.pod import SpreadConstraint
 from streams.plugins.arguments import INT32_MAX, Field, refuse_repeats
 
@@ -15,7 +16,7 @@ class Args:
 
 
 def read_args(fields: Field) -> Args:
-    items = fields["defaultConstraints"].items()
+    items = fields["defaultConstraints"].at_most(limits.MOST_TERMS).items()
     constraints = tuple(map(_read_constraint, items))
     refuse_repeats(
         ((constraint.topology_key, constraint.hard), item)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streams.engine.columns import Floats, Mask
+from streams.engine.columns import Floats, Integers, Mask
 from streams.engine.victim_search import Limit
 
 
@@ -18,8 +18,11 @@ class Prices(NamedTuple):
     lowest_priority: Floats  # of the pods that go with it
 
 
-def least_costs(limits: Sequence[Limit], takeable: Mask, prices: Prices) -> tuple[Mask, Floats]:
-    """Which columns could have a plan, and a row for each part of its cost."""
+def least_costs(limits: Sequence[Limit], takeable: Mask, prices: Prices, usable: Limit | None) -> tuple[Mask, Floats]:
+    """Which columns could have a plan, and a row for each part of its cost.
+
+    `usable` repeats one of the limits, with weights that are cut down to what can be taken together.
+    """
     terminating, priority, evictions, lowest_priority = prices
     free_of_cost, takeable = takeable & terminating, takeable & ~terminating
     lacking = [(-(limit.room + np.einsum("ij,ij->j", limit.weights, free_of_cost)), limit.weights) for limit in limits]
@@ -29,6 +32,9 @@ def least_costs(limits: Sequence[Limit], takeable: Mask, prices: Prices) -> tupl
     for lacks, weights in lacking:
         needs_victims |= lacks > 0
         suffices_from_here_down &= _running_sums((weights * takeable)[::-1])[::-1] >= lacks
+    if usable:
+        lacks = -(usable.room + np.einsum("ij,ij->j", usable.weights, free_of_cost))
+        suffices_from_here_down &= _running_sums((usable.weights * takeable)[::-1])[::-1] >= lacks
     top = np.where(suffices_from_here_down, priority, np.inf).min(axis=0)
     possible = np.where(needs_victims, top < np.inf, (takeable | free_of_cost).any(axis=0))
     top[~possible] = 0
@@ -47,6 +53,15 @@ def least_costs(limits: Sequence[Limit], takeable: Mask, prices: Prices) -> tupl
     costs = np.array([top, count, top + (count - 1) * lowest])
     costs[:, ~needs_victims] = [[-np.inf], [0], [0]]
     return possible, costs
+
+
+def cut_to_caps(weights: Floats, tenants: Integers, caps: Floats) -> Floats:
+    """From the lowest priority up, each tenant's weights on a node stop adding up at its cap."""
+    cut = np.empty_like(weights)
+    for row in range(len(weights)):
+        below = np.einsum("ij,ij->j", weights[row + 1 :], tenants[row + 1 :] == tenants[row])
+        cut[row] = np.clip(caps[row] - below, 0, weights[row])
+    return cut
 
 
 def _running_sums(matrix: Floats) -> Floats:

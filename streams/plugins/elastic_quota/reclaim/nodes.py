@@ -1,19 +1,21 @@
 """Ranks the nodes, as scopes of one round, on the victim table's matrices."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from functools import cached_property, partial
+from itertools import compress
 
 import numpy as np
 
 from streams.engine.columns import Floats, Mask
 from streams.engine.groups import PlacedGang
 from streams.engine.nodes import NodeState
+from streams.engine.pods import PodState
 from streams.engine.victim_search import Limit, VictimSearch
 from streams.engine.victim_table import Sheet
 from streams.model.pod import Shape
 from streams.plugins.elastic_quota.books import Books
-from streams.plugins.elastic_quota.reclaim.bounds import Prices, least_costs
+from streams.plugins.elastic_quota.reclaim.bounds import Prices, cut_to_caps, least_costs
 from streams.plugins.elastic_quota.reclaim.plans import NO_COST, Cost
 from streams.plugins.elastic_quota.reclaim.rounds import Claimant, Round
 
@@ -48,22 +50,51 @@ class NodeRanking:
         roomy |= self._sheet.table.overfull[self._sheet.slots]
         return (self._cluster.nodes.at(slot) for slot in self._sheet.slots[roomy].tolist())
 
-    def best_first(self, search_round: Round) -> Iterator[tuple[Cost, NodeState]]:
-        """Each node that may have a plan, with the least that it could cost. The held node goes before its equals."""
+    def best_first(self, search_round: Round) -> Iterator[tuple[Cost, NodeState, Container[PodState]]]:
+        """Each node that may have a plan, with the least that it could cost and the pods that might be in it."""
         sheet, nodes, hold = self._sheet, self._cluster.nodes, self._claimant.pod.hold
         takeable, overfull = self.takeable(search_round), sheet.table.overfull[sheet.slots]
         if search_round in (Round.OVER_RUNTIME, Round.OVER_GUARANTEE):
             takeable &= self._has_claim
         if not (takeable.any() or overfull.any()):
             return
-        possible, costs = least_costs([*self._limits, *self._quota_limits], takeable, self._prices)
+        possible, costs = least_costs(
+            [*self._limits, *self._quota_limits], takeable, self._prices, self._usable(search_round, takeable)
+        )
         costs[:, overfull] = np.array(NO_COST)[:, None]
         columns = np.flatnonzero(possible | overfull)
         slots = sheet.slots[columns]
         is_other = slots != (nodes.by_name[hold.node].slot if hold else -1)
         for column in columns[np.lexsort([-nodes.tie_break[slots], is_other, *costs[::-1, columns]])]:
             top, count, priority_sum = costs[:, column].tolist()
-            yield (top, count, priority_sum), nodes.at(sheet.slots[column])
+            node = nodes.at(sheet.slots[column])
+            pods = (
+                node.pods.values() if overfull[column] else compress(sheet.table.pods[node.slot], takeable[:, column])
+            )
+            yield (top, count, priority_sum), node, set(pods)
+
+    def _usable(self, search_round: Round, takeable: Mask) -> Limit | None:
+        """Each victim brings its quota nearer to where it gives no more. That binds when few quotas can give."""
+        short = {limit.resource for limit in self._limits} | {test.resource for test in self._claimant.shortfalls()}
+        resources = [name for name in self._claimant.reclaimable(search_round) if name in short]
+        limit = next((limit for limit in self._limits if [limit.resource] == resources), None)
+        if search_round == Round.OWN_QUOTA or limit is None or self._sheet.terminating().any():
+            return None
+        sheet, weights = self._sheet, limit.weights * takeable
+        caps = sheet.by_tenant(partial(self._most_takeable, search_round, limit.resource), np.float64)
+        if search_round != Round.OVER_GUARANTEE and not self._has_gangs:
+            excess = sheet.by_tenant(partial(self._excess, limit.resource), np.float64)
+            largest, smallest = (
+                np.maximum(weights.max(axis=0), 1),
+                np.where(weights > 0, weights, _UNLIMITED).min(axis=0),
+            )
+            caps = np.minimum(caps, np.minimum(excess + largest, np.ceil(excess / smallest) * largest))
+        if not (takeable & (caps < weights.sum(axis=0))).any():
+            return None
+        return Limit(limit.room, cut_to_caps(weights, sheet.tenants(), caps))
+
+    def _excess(self, resource: str, shape: Shape) -> float:
+        return min(self._claimant.excess(self._books.quota_of(shape), resource), _UNLIMITED)
 
     def takeable(self, search_round: Round) -> Mask:
         """Every pod that the round could take, and perhaps more."""
@@ -73,7 +104,7 @@ class NodeRanking:
             takeable: Mask = is_own & (sheet.priority() < claimant.pod.priority)
         else:
             takeable = np.zeros_like(sheet.evictable())
-            for resource in self._reclaimable(search_round):
+            for resource in claimant.reclaimable(search_round):
                 most = sheet.by_tenant(partial(self._most_takeable, search_round, resource), np.float64)
                 if most.max() > 0:
                     requests = sheet.requests(resource)
@@ -84,11 +115,6 @@ class NodeRanking:
                     takeable |= (requests > 0) & (requests <= most)
         return takeable & self._allowed if takeable.any() else takeable
 
-    def _reclaimable(self, search_round: Round) -> list[str]:
-        if search_round == Round.OVERDUE:
-            return list(self._claimant.pod.pod.shape.requests)
-        return [resource for resource, within in self._claimant.promised.items() if within]
-
     def _most_takeable(self, search_round: Round, resource: str, shape: Shape) -> float:
         return self._claimant.most_takeable(search_round, self._books.quota_of(shape), resource)
 
@@ -98,9 +124,7 @@ class NodeRanking:
         allowed: Mask = sheet.evictable() & ~sheet.leaving() & sheet.without(self._search.fellows)
         allowed &= sheet.by_tenant(lambda shape: shape.preemptible, np.bool_)
         if budgets.objects:
-            allowed &= sheet.by_budgets(
-                lambda keys: all(budgets.allowed(key) > self._spent[key] for key in keys), True, np.bool_
-            )
+            allowed &= sheet.disruptions_allowed(self._spent) > 0
         return allowed
 
     @cached_property

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from enum import IntEnum
 from functools import cached_property
+from itertools import takewhile
 
 from streams.engine.pods import PodState
 from streams.model.objects import Amounts
@@ -51,6 +52,12 @@ class Claimant:
         rounds += [Round.OVERDUE] if self._overdue else []
         return rounds if rounds and all(test.quota is not self.quota for test in self.shortfalls()) else []
 
+    def reclaimable(self, search_round: Round) -> list[str]:
+        """The resources that a victim might be taken for, in any scope."""
+        if search_round == Round.OVERDUE:
+            return list(self.pod.pod.shape.requests)
+        return [resource for resource, within in self.promised.items() if within]
+
     def resources_for(self, search_round: Round, short: Collection[str]) -> list[str]:
         """Those that a victim may be taken for, given what the pod is short of. None of them if it has no claim."""
         if search_round == Round.OVERDUE:
@@ -77,6 +84,12 @@ class Claimant:
             if search_round != Round.OVERDUE:
                 most = min(most, quota.staying(resource) - quota.guarantee[resource])
         return most
+
+    def excess(self, other: Quota, resource: str) -> float:
+        """Once this much is taken from the other quota, some quota of its chain is no longer over its runtime."""
+        chain = takewhile(lambda quota: quota not in self._lineage, other.lineage())
+        excesses = (quota.staying(resource) - quota.runtime[resource] for quota in chain if resource in quota.runtime)
+        return min(excesses, default=float("inf"))
 
     @cached_property
     def _lineage(self) -> set[Quota]:

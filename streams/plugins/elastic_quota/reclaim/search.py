@@ -1,7 +1,7 @@
 """One pod's search for victims under the quota rules."""
 
 from collections.abc import Collection, Iterable, Sequence
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
@@ -10,7 +10,9 @@ from streams.engine.outcomes import Plan
 from streams.engine.pods import PodState
 from streams.engine.trial import Trial
 from streams.engine.victim_search import VictimSearch
+from streams.engine.victim_table import Choice
 from streams.model.objects import Amounts
+from streams.model.pod import Shape
 from streams.model.records import EvictionReason
 from streams.plugins.elastic_quota.admission import Allowance
 from streams.plugins.elastic_quota.books import Books
@@ -40,10 +42,26 @@ class Reclaim:
             node = self._node_that_passes()
             return self._plan_on_best_node() if node is None else self._plan_in_quota(node)
 
-    @cached_property
-    def _ranking(self) -> NodeRanking:
-        sheet = self._search.sheet(self._search.open_nodes)
-        return NodeRanking(self._search, sheet, self._claimant, self._books, self._spent)
+    def _ranking(self, chosen: Choice) -> NodeRanking | None:
+        """Of the nodes where these pods hold enough."""
+        nodes = self._search.open_nodes & self._search.roomy_without(chosen)
+        if not nodes.any():
+            return None
+        return NodeRanking(self._search, self._search.sheet(nodes), self._claimant, self._books, self._spent)
+
+    def _choice_for(self, search_round: Round) -> Choice:
+        claimant, table = self._claimant, self._cluster.victim_table
+
+        def may_give(shape: Shape) -> bool:
+            quota = self._books.quota_of(shape)
+            if search_round == Round.OWN_QUOTA:
+                return quota is claimant.quota
+            return any(
+                claimant.most_takeable(search_round, quota, name) > 0 for name in claimant.reclaimable(search_round)
+            )
+
+        tenants = table.tenants_where(may_give)
+        return Choice(claimant.pod.priority, tenants) if search_round == Round.OWN_QUOTA else Choice(tenants=tenants)
 
     def _node_that_passes(self) -> NodeState | None:
         """Once the leaving pods are gone: the held one, else the one with the lowest name."""
@@ -52,8 +70,10 @@ class Reclaim:
             return held
         feasible = search.placer.feasible(search.pod, search.bounds) if nodes.count else np.zeros(0, np.bool_)
         found = [nodes.at(int(np.where(feasible, nodes.tie_break, -1).argmax()))] if feasible.any() else []
-        if self._cluster.holds.leaving and search.open_nodes.any():
-            found += self._ranking.with_room_once_leaving_pods_go()
+        if self._cluster.holds.leaving:
+            self._cluster.victim_table.refresh(search.open_nodes)
+            if ranking := self._ranking(Choice(below_priority=-np.inf)):
+                found += ranking.with_room_once_leaving_pods_go()
         return next(filter(self._passes_without_leaving, sorted(found, key=lambda node: node.name)), None)
 
     def _passes_without_leaving(self, node: NodeState) -> bool:
@@ -88,13 +108,16 @@ class Reclaim:
         hold = self._claimant.pod.hold
         for search_round in self._rounds:
             best: tuple[tuple[Cost, bool, str], Plan] | None = None
-            for least, node in self._ranking.best_first(search_round):
+            self._cluster.victim_table.refresh(self._search.open_nodes)
+            ranking = self._ranking(self._choice_for(search_round))
+            for least, node, takeable in ranking.best_first(search_round) if ranking else ():
                 tie_break = (hold is None or hold.node != node.name, node.name)
                 if self._effort.steps_left <= 0 or (best and best[0] <= (least, *tie_break)):
                     break
                 with self._without_leaving(node):
                     walker = self._walker(search_round, node, self._short_of(node))
-                    found = walker.best(list_items(self._cluster, node.pods.values()), least) if walker else None
+                    items = [item for item in list_items(self._cluster, node.pods.values()) if item.pod in takeable]
+                    found = walker.best(items, least) if walker else None
                 if found and (best is None or (found[0], *tie_break) < best[0]):
                     best = (found[0], *tie_break), self._plan(node, found[1], search_round)
             if best:
