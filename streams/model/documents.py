@@ -1,11 +1,8 @@
 """Files become JSON documents: JSON Lines, concatenated or indented JSON, or YAML, plain or gzipped."""
 
-import codecs
-import gzip
 import io
 import json
 import re
-import sys
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
@@ -14,8 +11,9 @@ from typing import NamedTuple
 
 import msgspec
 
-_GZIP_MAGIC = b"\x1f\x8b"
-_UTF_16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+from streams.model.faults import NESTED_TOO_DEEPLY
+from streams.model.lines import join_lines, open_lines
+
 _LINES_TO_JUDGE_BY = 20
 
 _SYNTAX_CHECKER = msgspec.json.Decoder(msgspec.Raw)
@@ -27,6 +25,7 @@ _STARTS_YAML_DOCUMENT = re.compile(rb"---(?:\s|$)|(?:apiVersion|kind):")
 class Document(NamedTuple):
     line: int  # where it starts, from 1
     json: bytes
+    repeated_keys: tuple[tuple[int, str], ...] = ()  # in YAML, each with its line; `json` has the last value
 
 
 class UnreadableFile(Exception):
@@ -38,9 +37,11 @@ def read_documents(name: str) -> Iterator[Document]:
     label = "standard input" if name == "-" else name
     try:
         with ExitStack() as stack:
-            yield from _split_lines(_open_lines(name, stack), label)
+            yield from _split_lines(open_lines(name, stack), label)
     except (OSError, EOFError, zlib.error, UnicodeError) as error:
         raise UnreadableFile(f"{label}: {getattr(error, 'strerror', None) or error}") from None
+    except MemoryError:
+        raise UnreadableFile(f"{label}: too large for the memory at hand; write one object a line") from None
 
 
 def split_documents(text: str, name: str) -> Iterator[Document]:
@@ -48,24 +49,11 @@ def split_documents(text: str, name: str) -> Iterator[Document]:
     return _split_lines(io.BytesIO(text.removeprefix("\ufeff").encode()), name)
 
 
-def _open_lines(name: str, stack: ExitStack) -> Iterator[bytes]:
-    """The lines in UTF-8. Compression and encoding are told from the content, so that they work in a pipe too."""
-    source = sys.stdin.buffer if name == "-" else stack.enter_context(open(name, "rb"))  # noqa: SIM115
-    if not isinstance(source, io.BufferedReader):
-        source = io.BufferedReader(io.BytesIO(source.read()))
-    stream: io.BufferedReader | gzip.GzipFile = source
-    if source.peek(2).startswith(_GZIP_MAGIC):
-        stream = stack.enter_context(gzip.GzipFile(fileobj=source))
-    if stream.peek(2).startswith(_UTF_16_MARKS):  # as PowerShell redirects output
-        return io.BytesIO(stream.read().decode("utf-16").encode())
-    return chain([stream.readline().removeprefix(codecs.BOM_UTF8)], stream)
-
-
 def _split_lines(lines: Iterator[bytes], name: str) -> Iterator[Document]:
     """Picks the format from the first lines, reading no further than it must."""
     head: list[bytes] = []
     for line in lines:
-        head.append(line)
+        head.append(b"\n" if _is_blank(line.strip()) else line)
         if not _is_blank(line.strip()):
             break
     else:
@@ -73,7 +61,7 @@ def _split_lines(lines: Iterator[bytes], name: str) -> Iterator[Document]:
     if _is_json_object(head[-1].strip()):
         yield from _split_json_lines(chain(head, lines), name)
         return
-    content = b"".join(chain(head, lines))
+    content = join_lines(chain(head, lines))
     if _is_json_lines_with_broken_start(content, lines_before=len(head) - 1):
         yield from _split_json_lines(io.BytesIO(content), name)
     else:
@@ -86,12 +74,14 @@ def _split_json_lines(lines: Iterator[bytes], name: str) -> Iterator[Document]:
     while line := next(lines, b""):
         number += 1
         text = line.strip()
+        if not text:
+            continue
         if _is_json(text):
             yield Document(number, text)
             continue
         following = next(lines, b"") if text == b"{" else b""
         if _STARTS_YAML_DOCUMENT.match(line) or following.startswith((b" ", b"\t")):
-            yield from _split_whole(b"".join(chain([line, following], lines)), name, first_line=number)
+            yield from _split_whole(join_lines(chain([line, following], lines)), name, first_line=number)
             return
         if not _is_blank(text):  # several objects on one line, or else a broken line
             yield from _try_json(text, number) or [Document(number, text)]
@@ -120,7 +110,7 @@ def _split_whole(content: bytes, name: str, first_line: int) -> Iterator[Documen
     try:
         yield from _split_text(text, name, first_line)
     except RecursionError:
-        raise UnreadableFile(f"{name}: nested too deeply") from None
+        raise UnreadableFile(f"{name}: {NESTED_TOO_DEEPLY}") from None
 
 
 def _split_text(text: str, name: str, first_line: int) -> Iterable[Document]:
@@ -152,8 +142,8 @@ def _split_yaml(text: str, name: str, first_line: int) -> Iterator[Document]:
     from streams.model.yaml_documents import YamlFault, yaml_to_json  # PyYAML is slow to import
 
     try:
-        for lines_before, value in yaml_to_json(text):
-            yield Document(first_line + lines_before, value)
+        for lines_before, value, repeated in yaml_to_json(text):
+            yield Document(first_line + lines_before, value, tuple((first_line + at, key) for at, key in repeated))
     except YamlFault as fault:
         raise UnreadableFile(f"{name}:{first_line + fault.lines_before}: not valid YAML: {fault}") from None
 

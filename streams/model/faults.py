@@ -3,10 +3,19 @@
 import json
 import re
 
+from streams.model import limits
+
 _QUOTE_LENGTH = 120
 
 # A key that may hold a secret, inside text that is itself a document.
-_EMBEDDED_SECRET = re.compile(r"""\b(?:env|args|command|data|stringData)\b[\\"']*\s*:|last-applied-configuration""")
+_EMBEDDED_SECRET = re.compile(
+    r"""(?:\b|(?<=\\[nrt]))(?:env|args|command|data|stringData)\b[\\"']*\s*[:=]"""  # JSON, YAML, or Go's own printing
+    r"""|/(?:env|args|command)[/\\"]"""  # a JSON patch
+    r"|last-applied-configuration",
+    re.IGNORECASE,
+)
+
+NESTED_TOO_DEEPLY = f"nested too deeply: the limit is {limits.MOST_NESTING} levels"
 
 
 class Fault(ValueError):
@@ -16,6 +25,17 @@ class Fault(ValueError):
         super().__init__(f"{field}: {message}" if field else message)
         self.field = field
         self.message = message
+
+
+def check_count(count: int, most: int, noun: str, field: str) -> None:
+    if count > most:
+        raise Fault(field, f"must have at most {most:,} {noun}, got {count:,}")
+
+
+def check_event_size(size_bytes: int) -> None:
+    if size_bytes > limits.MOST_EVENT_BYTES:
+        most = limits.format_size(limits.MOST_EVENT_BYTES)
+        raise Fault("", f"an event must be at most {most}, got {size_bytes:,} bytes")
 
 
 def join_path(parent: str, child: str) -> str:
@@ -35,6 +55,6 @@ def quote(value: object) -> str:
     if isinstance(value, list | tuple):
         return "a list"
     if isinstance(value, str):
-        text = without_secrets(value)
+        text = without_secrets(value[: 2 * _QUOTE_LENGTH])
         return json.dumps(text if len(text) <= _QUOTE_LENGTH else text[:_QUOTE_LENGTH] + "…", ensure_ascii=False)
     return (json.dumps(value) if value is None or isinstance(value, bool) else str(value))[:_QUOTE_LENGTH]

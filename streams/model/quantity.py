@@ -3,6 +3,7 @@
 import re
 from functools import lru_cache
 
+from streams.model import limits
 from streams.model.faults import quote
 
 QUANTITY_PATTERN = r"([+-]?)(?=\.?[0-9])([0-9]*)(?:\.([0-9]*))?(?:[eE]([+-]?[0-9]+)|([KMGTPE]i|[numkMGTPE]))?"
@@ -11,10 +12,7 @@ _QUANTITY = re.compile(QUANTITY_PATTERN)
 _POWERS_OF_TEN = {"n": -9, "u": -6, "m": -3, "k": 3, "M": 6, "G": 9, "T": 12, "P": 15, "E": 18}
 _POWERS_OF_TWO = {"Ki": 10, "Mi": 20, "Gi": 30, "Ti": 40, "Pi": 50, "Ei": 60}
 
-# These bound the work that one quantity can cause. The largest is far above any quota's "unlimited".
-_LONGEST_TEXT = 100
-_WIDEST_EXPONENT = 200
-_LARGEST_AMOUNT = 10**36
+_WIDEST_EXPONENT = 2 * limits.MOST_QUANTITY_CHARACTERS  # any wider gives the same result, with more work
 
 
 def parse_amount(resource: str, value: object) -> int:
@@ -37,7 +35,11 @@ def _parse(text: str, in_thousandths: bool) -> int:
     number = text.removesuffix("m")
     if in_thousandths and number.isdigit() and number.isascii() and len(number) < 20:  # most cpu requests
         return int(number) * (1000 if number == text else 1)
-    match = _QUANTITY.fullmatch(text) if len(text) <= _LONGEST_TEXT else None
+    if len(text) > limits.MOST_QUANTITY_CHARACTERS:
+        raise ValueError(
+            f"must be a quantity of at most {limits.MOST_QUANTITY_CHARACTERS} characters, got {quote(text)}"
+        )
+    match = _QUANTITY.fullmatch(text)
     if match is None:
         raise ValueError(_not_a_quantity(text))
     sign, whole, fraction, exponent, suffix = match.groups("")
@@ -47,8 +49,8 @@ def _parse(text: str, in_thousandths: bool) -> int:
     power = (int(exponent) if exponent else _POWERS_OF_TEN.get(suffix, 0)) - len(fraction) + 3 * in_thousandths
     scale: int = 10 ** min(abs(power), _WIDEST_EXPONENT)
     amount = digits * scale if power >= 0 else -(-digits // scale)
-    if amount > _LARGEST_AMOUNT:
-        raise ValueError(f"is too large, got {quote(text)}")
+    if amount > limits.LARGEST_AMOUNT:
+        raise ValueError(f"is too large: the limit is {limits.LARGEST_AMOUNT:.0e}, got {quote(text)}")
     return amount
 
 

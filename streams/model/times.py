@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from functools import lru_cache
 
+from streams.model import limits
 from streams.model.faults import quote
 
 SECOND_US = 1_000_000
@@ -32,7 +33,7 @@ def format_time(time_us: int) -> str:
 def parse_time(text: str) -> int:
     """Reads RFC 3339, dropping digits below a microsecond."""
     try:
-        if _RFC_3339.fullmatch(text):
+        if len(text) <= limits.MOST_TEXT_CHARACTERS and _RFC_3339.fullmatch(text):
             time_us = (datetime.fromisoformat(text.upper()) - _EPOCH) // _MICROSECOND
             if EARLIEST_US <= time_us <= LATEST_US:
                 return time_us
@@ -43,7 +44,7 @@ def parse_time(text: str) -> int:
 
 def parse_duration(text: str) -> int:
     """Reads a duration as Go writes it. Less than a microsecond rounds away from zero, and so keeps its sign."""
-    if not isinstance(text, str) or not _DURATION.fullmatch(text):
+    if not isinstance(text, str) or len(text) > limits.MOST_TEXT_CHARACTERS or not _DURATION.fullmatch(text):
         raise ValueError(f"must be a duration such as 30s, 5m or 1h30m, got {quote(text)}")
     total_ns = sum(Decimal(number) * _UNIT_NS[unit] for number, unit in _DURATION_PART.findall(text))
     if total_ns > _LONGEST_DURATION_NS:

@@ -7,6 +7,9 @@ from typing import Any
 import msgspec
 import yaml
 
+from streams.model import limits
+from streams.model.faults import NESTED_TOO_DEEPLY
+
 _Loader: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
 _JSON_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?")
@@ -15,8 +18,8 @@ _CONSTANTS: dict[str, bool | None] = {
     **dict.fromkeys(("true", "True", "TRUE"), True),
     **dict.fromkeys(("false", "False", "FALSE"), False),
 }
-_DEEPEST_NESTING = 200
-_MOST_ALIASED_VALUES = 1_000_000  # aliases of aliases grow exponentially
+_OPENINGS: Any = (yaml.SequenceStartEvent, yaml.MappingStartEvent)
+_BYTES_AROUND_A_VALUE = 4  # in JSON: about two quotes or brackets, and a comma
 
 
 class YamlFault(Exception):
@@ -25,15 +28,18 @@ class YamlFault(Exception):
         self.lines_before = lines_before
 
 
-def yaml_to_json(text: str) -> Iterator[tuple[int, bytes]]:
-    """Each document that is not empty, with the number of lines before it."""
+def yaml_to_json(text: str) -> Iterator[tuple[int, bytes, list[tuple[int, str]]]]:
+    """Each document that is not empty, with the number of lines before it, and the keys that it gives twice."""
+    alias_room_bytes = max(limits.MOST_ALIASED_BYTES, limits.MOST_ALIAS_RATIO * len(text))
     try:
         events = yaml.parse(text, _Loader)
         for event in events:
             if isinstance(event, yaml.DocumentStartEvent):
                 root: Any = next(events)
-                if (value := _Document(events).read(root, depth=0)) is not None:
-                    yield root.start_mark.line, msgspec.json.encode(value)
+                document = _Document(events, alias_room_bytes)
+                if (value := document.read(root, depth=0)) is not None:
+                    yield root.start_mark.line, msgspec.json.encode(value), document.repeated_keys
+                alias_room_bytes = document.alias_room_bytes
     except yaml.MarkedYAMLError as error:
         raise YamlFault(error.problem_mark.line if error.problem_mark else 0, str(error.problem)) from None
     except yaml.reader.ReaderError as error:
@@ -43,27 +49,29 @@ def yaml_to_json(text: str) -> Iterator[tuple[int, bytes]]:
 class _Document:
     """Builds one document from the parser's events. PyYAML's own composer has no bound on depth or on aliases."""
 
-    def __init__(self, events: Iterator[Any]) -> None:
+    def __init__(self, events: Iterator[Any], alias_room_bytes: int) -> None:
         self._events = events
-        self._anchors: dict[str, tuple[object, int]] = {}  # each with the number of values in it
-        self._values = 0
-        self._aliased_values = 0
+        self._anchors: dict[str, tuple[object, int]] = {}  # each with its size in bytes
+        self._size_bytes = 0
+        self.alias_room_bytes = alias_room_bytes
+        self.repeated_keys: list[tuple[int, str]] = []  # each with the number of lines before it
 
     def read(self, event: Any, depth: int) -> object:
-        if depth > _DEEPEST_NESTING:
-            raise YamlFault(event.start_mark.line, "nested too deeply")
+        if depth >= limits.MOST_NESTING and isinstance(event, _OPENINGS):
+            raise YamlFault(event.start_mark.line, NESTED_TOO_DEEPLY)
         if isinstance(event, yaml.AliasEvent):
             return self._follow(event)
-        values_before = self._values
-        self._values += 1
+        bytes_before = self._size_bytes
+        self._size_bytes += _BYTES_AROUND_A_VALUE
         if isinstance(event, yaml.ScalarEvent):
             value = _read_scalar(event)
+            self._size_bytes += len(event.value)
         elif isinstance(event, yaml.SequenceStartEvent):
             value = [self.read(item, depth + 1) for item in self._members()]
         else:
             value = self._read_mapping(depth + 1)
         if event.anchor:
-            self._anchors[event.anchor] = value, self._values - values_before
+            self._anchors[event.anchor] = value, self._size_bytes - bytes_before
         return value
 
     def _members(self) -> Iterator[Any]:
@@ -72,30 +80,41 @@ class _Document:
 
     def _read_mapping(self, depth: int) -> dict[str, object]:
         mapping: dict[str, object] = {}
+        inherited: dict[str, object] = {}
         for event in self._members():
             key = self.read(event, depth)
             key = event.value if isinstance(event, yaml.ScalarEvent) else key
             if not isinstance(key, str):
                 raise YamlFault(event.start_mark.line, "a key must be text (is this an unrendered template?)")
             value = self.read(next(self._events), depth)
-            if key != "<<":
+            if key in mapping:
+                self.repeated_keys.append((event.start_mark.line, key))
+            if key == "<<":
+                _inherit(inherited, value, event.start_mark.line)
+            else:
                 mapping[key] = value
-                continue
-            for merged in value if isinstance(value, list) else [value]:
-                if not isinstance(merged, dict):
-                    raise YamlFault(event.start_mark.line, "only mappings can be merged")
-                mapping = merged | mapping
-        return mapping
+        return inherited | mapping if inherited else mapping
 
     def _follow(self, alias: Any) -> object:
         if alias.anchor not in self._anchors:
             raise YamlFault(alias.start_mark.line, f"no finished anchor is named {alias.anchor}")
         value, size = self._anchors[alias.anchor]
-        self._values += size
-        self._aliased_values += size
-        if self._aliased_values > _MOST_ALIASED_VALUES:
-            raise YamlFault(alias.start_mark.line, "its aliases expand to too many values")
+        self._size_bytes += size
+        self.alias_room_bytes -= size
+        if self.alias_room_bytes < 0:
+            most = (
+                f"{limits.format_size(limits.MOST_ALIASED_BYTES)}, or {limits.MOST_ALIAS_RATIO} times the file's size"
+            )
+            raise YamlFault(alias.start_mark.line, f"its aliases must expand to at most {most}")
         return value
+
+
+def _inherit(inherited: dict[str, object], merged: object, lines_before: int) -> None:
+    for mapping in merged if isinstance(merged, list) else [merged]:
+        if not isinstance(mapping, dict):
+            raise YamlFault(lines_before, "only mappings can be merged")
+        for key, value in mapping.items():
+            inherited.setdefault(key, value)
 
 
 def _read_scalar(event: Any) -> object:

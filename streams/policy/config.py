@@ -7,6 +7,8 @@ from typing import Any
 import orjson
 
 from streams.engine.policy import Policy
+from streams.model import limits
+from streams.model.faults import NESTED_TOO_DEEPLY
 from streams.plugins.arguments import Field, Findings
 from streams.policy.profiles import read_profiles
 
@@ -48,6 +50,7 @@ class Config:
 
 def check_config(document: Any) -> Config:
     """Raises ConfigError with every fault of a bare KubeSchedulerConfiguration."""
+    _check_size(document)
     _, warnings = _read(document)
     # The JSON goes to Kafka and into exports, and an extender's entry can hold a private key.
     kept = {name: value for name, value in document.items() if name != "extenders"}
@@ -62,6 +65,17 @@ def read_policy(config: bytes | None) -> Policy:
 
     policy, _ = _read({"apiVersion": _API_VERSION, "kind": KIND} if config is None else orjson.loads(config))
     return replace(policy, plugins=PLUGINS, takes_every_name=config is None)
+
+
+def _check_size(document: object) -> None:
+    level = [document]
+    for _ in range(limits.MOST_NESTING):
+        groups = (each.values() if isinstance(each, dict) else each for each in level if isinstance(each, dict | list))
+        level = [member for group in groups for member in group]
+    if any(isinstance(each, dict | list) for each in level):
+        raise ConfigError([f"the {KIND} is {NESTED_TOO_DEEPLY}"])
+    if len(orjson.dumps(document)) > limits.MOST_CONFIG_BYTES:
+        raise ConfigError([f"a {KIND} must be at most {limits.format_size(limits.MOST_CONFIG_BYTES)} as JSON"])
 
 
 def _read(document: Any) -> tuple[Policy, list[str]]:

@@ -1,12 +1,16 @@
 """Finds the one KubeSchedulerConfiguration of a file: bare, among other documents, or inside a ConfigMap."""
 
+import json
 import os
+from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import Any
 
 import orjson
 
 from streams.model.documents import Document, UnreadableFile, read_documents, split_documents
+from streams.model.faults import quote
 from streams.policy.config import KIND, Config, ConfigError, check_config
 
 _Object = dict[str, Any]
@@ -24,22 +28,32 @@ def load_config(path: str | os.PathLike[str]) -> Config:
 def find_config(documents: Iterable[Document], name: str) -> Config:
     found: list[_Object] = []
     unreadable: list[str] = []
+    documents = list(documents)
+    repeats = _repeated_keys(documents, name)
     for manifest in _manifests(documents, name, unreadable):
         if manifest.get("kind") == KIND:
             found.append(manifest)
         for key, text in _embedded_texts(manifest).items():
             where = f"{name}: data.{key}"
             try:
-                embedded = _manifests(split_documents(text, where), where, unreadable)
-                found += [candidate for candidate in embedded if candidate.get("kind") == KIND]
+                embedded = list(split_documents(text, where))
             except UnreadableFile as error:
                 unreadable.append(str(error))
+                continue
+            found += [each for each in _manifests(embedded, where, unreadable) if each.get("kind") == KIND]
+            repeats += _repeated_keys(embedded, where)
     if not found:
         # What could not be parsed is then the likely cause. Otherwise it was some other text.
         raise ConfigError([*unreadable, f"{name}: holds no {KIND}, bare or in a ConfigMap"])
     if len(found) > 1:
         raise ConfigError([f"{name}: must hold exactly one {KIND}, and holds {len(found)}"])
-    return check_config(found[0])
+    try:
+        config = check_config(found[0])
+    except ConfigError as error:
+        raise ConfigError(repeats + error.faults) from None
+    if repeats:
+        raise ConfigError(repeats)
+    return config
 
 
 def is_about_config(document: Document) -> bool:
@@ -47,6 +61,27 @@ def is_about_config(document: Document) -> bool:
     return KIND.encode() in document.json and any(
         manifest.get("kind") == KIND or _embedded_texts(manifest) for manifest in _manifests([document], "", [])
     )
+
+
+def _repeated_keys(documents: list[Document], name: str) -> list[str]:
+    """The later value would silently undo the earlier. Other manifests in the file are not Moorline's concern."""
+    return [
+        f"{name}:{line}: the key {quote(key)} is given twice"
+        for document in filter(is_about_config, documents)
+        for line, key in (*document.repeated_keys, *_repeated_json_keys(document))
+    ]
+
+
+def _repeated_json_keys(document: Document) -> list[tuple[int, str]]:
+    """Each with the line on which the document starts."""
+    repeated: list[tuple[int, str]] = []
+
+    def note(pairs: list[tuple[str, object]]) -> None:
+        repeated.extend((document.line, key) for key, times in Counter(key for key, _ in pairs).items() if times > 1)
+
+    with suppress(RecursionError):  # check_config names that fault
+        json.loads(document.json, object_pairs_hook=note)
+    return repeated
 
 
 def _manifests(documents: Iterable[Document], name: str, unreadable: list[str]) -> Iterator[_Object]:

@@ -21,7 +21,7 @@ def newest_time_us(item: Input) -> int:
     times_us += [stored.updated_us or 0 for stored in objects if isinstance(stored, Report)]
     # The model keeps only the conditions that scheduling needs, so these come from the JSON.
     if objects and b'"conditions"' in item.document.json:
-        with suppress(orjson.JSONDecodeError):
+        with suppress(orjson.JSONDecodeError, RecursionError):
             times_us += _condition_times_us(orjson.loads(item.document.json), set(item.parsed.skipped))
     return max(times_us, default=0)
 

@@ -43,6 +43,8 @@ def check_policy_change(change: PolicyChange, place: str) -> list[str]:
         return []
     try:
         config = check_config(orjson.loads(change.config))
+    except orjson.JSONDecodeError as error:
+        raise ConfigError([f"{place}: config: not JSON: {error.msg}"]) from None
     except ConfigError as error:
         raise ConfigError([f"{place}: {fault}" for fault in error.faults]) from None
     return [f"{place}: {warning}" for warning in config.warnings]

@@ -11,6 +11,8 @@ import orjson
 
 from streams.engine.engine import Engine
 from streams.engine.policy import Policy
+from streams.model import limits
+from streams.model.documents import UnreadableFile
 from streams.model.encode import encode_record
 from streams.model.events import PolicyChange
 from streams.model.records import Record
@@ -48,8 +50,12 @@ class Replay:
             self.warn("--now had no effect: it applies only where no event carries a time")
 
     def _read(self, files: Iterable[str]) -> Iterator[Input]:
+        clusters: set[str] = set()
         for file in files:
             for item in read_inputs(file):
+                clusters.add(item.cluster)
+                if len(clusters) > limits.MOST_CLUSTERS:
+                    raise UnreadableFile(f"{item.place}: a replay takes at most {limits.MOST_CLUSTERS:,} clusters")
                 self.events += len(item.parsed.events)
                 if item.parsed.skipped:
                     self.skipped.update(item.parsed.skipped)

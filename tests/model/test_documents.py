@@ -14,7 +14,7 @@ A, B = {"a": 1}, {"b": 2}
 def split(text):
     """Each document with its line; a broken one as its text."""
     found = []
-    for line, raw in split_documents(text, "in"):
+    for line, raw, _ in split_documents(text, "in"):
         try:
             found.append((line, json.loads(raw)))
         except ValueError:
@@ -65,7 +65,7 @@ def test_a_broken_line_is_handed_on_and_the_rest_are_read(broken, place):
         ("a: &a [*a]", "in:1: not valid YAML: no finished anchor"),
         ("a: 1\nb: \x01", "in:2: not valid YAML"),
         ("a: " + "[" * 1000, "in:1: not valid YAML: .*nest"),
-        ("a0: &a0 x\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}, *a{i}]\n" for i in range(40)), "too many values"),
+        ("a0: &a0 x\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}, *a{i}]\n" for i in range(40)), "aliases must expand"),
     ],
 )
 def test_an_unreadable_file_names_the_line_and_the_cause(text, message):
@@ -100,7 +100,7 @@ status:
 def test_encodings_and_compression(tmp_path, encoding, pack):
     path = tmp_path / "events"
     path.write_bytes(pack('{"a":"é"}\n{"b":2}\n'.encode(encoding)))
-    assert list(read_documents(str(path))) == [(1, '{"a":"é"}'.encode()), (2, b'{"b":2}')]
+    assert [each[:2] for each in read_documents(str(path))] == [(1, '{"a":"é"}'.encode()), (2, b'{"b":2}')]
 
 
 @pytest.mark.parametrize(
@@ -127,4 +127,4 @@ def test_json_lines_are_read_from_a_pipe_that_is_still_open(monkeypatch):
         documents = read_documents("-")
         for line in (1, 2):
             pipe.write(b"{}\n")
-            assert next(documents) == (line, b"{}")
+            assert next(documents)[:2] == (line, b"{}")

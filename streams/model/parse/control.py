@@ -7,6 +7,7 @@ from streams.model import events
 from streams.model.faults import Fault, quote
 from streams.model.parse.fields import DEFAULT_NAMESPACE, read_name, read_time
 from streams.model.parse.kinds import KINDS
+from streams.model.parse.rejection import LONGEST_PAYLOAD
 from streams.model.times import EARLIEST_US, LATEST_US, SECOND_US
 from streams.model.wire import control as wire
 from streams.model.wire.decode import DECODE_ERRORS, Decoder, syntax_fault
@@ -40,9 +41,8 @@ def read_control(type_name: str, raw: bytes, timestamp_us: int | None) -> events
             return events.AwaitPolicy()
         case wire.Rejected():
             subject = events.Subject(*astuple(control.subject)) if control.subject else None
-            return events.Rejected(
-                control.source, control.field, control.message, control.payload, control.key, subject
-            )
+            payload = control.payload[:LONGEST_PAYLOAD]
+            return events.Rejected(control.source, control.field, control.message, payload, control.key, subject)
         case wire.Tick() if not control.time:
             raise Fault("time", "is required")
     return None

@@ -5,7 +5,8 @@ from typing import TypedDict, TypeVar
 
 import msgspec
 
-from streams.model.faults import Fault, quote
+from streams.model import limits
+from streams.model.faults import Fault, check_count, quote
 from streams.model.quantity import parse_amount
 from streams.model.times import parse_duration, parse_time
 from streams.model.wire.decode import DECODE_ERRORS
@@ -69,6 +70,8 @@ def read_duration(text: str, path: str) -> int:
 def read_amounts(quantities: Quantities, path: str) -> dict[str, int]:
     amounts = {}
     for resource, quantity in quantities.items():
+        if len(resource) > limits.MOST_TEXT_CHARACTERS:
+            check_count(len(resource), limits.MOST_TEXT_CHARACTERS, "characters in a resource's name", path)
         if quantity is not None:
             try:
                 amounts[intern(resource)] = parse_amount(resource, quantity)

@@ -6,7 +6,8 @@ from sys import intern
 import msgspec
 from msgspec.structs import replace
 
-from streams.model.faults import quote
+from streams.model import limits
+from streams.model.faults import check_count, quote
 from streams.model.gang import GangDefinition, Membership, Partitioning, PodGroup
 from streams.model.parse import topology
 from streams.model.parse.fields import find_controller, read_amounts, read_digits, read_embedded, read_metadata
@@ -64,7 +65,7 @@ def build_pod_group(group: wire.PodGroup) -> PodGroup:
 
 
 def read_membership(metadata: ObjectMeta, namespace: str) -> Membership | None:
-    """Never raises: a fault in these labels makes a gang wait, and must not hide a pod from its node."""
+    """Raises only past a limit. Any other fault makes a gang wait, and must not hide a pod from its node."""
     labels, annotations = metadata.labels, metadata.annotations
     if not annotations and _NAME_LABEL_KEYS.isdisjoint(labels):
         return None
@@ -72,6 +73,7 @@ def read_membership(metadata: ObjectMeta, namespace: str) -> Membership | None:
     request = topology.read_pod_request(annotations)
     if not name and request is None:
         return None
+    check_count(len(name), limits.MOST_TEXT_CHARACTERS, "characters in a gang's name", "metadata.annotations")
     definition, fault = _read_inline_definition(metadata) if inline else (None, "")
     return Membership(
         gang=intern(f"{namespace}/{name or _imply_name(metadata)}"),
@@ -143,6 +145,9 @@ def _read_groups(text: str) -> tuple[str, ...] | None:
     gangs = read_embedded(text or "[]", _NAMES)
     if gangs is None or not all(gang.count("/") == 1 and all(gang.split("/")) for gang in gangs):
         return None
+    path = f"metadata.annotations.{_GROUPS}"
+    check_count(len(gangs), limits.MOST_GANG_LINKS, "gangs", path)
+    check_count(max(map(len, gangs), default=0), limits.MOST_TEXT_CHARACTERS, "characters in a gang's name", path)
     return tuple(dict.fromkeys(gangs))
 
 

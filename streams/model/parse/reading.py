@@ -1,16 +1,19 @@
 """One input, in any of its forms, becomes events."""
 
+from contextlib import suppress
 from typing import Any
 
 import msgspec
 from msgspec import Raw, Struct
+from msgspec.structs import replace
 
-from streams.model.events import Delete, Event
-from streams.model.faults import Fault, quote
+from streams.model import limits
+from streams.model.events import Delete, Event, Rejected
+from streams.model.faults import Fault, check_count, quote
 from streams.model.parse.control import CONTROL_TYPES, FILES_ONLY, RESULT_TYPES, read_control, read_result
 from streams.model.parse.fields import read_time
 from streams.model.parse.kinds import KINDS, Kind
-from streams.model.parse.rejection import reject
+from streams.model.parse.rejection import read_subject, reject
 from streams.model.records import Source
 from streams.model.wire.decode import DECODE_ERRORS, Decoder, convert, decode_plain, syntax_fault
 from streams.model.wire.meta import DeletedObject, ObjectId
@@ -42,7 +45,6 @@ class _Head(Struct, rename="camel", gc=False):
 _decode_head = msgspec.json.Decoder(_Head).decode
 _decode_items = msgspec.json.Decoder(list[Raw] | None).decode
 _DELETED_OBJECT = Decoder(DeletedObject)
-_DEEPEST_LIST = 8
 
 
 def read_event(
@@ -74,11 +76,16 @@ class _Reading(Struct):
     parsed: Parsed
     source: Source
     key: bytes | None
+    items: int = 0  # of all its lists so far
 
     def read(self, value: bytes, timestamp_us: int | None) -> None:
         head = _read_head(value, "")
         if self.source.topic is None and (head.cluster is not None or head.time is not None):
-            self._read_cluster_and_time(head)
+            try:
+                self._read_cluster_and_time(head)
+            except Fault as fault:
+                self.parsed.events.append(self._reject_envelope(fault, value, head))
+                return
         if head.type in WATCH_TYPES:
             if head.object is _ABSENT:
                 raise Fault("object", "is required")
@@ -96,10 +103,22 @@ class _Reading(Struct):
             return  # in an object of another kind these fields mean something else
         if not isinstance(head.cluster, str | None):
             raise Fault("cluster", f"must be text, got {quote(head.cluster)}")
+        check_count(len(head.cluster or ""), limits.MOST_NAME_CHARACTERS, "characters", "cluster")
         self.parsed.cluster = head.cluster or None
         if not isinstance(head.time, str | None):
             raise Fault("time", f"must be an RFC 3339 time, got {quote(head.time)}")
         self.parsed.time_us = read_time(head.time, "time")
+
+    def _reject_envelope(self, fault: Fault, value: bytes, head: _Head) -> Rejected:
+        """The object inside is lost with it, and the engine must know which that was."""
+        rejected = reject(fault, value, self.source, self.key)
+        raw = head.object if head.type in WATCH_TYPES else value
+        with suppress(Fault):
+            inner = _read_head(raw, "")
+            kind = _find_kind(str(inner.kind), str(inner.api_version or ""))
+            if kind and head.type in (None, *WATCH_TYPES):
+                return replace(rejected, subject=read_subject(kind, raw))
+        return rejected
 
     def _read_control(self, type_name: str, value: bytes, timestamp_us: int | None) -> None:
         if self.source.topic is not None and type_name in FILES_ONLY:
@@ -128,12 +147,14 @@ class _Reading(Struct):
             self.parsed.events.append(reject(fault, raw, self.source, self.key, kind))
 
     def _read_list(self, list_head: _Head, deleted: bool, depth: int) -> None:
-        if depth > _DEEPEST_LIST:
-            raise Fault("items", "lists are nested too deeply")
+        check_count(depth, limits.MOST_NESTED_LISTS, "levels of lists", "items")
         try:
             items = _decode_items(list_head.items) or []
         except DECODE_ERRORS:
             raise Fault("items", f"must be a list, got {quote(decode_plain(list_head.items))}") from None
+        self.items += len(items)
+        most = limits.MOST_ITEMS_IN_A_FILE_LIST if self.source.topic is None else limits.MOST_ITEMS_IN_A_RECORD
+        check_count(self.items, most, "items", "items")
         for index, item in enumerate(items):
             try:
                 head = _read_head(item, f"items[{index}]")
@@ -162,7 +183,9 @@ def _read_head(raw: bytes | Raw, path: str) -> _Head:
         value = decode_plain(raw)
         if isinstance(value, dict):
             raise syntax_fault(error) from None
-        raise Fault(path, f"must be a JSON object, got {quote(value)}") from None
+        # Not quoted: it may be a line from the middle of an `args` list.
+        got = "text" if isinstance(value, str) else quote(value) if isinstance(value, list | None) else "a single value"
+        raise Fault(path, f"must be a JSON object, got {got}") from None
 
 
 def _untyped_fault(head: _Head) -> Fault:

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from streams.model.faults import check_count
+from streams.model.limits import MOST_RESOURCE_NAMES
 from streams.model.objects import Amounts
 from streams.model.parse.fields import read_amounts
 from streams.model.wire import pod as wire
@@ -43,6 +45,7 @@ def read_demand(spec: wire.PodSpec, resize: Resize | None) -> Demand:
     asked, limits = _read_containers(spec)
     held = _apply_resize(spec, asked, resize) if resize else asked
     overhead = read_amounts(spec.overhead, "spec.overhead") if spec.overhead else {}
+    _check_names(overhead, *asked, *held)
     asked_total, limit_total = _combine(spec, asked), _combine(spec, limits)
     held_total = _combine(spec, held) if resize else asked_total
     pod_requests, pod_limits = _read_pod_level(spec.resources, asked_total) if spec.resources else ({}, {})
@@ -70,10 +73,16 @@ def _read_sole_container(resources: wire.Resources) -> Demand:
     """A shortcut for the commonest pod, in which there is nothing to add up."""
     limits = read_amounts(resources.limits, "spec.containers[0].resources.limits") if resources.limits else {}
     asked = limits | read_amounts(resources.requests, "spec.containers[0].resources.requests")
+    if limits:
+        _check_names(asked)
     requests = _finish(asked, {})
     padded = requests if "cpu" in asked and "memory" in asked else _finish(_PADDING | asked, {})
     best_effort = not (_has_cpu_or_memory(asked) or _has_cpu_or_memory(limits))
     return Demand(requests, padded, padded, requests, limits and _finish(limits, {}), best_effort)
+
+
+def _check_names(*each: Sums) -> None:
+    check_count(len(set[str]().union(*each)), MOST_RESOURCE_NAMES, "resource names", "spec.containers")
 
 
 def _read_containers(spec: wire.PodSpec) -> tuple[list[Sums], list[Sums]]:
@@ -99,14 +108,14 @@ def _apply_resize(spec: wire.PodSpec, asked: list[Sums], resize: Resize) -> list
 
 
 def _read_granted(statuses: tuple[wire.ContainerStatus, ...], path: str) -> dict[str, Sums]:
-    return {
-        status.name: _larger(
-            read_amounts(status.resources.requests, f"{path}[{index}].resources.requests"),
-            read_amounts(status.allocated_resources, f"{path}[{index}].allocatedResources"),
-        )
-        for index, status in enumerate(statuses)
-        if status.resources is not None
-    }
+    granted = {}
+    for index, status in enumerate(statuses):
+        # Read even where it is not used: what is stored unread could be nested too deeply to read back.
+        allocated = read_amounts(status.allocated_resources, f"{path}[{index}].allocatedResources")
+        if status.resources is not None:
+            requests = read_amounts(status.resources.requests, f"{path}[{index}].resources.requests")
+            granted[status.name] = _larger(requests, allocated)
+    return granted
 
 
 def _combine(spec: wire.PodSpec, each: list[Sums]) -> Sums:

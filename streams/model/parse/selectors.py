@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+from streams.model import limits
+from streams.model.faults import check_count
 from streams.model.pod import AffinityTerm, PodAffinity, SpreadConstraint
 from streams.model.selectors import Labels, LabelSelector, NodeAffinity, NodeSelectorTerm, Requirement
 from streams.model.wire import selectors as wire
@@ -26,6 +28,9 @@ def build_node_term(term: wire.NodeSelectorTerm) -> NodeSelectorTerm:
 
 def build_node_affinity(affinity: wire.NodeAffinity) -> NodeAffinity:
     required = affinity.required
+    terms = (*(required.node_selector_terms if required else ()), *[term.preference for term in affinity.preferred])
+    requirements = sum(len(term.match_expressions) + len(term.match_fields) for term in terms)
+    check_count(requirements, limits.MOST_AFFINITY_REQUIREMENTS, "requirements", "spec.affinity.nodeAffinity")
     return NodeAffinity(
         required=None if required is None else tuple(map(build_node_term, required.node_selector_terms)),
         preferred=tuple((term.weight, build_node_term(term.preference)) for term in affinity.preferred),

@@ -8,6 +8,8 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
+from streams.model import limits
+from streams.model.faults import check_count
 from streams.model.parse.fields import read_embedded
 from streams.model.parse.requests import Resize, lasting_containers, read_demand
 from streams.model.parse.selectors import (
@@ -77,7 +79,7 @@ def build_shape(recipe: ShapeRecipe) -> Shape:
         host_ports=_find_host_ports(spec),
         images=tuple([_with_tag(container.image) for container in spec.containers + spec.init_containers]),
         claims=_find_claims(spec.volumes, recipe.name_and_uid) if spec.volumes else (),
-        disks=tuple(disk for volume in spec.volumes for disk in _find_disks(volume)) if spec.volumes else (),
+        disks=_find_all_disks(spec.volumes) if spec.volumes else (),
         spread=tuple(build_spread_constraint(constraint, labels) for constraint in spread) if spread else (),
         pod_affinity=build_pod_affinity(affinity, recipe.namespace, labels) if affinity else None,
         controller=recipe.controller,
@@ -115,6 +117,7 @@ def _find_host_ports(spec: wire.PodSpec) -> tuple[HostPort, ...]:
         for port in container.ports:
             if number := port.host_port or (port.container_port if spec.host_network else 0):
                 ports.append(HostPort(number, port.protocol or "TCP", port.host_ip or "0.0.0.0"))
+    check_count(len(ports), limits.MOST_PORTS, "host ports", "spec.containers")
     return tuple(ports)
 
 
@@ -131,6 +134,12 @@ def _find_claims(volumes: tuple[wire.Volume, ...], name_and_uid: tuple[str, str]
             pod_name, uid = name_and_uid
             claims.append(Claim(f"{pod_name}-{volume.name}", owner_uid=uid))
     return tuple(claims)
+
+
+def _find_all_disks(volumes: tuple[wire.Volume, ...]) -> tuple[Disk, ...]:
+    disks = tuple(disk for volume in volumes for disk in _find_disks(volume))
+    check_count(len(disks), limits.MOST_VOLUMES, "disks, counting each RBD monitor", "spec.volumes")
+    return disks
 
 
 def _find_disks(volume: wire.Volume) -> list[Disk]:

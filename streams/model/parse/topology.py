@@ -4,7 +4,8 @@ from typing import Literal
 
 import msgspec
 
-from streams.model.faults import Fault, quote
+from streams.model import limits
+from streams.model.faults import Fault, check_count, quote
 from streams.model.gang import TopologyRequest
 from streams.model.parse.fields import read_digits, read_embedded, read_metadata
 from streams.model.parse.selectors import build_label_selector
@@ -51,6 +52,7 @@ def read_gather_spec(text: str) -> TopologyRequest | None:
     if spec is None:
         return _invalid(GATHER_SPEC, "JSON with a gatherStrategy of layers, each MustGather or PreferGather", text)
     layers = [rule.layer for rule in spec.gather_strategy or () if rule.strategy == "MustGather"]
+    check_count(len(layers), limits.MOST_TIERS, "layers", f"metadata.annotations.{GATHER_SPEC}")
     return TopologyRequest(tier_names=tuple(layer for layer in layers if layer != _WHOLE_CLUSTER))
 
 
@@ -69,6 +71,8 @@ def read_pod_request(annotations: dict[str, str]) -> TopologyRequest | None:
 
 def build_hyper_node(hyper_node: wire.HyperNode) -> HyperNode:
     members = {f"spec.members[{index}]": member for index, member in enumerate(hyper_node.spec.members)}
+    patterns = sum(member.selector.regex_match is not None for member in members.values())
+    check_count(patterns, limits.MOST_PATTERNS, "patterns", "spec.members")
     for path, member in members.items():
         if member.selector.regex_match:
             _check_pattern(member.selector.regex_match.pattern, f"{path}.selector.regexMatch.pattern")
@@ -97,8 +101,11 @@ def _check_pattern(pattern: str, path: str) -> None:
 
     options = re2.Options()
     options.log_errors = False
+    options.max_mem = limits.MOST_PATTERN_BYTES
     try:
         re2.compile(pattern, options)
     except re2.error as error:
         cause = error.args[0].decode(errors="replace").partition(":")[0]
+        if "too large" in cause:
+            cause = f"it must compile to at most {limits.format_size(limits.MOST_PATTERN_BYTES)}"
         raise Fault(path, f"must be a regular expression in RE2 syntax ({cause}), got {quote(pattern)}") from None

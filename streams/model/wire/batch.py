@@ -2,23 +2,26 @@
 
 # ruff: noqa: RUF012 (msgspec copies an empty default for each instance)
 
-from typing import Literal
+from typing import Annotated, Literal
 
+from msgspec import Meta
+
+from streams.model import limits
 from streams.model.faults import Fault
-from streams.model.wire.meta import Count, NonEmpty, Positive, Quantities, StoredManifest, Wire
+from streams.model.wire.meta import Count, LabelKeys, NonEmpty, Positive, Quantities, StoredManifest, Text, Wire
 from streams.model.wire.selectors import LabelSelector
 
 
 class NetworkTopology(Wire, frozen=True):
     mode: Literal["", "hard", "soft"] = ""
     highest_tier_allowed: Count | None = None
-    highest_tier_name: str = ""
+    highest_tier_name: Text = ""
 
 
 class SubGroupPolicy(Wire, frozen=True):
-    name: str = ""
+    name: Text = ""
     label_selector: LabelSelector | None = None
-    match_label_keys: tuple[str, ...] = ()
+    match_label_keys: LabelKeys = ()
     sub_group_size: Positive = 1
     min_sub_groups: Count = 0
     network_topology: NetworkTopology | None = None
@@ -26,10 +29,10 @@ class SubGroupPolicy(Wire, frozen=True):
 
 class PodGroupSpec(Wire, frozen=True):
     min_member: Count = 0
-    min_task_member: dict[str, Count] = {}
+    min_task_member: Annotated[dict[Text, Count], Meta(max_length=limits.MOST_TERMS)] = {}
     min_resources: Quantities = {}
     network_topology: NetworkTopology | None = None
-    sub_group_policy: tuple[SubGroupPolicy, ...] = ()
+    sub_group_policy: Annotated[tuple[SubGroupPolicy, ...], Meta(max_length=limits.MOST_TERMS)] = ()
 
 
 class PodGroup(StoredManifest, frozen=True, kw_only=True):
@@ -54,7 +57,7 @@ class ExactMatch(Wire, frozen=True):
 
 
 class RegexMatch(Wire, frozen=True):
-    pattern: NonEmpty
+    pattern: Annotated[str, Meta(min_length=1, max_length=limits.MOST_PATTERN_CHARACTERS)]
 
 
 class MemberSelector(Wire, frozen=True):
@@ -74,8 +77,8 @@ class Member(Wire, frozen=True):
 
 class HyperNodeSpec(Wire, frozen=True):
     tier: Count = 0
-    tier_name: str = ""
-    members: tuple[Member, ...] = ()
+    tier_name: Text = ""
+    members: Annotated[tuple[Member, ...], Meta(max_length=limits.MOST_MEMBERS)] = ()
 
 
 class HyperNode(StoredManifest, frozen=True, kw_only=True):

@@ -10,7 +10,7 @@ from typing import Generic, TypeVar, cast
 import msgspec
 from msgspec import inspect
 
-from streams.model.faults import Fault, join_path, quote
+from streams.model.faults import NESTED_TOO_DEEPLY, Fault, check_count, check_event_size, join_path, quote
 
 T = TypeVar("T")
 
@@ -37,6 +37,7 @@ class Decoder(Generic[T]):
         self._decode = msgspec.json.Decoder(wire_type, float_hook=str).decode
 
     def decode(self, raw: bytes | msgspec.Raw) -> T:
+        check_event_size(len(raw))
         try:
             return self._decode(raw)
         except DECODE_ERRORS:
@@ -44,6 +45,7 @@ class Decoder(Generic[T]):
 
 
 def decode_plain(raw: bytes | msgspec.Raw) -> object:
+    check_event_size(len(raw))
     try:
         return _PLAIN.decode(raw)
     except DECODE_ERRORS as error:
@@ -52,7 +54,7 @@ def decode_plain(raw: bytes | msgspec.Raw) -> object:
 
 def syntax_fault(error: Exception) -> Fault:
     if isinstance(error, RecursionError):
-        return Fault("", "not readable: nested too deeply")
+        return Fault("", NESTED_TOO_DEEPLY)
     if isinstance(error, UnicodeDecodeError):
         return Fault("", "not valid JSON: not UTF-8 text")
     return Fault("", f"not valid JSON: {str(error).removeprefix('JSON is malformed: ')}")
@@ -77,12 +79,14 @@ def _convert(value: object, wanted: inspect.Type, path: str) -> object:
         case inspect.StructType() if isinstance(value, dict):
             return _convert_struct(value, wanted, path)
         case inspect.DictType() if isinstance(value, dict):
+            check_count(len(value), wanted.max_length or len(value), "entries", path)
             return {
-                key: _convert(item, wanted.value_type, join_path(path, key))
+                _convert(key, wanted.key_type, path): _convert(item, wanted.value_type, join_path(path, key))
                 for key, item in value.items()
                 if item is not None
             }
         case inspect.VarTupleType() if isinstance(value, list):
+            check_count(len(value), wanted.max_length or len(value), "items", path)
             return tuple(
                 _convert(item, wanted.item_type, f"{path}[{index}]")
                 for index, item in enumerate(value)
@@ -136,7 +140,7 @@ def _convert_text(value: object, wanted: inspect.StrType) -> str:
     if wanted.min_length and not text:
         raise ValueError("not be empty")
     if wanted.max_length and len(text) > wanted.max_length:
-        raise ValueError(f"have at most {wanted.max_length} characters")
+        raise ValueError(f"have at most {wanted.max_length:,} characters")
     return text
 
 

@@ -4,21 +4,27 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
+from streams.model import limits
 from streams.model.quantity import QUANTITY_PATTERN
 
 # Untyped, so that the decoder hands over a number with a fraction as its exact text.
 Quantity = Annotated[
     Any, Meta(extra_json_schema={"type": ["string", "number"], "pattern": f"^{QUANTITY_PATTERN}$", "minimum": 0})
 ]
-Quantities = dict[str, Quantity]
+Quantities = Annotated[dict[str, Quantity], Meta(max_length=limits.MOST_RESOURCE_NAMES)]
 Time = Annotated[str, Meta(extra_json_schema={"format": "date-time"})]
 Duration = Annotated[str, Meta(description="A duration as Go writes it, such as 20.04s or 5m.")]
 
 # The patterns are for the schemas; the parser has a quicker test of its own.
-Name = Annotated[str, Meta(min_length=1, max_length=253, extra_json_schema={"pattern": "^[^/]*$"})]
-OptionalName = Annotated[str, Meta(max_length=253, extra_json_schema={"pattern": "^[^/]*$"})]
+Name = Annotated[
+    str, Meta(min_length=1, max_length=limits.MOST_NAME_CHARACTERS, extra_json_schema={"pattern": "^[^/]*$"})
+]
+OptionalName = Annotated[str, Meta(max_length=limits.MOST_NAME_CHARACTERS, extra_json_schema={"pattern": "^[^/]*$"})]
 Id = Annotated[str, Meta(max_length=512)]
-NonEmpty = Annotated[str, Meta(min_length=1)]
+Text = Annotated[str, Meta(max_length=limits.MOST_TEXT_CHARACTERS)]
+NonEmpty = Annotated[str, Meta(min_length=1, max_length=limits.MOST_TEXT_CHARACTERS)]
+Labels = Annotated[dict[str, Text], Meta(max_length=limits.MOST_LABELS)]
+LabelKeys = Annotated[tuple[Text, ...], Meta(max_length=limits.MOST_TERMS)]
 
 Int32 = Annotated[int, Meta(ge=-(2**31), le=2**31 - 1)]
 Int64 = Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)]
@@ -33,8 +39,8 @@ class Wire(Struct, frozen=True, gc=False, omit_defaults=True, rename="camel"):
 class OwnerReference(Wire, frozen=True):
     api_version: str = ""
     kind: str = ""
-    name: str = ""
-    uid: str = ""
+    name: Text = ""
+    uid: Text = ""
     controller: bool = False
 
 
@@ -48,7 +54,7 @@ class ObjectId(Wire, frozen=True):
 class ObjectMeta(ObjectId, frozen=True):
     creation_timestamp: Time | None = None
     deletion_timestamp: Time | None = None
-    labels: dict[str, str] = {}
+    labels: Labels = {}
     annotations: dict[str, str] = {}
     owner_references: tuple[OwnerReference, ...] = ()
 

@@ -2,23 +2,28 @@
 
 # ruff: noqa: RUF012 (msgspec copies an empty default for each instance)
 
-from streams.model.wire.meta import Count, Duration, Int64, Quantities, StoredManifest, Time, Wire
+from typing import Annotated
+
+from msgspec import Meta
+
+from streams.model import limits
+from streams.model.wire.meta import Count, Duration, Int64, Quantities, StoredManifest, Text, Time, Wire
 from streams.model.wire.pod import TaintEffect
 
 
 class Taint(Wire, frozen=True):
-    key: str = ""
-    value: str = ""
+    key: Text = ""
+    value: Text = ""
     effect: TaintEffect = ""
 
 
 class NodeSpec(Wire, frozen=True):
     unschedulable: bool = False
-    taints: tuple[Taint, ...] = ()
+    taints: Annotated[tuple[Taint, ...], Meta(max_length=limits.MOST_TAINTS)] = ()
 
 
 class ContainerImage(Wire, frozen=True):
-    names: tuple[str, ...] = ()
+    names: tuple[Text, ...] = ()
     size_bytes: Int64 = 0
 
 
@@ -51,9 +56,9 @@ class NodeUsage(Wire, frozen=True):
 
 
 class PodMetric(Wire, frozen=True):
-    namespace: str = ""
-    name: str = ""
-    priority: str = ""
+    namespace: Text = ""
+    name: Text = ""
+    priority: Text = ""
     pod_usage: Usage = Usage()
 
 

@@ -6,7 +6,8 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, field
 
-from streams.model.wire.meta import Int32, OptionalName, Quantities, StoredManifest, Time, Wire
+from streams.model import limits
+from streams.model.wire.meta import Int32, Labels, OptionalName, Quantities, StoredManifest, Text, Time, Wire
 from streams.model.wire.selectors import Affinity, TopologySpreadConstraint
 
 Port = Annotated[int, Meta(ge=0, le=65535)]
@@ -19,7 +20,7 @@ class Present(Wire, frozen=True):
 
 
 class Named(Wire, frozen=True):
-    name: str = ""
+    name: Text = ""
 
 
 class Resources(Wire, frozen=True):
@@ -30,52 +31,52 @@ class Resources(Wire, frozen=True):
 class ContainerPort(Wire, frozen=True):
     container_port: Port = 0
     host_port: Port = 0
-    protocol: str = ""
-    host_ip: str = field(default="", name="hostIP")
+    protocol: Text = ""
+    host_ip: Text = field(default="", name="hostIP")
 
 
 class Container(Wire, frozen=True):
-    name: str = ""
-    image: str = ""
+    name: Text = ""
+    image: Text = ""
     resources: Resources = Resources()
-    ports: tuple[ContainerPort, ...] = ()
-    restart_policy: str = ""
+    ports: Annotated[tuple[ContainerPort, ...], Meta(max_length=limits.MOST_PORTS)] = ()
+    restart_policy: Text = ""
 
 
 class Toleration(Wire, frozen=True):
-    key: str = ""
-    operator: str = ""
-    value: str = ""
+    key: Text = ""
+    operator: Text = ""
+    value: Text = ""
     effect: TaintEffect = ""
 
 
 class ClaimSource(Wire, frozen=True):
-    claim_name: str
+    claim_name: Text
 
 
 class AwsDisk(Wire, frozen=True):
-    volume_id: str = field(name="volumeID")
+    volume_id: Text = field(name="volumeID")
 
 
 class GceDisk(Wire, frozen=True):
-    pd_name: str
+    pd_name: Text
     read_only: bool = False
 
 
 class IscsiDisk(Wire, frozen=True):
-    iqn: str
+    iqn: Text
     read_only: bool = False
 
 
 class RbdDisk(Wire, frozen=True):
-    image: str
-    monitors: tuple[str, ...] = ()
-    pool: str = ""
+    image: Text
+    monitors: Annotated[tuple[Text, ...], Meta(max_length=limits.MOST_TERMS)] = ()
+    pool: Text = ""
     read_only: bool = False
 
 
 class Volume(Wire, frozen=True):
-    name: str = ""
+    name: Text = ""
     persistent_volume_claim: ClaimSource | None = None
     ephemeral: Present | None = None
     aws_elastic_block_store: AwsDisk | None = None
@@ -88,18 +89,20 @@ class PodSpec(Wire, frozen=True):
     node_name: OptionalName = ""
     scheduler_name: OptionalName = ""
     priority: Int32 | None = None
-    priority_class_name: str = ""
+    priority_class_name: Text = ""
     preemption_policy: PreemptionPolicy = ""
-    containers: tuple[Container, ...] = ()
-    init_containers: tuple[Container, ...] = ()
+    containers: Annotated[tuple[Container, ...], Meta(max_length=limits.MOST_CONTAINERS)] = ()
+    init_containers: Annotated[tuple[Container, ...], Meta(max_length=limits.MOST_CONTAINERS)] = ()
     resources: Resources | None = None
     overhead: Quantities | None = None
-    node_selector: dict[str, str] | None = None
+    node_selector: Labels | None = None
     affinity: Affinity | None = None
-    tolerations: tuple[Toleration, ...] = ()
-    topology_spread_constraints: tuple[TopologySpreadConstraint, ...] = ()
+    tolerations: Annotated[tuple[Toleration, ...], Meta(max_length=limits.MOST_TOLERATIONS)] = ()
+    topology_spread_constraints: Annotated[
+        tuple[TopologySpreadConstraint, ...], Meta(max_length=limits.MOST_TERMS)
+    ] = ()
     host_network: bool = False
-    volumes: tuple[Volume, ...] = ()
+    volumes: Annotated[tuple[Volume, ...], Meta(max_length=limits.MOST_VOLUMES)] = ()
     scheduling_gates: tuple[Named, ...] = ()
     resource_claims: tuple[Named, ...] = ()
     scheduling_group: Present | None = None
@@ -107,9 +110,9 @@ class PodSpec(Wire, frozen=True):
 
 
 class PodCondition(Wire, frozen=True):
-    type: str = ""
-    status: str = ""
-    reason: str = ""
+    type: Text = ""
+    status: Text = ""
+    reason: Text = ""
     last_transition_time: Time | None = None
 
 
@@ -118,18 +121,18 @@ class GrantedResources(Wire, frozen=True):
 
 
 class ContainerStatus(Wire, frozen=True):
-    name: str = ""
+    name: Text = ""
     resources: GrantedResources | None = None
     allocated_resources: Quantities = {}
 
 
 class PodStatus(Wire, frozen=True):
-    phase: str = ""
-    qos_class: str = ""
+    phase: Text = ""
+    qos_class: Text = ""
     start_time: Time | None = None
     conditions: tuple[PodCondition, ...] = ()
-    container_statuses: tuple[ContainerStatus, ...] = ()
-    init_container_statuses: tuple[ContainerStatus, ...] = ()
+    container_statuses: Annotated[tuple[ContainerStatus, ...], Meta(max_length=limits.MOST_CONTAINERS)] = ()
+    init_container_statuses: Annotated[tuple[ContainerStatus, ...], Meta(max_length=limits.MOST_CONTAINERS)] = ()
 
 
 class Pod(StoredManifest, frozen=True, kw_only=True):

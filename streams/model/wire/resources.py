@@ -4,7 +4,7 @@
 
 from typing import Literal
 
-from streams.model.wire.meta import Count, Int32, StoredManifest, Time, Wire
+from streams.model.wire.meta import Count, Int32, StoredManifest, Text, Time, Wire
 from streams.model.wire.pod import PreemptionPolicy
 from streams.model.wire.selectors import LabelSelector, NodeSelector
 
@@ -52,13 +52,13 @@ class PersistentVolume(StoredManifest, frozen=True, kw_only=True):
 
 
 class ClaimSpec(Wire, frozen=True):
-    volume_name: str = ""
-    storage_class_name: str = ""
-    access_modes: tuple[str, ...] = ()
+    volume_name: Text = ""
+    storage_class_name: Text = ""
+    access_modes: tuple[Text, ...] = ()
 
 
 class ClaimStatus(Wire, frozen=True):
-    phase: str = ""
+    phase: Text = ""
 
 
 class PersistentVolumeClaim(StoredManifest, frozen=True, kw_only=True):

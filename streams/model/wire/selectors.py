@@ -6,9 +6,10 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, field
 
+from streams.model import limits
 from streams.model.faults import Fault
 from streams.model.selectors import Operator
-from streams.model.wire.meta import NonEmpty, Positive, Wire
+from streams.model.wire.meta import LabelKeys, Labels, NonEmpty, Positive, Text, Wire
 
 Weight = Annotated[int, Meta(ge=1, le=100)]
 
@@ -19,7 +20,7 @@ _PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 class NodeSelectorRequirement(Wire, frozen=True):
     key: NonEmpty
     operator: Operator
-    values: tuple[str, ...] = ()
+    values: tuple[Text, ...] = ()
 
     def __post_init__(self) -> None:
         if self.operator in ("In", "NotIn") and not self.values:
@@ -38,17 +39,17 @@ class FieldRequirement(NodeSelectorRequirement, frozen=True):
 
 
 class LabelSelector(Wire, frozen=True):
-    match_labels: dict[str, str] = {}
-    match_expressions: tuple[LabelSelectorRequirement, ...] = ()
+    match_labels: Labels = {}
+    match_expressions: Annotated[tuple[LabelSelectorRequirement, ...], Meta(max_length=limits.MOST_TERMS)] = ()
 
 
 class NodeSelectorTerm(Wire, frozen=True):
-    match_expressions: tuple[NodeSelectorRequirement, ...] = ()
-    match_fields: tuple[FieldRequirement, ...] = ()
+    match_expressions: Annotated[tuple[NodeSelectorRequirement, ...], Meta(max_length=limits.MOST_TERMS)] = ()
+    match_fields: Annotated[tuple[FieldRequirement, ...], Meta(max_length=limits.MOST_TERMS)] = ()
 
 
 class NodeSelector(Wire, frozen=True):
-    node_selector_terms: tuple[NodeSelectorTerm, ...] = ()
+    node_selector_terms: Annotated[tuple[NodeSelectorTerm, ...], Meta(max_length=limits.MOST_NODE_SELECTOR_TERMS)] = ()
 
 
 class PreferredSchedulingTerm(Wire, frozen=True):
@@ -58,16 +59,18 @@ class PreferredSchedulingTerm(Wire, frozen=True):
 
 class NodeAffinity(Wire, frozen=True):
     required: NodeSelector | None = field(default=None, name=_REQUIRED)
-    preferred: tuple[PreferredSchedulingTerm, ...] = field(default=(), name=_PREFERRED)
+    preferred: Annotated[tuple[PreferredSchedulingTerm, ...], Meta(max_length=limits.MOST_TERMS)] = field(
+        default=(), name=_PREFERRED
+    )
 
 
 class PodAffinityTerm(Wire, frozen=True):
     topology_key: NonEmpty
     label_selector: LabelSelector | None = None
-    namespaces: tuple[str, ...] = ()
+    namespaces: tuple[Text, ...] = ()
     namespace_selector: LabelSelector | None = None
-    match_label_keys: tuple[str, ...] = ()
-    mismatch_label_keys: tuple[str, ...] = ()
+    match_label_keys: LabelKeys = ()
+    mismatch_label_keys: LabelKeys = ()
 
 
 class WeightedPodAffinityTerm(Wire, frozen=True):
@@ -76,8 +79,12 @@ class WeightedPodAffinityTerm(Wire, frozen=True):
 
 
 class PodAffinity(Wire, frozen=True):
-    required: tuple[PodAffinityTerm, ...] = field(default=(), name=_REQUIRED)
-    preferred: tuple[WeightedPodAffinityTerm, ...] = field(default=(), name=_PREFERRED)
+    required: Annotated[tuple[PodAffinityTerm, ...], Meta(max_length=limits.MOST_TERMS)] = field(
+        default=(), name=_REQUIRED
+    )
+    preferred: Annotated[tuple[WeightedPodAffinityTerm, ...], Meta(max_length=limits.MOST_TERMS)] = field(
+        default=(), name=_PREFERRED
+    )
 
 
 class Affinity(Wire, frozen=True):
@@ -91,7 +98,7 @@ class TopologySpreadConstraint(Wire, frozen=True):
     topology_key: NonEmpty
     when_unsatisfiable: Literal["DoNotSchedule", "ScheduleAnyway"]
     label_selector: LabelSelector | None = None
-    match_label_keys: tuple[str, ...] = ()
+    match_label_keys: LabelKeys = ()
     min_domains: Positive = 1
     node_affinity_policy: Literal["Honor", "Ignore"] = "Honor"
     node_taints_policy: Literal["Honor", "Ignore"] = "Ignore"
