@@ -98,6 +98,10 @@ def placements(records):
     return {name: each["node"] for name, each in decisions(records).items() if each["status"] == "Scheduled"}
 
 
+def evictions(records):
+    return {record["pod"]["name"]: record for record in of_kind("Eviction", records)}
+
+
 def node(name, *, cpu="10", memory="10000Mi", labels=None, **spec):
     return {
         "apiVersion": "v1",
@@ -164,6 +168,11 @@ def deleted(thing):
 def bind_result(decision, *, bound, message=""):
     answer = {"decision": decision["id"], "pod": decision["pod"], "node": decision["node"]}
     return {"apiVersion": "moorline.dev/v1", "kind": "BindResult", **answer, "bound": bound, "message": message}
+
+
+def eviction_result(eviction, *, evicted, message=""):
+    answer = {"eviction": eviction["id"], "pod": eviction["pod"], "evicted": evicted, "message": message}
+    return {"apiVersion": "moorline.dev/v1", "kind": "EvictionResult", **answer}
 
 
 def policy(*profiles, **settings):

@@ -1,16 +1,13 @@
 """Lines the engine's Decisions up with the twins' turns."""
 
-from tests.twins.gang import gang_of, possible_turns
+from tests.twins.gang import NAME, possible_turns
 from tests.twins.objects import key_of
 from tests.twins.rejection import Prose
-from tests.twins.scheduler import decide
 
 
 def next_turn(world, decisions):
-    """By pod key and in order, what the twins expect of the turn with which these Decisions begin."""
+    """By pod key and in order, what the twins expect of the unit's turn with which these Decisions begin."""
     pod = world.pods[key_of(decisions[0]["pod"])]
-    if not gang_of(world, pod):
-        return {pod.key: decide(world, pod) | {"gang": None}}
     turns = [
         {key: outcome for key, outcome in turn.items() if is_news(world.pods[key], outcome)}
         for turn in possible_turns(world, pod)
@@ -42,7 +39,8 @@ def assert_agrees(decision, expected):
 
 
 def in_order(reasons):
-    return sorted(reasons, key=lambda reason: (reason["plugin"], str(reason["message"])))
+    """A gang's own reason stays ahead of its member's, whatever their wording."""
+    return sorted(reasons, key=lambda each: (each["plugin"], "" if each["plugin"] == NAME else str(each["message"])))
 
 
 def fits(actual, wanted):

@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 from streams.model.events import Batch
 from streams.model.times import SECOND_US
-from tests.properties.features import OPTIONAL, REQUIRED
+from tests.properties.features import features_of
+from tests.properties.holds import follow_all
 from tests.properties.story import Story
 from tests.scenario import START_US, Scenario, batch_of
+from tests.twins.preemption.reclaim import note_overuse
 from tests.twins.world import World
 
 CYCLES = 30
@@ -23,19 +25,20 @@ class Cycle(NamedTuple):
     records: list[bytes]
     rows: dict  # all of them, after this cycle
     wake_us: int | None
+    is_paused: bool
 
     @property
     def decisions(self):
         return self.records_of("Decision")
 
-    def records_of(self, kind):
-        return [record for record in map(json.loads, self.records) if record["kind"] == kind]
+    def records_of(self, *kinds):
+        return [record for record in map(json.loads, self.records) if record["kind"] in kinds]
 
 
 @lru_cache(maxsize=100)
 def play(seed):
     """The properties share what this returns, and must not change it."""
-    story, scenario, cycles = Story(seed, REQUIRED, OPTIONAL), Scenario(), []
+    story, scenario, cycles = Story(seed, *features_of(seed)), Scenario(), []
     story.world.now_us = START_US
     moves = [move for feature in story.features for move in feature.opening]
     for _ in range(CYCLES):
@@ -47,6 +50,7 @@ def play(seed):
 
 def run_cycle(story, scenario, moves):
     world, events = story.world, []
+    world.give_up_on_old_victims()
     for move in moves:
         for event in move(story):
             world.hear(event)
@@ -54,10 +58,10 @@ def run_cycle(story, scenario, moves):
             events.append(event)
     batch = batch_of(world.now_us, events)
     records = scenario.run(batch)
-    cycle = Cycle(world.now_us, events, batch, records, dict(scenario.rows), scenario.engine.wake_us)
-    for decision in cycle.decisions:
-        world.follow(decision)
-        story.decisions.append(decision)
+    is_paused = any(scenario.gauge("moorline_paused").values())
+    cycle = Cycle(world.now_us, events, batch, records, dict(scenario.rows), scenario.engine.wake_us, is_paused)
+    follow_all(world, cycle)
+    story.decisions += cycle.decisions
     return cycle
 
 
@@ -74,10 +78,19 @@ def next_moves(story):
 
 
 def relive(cycles):
-    """Yields each cycle with a world that has heard its events. The caller has it follow the Decisions."""
+    """Yields each cycle with a world that has heard its events. The caller has it follow the `turns`."""
     world = World()
     for cycle in cycles:
         world.now_us = cycle.time_us
+        world.give_up_on_old_victims()
         for event in cycle.events:
             world.hear(event)
+        note_overuse(world)
+        yield world, cycle
+
+
+def aftermaths(cycles):
+    """Yields each cycle with the world that it leaves."""
+    for world, cycle in relive(cycles):
+        follow_all(world, cycle)
         yield world, cycle

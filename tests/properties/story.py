@@ -17,7 +17,7 @@ class Feature:
     opening      moves that run once, in the first batch
     node_traits  functions of the story and a new node that change it in place, each with its probability
     pod_traits   the same for a new pod
-    arguments    by plugin, a function of the story that gives valid arguments
+    arguments    by plugin, a function of the story that gives valid arguments; those of several features add up
     """
 
     moves: Mapping[Callable, float] = field(default_factory=dict)
@@ -28,13 +28,17 @@ class Feature:
 
 
 class Story(random.Random):
-    def __init__(self, seed, required, optional):
+    def __init__(self, seed, required, optional, chance=0.7):
         super().__init__(seed)
-        self.features = [*required, *(feature for feature in optional if self.chance(0.7))]
+        self.features = [*required, *(feature for feature in optional if self.chance(chance))]
         self.world = World()
         self.sent = []  # every event so far
         self.decisions = []
         self._serial = 0
+
+    def take_over(self, world):
+        """Goes on with another story's world, under serial numbers that it never reached."""
+        self.world, self._serial = world, 1_000_000
 
     def chance(self, probability):
         return self.random() < probability

@@ -1,38 +1,32 @@
 """The engine retries only the pods that a change could help. It must miss none."""
 
 from tests.properties.agreement import gist
-from tests.properties.history import play, relive
-from tests.properties.seeds import for_many_seeds
+from tests.properties.history import aftermaths, play
+from tests.properties.seeds import for_calm_seeds
 from tests.properties.waiting import overlooked
 from tests.twins.gang import Unit, gang_of
 
 
-@for_many_seeds
+@for_calm_seeds
 def test_no_pod_waits_that_a_full_retry_would_place(seed):
-    for world, cycle in relive(play(seed)):
-        for decision in cycle.decisions:
-            world.follow(decision)
-        assert overlooked(world, world.queue()) == []
+    for world, cycle in aftermaths(play(seed)):
+        assert overlooked(world, world.queue()) == [], cycle.time_us
         for pod in world.queue():
             assert pod.decision is not None, f"{pod.key} was never told why it waits"
 
 
-@for_many_seeds
+@for_calm_seeds
 def test_no_pod_could_be_placed_before_the_time_at_which_the_engine_asks_to_wake(seed):
     """A worker sends no tick before `wake_us`, so a late one would leave the pod waiting."""
-    for world, cycle in relive(play(seed)):
-        for decision in cycle.decisions:
-            world.follow(decision)
+    for world, cycle in aftermaths(play(seed)):
         assert cycle.wake_us is None or cycle.wake_us > cycle.time_us
         world.now_us = 2 * cycle.time_us if cycle.wake_us is None else cycle.wake_us - 1
         assert overlooked(world, world.queue()) == []
 
 
-@for_many_seeds
+@for_calm_seeds
 def test_what_a_member_was_last_told_follows_whether_its_unit_is_complete(seed):
-    for world, cycle in relive(play(seed)):
-        for decision in cycle.decisions:
-            world.follow(decision)
+    for world, cycle in aftermaths(play(seed)):
         for pod in world.queue():
             if gang_of(world, pod) and (unit := Unit(world, pod)).pending()[0] is pod:
                 told = gist(pod.decision) == ("UnschedulableAndUnresolvable", None, {"Coscheduling"})

@@ -1,16 +1,16 @@
 """No series outlives its object or goes unannounced, whichever gauge it belongs to."""
 
-from tests.properties.history import play, relive
-from tests.properties.seeds import for_many_seeds
+from tests.properties.history import aftermaths, play
+from tests.properties.seeds import for_calm_seeds
 from tests.scenario import Scenario, matches
 from tests.twins import quota
 from tests.twins.gang.definition import key_used
 
 
-@for_many_seeds
+@for_calm_seeds
 def test_a_deleted_objects_series_vanish_and_a_cleanup_names_them(seed):
     scenario, before, owners_before = Scenario(explain=False), [], set()
-    for world, cycle in relive(play(seed)):
+    for world, cycle in aftermaths(play(seed)):
         scenario.run(cycle.batch)
         after, owners, cleanups = scenario.series(), living_owners(world), cycle.records_of("MetricCleanup")
         matchers = [matcher for cleanup in cleanups for matcher in cleanup["series"]]

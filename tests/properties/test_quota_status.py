@@ -3,8 +3,8 @@
 import random
 from collections import defaultdict
 
-from tests.properties.history import play, relive
-from tests.properties.seeds import for_many_seeds
+from tests.properties.history import aftermaths, play
+from tests.properties.seeds import for_calm_seeds
 from tests.scenario import START_US, Scenario
 from tests.twins import quota
 from tests.twins.objects import key_of
@@ -12,12 +12,10 @@ from tests.twins.quota.tree import BUILT_IN
 from tests.twins.units import SECOND_US, amounts
 
 
-@for_many_seeds
+@for_calm_seeds
 def test_the_last_status_of_each_quota_is_what_the_twin_says_and_none_is_repeated(seed):
     last = {}
-    for world, cycle in relive(play(seed)):
-        for decision in cycle.decisions:
-            world.follow(decision)
+    for world, cycle in aftermaths(play(seed)):
         sent = cycle.records_of("QuotaStatus")
         assert [status["name"] for status in sent] == sorted({status["name"] for status in sent})
         for status in map(content, sent):
@@ -43,10 +41,10 @@ def read(status, field):
     return {resource: value for resource, value in amounts(status[field]).items() if value or not drops_zeros}
 
 
-@for_many_seeds
+@for_calm_seeds
 def test_the_order_of_objects_within_a_batch_changes_no_runtime(seed):
     dice, cycles = random.Random(seed), play(seed)
-    *_, (world, _) = relive(cycles)
+    *_, (world, _) = aftermaths(cycles)
     objects = [pod.json for pod in world.pods.values()]
     objects += [thing for stored in world.objects.values() for thing in stored.values()]
     events = [{"type": "POLICY", "config": world.config}, *objects]
@@ -57,7 +55,7 @@ def test_the_order_of_objects_within_a_batch_changes_no_runtime(seed):
     assert others == [first, first]
 
 
-@for_many_seeds
+@for_calm_seeds
 def test_nor_does_the_order_in_which_quotas_change_among_other_events(seed):
     dice, scenario = random.Random(seed), Scenario()
     for cycle in play(seed):

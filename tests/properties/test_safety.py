@@ -6,17 +6,24 @@ Others may: a pod bound behind its back, a node that shrinks, or a member that i
 import json
 
 from tests.properties.history import play, relive
+from tests.properties.holds import follow_all, turns
 from tests.properties.seeds import for_many_seeds
+from tests.scenario import of_kind
 from tests.twins import node_ports, node_resources_fit, quota
 from tests.twins.gang import Unit, gang_of
 from tests.twins.objects import allocatable, key_of
 from tests.twins.profile import args_of, is_on, profile_for
+from tests.twins.world import Unreadable
+
+
+def decisions_in(world, cycle):
+    return (decision for turn in turns(world, cycle) for decision in of_kind("Decision", turn))
 
 
 @for_many_seeds
 def test_no_placement_overbooks_its_node(seed):
     for world, cycle in relive(play(seed)):
-        for decision in cycle.decisions:
+        for decision in decisions_in(world, cycle):
             pod = world.pods[key_of(decision["pod"])]
             assert world.is_pending(pod), "a pod that holds a node, or is not ours, got a Decision"
             world.follow(decision)
@@ -39,7 +46,7 @@ def assert_within_limits(world, pod, node):
 @for_many_seeds
 def test_no_placement_puts_its_quota_over_its_runtime_or_max(seed):
     for world, cycle in relive(play(seed)):
-        for decision in cycle.decisions:
+        for decision in decisions_in(world, cycle):
             pod = world.pods[key_of(decision["pod"])]
             world.follow(decision)
             if pod.node and is_on(profile_for(world.config, pod.json), quota.NAME, "preFilter"):
@@ -58,8 +65,7 @@ def assert_within_quota(ledger, pod):
 def test_no_gang_is_placed_in_part(seed):
     for world, cycle in relive(play(seed)):
         waiting = [pod for pod in world.queue() if gang_of(world, pod)]
-        for decision in cycle.decisions:
-            world.follow(decision)
+        follow_all(world, cycle)
         for pod in waiting:
             if pod.node:
                 # The default match policy is that of whichever member led the turn.
@@ -68,7 +74,14 @@ def test_no_gang_is_placed_in_part(seed):
 
 
 @for_many_seeds
-def test_valid_events_cause_no_error_no_dead_letter_and_no_repeated_id(seed):
+def test_a_paused_cluster_gets_no_decision_and_no_eviction(seed):
+    assert not [cycle.time_us for cycle in play(seed) if cycle.is_paused and cycle.records_of("Decision", "Eviction")]
+
+
+@for_many_seeds
+def test_only_unreadable_events_are_dead_letters_and_there_is_no_error_or_repeated_id(seed):
     records = [json.loads(record) for cycle in play(seed) for record in cycle.records]
-    assert [record for record in records if record["kind"] == "DeadLetter" or record.get("status") == "Error"] == []
+    assert [record for record in records if record.get("status") == "Error"] == []
+    unreadable = [event for cycle in play(seed) for event in cycle.events if isinstance(event, Unreadable)]
+    assert [letter["field"] for letter in of_kind("DeadLetter", records)] == ["spec.overhead.cpu"] * len(unreadable)
     assert len({record["id"] for record in records}) == len(records)

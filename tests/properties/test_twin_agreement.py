@@ -5,50 +5,77 @@ from collections import Counter
 from itertools import takewhile
 
 from tests.properties.agreement import assert_agrees, is_news, next_turn
-from tests.properties.history import play, relive
-from tests.properties.seeds import for_many_seeds
+from tests.properties.history import aftermaths, play, relive
+from tests.properties.holds import subject, turns
+from tests.properties.seeds import for_calm_seeds, for_many_seeds
 from tests.properties.waiting import overlooked
+from tests.scenario import of_kind
 from tests.twins.gang import Unit, gang_of
 from tests.twins.objects import key_of
+from tests.twins.preemption import lone_turn
 from tests.twins.scheduler import TWINS
 from tests.twins.units import amounts
 
 
-@for_many_seeds
+@for_calm_seeds
 def test_each_decision_is_what_the_twins_say_of_the_world_just_before_its_turn(seed):
     for world, cycle in relive(play(seed)):
-        decisions = cycle.decisions
-        while decisions:
-            for key, expected in next_turn(world, decisions).items():
-                assert decisions, f"{key} got no Decision at {cycle.time_us}"
-                decision, pod = decisions.pop(0), world.pods[key]
-                assert key_of(decision["pod"]) == key, decision["time"]
-                assert_agrees(decision, expected)
-                assert is_news(pod, decision), "a retry repeated its Decision"
-                world.follow(decision)
+        for turn in turns(world, cycle):
+            pod = world.pods[subject(turn[0])]
+            if not gang_of(world, pod):
+                check_lone_turn(world, pod, turn)
+            elif not is_preempting(Unit(world, pod), turn):
+                check_units_turns(world.snapshot(), list(turn))
         assert not [pod.key for pod in world.pods.values() if world.is_pending(pod) and pod.decision is None]
 
 
-@for_many_seeds
+def check_lone_turn(world, pod, turn):
+    expected, plan = lone_turn(world, pod)
+    where, evictions = f"{pod.key} at {turn[0]['time']}", of_kind("Eviction", turn)
+    assert {key_of(each["pod"]) for each in evictions} == (plan.evicted if plan else set()), where
+    assert all(each["reason"] == plan.reason for each in evictions), where
+    decisions = of_kind("Decision", turn)
+    assert len(decisions) == is_news(pod, expected), f"{where}: {expected}"
+    for decision in decisions:
+        assert_agrees(decision, expected | {"gang": None})
+
+
+def is_preempting(unit, turn):
+    """No twin makes a unit's attempt with victims; `test_preemption.py` judges what comes of it."""
+    told = [*turn, *(pod.decision for pod in unit.pending() if pod.decision)]
+    return any(record["kind"] == "Eviction" or record["status"] == "Preempting" for record in told)
+
+
+def check_units_turns(world, decisions):
+    while decisions:
+        for key, expected in next_turn(world, decisions).items():
+            assert decisions, f"{key} got no Decision at {world.now_us}"
+            decision = decisions.pop(0)
+            assert key_of(decision["pod"]) == key, decision["time"]
+            assert_agrees(decision, expected)
+            assert is_news(world.pods[key], decision), "a retry repeated its Decision"
+            world.follow(decision)
+
+
+@for_calm_seeds
 def test_no_pod_is_placed_ahead_of_an_earlier_one_that_fits(seed):
     for world, cycle in relive(play(seed)):
         passed_over = set()
-        for decision in cycle.decisions:
-            if decision["status"] == "Scheduled":
-                pod = world.pods[key_of(decision["pod"])]
-                turn = {each.key for each in (Unit(world, pod).pending() if gang_of(world, pod) else [pod])}
-                ahead = list(takewhile(lambda each, turn=turn: each.key not in turn, world.queue()))
-                if not turn & passed_over:
-                    assert overlooked(world, [each for each in ahead if each.key not in passed_over]) == []
-                passed_over |= turn | {each.key for each in ahead}
-            world.follow(decision)
+        for turn in turns(world, cycle):
+            if any(record.get("status") == "Scheduled" for record in turn):
+                pod = world.pods[subject(turn[0])]
+                own = {each.key for each in (Unit(world, pod).pending() if gang_of(world, pod) else [pod])}
+                ahead = list(takewhile(lambda each, own=own: each.key not in own, world.queue()))
+                if not own & passed_over:
+                    assert overlooked(world, [each for each in ahead if each.key not in passed_over]) == [], (
+                        cycle.time_us
+                    )
+                passed_over |= own | {each.key for each in ahead}
 
 
 @for_many_seeds
 def test_the_load_cache_holds_the_node_and_first_time_of_each_pod_that_counts(seed):
-    for world, cycle in relive(play(seed)):
-        for decision in cycle.decisions:
-            world.follow(decision)
+    for world, cycle in aftermaths(play(seed)):
         rows = {key: json.loads(row.value) for (table, key), row in cycle.rows.items() if table == "load-cache"}
         expected = {pod.key: (pod.node, pod.load_time_us) for pod in world.pods.values() if pod.node}
         assert {key: (row["node"], row["loadTimeUs"]) for key, row in rows.items()} == expected
@@ -68,6 +95,8 @@ def test_the_histories_reach_every_outcome():
         *("a detached quota", "a deleted quota", "a quota that borrows"),
         *(f"a member is {status}" for status in ("Scheduled", "Unschedulable", "UnschedulableAndUnresolvable")),
         *("Coscheduling rejects", "a gang over its quota"),
+        *("Preempting", "PreemptionByScheduler", "QuotaReclaim", "QuotaPreemption", "a member is Preempting"),
+        *("DynamicResources rejects", "DeviceShare rejects", "Reservation rejects", "DeadLetter", "a pause"),
     ]
     assert {outcome: reached[outcome] for outcome in wanted if reached[outcome] < 3} == {}
 
@@ -75,6 +104,9 @@ def test_the_histories_reach_every_outcome():
 def outcomes(cycle):
     yield from (json.loads(record)["kind"] for record in cycle.records)
     yield from quota_outcomes(cycle)
+    yield from (eviction["reason"] for eviction in cycle.records_of("Eviction"))
+    if cycle.is_paused:
+        yield "a pause"
     for decision in cycle.decisions:
         yield decision["status"]
         if decision.get("gang"):

@@ -10,5 +10,6 @@ A twin is a module with a `NAME`, listed in `scheduler.TWINS`, and either or bot
 
 `pod` is a `world.Pod`, a node is its JSON, and `args` is the plugin's arguments as the configuration gives them.
 
-`quota` is asked before any node. `gang` stands above `scheduler`, and tries members through it.
+`unsupported` and `quota` are asked before any node. `gang` and `preemption` stand above `scheduler`, and try pods
+through it.
 """

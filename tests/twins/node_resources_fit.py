@@ -3,7 +3,7 @@ from fractions import Fraction
 from itertools import pairwise
 
 from tests.twins.allocation import DEFAULT_RESOURCES, allocations
-from tests.twins.objects import allocatable
+from tests.twins.objects import allocatable, name_of
 from tests.twins.rejection import Rejection
 from tests.twins.requests import add, padded_request_of_newcomer
 
@@ -11,7 +11,7 @@ NAME = "NodeResourcesFit"
 
 
 def reject(world, pod, node, args):
-    size, neighbours = allocatable(node), world.pods_on(node)
+    size, neighbours = allocatable(node), world.pods_on(node) + world.holders_against(pod, name_of(node))
     taken = add(*(other.request for other in neighbours))
     short = [
         resource

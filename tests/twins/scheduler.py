@@ -10,9 +10,14 @@ from tests.twins import (
     node_ports,
     node_resources_fit,
     node_unschedulable,
+    pod_affinity,
     quota,
     taint_toleration,
+    topology_spread,
+    unsupported,
+    volume_binding,
 )
+from tests.twins.objects import name_of
 from tests.twins.profile import args_of, is_on, profile_for, weight_of
 from tests.twins.rejection import Prose, refused
 
@@ -25,6 +30,9 @@ TWINS = [
     node_resources_fit,
     balanced_allocation,
     image_locality,
+    volume_binding,
+    topology_spread,
+    pod_affinity,
     load_aware,
 ]
 
@@ -33,25 +41,57 @@ def decide(world, pod):
     """The fields of the Decision that the pod should get now, with `reasons` sorted by plugin and message."""
     if pod.backoff_until_us > world.now_us:
         return refused([{"plugin": "DefaultBinder", "message": Prose(naming=[pod.refusal_message])}], resolvable=False)
-    if over_quota := quota.refusal(world, pod):
-        return over_quota
+    if early := early_refusal(world, pod):
+        return early
     rejections = {name: dict(rejections_of(world, pod, node)) for name, node in sorted(world.nodes.items())}
     nodes = {name: {"rejectedBy": list(found)} for name, found in rejections.items() if found}
     feasible = [name for name, found in rejections.items() if not found]
     if not feasible:
         return refusal([next(iter(found.items())) for found in rejections.values()]) | {"node": None, "nodes": nodes}
+    if pod.hold and pod.hold.node in feasible:
+        return {"status": "Scheduled", "node": pod.hold.node, "reasons": []}
     nodes |= scores_of(world, pod, feasible)
     winner = min(feasible, key=lambda name: (-nodes[name]["total"], name))
     return {"status": "Scheduled", "node": winner, "reasons": [], "nodes": nodes}
 
 
+def early_refusal(world, pod):
+    faults = list(unsupported.faults(pod))
+    if is_on(profile_for(world.config, pod.json), volume_binding.NAME, "filter"):
+        faults[:0] = [(volume_binding.NAME, message)] if (message := volume_binding.fault(world, pod)) else []
+    for plugin, message in faults:
+        return refused([{"plugin": plugin, "nodes": len(world.nodes), "message": message}], resolvable=False)
+    return quota.refusal(world, pod)
+
+
 def feasible_nodes(world, pod):
-    if quota.refusal(world, pod):
+    if early_refusal(world, pod):
         return []
     return [name for name, node in world.nodes.items() if not any(rejections_of(world, pod, node))]
 
 
+def passes(world, pod, name):
+    node, holders = world.nodes[name], world.holders_against(pod, name)
+    if any(plain_rejections(world, pod, node)):
+        return False
+    with world.moved(holders, name):
+        return not (holders and any(plain_rejections(world, pod, node)))
+
+
+def is_resolvable(world, pod, name):
+    return all(rejection.resolvable for _, rejection in rejections_of(world, pod, world.nodes[name])[:1])
+
+
 def rejections_of(world, pod, node):
+    """Holders take up resources at once; other filters see them only on a node that passes so far."""
+    found, holders = list(plain_rejections(world, pod, node)), world.holders_against(pod, name_of(node))
+    if found or not holders:
+        return found
+    with world.moved(holders, name_of(node)):
+        return list(plain_rejections(world, pod, node))
+
+
+def plain_rejections(world, pod, node):
     profile = profile_for(world.config, pod.json)
     for twin in TWINS:
         is_asked = hasattr(twin, "reject") and is_on(profile, twin.NAME, "filter")

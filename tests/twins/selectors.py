@@ -1,4 +1,4 @@
-"""Node selectors and tolerations."""
+"""Node selectors, label selectors and tolerations."""
 
 import re
 
@@ -43,3 +43,28 @@ def tolerates(pod, taint):
 def untolerated_taints(pod, node, *effects):
     taints = dig(node, "spec", "taints", default=[])
     return [taint for taint in taints if taint["effect"] in effects and not tolerates(pod, taint)]
+
+
+def selects(selector, labels):
+    """An absent label selector matches nothing, and an empty one everything."""
+    return (
+        selector is not None
+        and (selector.get("matchLabels") or {}).items() <= labels.items()
+        and all(requirement_holds(each, labels) for each in selector.get("matchExpressions") or [])
+    )
+
+
+def is_empty(selector):
+    return not (selector and (selector.get("matchLabels") or selector.get("matchExpressions")))
+
+
+def selector_of(term, owner):
+    """The `labelSelector` of a constraint or term, with what its label keys add."""
+    selector, labels = term.get("labelSelector"), labels_of(owner)
+    added = [
+        {"key": key, "operator": operator, "values": [labels[key]]}
+        for field, operator in (("matchLabelKeys", "In"), ("mismatchLabelKeys", "NotIn"))
+        for key in term.get(field) or []
+        if key in labels
+    ]
+    return None if selector is None else selector | {"matchExpressions": selector.get("matchExpressions", []) + added}

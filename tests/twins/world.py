@@ -1,7 +1,10 @@
 """The cluster as it follows from the events and Decisions so far."""
 
+import copy
 from collections import defaultdict
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from tests.twins import requests
 from tests.twins.objects import age_order, condition, dig, key_of, name_of
@@ -10,9 +13,20 @@ from tests.twins.units import SECOND_US, instant_us
 
 BUILT_IN_PRIORITIES = {"system-cluster-critical": 2_000_000_000, "system-node-critical": 2_000_001_000}
 UID_MEMORY_US = 600 * SECOND_US
+PATIENCE_US = 1800 * SECOND_US
 
 
-@dataclass
+class Unreadable(dict):
+    """An object that is a dead letter."""
+
+
+class Hold(NamedTuple):
+    node: str
+    is_exclusive: bool  # a quota's hold, which no priority overrides
+    victims: set  # of key and UID
+
+
+@dataclass(eq=False)
 class Pod:
     key: str
     uid: str
@@ -26,6 +40,18 @@ class Pod:
     refusals: int = 0
     backoff_until_us: int = 0
     refusal_message: str = ""  # the binder's
+    hold: Hold | None = None
+    eviction: str | None = None  # its id, while the pod is leaving
+    victim_since_us: int | None = None
+    spared_until_us: int = 0
+
+    @property
+    def namespace(self):
+        return self.key.split("/")[0]
+
+    @property
+    def terminating(self):
+        return bool(dig(self.json, "metadata", "deletionTimestamp"))
 
     @property
     def finished(self):
@@ -37,6 +63,10 @@ class Pod:
 
     def release(self):
         self.node = self.load_time_us = self.decision = None
+        self.forget_eviction()
+
+    def forget_eviction(self, spared_until_us=0):
+        self.eviction, self.victim_since_us, self.spared_until_us = None, None, spared_until_us
 
 
 class World:
@@ -48,6 +78,51 @@ class World:
         self.nodes = self.objects["Node"]
         self.reports = self.objects["NodeMetric"]
         self.deleted_at_us = {}  # by a pod's UID
+        self.listed = {}  # by the kind of each open list, the keys in it so far
+        self.over_runtime_since_us = {}  # by quota
+        self._really_on = {}  # by pod, while it is supposed to be elsewhere
+
+    def snapshot(self):
+        """A world whose pods stay where they are now."""
+        other = copy.copy(self)
+        other.pods = {key: copy.copy(pod) for key, pod in self.pods.items()}
+        return other
+
+    @contextmanager
+    def moved(self, pods, node_name):
+        """Supposes the pods to be on this node, or with None, to be gone."""
+        before, really_on = {pod: pod.node for pod in pods}, self._really_on
+        self._really_on = before | really_on
+        for pod in pods:
+            pod.node = node_name
+        try:
+            yield
+        finally:
+            self._really_on = really_on
+            for pod, node in before.items():
+                pod.node = node
+
+    def pods_loading(self, node):
+        """Whatever is supposed: a victim's load earns no credit, and a holder brings none yet."""
+        return [pod for pod in self.pods.values() if self._really_on.get(pod, pod.node) == name_of(node)]
+
+    def holders_against(self, pod, node_name):
+        return [
+            other
+            for other in self.pods.values()
+            if other.hold and other.hold.node == node_name and other is not pod and not other.node
+            if other.hold.is_exclusive or self.priority(other) >= self.priority(pod)
+        ]
+
+    def victims_left(self, hold):
+        return [pod for pod in self.pods.values() if (pod.key, pod.uid) in hold.victims and pod.victim_since_us]
+
+    def preemption_policy(self, pod):
+        spec, classes = pod.json["spec"], self.objects["PriorityClass"]
+        if spec.get("preemptionPolicy") or spec.get("priority") is not None:
+            return spec.get("preemptionPolicy")
+        defaults = sorted((each["value"], name) for name, each in classes.items() if each.get("globalDefault"))
+        return dig(classes, spec.get("priorityClassName") or (defaults[0][1] if defaults else ""), "preemptionPolicy")
 
     def pods_on(self, node):
         name = name_of(node)
@@ -79,10 +154,18 @@ class World:
         return -self.priority(pod), age_order(pod.json), pod.key.split("/")
 
     def hear(self, event):
-        """Applies a watch event, a bare object or a POLICY, at `now_us`."""
+        """Applies an event at `now_us`."""
         thing, deleted = event.get("object", event), event.get("type") == "DELETED"
         if event.get("type") == "POLICY":
             self.config = event["config"]
+        elif event.get("type") == "SYNC":
+            self._hear_sync(event)
+        elif "kind" not in thing:
+            return
+        elif isinstance(thing, Unreadable):
+            self._is_listed(thing)
+        elif thing["kind"] == "EvictionResult":
+            self._hear_eviction_result(thing)
         elif thing["kind"] == "BindResult":
             self._hear_bind_result(thing)
         elif thing["kind"] == "Pod":
@@ -93,17 +176,67 @@ class World:
         for pod in self.pods.values():
             if pod.decision and not pod.node and not self.is_pending(pod):
                 pod.decision = None
+            if pod.hold and not (self.is_pending(pod) and pod.hold.node in self.nodes):
+                pod.hold = None
 
-    def follow(self, decision):
-        pod = self.pods[key_of(decision["pod"])]
-        pod.decision = decision
-        if decision["status"] == "Scheduled":
-            pod.node, pod.load_time_us = decision["node"], self.now_us
+    def follow(self, record):
+        """Applies a Decision or an Eviction. What kind of hold a Preempting pod has is for `take_hold` to say."""
+        pod = self.pods[key_of(record["pod"])]
+        if record["kind"] == "Eviction":
+            pod.eviction, pod.victim_since_us = record["id"], self.now_us
+            return
+        pod.decision = record
+        if record["status"] != "Preempting":
+            pod.hold = None
+        if record["status"] == "Scheduled":
+            pod.node, pod.load_time_us = record["node"], self.now_us
+
+    def take_hold(self, pod, hold):
+        pod.hold = hold
+        for other in self.pods.values():
+            if (other.key, other.uid) in hold.victims and other.node:
+                other.victim_since_us = other.victim_since_us or self.now_us
+            is_rival = other.hold and other.hold.node == hold.node and not other.hold.is_exclusive
+            if is_rival and self.priority(other) < self.priority(pod):
+                other.hold = None
+
+    def give_up_on_old_victims(self):
+        for pod in self.pods.values():
+            if pod.victim_since_us and self.now_us - pod.victim_since_us >= PATIENCE_US:
+                self._spare(pod)
+
+    def _spare(self, victim):
+        victim.forget_eviction(spared_until_us=self.now_us + PATIENCE_US)
+        for pod in self.pods.values():
+            if pod.hold and (victim.key, victim.uid) in pod.hold.victims:
+                pod.hold = None
+
+    def _hear_eviction_result(self, result):
+        pod = self.pods.get(key_of(result["pod"]))
+        if pod and pod.eviction and not result["evicted"] and result.get("eviction", pod.eviction) == pod.eviction:
+            self._spare(pod)
+
+    def _hear_sync(self, event):
+        kind = event["kind"]
+        if event["phase"] == "begin":
+            self.listed[kind] = set()
+        elif kind in self.listed:
+            stored = self.pods if kind == "Pod" else self.objects[kind]
+            for key in stored.keys() - self.listed.pop(kind):
+                if kind == "Pod":
+                    del stored[key]
+                else:
+                    self._hear_object(stored[key], deleted=True)
+
+    def _is_listed(self, thing):
+        """Notes the object in its kind's open list, if there is one."""
+        self.listed.get(thing["kind"], set()).add(stored_key(thing))
+        return thing["kind"] in self.listed
 
     def _hear_object(self, thing, deleted):
         stored = self.objects["NodeMetric" if thing["kind"] == "NodeMetrics" else thing["kind"]]
-        key = key_of(thing["metadata"]) if "namespace" in thing["metadata"] else name_of(thing)
-        if key in stored and is_older(thing, stored[key]):
+        key = stored_key(thing)
+        if not self._is_listed(thing) and key in stored and is_older(thing, stored[key]):
             return
         if not deleted:
             stored[key] = thing
@@ -117,7 +250,9 @@ class World:
         key, uid = key_of(thing["metadata"]), thing["metadata"].get("uid", "")
         pod = self.pods.get(key)
         is_late = uid in self.deleted_at_us and self.now_us - self.deleted_at_us[uid] < UID_MEMORY_US
-        if is_late or (pod and is_older(thing, pod.json)):
+        if self._is_listed(thing):
+            self.deleted_at_us.pop(uid, None)
+        elif is_late or (pod and is_older(thing, pod.json)):
             return
         is_same = pod is not None and (not uid or pod.uid in ("", uid))
         if not deleted:
@@ -136,6 +271,7 @@ class World:
             pod.release()
         elif node:
             if node != pod.node:
+                pod.forget_eviction()
                 scheduled = condition(thing, "PodScheduled")
                 since = scheduled.get("lastTransitionTime") if scheduled.get("status") == "True" else None
                 pod.load_time_us = instant_us(since) if since else self.now_us
@@ -154,6 +290,10 @@ class World:
             doubled = config.get("podInitialBackoffSeconds", 1) * 2 ** (pod.refusals - 2)
             pod.backoff_until_us = self.now_us + min(doubled, config.get("podMaxBackoffSeconds", 10)) * SECOND_US
             pod.refusal_message = result.get("message", "")
+
+
+def stored_key(thing):
+    return key_of(thing["metadata"]) if "namespace" in thing["metadata"] else name_of(thing)
 
 
 def is_older(thing, stored):

@@ -5,14 +5,35 @@ from tests.properties.features import (
     feed,
     gangs,
     load,
+    neighbours,
     nodes,
+    outages,
     placement,
     pods,
     policies,
     priorities,
     quotas,
     resources,
+    shares,
+    victims,
+    volumes,
 )
 
-REQUIRED = [module.FEATURE for module in (policies, nodes, pods, binder)]
-OPTIONAL = [module.FEATURE for module in (resources, placement, priorities, load, feed, quotas, gangs)]
+REQUIRED = (policies, nodes, pods, binder)
+OPTIONAL = (resources, placement, neighbours, volumes, priorities, load, feed, quotas, gangs)
+# What each history of a theme has, and the chance of each optional feature. With many of those few pods can run at
+# all, and hardly any by preemption.
+THEMES = [((), 0.65), ((victims,), 0.3), ((shares, victims), 0.25)]
+
+
+def is_calm(seed):
+    """Whether the twins can tell each Decision of this history."""
+    return seed % 5 != 4
+
+
+def features_of(seed):
+    """Those that the history has, those that it may have, and the chance of each."""
+    theme, chance = THEMES[seed % len(THEMES)]
+    sure = [*REQUIRED, *theme, *(() if is_calm(seed) else (gangs, outages))]
+    possible = [module for module in OPTIONAL if module not in sure and not (module is quotas and shares in sure)]
+    return [module.FEATURE for module in sure], [module.FEATURE for module in possible], chance

@@ -42,7 +42,9 @@ def refuse(story):
 
 def refuse_superseded(story):
     standing = [pod.decision for pod in held_pods(story)]
-    for decision in story.one_of(each for each in story.decisions if each["node"] and each not in standing):
+    for decision in story.one_of(
+        each for each in story.decisions if each["status"] == "Scheduled" and each not in standing
+    ):
         yield bind_result(decision, bound=False, message="too late")
 
 

@@ -12,7 +12,9 @@ def send_again(story):
 
 def is_still_known(world, event):
     thing = event.get("object", event)
-    if thing.get("kind") == "Pod":
+    if "metadata" not in thing:
+        return False
+    if thing["kind"] == "Pod":
         return key_of(thing["metadata"]) in world.pods
     if thing.get("kind") in ("ElasticQuota", "PodGroup"):
         return key_of(thing["metadata"]) in world.objects[thing["kind"]]
@@ -22,7 +24,7 @@ def is_still_known(world, event):
 def send_after_deletion(story):
     world = story.world
     remembered = {uid for uid, when_us in world.deleted_at_us.items() if world.now_us - when_us < UID_MEMORY_US}
-    pods = [event for event in story.sent if event.get("kind") == "Pod"]
+    pods = [event for event in story.sent if event.get("kind") == "Pod" and "metadata" in event]
     yield from story.one_of(pod for pod in pods if pod["metadata"]["uid"] in remembered)
 
 

@@ -5,7 +5,7 @@ from tests.scenario import policy
 from tests.twins.scheduler import TWINS
 
 PLUGINS = [twin.NAME for twin in TWINS]
-PREEMPTING = ("DefaultPreemption", "ElasticQuota", "Coscheduling")
+PREEMPTING = ("DefaultPreemption", "ElasticQuota")
 
 
 def change_policy(story):
@@ -15,15 +15,16 @@ def change_policy(story):
 
 
 def new_profile(story, name):
-    arguments = {plugin: make for feature in story.features for plugin, make in feature.arguments.items()}
     plugins = {point: switches(story) for point in story.some(["multiPoint", "filter", "score"], 0.3)}
     plugins |= story.some({"preFilter": {"disabled": [{"name": story.pick("ElasticQuota", "Coscheduling")}]}}, 0.1)
-    given = {plugin: make(story) for plugin, make in story.some(arguments, 0.7).items()}
-    # No twin preempts or earmarks.
-    given["Coscheduling"] = given.get("Coscheduling", {}) | {"holdRoomAfterSeconds": 0}
+    plugins["postFilter"] = {"disabled": [{"name": name} for name in story.some(PREEMPTING, 0.15)]}
+    given = {"Coscheduling": {"holdRoomAfterSeconds": 0}}  # no twin earmarks
+    for feature in story.features:
+        for plugin, make in story.some(feature.arguments, 0.8).items():
+            given[plugin] = given.get(plugin, {}) | make(story)
     return {
         "schedulerName": name,
-        "plugins": {**plugins, "postFilter": {"disabled": [{"name": plugin} for plugin in PREEMPTING]}},
+        "plugins": plugins,
         "pluginConfig": [{"name": plugin, "args": args} for plugin, args in given.items()],
     }
 

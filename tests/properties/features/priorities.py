@@ -9,6 +9,7 @@ VALUES = (-5, 0, 100, 3500, 5500, 7500, 9500)
 
 def set_class(story):
     fields = {"value": story.choice(VALUES), "globalDefault": story.chance(0.3)}
+    fields |= story.some({"preemptionPolicy": "Never"}, 0.2)
     metadata = {"name": story.choice(CLASSES)}
     yield story.revised({"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass", "metadata": metadata, **fields})
 

@@ -22,7 +22,7 @@ def total(node, resource):
 
 
 def load(world, node, report, view, resource, args):
-    pods = world.pods_on(node)
+    pods = world.pods_loading(node)
     if view.name == "prod":
         system = report.system.get(resource, 0) if args.get("prodUsageIncludeSys") else 0
         prod_pods = [pod for pod in pods if class_of(world, pod) == "prod"]

@@ -24,7 +24,9 @@ def report_of(world, node):
     found = world.reports.get(name_of(node))
     if found is None:
         return None
-    return from_koordlet(found) if found["kind"] == "NodeMetric" else from_metrics_server(found, world.pods_on(node))
+    return (
+        from_koordlet(found) if found["kind"] == "NodeMetric" else from_metrics_server(found, world.pods_loading(node))
+    )
 
 
 def from_koordlet(report):

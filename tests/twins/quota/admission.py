@@ -45,12 +45,13 @@ def over_runtime(ledger, pod, name):
     return [
         resource
         for resource in ledger.tree[name].max
-        if pod.request[resource] > max(0, ledger.runtime(name, resource) - ledger.used(name, resource))
+        if pod.request[resource] > max(0, ledger.runtime(name, resource) - ledger.used_or_held(name, resource, pod))
     ]
 
 
 def is_over_min(ledger, pod, name, resource):
-    used = sum(other.request[resource] for other in ledger.pods_in(name) if other.node and is_protected(other))
+    others = [other for other in ledger.pods_in(name) if other is not pod and (other.node or other.hold)]
+    used = sum(other.request[resource] for other in others if is_protected(other))
     return pod.request[resource] > max(0, ledger.tree[name].min[resource] - used)
 
 

@@ -24,6 +24,19 @@ class Ledger:
             return sum(self.used(child.name, resource) for child in self.tree.children(name))
         return sum(pod.request[resource] for pod in self.pods_in(name) if pod.node)
 
+    def used_or_held(self, name, resource, pod):
+        """As admission reads it: other pods that are Preempting count too."""
+        held = [
+            other.request[resource]
+            for quota, other in self.counted
+            if other.hold and not other.node and other is not pod and self.counts_towards(quota, name, resource)
+        ]
+        return self.used(name, resource) + sum(held)
+
+    def counts_towards(self, quota, name, resource):
+        line = [quota, *self.tree.ancestors(quota)] if quota else []
+        return name in line and all(self.governs(each, resource) for each in line[: line.index(name) + 1])
+
     def request(self, name, resource):
         quota = self.tree[name]
         if quota.is_parent:

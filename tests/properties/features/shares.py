@@ -1,0 +1,49 @@
+"""A sound tree whose promises add up to about the whole cluster, so that quotas borrow and reclaim."""
+
+from tests.properties.features.quotas import LEAVES, PARENTS, keep_min, protect, weigh
+from tests.properties.story import Feature
+from tests.scenario import elastic_quota
+from tests.twins.quota.tree import DEFAULT, PREFIX, SYSTEM
+
+
+def new_share(story, name):
+    least = {"cpu": str(story.pick(0, 2, 3, 4, 6) * (2 if name in PARENTS else 1))} | story.some({"memory": "6Gi"}, 0.3)
+    most = {"cpu": story.pick(least["cpu"], "12", "40", "40", "40")}
+    most |= story.some({"memory": "60Gi"}, 1 if "memory" in least else 0.3)
+    parent = {"org": None, "dept": story.pick("org", None)}.get(name, story.pick(*PARENTS, None))
+    made = elastic_quota(name, min=least, max=most, parent=parent, is_parent=name in PARENTS)
+    return story.revised(story.decorate(made, [{keep_min: 0.1, weigh: 0.3}]))
+
+
+def first_shares(story):
+    yield from (new_share(story, name) for name in PARENTS + LEAVES)
+
+
+def change_share(story):
+    yield new_share(story, story.choice(PARENTS + LEAVES))
+
+
+def join_team(story, pod):
+    """At first one team has most pods, and so borrows."""
+    is_early = not story.decisions and story.chance(0.6)
+    pod["metadata"]["labels"][PREFIX + "name"] = LEAVES[0] if is_early else story.pick(*LEAVES * 5, SYSTEM, DEFAULT)
+
+
+def reclaim_args(story):
+    choices = {
+        "monitorAllQuotas": True,
+        "delayEvictTime": story.pick("0s", "30s"),
+        "enableCheckParentQuota": True,
+        "disableDefaultQuotaPreemption": False,
+        "enableRuntimeQuota": story.chance(0.7),
+        "enableMinQuotaScale": story.chance(0.5),
+    }
+    return story.some(choices, 0.4)
+
+
+FEATURE = Feature(
+    opening=(first_shares,),
+    moves={change_share: 5},
+    pod_traits={join_team: 0.97, protect: 0.1},
+    arguments={"ElasticQuota": reclaim_args},
+)

@@ -1,0 +1,54 @@
+from typing import NamedTuple
+
+from tests.twins.objects import dig, labels_of, name_of
+from tests.twins.profile import is_on, profile_for
+from tests.twins.quota.tree import NAME, is_protected
+from tests.twins.selectors import is_empty, selects
+from tests.twins.world import BUILT_IN_PRIORITIES, Hold
+
+BY_PRIORITY = "PreemptionByScheduler"
+
+
+class Plan(NamedTuple):
+    node: str
+    victims: list
+    reason: str
+
+    @property
+    def hold(self):
+        return Hold(self.node, self.reason != BY_PRIORITY, {(pod.key, pod.uid) for pod in self.victims})
+
+    @property
+    def evicted(self):
+        """The keys of the victims that get an Eviction."""
+        is_only_awaited = self.reason == BY_PRIORITY
+        return {pod.key for pod in self.victims if not pod.eviction and not (pod.terminating and is_only_awaited)}
+
+
+def is_immune(world, pod):
+    name = pod.json["spec"].get("priorityClassName")
+    is_known = name in BUILT_IN_PRIORITIES or name in world.objects["PriorityClass"]
+    has_unknown_priority = name and not is_known and pod.json["spec"].get("priority") is None
+    return has_unknown_priority or pod.spared_until_us > world.now_us
+
+
+def heeds_quotas(world, pod):
+    return is_on(profile_for(world.config, pod.json), NAME, "preFilter")
+
+
+def is_untouchable(world, victim, pod):
+    return is_immune(world, victim) or (is_protected(victim) and heeds_quotas(world, pod))
+
+
+def budgets_of(world, pod):
+    """By key, what each budget from which the pod's eviction spends allows."""
+    labels = labels_of(pod.json)
+    return {
+        key: dig(budget, "status", "disruptionsAllowed", default=0)
+        for key, budget in world.objects["PodDisruptionBudget"].items()
+        if budget["metadata"]["namespace"] == pod.namespace
+        and labels
+        and not is_empty(selector := budget["spec"].get("selector"))
+        and selects(selector, labels)
+        and name_of(pod.json) not in dig(budget, "status", "disruptedPods", default={})
+    }
