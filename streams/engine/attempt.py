@@ -62,8 +62,11 @@ class Attempt:
                 self._try(pod, self._domain, self._untried_count, result)
 
     def _try(self, pod: PodState, domain: int, left: int, result: Result) -> None:
+        mark = self._trial.mark
+        self._trial.lift_hold(pod)
         outcome = self._failures.get((pod.likeness, domain)) or self._find(pod, domain, left)
         if isinstance(outcome, Failure):
+            self._trial.undo_to(mark)
             result.missed[pod] = self._failures[pod.likeness, domain] = outcome
             return
         for victim in outcome.plan.victims if outcome.plan else ():

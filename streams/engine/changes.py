@@ -15,6 +15,7 @@ class Changes:
     arrived: list[Pod] = field(default_factory=list)  # on a node
     left: list[Pod] = field(default_factory=list)  # a node or a hold, or changed so much that they arrived again
     freed: set[NodeState] = field(default_factory=set)  # the nodes that those left
+    top_priority_left: int | None = None  # of the pods that stopped counting on a node
     updated: set[NodeState] = field(default_factory=set)  # a pod there changed without moving
     woken: list[PodState] = field(default_factory=list)
     kinds: set[str] = field(default_factory=set)  # of the objects, other than pods, that changed; and "Eviction"

@@ -28,7 +28,7 @@ class Cycle:
     def run(self) -> None:
         queue = self._cluster.queue
         for plugin in self._cluster.plugins:
-            plugin.before_cycle()
+            plugin.before_cycle(self.placer)
         self.waker.wake()
         while queue.due:
             turns = 0
@@ -37,13 +37,14 @@ class Cycle:
                 turns += 1
                 if 0 < queue.cohort_count <= turns * _COHORTS_TESTED_PER_TURN and self._cluster.changes:
                     break
+            self._failures.clear()
             self.waker.wake()
         queue.take_newly_due()
         self._preemption.plans_made.clear()
-        self._failures.clear()
 
     def _take_turn(self, pod: PodState) -> None:
         cluster, group = self._cluster, None
+        cluster.nodes.trim()
         try:
             if group := cluster.group_of(pod):
                 self._failures.clear()

@@ -1,5 +1,6 @@
 """The engine: a function from one cluster's batches to its records and rows."""
 
+import traceback
 from collections.abc import Callable, Iterable
 from typing import Self
 
@@ -58,7 +59,10 @@ class Engine:
         cluster = self.cluster
         self._advance_to(batch.time_us)
         for event in batch.events:
-            self._apply(event)
+            try:
+                self._apply(event)
+            except Exception as error:
+                self._recover(event, error)
         if self._feed.pause_causes():
             self._skip_cycle()
         else:
@@ -87,11 +91,8 @@ class Engine:
         self._start_plugins()
         # The engine that wrote the rows has dealt with all of this already.
         self._cycle.waker.discard_news()
-        records_sent = cluster.clock.records_sent
         for plugin in cluster.plugins:
-            plugin.after_cycle()
-        cluster.clock.records_sent = records_sent
-        cluster.records.clear()
+            plugin.after_restore()
         cluster.store.forget_changes()
         cluster.warnings.clear()
 
@@ -135,6 +136,26 @@ class Engine:
             case events.PolicyChange():
                 self._change_policy(event)
 
+    def _recover(self, event: Event, error: Exception) -> None:
+        """A plugin failed on an event. So that it cannot do so on every restart, the object is not kept."""
+        if isinstance(event, PolicyChange):
+            raise error
+        cluster = self.cluster
+        cluster.warnings.append(f"an event could not be applied:\n{traceback.format_exc()}")
+        cluster.hooks = Hooks(())
+        if isinstance(event, events.Upsert):
+            self._feed.discard(event, f"Moorline could not apply this object: {type(error).__name__}: {error}")
+        else:
+            self._apply(event)
+        self._restart_plugins()
+
+    def _restart_plugins(self) -> None:
+        previous = self.cluster.plugins
+        self._start_plugins()
+        for plugin, predecessor in zip(self.cluster.plugins, previous, strict=True):
+            plugin.take_over_from(predecessor)
+        self.cluster.changes.everything = True
+
     def _change_policy(self, change: PolicyChange) -> None:
         if change == self.policy_change:
             return
@@ -147,11 +168,7 @@ class Engine:
         config = None if change.config is None else change.config.decode()
         cluster.store.put_note(_POLICY_NOTE, {"config": config, "shadow": change.shadow})
         self._feed.set_awaits_policy(False)
-        previous = cluster.plugins
-        self._start_plugins()
-        for plugin, predecessor in zip(cluster.plugins, previous, strict=True):
-            plugin.take_over_from(predecessor)
-        cluster.changes.everything = True
+        self._restart_plugins()
 
     def _skip_cycle(self) -> None:
         cluster = self.cluster

@@ -9,12 +9,13 @@ from streams.engine.timers import Timers
 from streams.model.events import Delete, Heartbeat, Rejected, Subject, Sync, Upsert
 from streams.model.objects import Object, object_key
 from streams.model.pod import Pod
-from streams.model.records import DeadLetter
+from streams.model.records import DeadLetter, Source
 from streams.model.times import SECOND_US
 
 PAUSE_CAUSES = ("policy", "list", "stale", "switch")
 
 _REMEMBER_DELETED_US = 600 * SECOND_US
+_PAYLOAD_BYTES = 1000
 _KEYS_PER_NOTE = 1000
 
 _FEED_NOTE = "feed"
@@ -122,6 +123,16 @@ class Feed:
                 self._mark_seen(subject.kind, key)
             if subject.kind == Pod.kind:
                 self._close_node_of(key, subject)
+
+    def discard(self, event: Upsert, message: str) -> None:
+        """Treats an object that has been read as if it had been unreadable, and drops any version of it."""
+        new = event.object
+        if self._inventory.get(new.kind, new.key):
+            self._inventory.delete(new.kind, new.key)
+        node_name = new.node_name if isinstance(new, Pod) and not new.finished else ""
+        subject = Subject(new.kind, new.namespace, new.name, new.uid, node_name)
+        payload = event.source[:_PAYLOAD_BYTES].decode(errors="ignore")
+        self.reject(Rejected(Source(), "", message, payload, new.key, subject))
 
     def sync(self, event: Sync) -> None:
         list_ids = dict(self._state.get("listIds", {}))

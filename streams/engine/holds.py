@@ -81,7 +81,7 @@ class Holds:
     def attach(self, pod: PodState) -> None:
         """Puts the hold in the pod's progress into effect."""
         assert pod.hold is not None
-        self._set_down(pod)
+        self.set_down(pod)
         for key, _ in pod.hold.victims:
             self._waiting_for.setdefault(key, set()).add(pod)
         if pod.hold.group:
@@ -90,7 +90,7 @@ class Holds:
     def detach(self, pod: PodState) -> None:
         assert pod.hold is not None
         if pod in self.holders:
-            self._lift(pod)
+            self.lift(pod)
         for key, _ in pod.hold.victims:
             _discard(self._waiting_for, key, pod)
         _discard(self._shared, pod.hold.group, pod)
@@ -100,20 +100,20 @@ class Holds:
         """For the pods' own turn. No hold may be taken or dropped meanwhile."""
         holders = [pod for pod in pods if pod in self.holders]
         for pod in holders:
-            self._lift(pod)
+            self.lift(pod)
         try:
             yield
         finally:
             for pod in holders:
-                self._set_down(pod)
+                self.set_down(pod)
 
-    def _set_down(self, pod: PodState) -> None:
+    def set_down(self, pod: PodState) -> None:
         assert pod.hold is not None
         node = self.holders[pod] = self._cluster.nodes.by_name[pod.hold.node]
         node.holders[pod.key] = pod
         self._count(pod, node, 1)
 
-    def _lift(self, pod: PodState) -> None:
+    def lift(self, pod: PodState) -> None:
         node = self.holders.pop(pod)
         del node.holders[pod.key]
         self._count(pod, node, -1)

@@ -169,6 +169,8 @@ class Lifecycle:
             cluster.holds.note_gone(state)
         cluster.changes.left.append(pod)
         cluster.changes.freed.add(node)
+        top = cluster.changes.top_priority_left
+        cluster.changes.top_priority_left = state.priority if top is None else max(top, state.priority)
         cluster.nodes.forget_if_unused(node)
 
     def _end_placement(self, state: PodState) -> None:

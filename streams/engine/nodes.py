@@ -26,6 +26,7 @@ T = TypeVar("T")
 NO_SLOT = -1
 _SLOTS_ADDED_AT_ONCE = 64
 _MOST_CATEGORIES = 256
+_MOST_RESOURCE_COLUMNS = 512
 _MOST_MEMOS = 2048
 _LONGEST_TOUCH_LOG = 8192
 
@@ -150,6 +151,13 @@ class NodeTable:
         if node is None:
             self._give_slot_back(state)
         self.invalidate()
+
+    def trim(self) -> None:
+        """Between turns: drops the resource columns if pods have named very many resources."""
+        if len(self._free) + len(self._requested) + len(self._allocatable) > _MOST_RESOURCE_COLUMNS:
+            for columns in (self._free, self._requested, self._allocatable):
+                columns.clear()
+            self.invalidate()
 
     def invalidate(self) -> None:
         """Drops everything that was worked out from Node objects."""

@@ -23,6 +23,7 @@ from streams.model.pod import Shape
 
 if TYPE_CHECKING:
     from streams.engine.cluster import Cluster
+    from streams.engine.placer import Placer
     from streams.engine.victim_search import VictimSearch
     from streams.engine.victim_table import Sheet
 
@@ -42,6 +43,9 @@ class Plugin:
 
     def take_over_from(self, previous: Self) -> None:
         """On a change of policy, once it has heard of every pod: for what the old instance has yet to report."""
+
+    def after_restore(self) -> None:
+        """Once it has heard of every pod: all that it would report of them has been reported already."""
 
     def args_for(self, pod: PodState) -> Any:
         return pod.rules.args[self.name]
@@ -66,7 +70,7 @@ class Plugin:
     def on_hold(self, pod: PodState, sign: int) -> None:
         """The pod starts (1) or stops (-1) holding a node."""
 
-    def before_cycle(self) -> None:
+    def before_cycle(self, placer: Placer) -> None:
         pass
 
     def on_time(self, before_us: int) -> None:

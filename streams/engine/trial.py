@@ -1,7 +1,7 @@
 """A set of tentative moves that can be undone. Lone pods, gangs and preemption all try things out through it."""
 
 from types import TracebackType
-from typing import NamedTuple, Self
+from typing import Literal, NamedTuple, Self
 
 from streams.engine.cluster import Cluster
 from streams.engine.nodes import NodeState
@@ -10,8 +10,8 @@ from streams.engine.pods import PodState
 
 class _Move(NamedTuple):
     pod: PodState
-    taken_from: NodeState | None  # None if the pod was put on a node
-    supposed: bool
+    kind: Literal["placed", "supposed on", "supposed gone", "hold lifted"]
+    taken_from: NodeState | None = None
 
 
 class Trial:
@@ -36,27 +36,35 @@ class Trial:
     def place(self, pod: PodState, node: NodeState) -> None:
         pod.load_time_us = self._cluster.clock.now_us
         self._cluster.assign(pod, node)
-        self._moves.append(_Move(pod, None, supposed=False))
+        self._moves.append(_Move(pod, "placed"))
 
     def suppose_on(self, pod: PodState, node: NodeState) -> None:
         self._cluster.assign(pod, node, supposed=True)
-        self._moves.append(_Move(pod, None, supposed=True))
+        self._moves.append(_Move(pod, "supposed on"))
 
     def suppose_gone(self, pod: PodState) -> None:
-        self._moves.append(_Move(pod, pod.node, supposed=True))
+        self._moves.append(_Move(pod, "supposed gone", pod.node))
         self._cluster.supposed_gone.append(pod)
         self._cluster.release(pod, supposed=True)
 
+    def lift_hold(self, pod: PodState) -> None:
+        if pod in self._cluster.holds.holders:
+            self._cluster.holds.lift(pod)
+            self._moves.append(_Move(pod, "hold lifted"))
+
     def undo_to(self, mark: int) -> None:
+        cluster = self._cluster
         while len(self._moves) > mark:
-            pod, taken_from, supposed = self._moves.pop()
+            pod, kind, taken_from = self._moves.pop()
             if taken_from:
-                self._cluster.supposed_gone.pop()
-                self._cluster.assign(pod, taken_from, supposed=supposed)
+                cluster.supposed_gone.pop()
+                cluster.assign(pod, taken_from, supposed=True)
+            elif kind == "hold lifted":
+                cluster.holds.set_down(pod)
             else:
-                self._cluster.release(pod, supposed=supposed)
+                cluster.release(pod, supposed=kind == "supposed on")
 
     def keep(self) -> None:
-        """The caller then announces each placement."""
-        assert not any(move.supposed for move in self._moves)
+        """The caller then announces each placement, which ends the pod's hold."""
+        assert all(move.kind in ("placed", "hold lifted") for move in self._moves)
         self._moves.clear()

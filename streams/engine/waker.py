@@ -105,7 +105,8 @@ class Waker:
 
         def might_fit(pod: PodState) -> bool:
             group = group_of(pod)
-            return group is not None and prospects.might_fit(group, pod)
+            # Outside its turn, a group's own holds count against its quota.
+            return group is not None and (pod.hold is not None or prospects.might_fit(group, pod))
 
         if len(verdict.plugins) == 1 and news.changes.freed:  # perhaps no node was examined, for lack of resources
             self._wake_if(lambda pod: (group := group_of(pod)) is not None and not group.lacking_resources(), cohorts)

@@ -1,14 +1,17 @@
 """Coscheduling: a gang's members are placed together or not at all."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Self
 
+from streams.engine.checks import Filter
 from streams.engine.cluster import Cluster
 from streams.engine.groups import Group, PlacedGang
+from streams.engine.placer import Placer
 from streams.engine.plugin import Plugin
 from streams.engine.pods import PodState
 from streams.engine.step import Gauge
 from streams.model.gang import PodGroup
+from streams.plugins.coscheduling.earmark import Earmarks, Waiting
 from streams.plugins.coscheduling.gang import NAME, membership
 from streams.plugins.coscheduling.roster import Roster
 from streams.plugins.coscheduling.unit import Unit
@@ -24,12 +27,19 @@ class Coscheduling(Plugin):
         self._units: dict[str, dict[str, Unit]] = {}  # by gang, then by default match policy
         self._bereft: set[str] = set()  # the gangs that lost a member in this step
         self._groups_deleted: set[str] = set()
+        self._earmarks = Earmarks(cluster, self._waiting)
+        self._surveyed: set[str] = set()  # the gangs whose unit changed in this step
         for pod_group in cluster.all(PodGroup).values():
             self.on_object(None, pod_group)
 
     def take_over_from(self, previous: Self) -> None:
         self._bereft = previous._bereft | previous._roster.gangs.keys()
         self._groups_deleted = previous._groups_deleted
+        self._surveyed |= previous._surveyed | self._bereft
+
+    def after_restore(self) -> None:
+        self._survey()
+        self._surveyed.clear()
 
     def on_object(self, old: PodGroup | None, new: PodGroup | None) -> None:
         changed = new or old
@@ -77,7 +87,7 @@ class Coscheduling(Plugin):
         unit = self._units.get(gang_name, {}).get(default_policy)
         if unit is None:
             gangs = self._roster.unit_of(gang_name)
-            unit = Unit(gangs, default_policy, self.nodes, self._roster.note_placements)
+            unit = Unit(gangs, default_policy, self.nodes, self._note_placements)
             for gang in gangs:
                 if gang.members:
                     self._units.setdefault(gang.name, {})[default_policy] = unit
@@ -88,6 +98,34 @@ class Coscheduling(Plugin):
             for gangs in self._roster.units_of(affected):
                 for gang in gangs:
                     self._units.pop(gang.name, None)
+                    self._surveyed.add(gang.name)
+
+    def _note_placements(self, unit_name: str, gang_names: Iterable[str]) -> None:
+        for name in gang_names:
+            self._roster.note_placements(name)
+            self._earmarks.end_for(unit_name)
+
+    def _waiting(self, name: str) -> Waiting | None:
+        """The unit of that name, if it lacks nothing but room."""
+        self._survey()
+        pending = [pod for gang in self._roster.unit_of(name) for pod in gang.by_state["pending"]]
+        if not pending:
+            return None
+        first = min(pending, key=lambda pod: pod.order)
+        unit = self.group_of(first)
+        if unit is None or unit.name != name or unit.incomplete or unit.need().is_met():
+            return None
+        return unit, first
+
+    def before_cycle(self, placer: Placer) -> None:
+        self._survey()
+        self._earmarks.review(placer, self._surveyed)
+
+    def wide_filters(self, pod: PodState) -> Sequence[Filter]:
+        return self._earmarks.filters_for(pod)
+
+    def wake_us(self) -> int | None:
+        return self._earmarks.wake_us()
 
     def take_woken(self) -> Iterable[PodState]:
         self._survey()
@@ -99,7 +137,9 @@ class Coscheduling(Plugin):
         for name in sorted(self._groups_deleted | {name for name in self._bereft if name not in self._roster.gangs}):
             namespace, _, short_name = name.partition("/")
             self.cluster.send_cleanup(PodGroup.kind, namespace, short_name, [{"gang": name}])
-        self._bereft, self._groups_deleted = set(), set()
+        for name in sorted(self._surveyed):
+            self._earmarks.note_change(name)
+        self._bereft, self._groups_deleted, self._surveyed = set(), set(), set()
 
     def gauges(self) -> Iterable[Gauge]:
         members = Gauge("moorline_gang_members", "A gang's members, by state.", ("gang", "state"), [])
@@ -113,4 +153,15 @@ class Coscheduling(Plugin):
                 group = self.group_of(min(pending, key=lambda pod: pod.order))
                 waiting["incomplete" if group and group.incomplete else "room"] += 1
         samples: list[tuple[tuple[str, ...], float]] = [((cause,), count) for cause, count in waiting.items()]
-        return [members, minimums, Gauge("moorline_waiting_gangs", "Gangs with pending members.", ("cause",), samples)]
+        earmark = self._earmarks.current
+        earmarked = Gauge(
+            "moorline_gang_earmarked_nodes", "Nodes left to drain for a gang that has waited long.", ("gang",), []
+        )
+        if earmark and earmark["gang"] in self._roster.gangs:
+            earmarked.samples.append(((earmark["gang"],), len(earmark["nodes"])))
+        return [
+            members,
+            minimums,
+            earmarked,
+            Gauge("moorline_waiting_gangs", "Gangs with pending members.", ("cause",), samples),
+        ]

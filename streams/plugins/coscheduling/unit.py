@@ -27,7 +27,7 @@ _COUNTED: dict[str, tuple[MemberState, ...]] = {
 
 class Unit:
     def __init__(
-        self, gangs: list[Gang], default_policy: str, nodes: NodeTable, on_placed: Callable[[str], None]
+        self, gangs: list[Gang], default_policy: str, nodes: NodeTable, on_placed: Callable[[str, set[str]], None]
     ) -> None:
         started = any(gang.by_state["running"] or gang.by_state["succeeded"] for gang in gangs)
         self._gangs = {gang.name: gang for gang in gangs if gang.members or gang.pod_group or not started}
@@ -135,6 +135,5 @@ class Unit:
     def finish_turn(self, placed: Sequence[PodState], domain_name: str | None) -> Callable[[PodState], GangStatus]:
         counts = Counter(membership(pod).gang for pod in (*self.placed, *placed))
         statuses = {name: GangStatus(name, counts[name], domain_name) for name in self._gangs}
-        for name in {membership(pod).gang for pod in placed}:
-            self._on_placed(name)
+        self._on_placed(self.name, {membership(pod).gang for pod in placed})
         return lambda pod: statuses[membership(pod).gang]

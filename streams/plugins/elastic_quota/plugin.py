@@ -10,6 +10,7 @@ from streams.engine.cluster import Cluster
 from streams.engine.columns import Mask
 from streams.engine.nodes import NodeState
 from streams.engine.outcomes import Plan
+from streams.engine.placer import Placer
 from streams.engine.plugin import Plugin, WakeTest
 from streams.engine.pods import PodState
 from streams.engine.step import Gauge
@@ -50,6 +51,11 @@ class ElasticQuotas(Plugin):
     def take_over_from(self, previous: Self) -> None:
         self._reporter = previous._reporter
 
+    def after_restore(self) -> None:
+        self._books.refresh()
+        self._reporter.assume_reported(self._books.tree)
+        self._books.runtimes.changed.clear()
+
     def on_object(self, old: ElasticQuota | Node | None, new: ElasticQuota | Node | None) -> None:
         books = self._books
         for changed, sign in ((old, -1), (new, 1)):
@@ -79,7 +85,7 @@ class ElasticQuotas(Plugin):
         shape = pod.pod.shape
         self._books.add(self._books.account(shape), "held", shape.requests, sign)
 
-    def before_cycle(self) -> None:
+    def before_cycle(self, placer: Placer) -> None:
         self._books.refresh()
         if self._overdue.check(self._books.tree.attached if self._args.monitor_all_quotas else ()):
             self.cluster.changes.everything = True
@@ -179,7 +185,9 @@ class ElasticQuotas(Plugin):
         return (lambda pod: self._is_eased(pod, eased)) if eased else None
 
     def _is_eased(self, pod: PodState, eased: set[Quota]) -> bool:
-        return not eased.isdisjoint(self._books.account(pod.pod.shape).quota.lineage()) and self.admit(pod) is None
+        if eased.isdisjoint(self._books.account(pod.pod.shape).quota.lineage()):
+            return False
+        return pod.hold is not None or self.admit(pod) is None  # outside its turn, its own hold counts against it
 
     def after_cycle(self) -> None:
         books = self._books

@@ -85,13 +85,17 @@ def _lost_series(old: _Report, new: _Report) -> list[dict[str, str]]:
 
 
 class Reporter:
-    """What it last said follows from the rows, so a restored engine learns it by reporting once to nobody."""
+    """What it last said follows from the rows, so it needs none of its own."""
 
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
         self._last: dict[str, _Report] = {}
         self._tree: Tree | None = None
         self.seen: dict[str, ElasticQuota] = {}  # in force at some moment since the last report, however briefly
+
+    def assume_reported(self, tree: Tree) -> None:
+        self._tree = tree
+        self._last = {name: _read(quota) for name, quota in tree.quotas.items() if tree.has_objects}
 
     def report(self, tree: Tree, changed: Iterable[Quota]) -> None:
         living = tree.quotas if tree.has_objects else {}

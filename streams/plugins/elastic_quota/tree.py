@@ -2,11 +2,10 @@
 
 from collections.abc import Iterable
 
+from streams.model.limits import MOST_QUOTA_LEVELS
 from streams.model.quota import ROOT_QUOTA, ElasticQuota
 from streams.plugins.elastic_quota.args import Args
 from streams.plugins.elastic_quota.quota import DEFAULT_QUOTA, SYSTEM_QUOTA, Quota
-
-MOST_LEVELS = 64
 
 
 def _age(spec: ElasticQuota) -> tuple[bool, int]:
@@ -56,7 +55,7 @@ class Tree:
             by_parent.setdefault(quota.spec.parent, []).append(quota)
         attached = [self.root]
         for parent in attached:
-            if not parent.spec.is_parent or parent.depth == MOST_LEVELS:
+            if not parent.spec.is_parent or parent.depth == MOST_QUOTA_LEVELS:
                 continue
             parent.children = by_parent.get(parent.name, [])
             for child in parent.children:
@@ -67,7 +66,7 @@ class Tree:
 
     def _why_detached(self, quota: Quota) -> str:
         seen = {quota.name}
-        while len(seen) <= MOST_LEVELS:
+        while len(seen) <= MOST_QUOTA_LEVELS:
             name = quota.spec.parent
             parent = self.quotas.get(name)
             if name in (DEFAULT_QUOTA, SYSTEM_QUOTA) or (parent and not parent.spec.is_parent):
@@ -80,7 +79,7 @@ class Tree:
                 break
             seen.add(name)
             quota = parent
-        return f"it is more than {MOST_LEVELS} levels deep"
+        return f"it is more than {MOST_QUOTA_LEVELS} levels deep"
 
 
 def _built_in(name: str, spec: ElasticQuota | None, args: Args) -> Quota:

@@ -4,11 +4,12 @@ from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any, Protocol
 
+from streams.model.limits import MOST_TIERS
 from streams.model.node import Node
 from streams.model.selectors import LabelSelector
 from streams.model.topology import HyperNode
 from streams.plugins.network_topology.args import Tier
-from streams.plugins.network_topology.tree import MOST_TIERS, DomainSpec, Tree
+from streams.plugins.network_topology.tree import DomainSpec, Tree
 
 
 class Source(Hashable, Protocol):

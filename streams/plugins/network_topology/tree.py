@@ -9,7 +9,6 @@ from streams.engine.columns import Floats, Integers, Mask
 from streams.engine.groups import WHOLE_CLUSTER
 
 ROOT = WHOLE_CLUSTER
-MOST_TIERS = 64
 
 
 class DomainSpec(NamedTuple):
