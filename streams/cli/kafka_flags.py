@@ -6,20 +6,19 @@ import functools
 import logging
 import re
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from streams.cli.flags import flag
 from streams.cli.messages import CANNOT_RUN, say
+from streams.cli.security_flags import security_flags
 from streams.kafka.topics import DEFAULT_PREFIX, MAX_CLUSTER_BYTES, Topics
 
+if TYPE_CHECKING:
+    from streams.kafka.security import Security
+
 _Command = Callable[..., None]
-
-
-def flag(name: str, *declarations: str, **settings: Any) -> Callable[[_Command], _Command]:
-    """An option that its MOORLINE_* variable can set too."""
-    variable = "MOORLINE_" + name.removeprefix("--").upper().replace("-", "_")
-    return click.option(name, *declarations, envvar=variable, show_envvar=True, show_default=True, **settings)
 
 
 def split_address(text: str) -> tuple[str, int]:
@@ -52,8 +51,9 @@ def kafka_flags(command: _Command) -> _Command:
 
     @flag("--broker", required=True, metavar="HOST:PORT", callback=_check_broker, help="Several take commas between.")
     @flag("--prefix", default=DEFAULT_PREFIX, callback=_check_prefix, help="What the names of topics start with.")
+    @security_flags
     @functools.wraps(command)
-    def connected(broker: str, prefix: str, **others: Any) -> None:
+    def connected(broker: str, prefix: str, security: Security, **others: Any) -> None:
         from aiokafka.errors import KafkaError
 
         from streams.kafka.connection import Connection, KafkaProblem
@@ -62,7 +62,7 @@ def kafka_flags(command: _Command) -> _Command:
         for name in ("aiokafka", "asyncio"):
             logging.getLogger(name).setLevel(logging.CRITICAL)
         try:
-            return command(connection=Connection(broker), topics=Topics(prefix), **others)
+            return command(connection=Connection(broker, security), topics=Topics(prefix), **others)
         except KafkaProblem as problem:
             say(f"moorline: {problem}")
         except (KafkaError, TimeoutError) as error:

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from streams.cli.kafka_flags import check_cluster, flag, kafka_flags
-from streams.cli.messages import DEAD_LETTERS, count, say, stop
+from streams.cli.flags import flag
+from streams.cli.kafka_flags import check_cluster, kafka_flags
+from streams.cli.messages import DEAD_LETTERS, count, say, stop, warn
 from streams.cli.summary import describe_skipped
 from streams.kafka.topics import DEFAULT_CLUSTER
 
@@ -23,13 +24,15 @@ if TYPE_CHECKING:
 @click.command("produce", short_help="Send the events in files to Kafka.")
 @kafka_flags
 @flag("--cluster", default=DEFAULT_CLUSTER, metavar="NAME", callback=check_cluster, help="For events that name none.")
+@click.option("--sync", is_flag=True, help="The files are the cluster's whole state: delete whatever they leave out.")
 @click.argument(
     "files", nargs=-1, required=True, metavar="FILE...", type=click.Path(exists=True, dir_okay=False, allow_dash=True)
 )
-def command(connection: Connection, topics: Topics, cluster: str, files: tuple[str, ...]) -> None:
+def command(connection: Connection, topics: Topics, cluster: str, sync: bool, files: tuple[str, ...]) -> None:
     """Send each event in the files to its kind's topic. A FILE is anything that `replay` reads.
 
     An unreadable event is reported, and sent all the same so that it becomes a DeadLetter; the exit status is then 1.
+    With --sync, nothing is sent unless every file reads whole.
     """
     from streams.kafka.files import FileInputs, send_as_they_come
     from streams.model.documents import UnreadableFile
@@ -37,12 +40,25 @@ def command(connection: Connection, topics: Topics, cluster: str, files: tuple[s
     inputs = FileInputs(cluster, _report)
     try:
         with _progress(inputs):
-            send_as_they_come(connection, topics, inputs.read(files))
+            if sync:
+                _sync(connection, topics, cluster, inputs, files)
+            else:
+                send_as_they_come(connection, topics, inputs.read(files))
     except UnreadableFile as error:
-        stop([str(error), _describe(inputs)])
-    say(_describe(inputs))
+        stop([str(error), "Sent nothing, and deleted nothing" if sync else _describe(inputs)])
+    say(_describe(inputs) + (f"; whatever else cluster {cluster!r} has is deleted" if sync else ""))
     if inputs.unreadable:
         raise click.exceptions.Exit(DEAD_LETTERS)
+
+
+def _sync(connection: Connection, topics: Topics, cluster: str, inputs: FileInputs, files: tuple[str, ...]) -> None:
+    import asyncio
+
+    from streams.kafka.whole_state import read_whole_state, send_whole_state
+
+    state = read_whole_state(inputs, files, cluster)
+    if not asyncio.run(send_whole_state(connection, topics, cluster, state)):
+        warn("no worker was seen to take the start of the sync, so each kind may take effect on its own")
 
 
 def _progress(inputs: FileInputs) -> AbstractContextManager[None]:

@@ -8,12 +8,15 @@ from typing import TYPE_CHECKING
 
 import click
 
-from streams.cli.kafka_flags import check_cluster, flag, kafka_flags
+from streams.cli.flags import flag
+from streams.cli.kafka_flags import check_cluster, kafka_flags
 from streams.cli.messages import say, stop
 from streams.cli.replay import _write_lines, _Writer
+from streams.kafka.topics import OUTPUT_OF_KIND
 
 if TYPE_CHECKING:
     from streams.kafka.connection import Connection
+    from streams.kafka.reader import Output
     from streams.kafka.topics import Topics
 
 
@@ -45,7 +48,8 @@ def command(
     async def follow() -> None:
         async with record_reader(connection, topics, from_beginning=from_beginning or no_follow) as reader:
             async for records in reader.until_end() if no_follow else reader.for_ever():
-                if lines := [each.value for each in records if each.value and cluster in (None, each.cluster)]:
+                wanted = (each for each in records if cluster in (None, each.cluster))
+                if lines := [line for each in wanted if (line := each.value or _deleted_quota(each))]:
                     write(lines)
 
     repair_fetcher()
@@ -54,6 +58,27 @@ def command(
     finally:
         if summary.kinds:
             say(str(summary))
+
+
+def _deleted_quota(tombstone: Output) -> bytes | None:
+    """As `replay` shows one, as far as a tombstone tells: it has no id, and its time is when it was sent."""
+    import orjson
+
+    from streams.model.records import API_VERSION
+    from streams.model.times import format_time
+
+    if tombstone.topic != OUTPUT_OF_KIND["QuotaStatus"] or tombstone.key is None:
+        return None
+    return orjson.dumps(
+        {
+            "apiVersion": API_VERSION,
+            "kind": "QuotaStatus",
+            "cluster": tombstone.cluster,
+            "time": format_time(tombstone.timestamp_ms * 1000),
+            "name": tombstone.key.decode(errors="replace").removeprefix(f"{tombstone.cluster}/"),
+            "deleted": True,
+        }
+    )
 
 
 def _table_writer(tally: Callable[[dict[str, object]], None]) -> _Writer:

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from streams.cli.kafka_flags import flag, kafka_flags, split_address
+from streams.cli.flags import flag
+from streams.cli.kafka_flags import kafka_flags, split_address
 from streams.cli.messages import load_config_or_stop, printable, stop
 
 if TYPE_CHECKING:

@@ -3,12 +3,15 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.errors import KafkaError
+
+from streams.kafka.diagnosis import diagnose
+from streams.kafka.security import Security
 
 CONNECT_TIMEOUT_SECONDS = 4
 REQUEST_TIMEOUT_SECONDS = 30
@@ -23,6 +26,7 @@ class KafkaProblem(Exception):
 @dataclass(frozen=True)
 class Connection:
     broker: str  # HOST:PORT, or several with commas between
+    security: Security = field(default_factory=Security)
 
     @property
     def servers(self) -> list[str]:
@@ -33,6 +37,7 @@ class Connection:
             "bootstrap_servers": self.servers,
             "client_id": "moorline",
             "request_timeout_ms": REQUEST_TIMEOUT_SECONDS * 1000,
+            **self.security.client_settings(),
         }
 
     def new_producer(self, transactional_id: str | None = None) -> AIOKafkaProducer:
@@ -90,7 +95,13 @@ class Connection:
         except TimeoutError:
             raise Unreachable(f"no Kafka broker at {self.broker} answered within {timeout_seconds} s") from None
         except (KafkaError, OSError) as error:
-            raise Unreachable(f"cannot reach a Kafka broker at {self.broker}; is it running?") from error
+            raise await self._explain_failure() from error
+
+    async def _explain_failure(self) -> KafkaProblem:
+        found = await diagnose(self.servers, self.security)
+        if found is None:
+            return Unreachable(f"cannot reach a Kafka broker at {self.broker}; is it running?")
+        return KafkaProblem(found.message) if found.lasting else Unreachable(found.message)
 
 
 class Unreachable(KafkaProblem):

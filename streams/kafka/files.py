@@ -13,11 +13,11 @@ import orjson
 
 from streams.kafka.admin import MAX_RECORD_BYTES
 from streams.kafka.connection import Connection
-from streams.kafka.producer import Input, event_producer, route
+from streams.kafka.producer import Input, event_input, event_producer, route
 from streams.kafka.topics import Topics
 from streams.model.documents import read_documents
-from streams.model.events import Event, Rejected
-from streams.model.parse import read_event, write_event
+from streams.model.events import Event, Rejected, Sync
+from streams.model.parse import read_event
 from streams.model.records import Source
 
 _FILES_ONLY = ("TICK", "POLICY", "AWAIT_POLICY", "REJECTED")
@@ -30,6 +30,9 @@ class FileInputs:
     def __init__(self, cluster: str, report: Callable[[Rejected], None]) -> None:
         self.topics: Counter[str] = Counter()
         self.skipped: Counter[str] = Counter()
+        self.clusters: set[str] = set()
+        self.documents = 0
+        self.markers = 0
         self.unreadable = 0
         self._cluster = cluster
         self._report = report
@@ -37,8 +40,10 @@ class FileInputs:
     def read(self, names: Iterable[str]) -> Iterator[Input]:
         for name in names:
             for document in read_documents(name):
+                self.documents += 1
                 for each in self._read_document(document.json, Source(file=name, line=document.line), self._cluster):
                     self.topics[each.topic] += 1
+                    self.clusters.add(each.cluster)
                     yield each
 
     def _read_document(self, text: bytes, source: Source, cluster: str) -> Iterator[Input]:
@@ -59,11 +64,13 @@ class FileInputs:
             yield self._unreadable(faults[0], text, cluster)
 
     def _slim(self, event: Event, source: Source, cluster: str) -> Input:
-        value = write_event(event)
+        self.markers += isinstance(event, Sync)
+        slim = event_input(event, cluster)
+        value = slim.value or b""
         if len(value) > MAX_RECORD_BYTES:
             fault = Rejected(source, "", f"the event takes {len(value):,} bytes, which is more than Kafka takes", "")
             return self._unreadable(fault, value, cluster)
-        return Input(*route(orjson.loads(value)), value, cluster)
+        return slim
 
     def _unreadable(self, fault: Rejected, text: bytes, cluster: str) -> Input:
         self.unreadable += 1

@@ -13,6 +13,8 @@ from streams.kafka.admin import count_partitions
 from streams.kafka.batches import Message, cluster_headers, send_all
 from streams.kafka.connection import REQUEST_TIMEOUT_SECONDS, Connection
 from streams.kafka.topics import DEFAULT_CLUSTER, INPUTS, Topics, input_of_kind, partition_of_cluster
+from streams.model.events import Event
+from streams.model.parse import write_event
 
 _NAMESPACED = {"Pod", "ElasticQuota", "PodGroup", "PodDisruptionBudget", "PersistentVolumeClaim"}
 _RECORDS_PER_WAIT = 5000
@@ -55,6 +57,12 @@ def _text(value: Any, name: str) -> str:
 
 def to_input(event: Mapping[str, Any], cluster: str = DEFAULT_CLUSTER) -> Input:
     return Input(*route(event), bytes(memoryview(orjson.dumps(event))), cluster)  # the copy frees orjson's slack
+
+
+def event_input(event: Event, cluster: str) -> Input:
+    """Holds only the fields that Moorline reads."""
+    value = write_event(event)
+    return Input(*route(orjson.loads(value)), value, cluster)
 
 
 class EventProducer:

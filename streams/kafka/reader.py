@@ -21,6 +21,7 @@ class Output(NamedTuple):
     cluster: str
     key: bytes | None
     value: bytes | None  # None is a tombstone
+    timestamp_ms: int
 
     def json(self) -> Any:
         return None if self.value is None else orjson.loads(self.value)
@@ -51,7 +52,7 @@ class RecordReader:
     def _output(self, record: ConsumerRecord) -> Output:
         header = cluster_in_headers(record.headers)
         cluster = header.decode(errors="replace") if header else DEFAULT_CLUSTER
-        return Output(record.topic.removeprefix(self._prefix), cluster, record.key, record.value)
+        return Output(record.topic.removeprefix(self._prefix), cluster, record.key, record.value, record.timestamp)
 
 
 @asynccontextmanager

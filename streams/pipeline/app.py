@@ -8,10 +8,12 @@ import logging
 from collections.abc import AsyncIterable, Awaitable, Callable, Mapping
 from typing import Any, cast
 
+from faust.auth import SASLCredentials, SSLCredentials
 from faust.types import TP
 
 from streams.kafka.connection import REQUEST_TIMEOUT_SECONDS
 from streams.kafka.refusals import lasting_refusal
+from streams.kafka.security import Security
 from streams.kafka.topics import INPUTS, TABLES
 from streams.pipeline.appender import KAFKA_FAULTS, Appender
 from streams.pipeline.hooks.fetcher import repair_fetcher
@@ -96,11 +98,20 @@ class Pipeline:
             self.failure.set_result(error)
 
 
+def _credentials(security: Security) -> SASLCredentials | SSLCredentials | None:
+    if login := security.login:
+        return SASLCredentials(
+            username=login.username, password=login.password, mechanism=login.mechanism, ssl_context=security.tls
+        )
+    return SSLCredentials(security.tls) if security.tls else None
+
+
 def _new_app(settings: Settings, datadir: str) -> App:
     return App(
         settings.topics.group,
         broker=[f"kafka://{server}" for server in settings.connection.servers],
         broker_client_id="moorline",
+        broker_credentials=_credentials(settings.connection.security),
         datadir=datadir,
         env_prefix="MOORLINE_FAUST_",  # or plain variables, such as WEB_PORT, would override these
         # Faust's own exactly_once skips and repeats records. The scheduler makes its own transactions.

@@ -1,0 +1,38 @@
+"""`moorline pause`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import click
+
+from streams.cli.flags import flag
+from streams.cli.kafka_flags import check_cluster, kafka_flags
+from streams.cli.messages import say
+from streams.kafka.topics import DEFAULT_CLUSTER
+
+if TYPE_CHECKING:
+    from streams.kafka.connection import Connection
+    from streams.kafka.topics import Topics
+
+
+@click.command("pause", short_help="Stop a cluster's decisions.")
+@kafka_flags
+@flag("--cluster", default=DEFAULT_CLUSTER, metavar="NAME", callback=check_cluster, help="The cluster to pause.")
+def command(connection: Connection, topics: Topics, cluster: str) -> None:
+    """Make no Decision or Eviction for a cluster until `moorline resume`. Its events are still applied."""
+    send_switch(connection, topics, cluster, paused=True)
+    say(f"Sent PAUSE to cluster {cluster!r}; `moorline resume` ends it")
+
+
+def send_switch(connection: Connection, topics: Topics, cluster: str, *, paused: bool) -> None:
+    import asyncio
+
+    from streams.kafka.producer import event_input, event_producer
+    from streams.model.events import Switch
+
+    async def send() -> None:
+        async with event_producer(connection, topics) as producer:
+            await producer.send_inputs([event_input(Switch(paused), cluster)])
+
+    asyncio.run(send())
