@@ -74,6 +74,8 @@ class Lifecycle:
         cluster.holds.give_up(state)
         if node := self._leave(state):
             self._stop_counting(state, state.pod, node)
+        elif state.decision or (state.pod.node_name and not state.pod.finished):
+            self._end_placement(state)  # a plugin's fault has left it off its node, with its row still there
         state.pending = False
         self.gated.discard(state)
         del cluster.pods[state.key]

@@ -1,7 +1,7 @@
 import pytest
 
 from streams.policy import read_policy
-from tests.scenario import Scenario, decisions, node, placements, pod, report, statuses
+from tests.scenario import Scenario, decisions, node, of_kind, placements, pod, report, statuses
 
 # What a plugin is asked before a pod is placed, and `on_assign`, which it hears in the middle of the trial.
 METHODS = ["admit", "local_filters", "scorer", "on_assign"]
@@ -46,3 +46,19 @@ def test_an_error_is_said_once_and_the_pod_is_placed_when_the_fault_is_gone(monk
     scenario.restart()
 
     assert placements(scenario.at(2, node("n3"))) == {"cursed": "n1"}
+
+
+@pytest.mark.parametrize("was_placed", [False, True])
+def test_a_plugin_that_raises_on_an_event_costs_that_object_alone_and_no_restart(monkeypatch, was_placed):
+    scenario = Scenario()
+    scenario.at(0, node("n1"), node("n2"), *([pod("cursed")] if was_placed else []))
+    break_plugin(monkeypatch, "LoadAwareScheduling", "on_assign")
+
+    records = scenario.at(1, pod("cursed", nodeName="n1"), pod("a"))
+
+    (letter,) = of_kind("DeadLetter", records)
+    assert "a bug in the plugin" in letter["message"]
+    assert placements(records) == {"a": "n2"}, "n1 has a pod that is not counted, so it must take no other"
+    assert scenario.table("load-cache").keys() == {"default/a"}
+    scenario.restart()
+    assert placements(scenario.at(2, pod("b"))) == {"b": "n2"}

@@ -35,9 +35,8 @@ class JobLayout:
             return np.array([within])
         allowed = [domain for domain in self._tree.lineages[anchor][:-1] if self._tree.tier_of[domain] <= limit]
         if not allowed:
-            return self._refuse(
-                f"the placed members{' of a partition' if partition else ''} already span more than a network domain of tier {limit}"
-            )
+            whose = "a partition's" if partition else "its"
+            return self._refuse(f"{whose} placed members already span more than a network domain of tier {limit}")
         return np.array([max(allowed[-1], within, key=self._tree.depth)])
 
     def _limit(self, request: TopologyRequest) -> int | Refusal | None:

@@ -1,0 +1,97 @@
+"""A gang of two whole nodes waits behind small pods. n1 and n2 are the emptiest, so they are the ones to drain."""
+
+import pytest
+
+from tests.scenario import (
+    Scenario,
+    decisions,
+    deleted,
+    elastic_quota,
+    members,
+    node,
+    placements,
+    pod,
+    pod_group,
+    report,
+    statuses,
+    time_us,
+)
+
+HOUR = 3600
+RUNNING = [pod("r1", nodeName="n1"), pod("r2", nodeName="n2"), pod("r3", cpu="9", nodeName="n3")]
+
+
+class Restarting(Scenario):
+    def at(self, seconds, *events):
+        self.restart()
+        return super().at(seconds, *events)
+
+
+@pytest.fixture(params=[Scenario, Restarting])
+def waiting(request):
+    scenario = request.param()
+    records = scenario.at(
+        0, node("n1"), node("n2"), node("n3"), *RUNNING, pod_group("big", 2), *members("big", 2, cpu="10")
+    )
+    assert set(statuses(records).values()) == {"Unschedulable"}
+    return scenario
+
+
+def earmarked(scenario):
+    return scenario.gauge("moorline_gang_earmarked_nodes")
+
+
+def test_after_the_period_the_emptiest_nodes_drain_and_the_gang_starts(waiting):
+    assert waiting.engine.wake_us == time_us(HOUR)
+    records = waiting.at(HOUR, pod("small", cpu="2"), pod("tiny"))
+
+    assert placements(records) == {"tiny": "n3"}
+    assert "2 node(s) were earmarked for gang default/big" in decisions(records)["small"]["message"]
+    assert waiting.at(HOUR + 1, deleted(RUNNING[0])) == []
+    assert placements(waiting.at(HOUR + 2, deleted(RUNNING[1]))) == {"big-0": "n1", "big-1": "n2"}
+    assert earmarked(waiting) == {}
+
+
+def test_a_pod_ahead_in_the_queue_may_use_the_nodes(waiting):
+    assert placements(waiting.at(HOUR, pod("a-first", cpu="2"))) == {"a-first": "n1"}
+
+
+def test_busy_nodes_are_earmarked_too_since_their_load_leaves_with_their_pods(waiting):
+    waiting.at(HOUR, *(report(name, HOUR, cpu="9") for name in ("n1", "n2", "n3")))
+
+    assert earmarked(waiting) == {("default/big",): 2}
+
+
+def test_it_ends_when_no_pod_leaves_for_a_period_and_the_wait_starts_anew(waiting):
+    waiting.at(HOUR, pod("small", cpu="2"))
+    waiting.at(HOUR + 100, deleted(RUNNING[0]))
+
+    assert waiting.at(2 * HOUR + 99) == []
+    assert placements(waiting.at(2 * HOUR + 100)) == {"small": "n1"}
+    assert waiting.engine.wake_us == time_us(3 * HOUR + 100)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        deleted(pod_group("big", 2)),
+        elastic_quota("default", max={"cpu": "19"}),
+        pod("vip", cpu="1", nodeName="n1", priority=9, labels={}),
+    ],
+    ids=["deleted", "over its quota", "outranked"],
+)
+def test_it_ends_when_the_gang_no_longer_qualifies(waiting, change):
+    waiting.at(HOUR, pod("vip-too", cpu="1", nodeName="n3", priority=9), pod("small", cpu="2"))
+
+    assert "small" in placements(waiting.at(HOUR + 1, change))
+    assert earmarked(waiting) == {}
+
+
+def test_a_gang_that_could_never_fit_earmarks_nothing_until_it_could(waiting):
+    blockers = [pod(f"vip-{name}", cpu="0.5", nodeName=name, priority=9) for name in ("n2", "n3")]
+    waiting.at(1, *blockers)
+    waiting.at(HOUR)
+    assert earmarked(waiting) == {}
+
+    waiting.at(HOUR + 1, deleted(blockers[0]))
+    assert earmarked(waiting) == {("default/big",): 2}
