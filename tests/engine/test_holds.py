@@ -149,3 +149,12 @@ def test_a_holder_is_placed_as_soon_as_its_quota_has_room_for_it(scenario):
     scenario.at(1, elsewhere)
 
     assert placements(scenario.at(2, deleted(elsewhere))) == {"high": "n1"}
+
+
+def test_a_pod_that_a_quotas_hold_kept_out_may_preempt_the_holder_once_that_is_placed(scenario):
+    cluster = node("n1"), node("cordoned", cpu="50", unschedulable=True), elastic_quota("team", max={"cpu": "50"})
+    victim = in_quota("team", "low", cpu="8", nodeName="n1")
+    scenario.at(0, *cluster, victim, in_quota("team", "middle", cpu="6", priority=10))
+    assert statuses(scenario.at(1, in_quota("team", "high", cpu="6", priority=100))) == {"high": "Unschedulable"}
+
+    assert statuses(scenario.at(2, deleted(victim))) == {"middle": "Scheduled", "high": "Preempting"}

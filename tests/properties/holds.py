@@ -59,7 +59,7 @@ def copy_hold(world, cycle, pod):
 
 def recorded_hold(cycle, pod):
     hold = progress(cycle, pod).get("hold")
-    return hold and Hold(hold["node"], hold["exclusive"], set(map(tuple, hold["victims"])))
+    return hold and Hold(hold["node"], hold["exclusive"], set(map(tuple, hold["victims"])), hold["group"])
 
 
 def progress(cycle, pod):

@@ -97,6 +97,7 @@ def test_the_histories_reach_every_outcome():
         *("Coscheduling rejects", "a gang over its quota"),
         *("Preempting", "PreemptionByScheduler", "QuotaReclaim", "QuotaPreemption", "a member is Preempting"),
         *("DynamicResources rejects", "DeviceShare rejects", "Reservation rejects", "DeadLetter", "a pause"),
+        "an earmark",
     ]
     assert {outcome: reached[outcome] for outcome in wanted if reached[outcome] < 3} == {}
 
@@ -115,6 +116,8 @@ def outcomes(cycle):
             yield "a gang over its quota"
         for reason in decision["reasons"]:
             yield from (f"{reason['plugin']} rejects", reason["message"].split(" in ")[0])
+            if "earmarked" in reason["message"]:
+                yield "an earmark"
         scored = [node for node in decision.get("nodes", {}).values() if "scores" in node]
         for plugin in scored[0]["scores"] if scored else ():
             if len({node["scores"][plugin] for node in scored}) > 1:

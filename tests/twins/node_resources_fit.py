@@ -11,8 +11,12 @@ NAME = "NodeResourcesFit"
 
 
 def reject(world, pod, node, args):
-    size, neighbours = allocatable(node), world.pods_on(node) + world.holders_against(pod, name_of(node))
-    taken = add(*(other.request for other in neighbours))
+    pods, holders = world.pods_on(node), world.holders_against(pod, name_of(node))
+    return shortage(pod, node, pods, args) or (shortage(pod, node, pods + holders, args) if holders else None)
+
+
+def shortage(pod, node, neighbours, args):
+    size, taken = allocatable(node), add(*(other.request for other in neighbours))
     short = [
         resource
         for resource, asked in pod.request.items()

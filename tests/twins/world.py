@@ -24,6 +24,10 @@ class Hold(NamedTuple):
     node: str
     is_exclusive: bool  # a quota's hold, which no priority overrides
     victims: set  # of key and UID
+    gang: str = ""  # whose holds all end together
+
+    def is_shared_with(self, other):
+        return bool(other and self.gang and other.gang == self.gang)
 
 
 @dataclass(eq=False)
@@ -177,7 +181,7 @@ class World:
             if pod.decision and not pod.node and not self.is_pending(pod):
                 pod.decision = None
             if pod.hold and not (self.is_pending(pod) and pod.hold.node in self.nodes):
-                pod.hold = None
+                self._give_up(pod)
 
     def follow(self, record):
         """Applies a Decision or an Eviction. What kind of hold a Preempting pod has is for `take_hold` to say."""
@@ -197,8 +201,8 @@ class World:
             if (other.key, other.uid) in hold.victims and other.node:
                 other.victim_since_us = other.victim_since_us or self.now_us
             is_rival = other.hold and other.hold.node == hold.node and not other.hold.is_exclusive
-            if is_rival and self.priority(other) < self.priority(pod):
-                other.hold = None
+            if is_rival and self.priority(other) < self.priority(pod) and not hold.is_shared_with(other.hold):
+                self._give_up(other)
 
     def give_up_on_old_victims(self):
         for pod in self.pods.values():
@@ -209,7 +213,13 @@ class World:
         victim.forget_eviction(spared_until_us=self.now_us + PATIENCE_US)
         for pod in self.pods.values():
             if pod.hold and (victim.key, victim.uid) in pod.hold.victims:
-                pod.hold = None
+                self._give_up(pod)
+
+    def _give_up(self, pod):
+        hold, pod.hold = pod.hold, None
+        for other in self.pods.values():
+            if hold and hold.is_shared_with(other.hold):
+                other.hold = None
 
     def _hear_eviction_result(self, result):
         pod = self.pods.get(key_of(result["pod"]))
@@ -255,6 +265,8 @@ class World:
         elif is_late or (pod and is_older(thing, pod.json)):
             return
         is_same = pod is not None and (not uid or pod.uid in ("", uid))
+        if pod and pod.hold and (is_same if deleted else not is_same or asks_for_other(pod, thing)):
+            self._give_up(pod)
         if not deleted:
             self.pods[key] = pod if is_same else Pod(key, uid)
             self._update_pod(self.pods[key], thing)
@@ -290,6 +302,11 @@ class World:
             doubled = config.get("podInitialBackoffSeconds", 1) * 2 ** (pod.refusals - 2)
             pod.backoff_until_us = self.now_us + min(doubled, config.get("podMaxBackoffSeconds", 10)) * SECOND_US
             pod.refusal_message = result.get("message", "")
+
+
+def asks_for_other(pod, thing):
+    names = {dig(each, "spec", "schedulerName") for each in (thing, pod.json)}
+    return requests.request(thing) != pod.request or len(names) > 1
 
 
 def stored_key(thing):

@@ -3,6 +3,7 @@
 from tests.properties.features.nodes import NAMES
 from tests.properties.features.pods import instance, new_template
 from tests.properties.story import Feature
+from tests.scenario import members, pod_group
 from tests.twins.world import Unreadable
 
 KINDS = ("Pod", "Pod", "Node", "ElasticQuota", "PodGroup", "PodDisruptionBudget", "PersistentVolumeClaim")
@@ -32,6 +33,14 @@ def recover(story):
     yield from beat(story)
 
 
+def submit_large_job(story):
+    """It needs whole nodes, may not preempt, and outranks most pods: so it waits, and then earmarks."""
+    name, size = f"large-{story.serial()}", story.pick(1, 2)
+    yield story.revised(pod_group(name, size))
+    for member in members(name, size, cpu="4", priority=story.pick(200, 9500), preemptionPolicy="Never"):
+        yield instance(story, member)
+
+
 def garble(story):
     """A new version of a known pod, or a pod that was never read and closes its node."""
     stranger = instance(story, new_template(story), "garbled")
@@ -49,6 +58,7 @@ def delete_garbled(story):
 
 
 FEATURE = Feature(
-    moves={relist: 5, beat: 1, pause: 2, recover: 16, garble: 3, delete_garbled: 2},
+    opening=(submit_large_job,),
+    moves={submit_large_job: 3, relist: 5, beat: 1, pause: 2, recover: 16, garble: 3, delete_garbled: 2},
     arguments={"Coscheduling": lambda story: {"holdRoomAfterSeconds": story.pick(5, 30, 60)}},
 )
