@@ -1,0 +1,1 @@
+"""The bridge from an API server to Kafka, and the binder back."""
