@@ -1,7 +1,7 @@
 """A sound tree whose promises add up to about the whole cluster, so that quotas borrow and reclaim."""
 
-from tests.properties.features.quotas import LEAVES, PARENTS, keep_min, protect, weigh
 from tests.properties.features.pods import instance, new_template
+from tests.properties.features.quotas import LEAVES, PARENTS, keep_min, protect, weigh
 from tests.properties.features.victims import fill_nodes
 from tests.properties.story import Feature
 from tests.scenario import elastic_quota
