@@ -52,6 +52,9 @@ class Server:
             time.sleep(pause_seconds)
         raise self._failure(f"ended with status {self._process.returncode}")
 
+    def exit_status(self) -> int | None:
+        return self._process.poll()
+
     def wait_for_success(self) -> None:
         """For a program that ends by itself."""
         if status := self._process.wait():

@@ -17,6 +17,8 @@ _DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))  # never 
 class WorkerProcess:
     """As a context manager it starts the worker, without waiting for it, and kills it."""
 
+    program: tuple[str, ...] = ("-c", _MAIN)  # what Python runs
+
     def __init__(self, broker: str, prefix: str, *flags: str) -> None:
         self.http = ""
         self._arguments = ["worker", "--broker", broker, "--prefix", prefix, *flags]
@@ -33,7 +35,7 @@ class WorkerProcess:
         self.http = f"{LOOPBACK}:{free_ports(1)[0]}"
         folder = self._running.enter_context(scratch_folder("worker"))
         # With its temporary files in the folder, even SIGKILL leaves nothing behind.
-        command = ["env", f"TMPDIR={folder}", sys.executable, "-c", _MAIN, *self._arguments, "--http", self.http]
+        command = ["env", f"TMPDIR={folder}", sys.executable, *self.program, *self._arguments, "--http", self.http]
         self._server = self._running.enter_context(Server(command, folder / "worker.log"))
         return self
 
@@ -61,6 +63,10 @@ class WorkerProcess:
     def check_running(self) -> None:
         """Raises WorkerFailed, with the end of its log, if it has ended."""
         self._server.wait_until(lambda: True)
+
+    def exit_status(self) -> int | None:
+        """None while it runs; negative for a signal."""
+        return self._server.exit_status()
 
     def scrape(self) -> str:
         """The text of /metrics."""

@@ -30,6 +30,7 @@ async def read_history(
             async for records in read_to_end(consumer):
                 for record in records:
                     taken = sequencer.take(record)
+                    sequencer.turned_away.clear()  # the owner has appended them
                     if taken and cluster in (None, taken.cluster):
                         yield taken
 

@@ -10,17 +10,18 @@ from streams.model.events import Event, Rejected, Subject, Upsert
 from streams.model.parse import read_event, write_event
 from streams.model.pod import Pod
 from streams.model.records import Source
-from streams.pipeline.journal import MAX_EVENT_BYTES, MAX_RECORD_BYTES, Draft, Entry, JournalRecord
+from streams.pipeline.hooks.record_batches import UNREADABLE_HEADER
+from streams.pipeline.journal import MAX_EVENT_BYTES, Draft, Drafts, Entry
 
-_ENTRY_OVERHEAD_BYTES = 56  # three numbers and their punctuation
 _EXCERPT_CHARACTERS = 1024
+_LATEST_TIMESTAMP_MS = 4_102_444_800_000  # the year 2100
 
 
 def draft_run(records: Sequence[ConsumerRecord], tombstone_kind: str | None) -> list[Draft]:
     """`records` are of one partition. A bad one becomes an event too, so that its DeadLetter leaves exactly once."""
-    drafts = _Drafts(f"{records[0].topic}/{records[0].partition}")
+    drafts = Drafts(f"{records[0].topic}/{records[0].partition}")
     for record in records:
-        timestamp_ms = record.timestamp or 0
+        timestamp_ms = _timestamp_ms(record)
         cluster, events = _read(record, tombstone_kind)
         for item, event in enumerate(events):
             written = write_event(event)
@@ -31,38 +32,24 @@ def draft_run(records: Sequence[ConsumerRecord], tombstone_kind: str | None) -> 
     return drafts.in_order
 
 
-class _Drafts:
-    """Fills a record for each cluster, and starts another before it is too large for Kafka."""
-
-    def __init__(self, source: str) -> None:
-        self.in_order: list[Draft] = []
-        self._source = source
-        self._filling: dict[str, Draft] = {}
-        self._room_bytes: dict[str, int] = {}
-
-    def add(self, cluster: str, entry: Entry, event: Event) -> None:
-        size_bytes = len(entry.event) + _ENTRY_OVERHEAD_BYTES
-        if self._room_bytes.get(cluster, 0) < size_bytes:
-            self._filling[cluster] = Draft(JournalRecord(cluster, self._source, []), [])
-            self._room_bytes[cluster] = MAX_RECORD_BYTES
-            self.in_order.append(self._filling[cluster])
-        record, events = self._filling[cluster]
-        record.entries.append(entry)
-        events.append(event)
-        self._room_bytes[cluster] -= size_bytes
-
-
 def _read(record: ConsumerRecord, tombstone_kind: str | None) -> tuple[str, Sequence[Event]]:
+    if record.value == b"" and (cause := dict(record.headers).get(UNREADABLE_HEADER)):
+        return DEFAULT_CLUSTER, [_rejected(record, "", _excerpt(cause), b"")]
     header = cluster_in_headers(record.headers)
     cluster = _cluster_name(header) if header else DEFAULT_CLUSTER
     if cluster is None:
         message = f"a cluster's name must be UTF-8 text of at most {MAX_CLUSTER_BYTES} bytes"
         return DEFAULT_CLUSTER, [_rejected(record, "headers.cluster", message, header or b"")]
-    timestamp_us = record.timestamp * 1000 if record.timestamp and record.timestamp > 0 else None
+    timestamp_us = _timestamp_ms(record) * 1000 or None
     parsed = read_event(
         record.value, _source(record), key=record.key, tombstone_kind=tombstone_kind, timestamp_us=timestamp_us
     )
     return cluster, parsed.events
+
+
+def _timestamp_ms(record: ConsumerRecord) -> int:
+    """0 if it has none that can be a time: a producer may write any number."""
+    return int(record.timestamp) if 0 < (record.timestamp or 0) < _LATEST_TIMESTAMP_MS else 0
 
 
 def _cluster_name(header: bytes) -> str | None:

@@ -13,6 +13,8 @@ from streams.pipeline.formats import check_format, locate
 MAX_RECORD_BYTES = 900_000
 MAX_EVENT_BYTES = 800_000
 
+_ENTRY_OVERHEAD_BYTES = 56  # three numbers and their punctuation
+
 
 class Entry(msgspec.Struct, array_like=True, gc=False):
     """One event, and where in its input partition it stood."""
@@ -36,6 +38,27 @@ class Draft(NamedTuple):
 
     record: JournalRecord
     events: list[Event]
+
+
+class Drafts:
+    """Fills a record for each cluster, and starts another before it is too large for Kafka."""
+
+    def __init__(self, source: str) -> None:
+        self.in_order: list[Draft] = []
+        self._source = source
+        self._filling: dict[str, Draft] = {}
+        self._room_bytes: dict[str, int] = {}
+
+    def add(self, cluster: str, entry: Entry, event: Event) -> None:
+        size_bytes = len(entry.event) + _ENTRY_OVERHEAD_BYTES
+        if self._room_bytes.get(cluster, 0) < size_bytes:
+            self._filling[cluster] = Draft(JournalRecord(cluster, self._source, []), [])
+            self._room_bytes[cluster] = MAX_RECORD_BYTES
+            self.in_order.append(self._filling[cluster])
+        record, events = self._filling[cluster]
+        record.entries.append(entry)
+        events.append(event)
+        self._room_bytes[cluster] -= size_bytes
 
 
 def own_draft(cluster: str, *events: Event) -> Draft:

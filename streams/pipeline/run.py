@@ -15,7 +15,13 @@ class Run:
         self.partition = partition
         self.records = records
         self.handled: asyncio.Future[bool] = asyncio.get_running_loop().create_future()  # False fetches it again
+        self.rest: Sequence[ConsumerRecord] = ()  # fetched with it, and left for the partition's next turn
         self._taken = False
+
+    def cut(self, count: int) -> None:
+        """Leaves all but the first records for the next turn."""
+        if count < len(self.records):
+            self.records, self.rest = self.records[:count], [*self.records[count:], *self.rest]
 
     def take(self) -> bool:
         """An agent that gets True must `settle` the run; one that gets False must leave it alone."""
@@ -38,7 +44,7 @@ class Offsets(NamedTuple):
 
 class RunHandler(Protocol):
     def rank(self, topic: str) -> int:
-        """Of the runs of one fetch, those of lower rank go first."""
+        """Of the runs of one fetch, those of lower rank go first. Any topic but an input has the highest."""
 
     async def between_runs(self, assigned: Mapping[TP, Offsets]) -> None:
         """Called a few times a second or more, while no run is in flight."""

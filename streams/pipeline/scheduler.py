@@ -9,15 +9,14 @@ from typing import TypeVar
 
 from streams.engine.engine import Engine
 from streams.engine.step import Gauge
-from streams.kafka.connection import KafkaProblem
 from streams.kafka.refusals import lasting_refusal
 from streams.model.times import SECOND_US
 from streams.pipeline.appender import KAFKA_FAULTS, Appender
-from streams.pipeline.changelog import Changelog, Stored
+from streams.pipeline.changelog import Changelog
 from streams.pipeline.hooks.tables import DeferredTable
 from streams.pipeline.journal import Draft, own_draft
 from streams.pipeline.run import Offsets, Run
-from streams.pipeline.sequencer import journal_gap
+from streams.pipeline.sequencer import check_cursor
 from streams.pipeline.settings import HEARTBEAT_SECONDS, Settings
 from streams.pipeline.state import Outcome, PartitionState
 from streams.telemetry import Telemetry
@@ -58,8 +57,10 @@ class Scheduler:
         async with self._lock:
             try:
                 owned = await self._open_at(partition, run.records[0].offset)
-                records = [(record, self._appender.take_events(partition, record.offset)) for record in run.records]
+                records = ((record, self._appender.take_events(partition, record.offset)) for record in run.records)
                 outcome = await self._off_loop(lambda: owned.state.apply(records))
+                run.cut(outcome.record_count)
+                await self._appender.append(outcome.turned_away)
                 if outcome.rows:
                     await owned.changelog.commit(outcome)
             except KAFKA_FAULTS as fault:
@@ -125,18 +126,9 @@ class Scheduler:
         self._owned[partition] = _Owned(changelog, state)
         stored = await changelog.fence_and_read()
         await self._off_loop(lambda: state.restore(stored.rows))
-        self._check_cursor(partition, state.cursor, offset, stored)
+        next_offset = max(offset, stored.journal_start)
+        check_cursor(self._settings.topics.journal, partition, state.cursor, next_offset, stored.journal_end)
         log.info("journal partition %d is open at offset %d, clusters: %d", partition, state.cursor, len(state.engines))
-
-    def _check_cursor(self, partition: int, cursor: int, offset: int, stored: Stored) -> None:
-        journal = self._settings.topics.journal
-        if cursor < (next_offset := max(offset, stored.journal_start)):
-            raise journal_gap(journal, partition, cursor, next_offset)
-        if cursor > stored.journal_end:
-            raise KafkaProblem(
-                f"the journal has lost its end: the tables are at offset {cursor} of topic {journal}, "
-                f"partition {partition}, which ends at {stored.journal_end}"
-            )
 
     async def _close(self, partition: int) -> None:
         owned = self._owned.pop(partition)

@@ -7,9 +7,12 @@ from aiokafka import ConsumerRecord
 from msgspec import Struct
 
 from streams.kafka.connection import KafkaProblem
+from streams.kafka.topics import DEFAULT_CLUSTER
 from streams.model.events import AwaitPolicy, Batch, Event
+from streams.model.limits import MOST_CLUSTERS
 from streams.model.parse import read_written
-from streams.pipeline.journal import JournalRecord, decode_journal_record
+from streams.pipeline.journal import Draft, JournalRecord, decode_journal_record
+from streams.pipeline.overflow import turn_away
 
 
 class Mark(Struct, rename="camel"):
@@ -37,15 +40,22 @@ class Sequencer:
     def __init__(self, cursor: int = 0, marks: dict[str, Marks] | None = None) -> None:
         self.cursor = cursor  # the next offset of the journal
         self.marks = marks or {}
+        self.turned_away: list[Draft] = []  # for the owner to append, before it commits the cursor
+
+    def _admits(self, cluster: str) -> bool:
+        return cluster in self.marks or len(self.marks) < MOST_CLUSTERS or cluster == DEFAULT_CLUSTER
 
     def take(self, record: ConsumerRecord, parsed: Sequence[Event] | None = None) -> ClusterBatch | None:
         """None if the record holds nothing new. `parsed` is the events of its entries, if they are at hand."""
         if record.offset < self.cursor:
             return None
         if record.offset > self.cursor:
-            raise journal_gap(record.topic, record.partition, self.cursor, record.offset)
+            raise _journal_gap(record.topic, record.partition, self.cursor, record.offset)
         content = decode_journal_record(record)
         self.cursor += 1
+        if not self._admits(content.cluster):
+            self.turned_away += turn_away(record, content)
+            return None
 
         events: list[Event] = [] if content.cluster in self.marks else [AwaitPolicy()]
         marks = self.marks.setdefault(content.cluster, Marks())
@@ -75,7 +85,18 @@ def _drop_repeats(content: JournalRecord, marks: Marks) -> Sequence[int]:
     return fresh
 
 
-def journal_gap(topic: str, partition: int, cursor: int, next_offset: int) -> KafkaProblem:
+def check_cursor(topic: str, partition: int, cursor: int, next_offset: int, end_offset: int) -> None:
+    """Raises unless the journal still holds everything from the cursor on."""
+    if cursor < next_offset:
+        raise _journal_gap(topic, partition, cursor, next_offset)
+    if cursor > end_offset:
+        raise KafkaProblem(
+            f"the journal has lost its end: the tables are at offset {cursor} of topic {topic}, "
+            f"partition {partition}, which ends at {end_offset}"
+        )
+
+
+def _journal_gap(topic: str, partition: int, cursor: int, next_offset: int) -> KafkaProblem:
     return KafkaProblem(
         f"the journal has a gap: offset {cursor} of topic {topic}, partition {partition} is due, "
         f"but the next to be read is {next_offset}"

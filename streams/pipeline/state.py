@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple, cast
 from urllib.parse import quote, unquote
@@ -14,14 +14,17 @@ from streams.engine.engine import Engine
 from streams.engine.step import Row, Step, Table
 from streams.model.events import Event
 from streams.pipeline.hooks.tables import DeferredTable
+from streams.pipeline.journal import Draft
 from streams.pipeline.outputs import Outbox
 from streams.pipeline.sequencer import ClusterBatch, Marks, Sequencer
 from streams.policy import read_policy
 
+TURN_SECONDS = 0.25  # after which a run takes no further record, so that other partitions get their turn
+
 StoredRows = Mapping[str, dict[bytes, bytes]]  # by table and key
 
 
-class _Cursor(msgspec.Struct):
+class Cursor(msgspec.Struct):
     offset: int
 
 
@@ -38,6 +41,8 @@ class Outcome:
     cycles: list[Cycle] = field(default_factory=list)
     outbox: Outbox = field(default_factory=Outbox)
     rows: dict[str, dict[bytes, bytes | None]] = field(default_factory=dict)  # by table and key
+    turned_away: list[Draft] = field(default_factory=list)
+    record_count: int = 0  # how many of the run's records there was time for
 
 
 class PartitionState:
@@ -48,7 +53,7 @@ class PartitionState:
         self._sequencer = Sequencer()
         self._tables = tables
         self._own_prefix = b"/%d/" % partition
-        self._cursor_key = self._own_prefix + b"cursor"
+        self._cursor_key = cursor_key(partition)
         self._marks_prefix = self._own_prefix + b"marks/"
 
     @property
@@ -71,20 +76,24 @@ class PartitionState:
 
     def _restore_own(self, key: bytes, value: bytes) -> None:
         if key == self._cursor_key:
-            self._sequencer.cursor = msgspec.json.decode(value, type=_Cursor).offset
+            self._sequencer.cursor = msgspec.json.decode(value, type=Cursor).offset
         else:
             cluster = key.removeprefix(self._marks_prefix).decode()
             self._sequencer.marks[cluster] = msgspec.json.decode(value, type=Marks)
 
-    def apply(self, records: Sequence[tuple[ConsumerRecord, list[Event] | None]]) -> Outcome:
+    def apply(self, records: Iterable[tuple[ConsumerRecord, list[Event] | None]]) -> Outcome:
         """Each journal record comes with its events, if this worker has already parsed them."""
         outcome = Outcome()
-        cursor_before = self.cursor
+        cursor_before, deadline = self.cursor, time.monotonic() + TURN_SECONDS
         for record, parsed in records:
             if taken := self._sequencer.take(record, parsed):
                 cycle = self._step(taken)
                 outcome.cycles.append(cycle)
                 outcome.outbox.add(taken.cluster, cycle.step.records)
+            outcome.record_count += 1
+            if time.monotonic() > deadline:
+                break
+        outcome.turned_away, self._sequencer.turned_away = self._sequencer.turned_away, []
         if self.cursor != cursor_before:
             self._write_progress({cycle.taken.cluster for cycle in outcome.cycles})
             outcome.rows = {name: table.take_changes() for name, table in self._tables.items()}
@@ -112,13 +121,17 @@ class PartitionState:
         progress = self._tables["progress"]
         for cluster in clusters:
             progress[self._marks_prefix + cluster.encode()] = msgspec.json.encode(self._sequencer.marks[cluster])
-        progress[self._cursor_key] = msgspec.json.encode(_Cursor(self.cursor))
+        progress[self._cursor_key] = msgspec.json.encode(Cursor(self.cursor))
 
     def discard(self) -> None:
         prefixes = (self._own_prefix, *map(_key_prefix, self.engines))
         for table in self._tables.values():
             table.unload(prefixes)
         self.engines = {}
+
+
+def cursor_key(partition: int) -> bytes:
+    return b"/%d/cursor" % partition
 
 
 def _key_prefix(cluster: str) -> bytes:

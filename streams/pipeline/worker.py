@@ -11,6 +11,7 @@ from typing import Any
 from streams.kafka.admin import ensure_topics
 from streams.pipeline.app import Pipeline
 from streams.pipeline.http import serve_http
+from streams.pipeline.preflight import check_stored
 from streams.pipeline.settings import Settings
 from streams.telemetry import Telemetry
 
@@ -29,6 +30,7 @@ async def run_worker(settings: Settings) -> None:
         pipeline = Pipeline(settings, telemetry, datadir)
         async with serve_http(settings.http_host, settings.http_port, pipeline.scheduler, telemetry):
             await ensure_topics(settings.connection, settings.topics, settings.layout)
+            await check_stored(settings)
             log.info("joining group %s; HTTP on %s:%d", settings.topics.group, settings.http_host, settings.http_port)
             _collect_garbage_rarely()
             try:
@@ -60,6 +62,7 @@ async def _run_until(signalled: asyncio.Event, pipeline: Pipeline) -> None:
 
 async def _stop(pipeline: Pipeline) -> None:
     """Leaving the group hands the partitions over at once. With no broker to tell, each step is given up."""
+    log.info("stopping")
     for step in (pipeline.app.finish_run, pipeline.scheduler.stop, pipeline.app.stop):
         with suppress(TimeoutError):
             await asyncio.wait_for(step(), STOP_STEP_SECONDS)

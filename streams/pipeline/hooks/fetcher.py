@@ -1,10 +1,13 @@
-"""Repairs two faults of aiokafka's fetcher, for every consumer in this process. It does not import Faust."""
+"""Repairs three faults of aiokafka's fetcher, for every consumer in this process. It does not import Faust."""
 
 import asyncio
 from typing import Any
 
+from aiokafka.consumer import fetcher as fetcher_module
 from aiokafka.consumer.fetcher import Fetcher, PartitionRecords
 from aiokafka.record.control_record import ABORT_MARKER, ControlRecord
+
+from streams.pipeline.hooks.record_batches import GuardedRecords
 
 _original_close = Fetcher.close
 
@@ -12,6 +15,7 @@ _original_close = Fetcher.close
 def repair_fetcher() -> None:
     PartitionRecords._contains_abort_marker = _contains_abort_marker
     Fetcher.close = _close
+    fetcher_module.MemoryRecords = GuardedRecords
 
 
 def _contains_abort_marker(_records: object, batch: Any) -> bool:

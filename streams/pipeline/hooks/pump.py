@@ -15,6 +15,7 @@ from faust.types import TP, Message
 
 from streams.pipeline.hooks.consumer_thread import ConsumerThread
 from streams.pipeline.run import Offsets, Run, RunHandler
+from streams.pipeline.turns import Turns
 
 POLL_SECONDS = 0.25
 COMMIT_SECONDS = 1
@@ -26,6 +27,7 @@ class Pump(driver.Consumer):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self._handler = cast(App, self.app).handler
+        self._turns = Turns(self._handler.rank)
         self._handled: dict[TP, int] = {}
         self._committed_at = 0.0
         self._finishing = False
@@ -72,9 +74,12 @@ class Pump(driver.Consumer):
         if not active:
             await asyncio.sleep(POLL_SECONDS)
             return
-        fetched = await self._getmany(active, POLL_SECONDS)
-        for partition in sorted(fetched, key=lambda partition: self._handler.rank(partition.topic)):
-            await self._handle(Run(TP(*partition), fetched[partition]))
+        # Leftovers may outlive a rebalance. They are then at worst repeats, which the cursor and the marks drop.
+        leftovers = self._turns.leftovers
+        wanted = active - leftovers.keys()
+        fetched = await self._getmany(wanted, 0 if leftovers else POLL_SECONDS) if wanted else {}
+        for run in self._turns.round(fetched):
+            await self._handle(run)
         if time.monotonic() - self._committed_at > COMMIT_SECONDS:
             await self._commit_handled()
 
@@ -88,6 +93,7 @@ class Pump(driver.Consumer):
         if await self._deliver(run):
             self._handled[run.partition] = run.records[-1].offset + 1
         else:
+            run.settle(False)
             # Either error means a rebalance, after which Faust seeks to the committed offsets.
             with suppress(IllegalStateError, TimeoutError):
                 await self.seek_wait({run.partition: run.records[0].offset})

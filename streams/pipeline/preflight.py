@@ -1,0 +1,47 @@
+"""Looks at the ends of what is stored before a worker joins its group.
+
+A worker that could not go on must not first fence a healthy one, or write anything.
+"""
+
+import msgspec
+from aiokafka import AIOKafkaConsumer, TopicPartition
+
+from streams.kafka.reader import read_to_end
+from streams.kafka.topics import TABLES
+from streams.pipeline.formats import check_format
+from streams.pipeline.sequencer import check_cursor
+from streams.pipeline.settings import Settings
+from streams.pipeline.state import Cursor, cursor_key
+
+_LAST_ROWS = 16  # a transaction's last row is the cursor, and only markers follow it
+
+
+async def check_stored(settings: Settings) -> None:
+    """Raises KafkaProblem for a newer format, or a journal that does not hold the offset that is due."""
+    topics, numbers = settings.topics, range(settings.layout.partitions)
+    journal = [TopicPartition(topics.journal, number) for number in numbers]
+    changelogs = [TopicPartition(topics.changelog(table), number) for table in TABLES for number in numbers]
+    async with settings.connection.reader() as consumer:
+        consumer.assign(journal + changelogs)
+        # Other workers may be running, so the starts are asked for before the cursors, and the ends after.
+        starts = await consumer.beginning_offsets(journal)
+        cursors: dict[int, int] = {}
+        for partition, end in (await consumer.end_offsets(journal + changelogs)).items():
+            consumer.seek(partition, max(starts.get(partition, 0), end - (1 if partition in starts else _LAST_ROWS)))
+            if partition.topic == topics.changelog("progress") and end == 0:
+                cursors[partition.partition] = 0
+        cursors |= await _read_cursors(consumer)
+        ends = await consumer.end_offsets(journal)
+    for partition in journal:
+        if partition.partition in cursors:  # else an aborted transaction hides it, and its owner will check
+            check_cursor(*partition, cursors[partition.partition], starts[partition], ends[partition])
+
+
+async def _read_cursors(consumer: AIOKafkaConsumer) -> dict[int, int]:
+    cursors = {}
+    async for records in read_to_end(consumer):
+        for record in records:
+            check_format(record)
+            if record.key == cursor_key(record.partition) and record.topic.endswith("changelog"):
+                cursors[record.partition] = msgspec.json.decode(record.value, type=Cursor).offset
+    return cursors

@@ -1,0 +1,43 @@
+"""The long fault test: `python -m tests.faults`."""
+
+import logging
+import time
+
+import click
+
+from tests.faults.auditor import audit
+from tests.faults.launcher import OPENING_POINTS, RUNNING_POINTS
+from tests.faults.report import count
+from tests.faults.trial import Trial, running_trial
+
+ZOMBIE_POINTS = ("before-fence", "after-fence", "after-restore", *RUNNING_POINTS[:-2])
+FAULTS = [
+    *[(Trial.kill, point) for point in (*OPENING_POINTS, *RUNNING_POINTS) * 2],
+    *[(Trial.kill,)] * 22,
+    *[(Trial.zombie, point) for point in ZOMBIE_POINTS],
+    *[(Trial.handover,)] * 2,
+    *[(Trial.lose_leader,)] * 3,
+    *[(Trial.restart_broker,)] * 2,
+]
+
+
+@click.command()
+@click.option("--seed", default=1, show_default=True, help="Fixes the workload and the faults, but not their timing.")
+def main(seed):
+    """Three brokers, three workers and four clusters, under every kind of fault."""
+    logging.getLogger("aiokafka").setLevel(logging.CRITICAL)  # it would report each retry of the feed
+    started = time.monotonic()
+    with running_trial(seed, brokers=3, workers=3) as trial:
+        trial.await_compaction()
+        for fault, *arguments in trial.draw.sample(FAULTS, len(FAULTS)):
+            click.echo(f"{time.monotonic() - started:4.0f} s  {fault.__name__} {' '.join(arguments)}")
+            fault(trial, *arguments)
+        evidence = trial.wind_down()
+    for name, number in [*trial.done.items(), *sorted(count(evidence).items())]:
+        click.echo(f"{number:8,}  {name}")
+    if found := audit(evidence):
+        raise click.ClickException("\n".join(f"{check}: {each}" for check in found for each in found[check][:5]))
+    click.echo(f"The auditor found nothing wrong. {time.monotonic() - started:.0f} s")
+
+
+main()

@@ -1,0 +1,193 @@
+"""Judges a run from plain JSON, with its own books. It shares no code with the product."""
+
+import json
+from collections import Counter, defaultdict
+from datetime import UTC, datetime, timedelta
+from itertools import groupby
+from urllib.parse import unquote
+
+from tests.faults.world import NODE_CPU, QUOTAS, RACKS
+
+GANG_LABEL = "scheduling.x-k8s.io/pod-group"
+QUOTA_LABEL = "quota.scheduling.koordinator.sh/name"
+RACK_OF = {node: rack for rack, nodes in RACKS.items() for node in nodes}
+
+
+def audit(evidence):
+    """What is wrong, by the name of the check that found it. Empty if nothing is."""
+    checks = (inputs_once, outputs_once, bookings, load_times, replay, tables)
+    return {check.__name__: found for check in checks if (found := list(check(evidence)))}
+
+
+def cluster_of(record):
+    return dict(record.headers)["cluster"].decode()
+
+
+def sent(evidence):
+    return [json.loads(record.value) for record in evidence.outputs if record.value is not None]
+
+
+def micros(text):
+    return (datetime.fromisoformat(text) - datetime.fromtimestamp(0, UTC)) // timedelta(microseconds=1)
+
+
+def identity(event):
+    body = event.get("object", event)
+    return body["kind"], body.get("decision") or body.get("eviction") or body["metadata"]["resourceVersion"]
+
+
+def inputs_once(evidence):
+    """The engines took each input once, in its partition's order, and each unreadable one has one DeadLetter."""
+    given, taken, garbled = defaultdict(list), defaultdict(list), Counter()
+    topic_of_kind = {}
+    for record in evidence.inputs:
+        if b"garbled" in record.key:
+            garbled[record.topic, record.partition, record.offset] += 1
+        else:
+            name = identity(json.loads(record.value))
+            topic_of_kind[name[0]] = record.topic
+            given[cluster_of(record), record.topic].append(name)
+    for event in evidence.history:
+        if event.get("type") not in ("TICK", "POLICY", "AWAIT_POLICY", "REJECTED"):
+            name = identity(event)
+            taken[event["cluster"], topic_of_kind[name[0]]].append(name)
+    for source in given.keys() | taken.keys():
+        if given[source] != taken[source]:
+            yield f"{source}: {len(given[source])} inputs were sent and {len(taken[source])} taken, or out of order"
+    sources = [record["source"] for record in sent(evidence) if record["kind"] == "DeadLetter"]
+    letters = Counter((source["topic"], source["partition"], source["offset"]) for source in sources)
+    if letters != garbled:
+        yield f"dead letters are missing for {garbled - letters}, and too many for {letters - garbled}"
+
+
+def outputs_once(evidence):
+    counts = Counter((record["cluster"], record["id"]) for record in sent(evidence))
+    yield from (f"{name} was sent {count} times" for name, count in counts.items() if count > 1)
+
+
+def bookings(evidence):
+    """Goes through each cluster's batches: first the events, then the decisions that they led to."""
+    steps = defaultdict(list)
+    for event in evidence.history:
+        steps[event["cluster"]].append((micros(event["time"]), False, event))
+    for record in sent(evidence):
+        if record["kind"] == "Decision":
+            steps[record["cluster"]].append((micros(record["time"]), True, record))
+    for cluster, of_cluster in steps.items():
+        books = Books()
+        for (time_us, is_decision), group in groupby(
+            sorted(of_cluster, key=lambda step: step[:2]), lambda step: step[:2]
+        ):
+            items = [item for *_, item in group]
+            faults = books.book(items) if is_decision else books.hear(items)
+            yield from (f"{cluster} at {time_us}: {fault}" for fault in faults)
+
+
+class Books:
+    def __init__(self):
+        self.pods, self.groups = {}, {}
+        self.placed = {}  # the Decision, by the pod's name
+        self.started = set()
+
+    def hear(self, events):
+        for event in events:
+            body = event.get("object", event)
+            kind, name = body.get("kind"), body.get("metadata", {}).get("name")
+            if kind == "Pod" and event["type"] == "DELETED":
+                self.placed.pop(name, None)
+            elif kind == "Pod":
+                self.pods[name] = body
+            elif kind == "PodGroup" and event["type"] != "DELETED":
+                self.groups[name] = body["spec"]
+            elif kind == "BindResult" and not body["bound"]:
+                name = body["pod"]["name"]
+                if self.placed.get(name, {}).get("id") == body["decision"]:
+                    del self.placed[name]
+        return ()
+
+    def book(self, decisions):
+        placements = {}
+        for decision in decisions:
+            name = decision["pod"]["name"]
+            if decision["status"] == "Error":
+                yield f"{name}: {decision['message']}"
+            elif name in self.placed:
+                yield f"{name} is decided again, though it has a place"
+            if decision["status"] == "Scheduled":
+                placements[name] = self.placed[name] = decision
+        if placements:
+            yield from self._overbooked()
+            yield from self._broken_gangs(placements)
+
+    def _overbooked(self):
+        used = Counter()
+        for name, decision in self.placed.items():
+            (container,) = self.pods[name]["spec"]["containers"]
+            cpu = int(container["resources"]["requests"]["cpu"])
+            used["node", decision["node"]] += cpu
+            used["quota", self._label(name, QUOTA_LABEL)] += cpu
+            used["port", decision["node"]] += len(container.get("ports", ()))
+        for (what, name), amount in used.items():
+            limit = {"node": NODE_CPU, "port": 1, "quota": QUOTAS.get(name, (0, amount))[1]}[what]
+            if amount > limit:
+                yield f"{what} {name} is booked for {amount} of {limit}"
+
+    def _broken_gangs(self, placements):
+        for gang in {self._label(name, GANG_LABEL) for name in placements} - self.started - {None}:
+            self.started.add(gang)
+            nodes = [each["node"] for name, each in placements.items() if self._label(name, GANG_LABEL) == gang]
+            if len(nodes) < self.groups[gang]["minMember"]:
+                yield f"{gang} starts with only {len(nodes)} members"
+            if (
+                self.groups[gang]["networkTopology"].get("mode") == "hard"
+                and len({RACK_OF[each] for each in nodes}) > 1
+            ):
+                yield f"{gang} spans racks"
+
+    def _label(self, name, key):
+        return self.pods[name]["metadata"].get("labels", {}).get(key)
+
+
+def load_times(evidence):
+    """Whatever the load cache has said of a pod, it was the node and time of a Decision that placed it."""
+    placements = {
+        (record["cluster"], record["pod"]["name"], record["node"], micros(record["time"]))
+        for record in sent(evidence)
+        if record.get("status") == "Scheduled"
+    }
+    for key, value in evidence.loads:
+        if value is not None:
+            (cluster, _, name), row = key.decode().split("/"), json.loads(value)
+            if (unquote(cluster), name, row["node"], row["loadTimeUs"]) not in placements:
+                yield f"the load time of {key} moved to {row}"
+
+
+def replay(evidence):
+    def by_stream(lines):
+        streams = defaultdict(list)
+        for line in lines:
+            record = json.loads(line)
+            streams[record["cluster"], record["kind"].replace("Eviction", "Decision")].append(line)
+        return streams
+
+    live, replayed = (
+        by_stream(record.value for record in evidence.outputs if record.value),
+        by_stream(evidence.replayed),
+    )
+    for stream in live.keys() | replayed.keys():
+        if stream[1] == "QuotaStatus":  # compacted, so any but the last may be gone
+            rest = iter(replayed[stream])
+            same = all(line in rest for line in live[stream]) and live[stream][-1:] == replayed[stream][-1:]
+        else:
+            same = live[stream] == replayed[stream]
+        if not same:
+            yield f"{stream}: the {len(live[stream])} records sent are not the {len(replayed[stream])} replayed"
+
+
+def tables(evidence):
+    for table, records in evidence.changelogs.items():
+        stored = {record.key: record.value for record in records if not record.key.startswith(b"/")}
+        replayed = evidence.replayed_tables[table]
+        for key in stored.keys() | replayed.keys():
+            if stored.get(key) != replayed.get(key):
+                yield f"{table} has {stored.get(key)} for {key}, but a replay {replayed.get(key)}"

@@ -1,0 +1,70 @@
+"""Collects what a run left in Kafka, and what `export` and `replay` make of it."""
+
+import asyncio
+import json
+from collections import defaultdict
+from dataclasses import dataclass
+from urllib.parse import quote
+
+from aiokafka import TopicPartition
+
+from streams.engine.engine import Engine
+from streams.kafka.reader import read_to_end
+from streams.kafka.topics import INPUTS, OUTPUTS, TABLES
+from streams.pipeline.export import read_history
+from streams.pipeline.hooks.fetcher import repair_fetcher
+from streams.policy import read_policy
+from tests.faults.feed import PARTITIONS
+from tests.pipeline.installation import moorline
+
+
+@dataclass
+class Evidence:
+    inputs: list  # Kafka's records
+    outputs: list
+    changelogs: dict  # Kafka's records, by table
+    loads: list  # the key and value of every row that the load cache has had
+    history: list  # what `export` printed, as JSON values
+    replayed: list  # the lines that `replay` printed for that
+    replayed_tables: dict  # by table and key: the rows of engines that never stopped
+    journal_entries: int
+
+
+def collect(connection, topics, loads):
+    exported = moorline("export", "--broker", connection.broker, "--prefix", topics.prefix)
+    assert exported.returncode == 0, exported.stderr
+    journal = read_topics(connection, [topics.journal])
+    return Evidence(
+        inputs=read_topics(connection, map(topics.named, INPUTS)),
+        outputs=read_topics(connection, map(topics.named, OUTPUTS)),
+        changelogs={table: read_topics(connection, [topics.changelog(table)]) for table in TABLES},
+        loads=loads,
+        history=[json.loads(line) for line in exported.stdout.splitlines()],
+        replayed=moorline("replay", "-", stdin=exported.stdout).stdout.splitlines(),
+        replayed_tables=asyncio.run(_replay_tables(connection, topics)),
+        journal_entries=sum(
+            len(each.get("entries", ()))
+            for each in (json.loads(record.value) for record in journal)
+            if "source" in each
+        ),
+    )
+
+
+def read_topics(connection, names):
+    async def read():
+        repair_fetcher()
+        async with connection.reader() as consumer:
+            consumer.assign([TopicPartition(name, number) for name in names for number in range(PARTITIONS)])
+            return [record async for records in read_to_end(consumer) for record in records]
+
+    return asyncio.run(read())
+
+
+async def _replay_tables(connection, topics):
+    engines, tables = {}, defaultdict(dict)
+    async for cluster, batch, _ in read_history(connection, topics, None):
+        if cluster not in engines:
+            engines[cluster] = Engine(cluster, read_policy)
+        for table, key, value in engines[cluster].step(batch).rows:
+            tables[table][f"{quote(cluster, safe='')}/{key}".encode()] = value
+    return tables

@@ -1,0 +1,17 @@
+"""What a run exercised, so that a quiet one cannot pass for a hard one."""
+
+from collections import Counter
+
+from tests.faults.auditor import sent
+
+
+def count(evidence):
+    records = sent(evidence)
+    counts = Counter(record.get("status", record["kind"]) for record in records)
+    counts["inputs"], counts["records out"] = len(evidence.inputs), len(records)
+    counts["repeated appends"] = evidence.journal_entries - len(evidence.inputs)
+    counts["gang placements"] = sum(each.get("status") == "Scheduled" and bool(each["gang"]) for each in records)
+    counts["load rows written"], counts["load rows left"] = len(evidence.loads), len(evidence.changelogs["load-cache"])
+    counts.update(f"evicted by {record['reason']}" for record in records if record["kind"] == "Eviction")
+    counts.update(f"refused by {reason['plugin']}" for record in records for reason in record.get("reasons", ()))
+    return counts

@@ -1,0 +1,92 @@
+"""The short fault test, and the proof that its auditor can fail. `python -m tests.faults` is the long one."""
+
+import copy
+import dataclasses
+import json
+
+import pytest
+
+from streams.demo.jar_broker import jars_can_run
+from tests.conftest import skip_loudly
+from tests.faults.auditor import audit
+from tests.faults.report import count
+from tests.faults.trial import running_trial
+
+
+@pytest.fixture(scope="module", autouse=True)
+def brokers_can_restart():
+    if not jars_can_run():
+        skip_loudly("a broker that can be restarted needs Java 17 and Maven")
+
+
+@pytest.fixture(scope="module")
+def evidence():
+    with running_trial(seed=7, brokers=1, workers=2) as trial:
+        trial.kill("after-append")
+        trial.await_compaction()
+        trial.kill("before-commit")
+        trial.zombie("before-begin")
+        trial.kill("after-commit")
+        trial.restart_broker()
+        trial.kill("after-fence")  # which takes a handover
+        trial.kill()
+        return trial.wind_down()
+
+
+def test_the_auditor_finds_nothing_wrong_after_faults(evidence):
+    assert audit(evidence) == {}
+
+
+def test_the_run_was_a_hard_one(evidence):
+    counts = count(evidence)
+    for name in (
+        "repeated appends",
+        "gang placements",
+        "Eviction",
+        "DeadLetter",
+        "QuotaStatus",
+        "refused by NodeResourcesFit",
+    ):
+        assert counts[name] > 0, counts
+    assert counts["load rows left"] < counts["load rows written"]
+
+
+def crowd_one_node(evidence):
+    for index, record in enumerate(evidence.outputs):
+        if (output := json.loads(record.value)).get("status") == "Scheduled":
+            evidence.outputs[index] = dataclasses.replace(record, value=json.dumps(output | {"node": "n00"}).encode())
+
+
+def drop_a_gang_member(evidence):
+    outputs = [json.loads(record.value) for record in evidence.outputs]
+    del evidence.outputs[
+        next(at for at, each in enumerate(outputs) if each.get("status") == "Scheduled" and each["gang"])
+    ]
+
+
+def move_a_load_time(evidence):
+    key, value = next(row for row in evidence.loads if row[1])
+    evidence.loads.append((key, json.dumps(json.loads(value) | {"loadTimeUs": 1})))
+
+
+@pytest.mark.parametrize(
+    ("forge", "check", "words"),
+    [
+        (crowd_one_node, "bookings", "node n00 is booked"),
+        (drop_a_gang_member, "bookings", "starts with only"),
+        (move_a_load_time, "load_times", "moved"),
+        (lambda evidence: evidence.inputs.pop(0), "inputs_once", "inputs were sent"),
+        (lambda evidence: evidence.changelogs["objects"].clear(), "tables", "objects has None"),
+    ],
+)
+def test_the_auditor_sees_through_forged_evidence(evidence, forge, check, words):
+    forged = copy.deepcopy(evidence)
+    forge(forged)
+    assert any(words in fault for fault in audit(forged)[check])
+
+
+def test_the_auditor_catches_a_worker_without_fencing():
+    with running_trial(seed=7, brokers=1, workers=2, fenced=False) as trial:
+        trial.zombie("before-begin")
+        found = audit(trial.stop_at_once())
+    assert {"outputs_once", "replay"} <= found.keys()

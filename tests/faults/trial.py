@@ -1,0 +1,230 @@
+"""One run: brokers, workers and the feed, and the faults that can be done to them."""
+
+import asyncio
+import json
+import os
+import random
+import signal
+import time
+from collections import Counter
+from contextlib import ExitStack, contextmanager, suppress
+
+from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
+from aiokafka.errors import KafkaError
+
+from streams.demo.processes import scratch_folder
+from streams.demo.worker import WorkerProcess
+from streams.kafka.admin import Layout, ensure_topics
+from streams.kafka.connection import Connection, KafkaProblem
+from streams.kafka.topics import TABLES, Topics
+from tests.faults.brokers import SESSION_TIMEOUT_SECONDS, running_brokers
+from tests.faults.evidence import collect, read_topics
+from tests.faults.feed import PARTITIONS, Feed
+from tests.faults.launcher import OPENING_POINTS
+
+PATIENCE_SECONDS = 150
+# Tombstones and transaction markers go too, but not while a reader that began before them is still under way.
+EAGER_COMPACTION = {
+    "cleanup.policy": "compact",
+    "segment.ms": "4000",
+    "min.cleanable.dirty.ratio": "0.01",
+    "delete.retention.ms": "15000",
+}
+
+
+@contextmanager
+def running_trial(seed, *, brokers, workers, fenced=True):
+    with ExitStack() as stack:
+        trial = Trial(
+            seed, stack.enter_context(running_brokers(brokers)), stack.enter_context(scratch_folder("orders"))
+        )
+        asyncio.run(trial.create_topics())
+        for _ in range(workers):
+            trial.workers.append(stack.enter_context(trial.new_worker(fenced)))
+        trial.feed = stack.enter_context(Feed(trial.connection, trial.topics, seed))
+        try:
+            trial.await_progress()
+            yield trial
+        except BaseException:
+            for worker in trial.workers:
+                print(f"--- worker {worker.pid}\n{worker.log()[-6000:]}")
+            raise
+
+
+class Trial:
+    """Each fault returns once every cluster has had a new Decision."""
+
+    def __init__(self, seed, brokers, orders):
+        self.draw = random.Random(seed)
+        self.brokers = brokers
+        self.connection = Connection(",".join(broker.address for broker in brokers))
+        self.topics = Topics()
+        self.workers = []
+        self.done = Counter()
+        self._orders = orders
+
+    async def create_topics(self):
+        await ensure_topics(self.connection, self.topics, Layout(PARTITIONS))
+        settings = EAGER_COMPACTION | {"min.insync.replicas": str(min(2, len(self.brokers)))}
+        async with self.connection.admin() as admin:
+            names = map(self.topics.changelog, TABLES)
+            await admin.alter_configs([ConfigResource(ConfigResourceType.TOPIC, name, settings) for name in names])
+
+    def new_worker(self, fenced):
+        worker = WorkerProcess(
+            self.connection.broker, self.topics.prefix, "--session-timeout", str(SESSION_TIMEOUT_SECONDS)
+        )
+        worker.program = ("-m", "tests.faults.launcher", str(self._orders), "fenced" if fenced else "unfenced")
+        return worker
+
+    def kill(self, point=None):
+        """With no point, at a random moment."""
+        victim = self._signal_at(point, signal.SIGKILL)
+        victim.kill()
+        victim.start()
+        self._recover("kills")
+
+    def zombie(self, point=None):
+        """Freezes a worker until the others have taken over and gone on, then lets it finish what it was doing."""
+        self._await_workers()
+        victim = self._signal_at(point, signal.SIGSTOP)
+        self.await_progress()
+        os.kill(victim.pid, signal.SIGCONT)
+        self._recover("zombies")
+
+    def handover(self):
+        self._replace(self.draw.choice(self.workers))
+        self._recover("handovers")
+
+    def restart_broker(self):
+        """A crash or an orderly stop. With one broker, that is an outage."""
+        self._await_workers()
+        self.draw.choice(self.brokers).restart(self.draw.choice([0, 30]))
+        self._await("every replica", self._all_in_sync)
+        self._recover("broker restarts")
+
+    def lose_leader(self):
+        """Kills the leader of a journal partition, which comes back only after every cluster has gone on without it."""
+        self._await_workers()
+        partitions = self._await("the leaders", self._describe)[self.topics.journal]
+        leader = self.brokers[self.draw.choice(partitions)["leader"]]
+        leader.stop()
+        self.await_progress()
+        leader.start()
+        self._await("every replica", self._all_in_sync)
+        self._recover("lost leaders")
+
+    def await_progress(self):
+        since = time.time()
+        self._await("a Decision in every cluster", lambda: min(self.feed.heard_at.values()) > since)
+
+    def await_compaction(self):
+        """Each changelog partition in use has lost rows. Only the cleaner can take a journal's first cursors."""
+
+        def compacted():
+            records = read_topics(self.connection, [self.topics.changelog("progress")])
+            first = {each.partition: each for each in reversed(records) if each.key.endswith(b"/cursor")}
+            time.sleep(0.5)
+            return first and all(record.offset > 100 for record in first.values())
+
+        self._await("compaction", compacted)
+
+    def wind_down(self):
+        """Demands a Decision for every pod and a place for a new one, stops the workers, and collects."""
+        self.feed.winding_down = True
+        self._await("the last pods' decisions", lambda: not self.feed.undecided())
+        self.feed.__exit__()
+        self._await("the last inputs", self._all_taken)
+        self._stop_with_nothing_unapplied()
+        return collect(self.connection, self.topics, self.feed.loads)
+
+    def stop_at_once(self):
+        """For a run whose workers cannot be trusted to go on."""
+        self.feed.__exit__()
+        for worker in self.workers:
+            worker.stop()
+        return collect(self.connection, self.topics, self.feed.loads)
+
+    def _stop_with_nothing_unapplied(self):
+        """A stopping owner may leave its last tick in the journal, which a replay would take and the tables lack."""
+        while True:
+            for worker in self.workers:
+                os.kill(worker.pid, signal.SIGTERM)
+            for worker in self.workers:
+                worker.stop()
+            ends = {each.partition: each.offset + 1 for each in read_topics(self.connection, [self.topics.journal])}
+            rows = read_topics(self.connection, [self.topics.changelog("progress")])
+            if ends == {
+                each.partition: json.loads(each.value)["offset"] for each in rows if each.key.endswith(b"/cursor")
+            }:
+                return
+            self.workers = [self.workers[0].start().wait_ready()]
+            time.sleep(2)
+
+    def _all_taken(self):
+        async def lag():
+            async with self.connection.admin() as admin, self.connection.reader() as consumer:
+                committed = await admin.list_consumer_group_offsets(self.topics.group)
+                ends = await consumer.end_offsets(list(committed))
+                return sum(end - committed[each].offset for each, end in ends.items())
+
+        return asyncio.run(lag()) == 0
+
+    def _signal_at(self, point, number):
+        if point is None:
+            time.sleep(self.draw.random())
+            victim = self.draw.choice([each for each in self.workers if _is_ready(each)] or self.workers)
+            os.kill(victim.pid, number)
+            return victim
+        (self._orders / f"{point}.{number.name}").touch()
+        if point in OPENING_POINTS:
+            self._replace(self.draw.choice(self.workers))  # so that someone has a partition to open
+            self.done["handovers"] += 1
+        (taken,) = self._await(f"a worker at {point}", lambda: list(self._orders.glob("taken.*")))
+        taken.unlink()
+        time.sleep(0.05)  # for the signal that it sends itself
+        pid = int(taken.suffix[1:])
+        return next((each for each in self.workers if each.pid == pid), None) or self._signal_at(point, number)
+
+    def _await_workers(self):
+        """One that is still starting cannot take over, and by design gives up if no broker answers."""
+        self._await("every worker to be ready", lambda: all(map(_is_ready, self.workers)))
+
+    def _replace(self, worker):
+        worker.stop()
+        worker.start()
+
+    def _recover(self, kind):
+        self.await_progress()
+        self.done[kind] += 1
+
+    def _describe(self):
+        async def describe():
+            async with self.connection.admin() as admin:
+                return {topic["topic"]: topic["partitions"] for topic in await admin.describe_topics()}
+
+        return asyncio.run(describe())
+
+    def _all_in_sync(self):
+        time.sleep(0.5)
+        return all(len(each["isr"]) == len(self.brokers) for topic in self._describe().values() for each in topic)
+
+    def _await(self, what, find):
+        """A worker that ends by itself fails the run."""
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while True:
+            with suppress(KafkaError, KafkaProblem):
+                if found := find():
+                    return found
+            self.feed.check_running()
+            for worker in self.workers:
+                if worker.exit_status() != -signal.SIGKILL:
+                    worker.check_running()
+            assert time.monotonic() < deadline, f"waited {PATIENCE_SECONDS} s for {what}"
+            time.sleep(0.1)
+
+
+def _is_ready(worker):
+    with suppress(OSError):
+        return worker.get("/readyz")[0] == 200
+    return False

@@ -1,0 +1,125 @@
+"""A small, crowded cluster and its binder. Its pods give every plugin something to decide."""
+
+import itertools
+import random
+import time
+
+from streams.demo import manifests
+from streams.demo.manifests import HOSTNAME, POD_GROUP, QUOTA_NAME, ZONE
+
+NODE_CPU = 8
+RACKS = {f"rack-{rack}": [f"n{rack}{number}" for number in range(3)] for rack in range(3)}
+NODES = [name for names in RACKS.values() for name in names]
+QUOTAS = {"red": (20, 44), "blue": (20, 44)}  # CPUs: min and max
+PROBE_NODE = "reserved"
+MOST_JOBS = 34
+
+
+class World:
+    """Each method returns the events to send. No two objects in them have the same resourceVersion."""
+
+    def __init__(self, seed):
+        self._draw = random.Random(seed)
+        self._serials = itertools.count(1)
+        self._jobs = []  # each a list of manifests
+        self.pods = {}
+
+    def opening(self):
+        nodes = [
+            manifests.node(name, str(NODE_CPU), labels={ZONE: rack}) for rack, names in RACKS.items() for name in names
+        ]
+        nodes[0]["status"]["images"] = [{"names": ["app:1"], "sizeBytes": 500 << 20}]
+        nodes.append(manifests.node(PROBE_NODE, str(NODE_CPU), taints=[{"key": "probes", "effect": "NoSchedule"}]))
+        nodes.append(manifests.node("cordoned", str(NODE_CPU), unschedulable=True))
+        network = [manifests.hyper_node(rack, 1, names) for rack, names in RACKS.items()]
+        network.append(manifests.hyper_node("spine", 2, list(RACKS)))
+        quotas = [
+            manifests.quota(name, *({"cpu": str(cpu), "memory": "200Gi"} for cpu in bounds))
+            for name, bounds in QUOTAS.items()
+        ]
+        return [self._revised(each) for each in (*nodes, *network, *quotas, *_volume())]
+
+    def move(self):
+        moves = {self._submit_pod: 6, self._submit_gang: 1.5, self._report: 2, self._garble: 0.4}
+        events = self._draw.choices(list(moves), list(moves.values()))[0]()
+        if len(self._jobs) > MOST_JOBS:
+            for manifest in self._jobs.pop(self._draw.randrange(len(self._jobs) // 2)):
+                events += self._delete(manifest)
+        return events
+
+    def probe(self):
+        """A pod for which there is always room."""
+        return self._new_pod("probe", 1, tolerations=[{"key": "probes"}], nodeSelector={HOSTNAME: PROBE_NODE})
+
+    def answer(self, record):
+        pod = self.pods.get(record["pod"]["name"])
+        if record["kind"] == "Eviction":
+            return [manifests.eviction_result(record), *(self._delete(pod) if pod else [])]
+        if record["status"] != "Scheduled" or pod is None:
+            return []
+        if POD_GROUP not in pod["metadata"]["labels"] and self._draw.random() < 0.1:
+            return [manifests.bind_result(record, bound=False, message="denied by a webhook")]
+        return [manifests.bind_result(record), self._revised(manifests.bound_to(record["node"], pod))]
+
+    def _submit_pod(self):
+        draw, selector = self._draw, {"labelSelector": {"matchLabels": {"app": "web"}}}
+        spread = {"topologyKey": ZONE, "maxSkew": 2, "whenUnsatisfiable": "DoNotSchedule", **selector}
+        repel = {"requiredDuringSchedulingIgnoredDuringExecution": [{"topologyKey": HOSTNAME, **selector}]}
+        traits = [
+            ({}, {}),
+            ({}, {"priority": 100}),
+            ({"app": "web"}, {"topologySpreadConstraints": [spread]}),
+            ({}, {"affinity": {"podAntiAffinity": repel}}),
+            ({}, {"nodeSelector": {ZONE: draw.choice(list(RACKS))}}),
+            ({}, {"volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]}),
+        ]
+        labels, spec = draw.choice(traits)
+        if draw.random() < 0.6:
+            labels[QUOTA_NAME] = draw.choice(list(QUOTAS))
+        pod = self._new_pod("pod", draw.randint(1, 4), labels=labels, **spec)
+        if draw.random() < 0.15:
+            pod["spec"]["containers"][0]["ports"] = [{"containerPort": 80, "hostPort": 80}]
+        self._jobs.append([pod])
+        return [pod]
+
+    def _submit_gang(self):
+        name, size = f"gang-{next(self._serials)}", self._draw.randint(2, 4)
+        topology = self._draw.choice([{"mode": "hard", "highestTierAllowed": 1}, {"mode": "soft"}])
+        labels, priority = {POD_GROUP: name, QUOTA_NAME: self._draw.choice(list(QUOTAS))}, self._draw.choice([0, 50])
+        job = [self._revised(manifests.pod_group(name, size, networkTopology=topology))]
+        job += [self._new_pod(name, 2, labels=labels, priority=priority) for _ in range(size)]
+        self._jobs.append(job)
+        return list(job)
+
+    def _report(self):
+        used_milli = self._draw.randint(0, NODE_CPU * 720)  # now and then above the threshold
+        return [
+            self._revised(manifests.node_metric(self._draw.choice(NODES), time.time_ns() // 1000, f"{used_milli}m"))
+        ]
+
+    def _garble(self):
+        return [manifests.pod(f"garbled-{next(self._serials)}", "plenty")]
+
+    def _new_pod(self, stem, cpu, **fields):
+        name = f"{stem}-{next(self._serials)}"
+        self.pods[name] = self._revised(manifests.pod(name, str(cpu), metadata={"uid": f"uid-{name}"}, **fields))
+        return self.pods[name]
+
+    def _delete(self, manifest):
+        if manifest["kind"] == "Pod" and self.pods.pop(manifest["metadata"]["name"], None) is None:
+            return []
+        return [manifests.deleted(self._revised(manifest))]
+
+    def _revised(self, manifest):
+        return manifest | {"metadata": manifest["metadata"] | {"resourceVersion": str(next(self._serials))}}
+
+
+def _volume():
+    terms = [{"matchExpressions": [{"key": ZONE, "operator": "In", "values": ["rack-0"]}]}]
+    volume = {"metadata": {"name": "disk"}, "spec": {"nodeAffinity": {"required": {"nodeSelectorTerms": terms}}}}
+    bound = {"name": "data", "namespace": "default", "annotations": {"pv.kubernetes.io/bind-completed": "yes"}}
+    claim = {"metadata": bound, "spec": {"volumeName": "disk"}, "status": {"phase": "Bound"}}
+    return [
+        {"apiVersion": "v1", "kind": "PersistentVolume", **volume},
+        {"apiVersion": "v1", "kind": "PersistentVolumeClaim", **claim},
+    ]
