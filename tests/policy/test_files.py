@@ -1,3 +1,4 @@
+import json
 import re
 from pathlib import Path
 
@@ -56,3 +57,14 @@ def test_a_missing_file_is_a_fault(tmp_path):
 def test_the_manuals_example_is_valid(tmp_path):
     manual = (Path(__file__).parents[2] / "docs/configuration.md").read_text(encoding="utf-8")
     assert load(tmp_path, re.search(r"```yaml\n(.*?)```", manual, re.DOTALL)[1]).warnings == []
+
+
+@pytest.mark.parametrize("in_config_map", [False, True])
+def test_a_key_given_twice_is_a_fault(tmp_path, in_config_map):
+    text = "apiVersion: kubescheduler.config.k8s.io/v1\nkind: KubeSchedulerConfiguration\nprofiles: []\nprofiles: []\n"
+    in_json = '{"kind": "KubeSchedulerConfiguration", "profiles": [], "profiles": []}'
+    for content, line in ((text, 4), (in_json, 1)):
+        path = tmp_path / "config"
+        path.write_text(json.dumps({"kind": "ConfigMap", "data": {"c": content}}) if in_config_map else content)
+        with pytest.raises(ConfigError, match=f':{line}: the key "profiles" is given twice'):
+            load_config(path)

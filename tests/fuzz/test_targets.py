@@ -1,0 +1,22 @@
+"""Keeps the fuzz targets in working order, with no atheris."""
+
+import pytest
+
+from tests.fuzz.extremes import run, uniform_variations
+from tests.fuzz.targets import TARGETS
+from tests.fuzz.world import HISTORY, POLICY
+
+EXTREME_HISTORIES = dict(uniform_variations([POLICY, *HISTORY]))
+
+
+@pytest.mark.parametrize("target", TARGETS, ids=lambda target: target.__name__)
+def test_each_target_passes_on_its_seeds(target):
+    for seed in TARGETS[target]:
+        target(seed)
+
+
+@pytest.mark.parametrize("history", EXTREME_HISTORIES.values(), ids=EXTREME_HISTORIES)
+def test_extreme_times_and_amounts_are_scheduled(history):
+    records = run(history)
+    assert "DeadLetter" not in [record["kind"] for record in records]
+    assert "Scheduled" in [record.get("status") for record in records]
