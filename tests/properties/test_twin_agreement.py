@@ -83,7 +83,8 @@ def test_the_load_cache_holds_the_node_and_first_time_of_each_pod_that_counts(se
 
 def test_the_histories_reach_every_outcome():
     """Agreement on histories in which every pod fits anywhere would show nothing."""
-    reached = Counter(outcome for seed in range(80) for cycle in play(seed) for outcome in outcomes(cycle))
+    seeds = [*range(80), *range(81, 148, 3)]  # every third has most features, and so the rarer rejections
+    reached = Counter(outcome for seed in seeds for cycle in play(seed) for outcome in outcomes(cycle))
     wanted = [
         *(f"{twin.NAME} rejects" for twin in TWINS if hasattr(twin, "reject")),
         *(f"{twin.NAME} tells nodes apart" for twin in TWINS if hasattr(twin, "score")),
