@@ -1,0 +1,116 @@
+{{/* One component's Deployment. Takes root, component, replicas, strategy and args. */}}
+{{- define "moorline.deployment" -}}
+{{- $values := .root.Values -}}
+{{- $own := get $values .component -}}
+{{- $name := include "moorline.name" .root -}}
+{{- $isWorker := eq .component "worker" -}}
+{{- $kafkaFiles := include "moorline.kafkaFiles" $values.kafka | trim -}}
+{{- $repository := required "set image.repository to an image built from deploy/Dockerfile" $values.image.repository -}}
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  {{- include "moorline.metadata" . | nindent 2 }}
+spec:
+  replicas: {{ .replicas }}
+  strategy: {type: {{ .strategy }}}
+  selector:
+    matchLabels:
+      {{- include "moorline.selector" .root | nindent 6 }}
+      app.kubernetes.io/component: {{ .component }}
+  template:
+    metadata:
+      labels:
+        {{- include "moorline.labels" .root | nindent 8 }}
+        app.kubernetes.io/component: {{ .component }}
+      {{- /* A worker reads its policy once, so a new one must restart it. */}}
+      {{- $checksum := ternary (dict "checksum/policy" (toJson $values.policy | sha256sum)) dict $isWorker }}
+      {{- with merge $checksum $values.podAnnotations }}
+      annotations: {{ toJson . }}
+      {{- end }}
+    spec:
+      # Moorline cannot place the pods that it needs in order to place pods.
+      schedulerName: default-scheduler
+      # Otherwise a Service's name could set a MOORLINE_* variable.
+      enableServiceLinks: false
+      {{- if $isWorker }}
+      automountServiceAccountToken: false
+      {{- else }}
+      serviceAccountName: {{ $name }}-{{ .component }}
+      {{- end }}
+      priorityClassName: {{ $values.priorityClassName | quote }}
+      nodeSelector: {{ toJson $values.nodeSelector }}
+      tolerations: {{ toJson $values.tolerations }}
+      {{- with $values.image.pullSecrets }}
+      imagePullSecrets:
+        {{- range . }}
+        - name: {{ quote . }}
+        {{- end }}
+      {{- end }}
+      topologySpreadConstraints:
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              {{- include "moorline.selector" .root | nindent 14 }}
+              app.kubernetes.io/component: {{ .component }}
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        fsGroup: 65532
+        seccompProfile: {type: RuntimeDefault}
+      containers:
+        - name: {{ .component }}
+          image: {{ printf "%s:%s" $repository (default .root.Chart.AppVersion $values.image.tag | toString) | quote }}
+          imagePullPolicy: {{ $values.image.pullPolicy }}
+          args:
+            {{- range concat (list .component "--http=0.0.0.0:10251") .args $own.extraArgs }}
+            - {{ quote . }}
+            {{- end }}
+          env:
+            {{- include "moorline.kafkaEnv" $values.kafka | nindent 12 }}
+          ports:
+            - {name: http, containerPort: 10251}
+          startupProbe:
+            httpGet: {path: /healthz, port: http}
+            periodSeconds: 2
+            timeoutSeconds: 2
+            failureThreshold: 150
+          # Patient, because a restart in the middle of a large cluster's list or cycle would only repeat it.
+          livenessProbe:
+            httpGet: {path: /healthz, port: http}
+            periodSeconds: 20
+            timeoutSeconds: 10
+            failureThreshold: 6
+          readinessProbe:
+            httpGet: {path: /readyz, port: http}
+            periodSeconds: 5
+            timeoutSeconds: 5
+          resources: {{ toJson $own.resources }}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          terminationMessagePolicy: FallbackToLogsOnError
+          volumeMounts:
+            - {name: tmp, mountPath: /tmp}
+            {{- if $isWorker }}
+            - {name: policy, mountPath: /etc/moorline/policy, readOnly: true}
+            {{- end }}
+            {{- if $kafkaFiles }}
+            - {name: kafka, mountPath: /etc/moorline/kafka, readOnly: true}
+            {{- end }}
+      volumes:
+        - {name: tmp, emptyDir: {}}
+        {{- if $isWorker }}
+        - {name: policy, configMap: {name: {{ $name }}-policy}}
+        {{- end }}
+        {{- if $kafkaFiles }}
+        - name: kafka
+          projected:
+            defaultMode: 288  # 0440
+            sources:
+              {{- $kafkaFiles | nindent 14 }}
+        {{- end }}
+{{- end }}

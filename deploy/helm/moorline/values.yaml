@@ -1,0 +1,77 @@
+image:
+  repository: ""  # required. Build it from deploy/Dockerfile, and push it to your own registry
+  tag: ""  # default: the chart's appVersion
+  pullPolicy: IfNotPresent
+  pullSecrets: []  # names of Secrets
+
+# This cluster's name in records and metrics. Clusters that share a Kafka prefix need different names.
+cluster: default
+
+# Judge what another scheduler does, and change nothing: no binder, and no right to write.
+shadow: false
+
+kafka:
+  brokers: ""  # required. HOST:PORT, or several with commas between
+  prefix: moorline.
+  tls:
+    enabled: false  # either Secret below implies it
+    caSecret: ""  # a Secret with the authorities to trust. Default: the system's
+    caKey: ca.crt
+    clientSecret: ""  # a Secret with this client's certificate and key
+    certKey: tls.crt
+    keyKey: tls.key
+  sasl:
+    mechanism: ""  # SCRAM-SHA-256, SCRAM-SHA-512 or PLAIN
+    secret: ""  # a Secret with the login
+    usernameKey: username
+    passwordKey: password
+    username: ""  # for a Secret that holds only the password
+
+# A KubeSchedulerConfiguration. The binder acts for the profiles named here.
+policy:
+  apiVersion: kubescheduler.config.k8s.io/v1
+  kind: KubeSchedulerConfiguration
+  profiles:
+    - schedulerName: moorline
+
+worker:
+  replicas: 2  # one schedules this cluster, and the other stands by. 0 if the workers run elsewhere
+  partitions: 4  # can never change
+  extraArgs: []
+  resources:
+    requests: {cpu: "1", memory: 1Gi}
+
+bridge:
+  extraArgs: []
+  resources:
+    requests: {cpu: 250m, memory: 512Mi}
+
+binder:
+  replicas: 1
+  maxEvictionsPerMinute: 120
+  extraArgs: []
+  resources:
+    requests: {cpu: 250m, memory: 256Mi}
+
+# For all of Moorline's own pods.
+priorityClassName: system-cluster-critical  # so that the pods that Moorline places cannot preempt it
+nodeSelector: {}
+tolerations: []
+podAnnotations: {}
+
+# Minimal definitions of the custom resources that Moorline reads. Uninstalling the chart leaves them.
+crds:
+  install: false
+  skip: []  # those that the cluster has from elsewhere, such as podgroups.scheduling.volcano.sh
+
+# The first two need the Prometheus Operator.
+serviceMonitor:
+  enabled: false
+  interval: 30s
+  labels: {}
+prometheusRule:
+  enabled: false
+  labels: {}
+dashboard:
+  enabled: false
+  labels: {grafana_dashboard: "1"}  # what Grafana's sidecar looks for
