@@ -41,7 +41,6 @@ MOST_GANG_LINKS = 256
 
 # Over many objects.
 MOST_CLUSTERS = 1024  # in one replay, or on one partition of the journal
-MOST_CLUSTER_RESOURCE_NAMES = 1024  # in use at once in one cluster
 MOST_QUOTA_LEVELS = 64
 MOST_TIERS = 64
 

@@ -18,6 +18,11 @@ _CONSTANTS: dict[str, bool | None] = {
     **dict.fromkeys(("true", "True", "TRUE"), True),
     **dict.fromkeys(("false", "False", "FALSE"), False),
 }
+_HINTS = {
+    r"^ *\t": "indent with spaces, not tabs",
+    "\xa0": "replace the no-break space on this line or the one before",
+    "^```": "remove the Markdown fence",
+}
 _OPENINGS: Any = (yaml.SequenceStartEvent, yaml.MappingStartEvent)
 _BYTES_AROUND_A_VALUE = 4  # in JSON: about two quotes or brackets, and a comma
 
@@ -41,9 +46,16 @@ def yaml_to_json(text: str) -> Iterator[tuple[int, bytes, list[tuple[int, str]]]
                     yield root.start_mark.line, msgspec.json.encode(value), document.repeated_keys
                 alias_room_bytes = document.alias_room_bytes
     except yaml.MarkedYAMLError as error:
-        raise YamlFault(error.problem_mark.line if error.problem_mark else 0, str(error.problem)) from None
+        lines_before = error.problem_mark.line if error.problem_mark else 0
+        raise YamlFault(lines_before, f"{error.problem}{_hint(text, lines_before)}") from None
     except yaml.reader.ReaderError as error:
         raise YamlFault(text.count("\n", 0, error.position), str(error.reason)) from None
+
+
+def _hint(text: str, lines_before: int) -> str:
+    """Names what pasting leaves behind and an editor does not show. The parser may stumble a line late."""
+    near = "\n".join(text.split("\n", lines_before + 1)[max(0, lines_before - 1) : lines_before + 1])
+    return next((f" ({hint})" for pattern, hint in _HINTS.items() if re.search(pattern, near, re.MULTILINE)), "")
 
 
 class _Document:

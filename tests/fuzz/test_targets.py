@@ -16,7 +16,7 @@ def test_each_target_passes_on_its_seeds(target):
 
 
 @pytest.mark.parametrize("history", EXTREME_HISTORIES.values(), ids=EXTREME_HISTORIES)
-def test_extreme_times_and_amounts_are_scheduled(history):
+def test_extreme_times_and_amounts_are_decided(history):
     records = run(history)
     assert "DeadLetter" not in [record["kind"] for record in records]
-    assert "Scheduled" in [record.get("status") for record in records]
+    assert {"picky", "w-0", "w-1", "urgent"} <= {record["pod"]["name"] for record in records if "status" in record}
