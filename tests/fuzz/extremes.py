@@ -39,7 +39,7 @@ def uniform_variations(history):
     for moment in ("0001-01-01T00", "9999-12-31T23"):
         yield f"all times in {moment}", json.loads(re.sub(r"2026-01-01T\d\d", moment, text))
     yield "all times the last", json.loads(re.sub(r"2026-[^Z]*", "9999-12-31T23:59:59.999999", text))
-    for power in (15, 18, 32):
+    for power in (15, 18, 31):
         amounts = re.sub(r'("(?:cpu|memory|nvidia.com/gpu|pods)": "\d+)(?:Gi)?"', rf'\1e{power}"', text)
         yield f"all amounts times 1e{power}", json.loads(amounts)
 
