@@ -28,7 +28,7 @@ def announce_placement(cluster: Cluster, pod: PodState, placement: Placement, ga
     cluster.changes.arrived.append(pod.pod)
     waited_us = 0
     if pod.progress:
-        cluster.holds.drop(pod, frees_room=pod.hold is not None and pod.hold.node != placement.node.name)
+        cluster.holds.fulfil(pod, placement.node)
         progress = cluster.edit_progress(pod)
         if progress.waiting_since_us is not None:
             waited_us = cluster.now_us - progress.waiting_since_us

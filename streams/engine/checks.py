@@ -39,6 +39,10 @@ class Filter:
         """Each message for these nodes, with the number of nodes that it holds for."""
         return [(self.message, int(np.count_nonzero(rejected)))]
 
+    def advice(self, rejected: Mask) -> str:
+        """A sentence for the Decision, where the messages alone would mislead."""
+        return ""
+
     def resolvable_among(self, rejected: Mask) -> Values:
         return rejected if self.resolvable else False
 

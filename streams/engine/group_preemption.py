@@ -46,9 +46,10 @@ class GroupPreemption:
     def for_missed_members(self, result: Result) -> None:
         """After a turn that met the need, each may preempt as a lone pod."""
         for pod in self._group.pending:
-            if pod.hold and (pod.hold.group or pod in result.placed):
-                node = result.placed[pod].node.name if pod in result.placed else None
-                self._holds.drop(pod, frees_room=pod.hold.node != node)
+            if pod in result.placed:
+                self._holds.fulfil(pod, result.placed[pod].node)
+            elif pod.hold and pod.hold.group:
+                self._holds.drop(pod)
         fellows = frozenset((*self._group.placed, *result.placed))
         in_vain = set()
         for pod, failure in result.missed.items():

@@ -71,6 +71,11 @@ class Holds:
                 self._cluster.changes.freed.add(self._cluster.nodes.by_name[pod.hold.node])
             self._cluster.edit_progress(pod).hold = None
 
+    def fulfil(self, pod: PodState, node: NodeState) -> None:
+        """The pod is placed. An exclusive hold kept out even those who may now make it a victim."""
+        if pod.hold:
+            self.drop(pod, frees_room=pod.hold.exclusive or pod.hold.node != node.name)
+
     def give_up(self, pod: PodState) -> None:
         """Ends the hold, and those that its group took with it. The pods start afresh."""
         if pod.hold:

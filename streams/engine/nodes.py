@@ -7,7 +7,7 @@ so no result may depend on them; `tie_break` carries the order of names instead.
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar
 from weakref import WeakSet
 
 import numpy as np
@@ -50,6 +50,14 @@ class NodeState:
     def free(self, resource: str) -> int:
         taken = len(self.pods) if resource == "pods" else self.requested.get(resource, 0)
         return self.allocatable(resource) - taken
+
+
+class Usage(NamedTuple):
+    """One resource's columns. Filters compare the integers; scores compute with the floats, which is quicker."""
+
+    free: Integers
+    spare: Floats  # the same
+    requested: Floats
 
 
 class Resizable(Protocol):
@@ -105,8 +113,7 @@ class NodeTable:
         self.repopulated: set[int] = set()  # the slots whose pods changed since the victim table last looked
         self.resizables: WeakSet[Resizable] = WeakSet()
         self._spare_slots: list[int] = []
-        self._free: dict[str, Integers] = {}
-        self._requested: dict[str, Floats] = {}
+        self._usage: dict[str, Usage] = {}
         self._allocatable: dict[str, Integers] = {}
         self._categories: dict[Hashable, Categories] = {}
         self._memos: dict[Hashable, Any] = {}
@@ -142,8 +149,8 @@ class NodeTable:
         slot = state.slot
         for resource, column in self._allocatable.items():
             column[slot] = clamp_room(state.allocatable(resource))
-        for resource, column in self._free.items():
-            column[slot] = clamp_room(state.free(resource))
+        for resource, usage in self._usage.items():
+            usage.free[slot], usage.spare[slot] = clamp_room(state.free(resource)), state.free(resource)
         for key, categories in list(self._categories.items()):
             categories.update(slot, node)
             if len(categories.values) > 2 * self.capacity:  # mostly the values of nodes that are gone
@@ -154,8 +161,8 @@ class NodeTable:
 
     def trim(self) -> None:
         """Between turns: drops the resource columns if pods have named very many resources."""
-        if len(self._free) + len(self._requested) + len(self._allocatable) > _MOST_RESOURCE_COLUMNS:
-            for columns in (self._free, self._requested, self._allocatable):
+        if len(self._usage) + len(self._allocatable) > _MOST_RESOURCE_COLUMNS:
+            for columns in (self._usage, self._allocatable):
                 columns.clear()
             self.invalidate()
 
@@ -171,14 +178,15 @@ class NodeTable:
             requested[resource] = requested.get(resource, 0) + sign * amount
         if state.node is None:
             return
-        allocatable, free_columns, requested_columns = state.node.allocatable, self._free, self._requested
+        allocatable = state.node.allocatable
         for resource in requests:
-            if resource in free_columns:
-                free_columns[resource][slot] = clamp_room(allocatable.get(resource, 0) - requested[resource])
-            if resource in requested_columns:
-                requested_columns[resource][slot] = requested[resource]
-        if "pods" in free_columns:
-            free_columns["pods"][slot] = clamp_room(allocatable.get("pods", 0) - len(state.pods))
+            if columns := self._usage.get(resource):
+                amount = requested[resource]
+                free = allocatable.get(resource, 0) - amount
+                columns.free[slot], columns.spare[slot], columns.requested[slot] = clamp_room(free), free, amount
+        if columns := self._usage.get("pods"):
+            free = allocatable.get("pods", 0) - len(state.pods)
+            columns.free[slot], columns.spare[slot] = clamp_room(free), free
         self.touch(slot)
         self.repopulated.add(slot)
 
@@ -202,15 +210,17 @@ class NodeTable:
         """A new column, with 0 in the empty slots. It loops over the nodes, so keep the result."""
         return np.array([read(state) if state else 0 for state in self.by_slot], dtype)
 
-    def free(self, resource: str) -> Integers:
-        if resource not in self._free:
-            self._free[resource] = self.column(lambda state: clamp_room(state.free(resource)), np.int64)
-        return self._free[resource]
+    def usage(self, resource: str) -> Usage:
+        if resource not in self._usage:
+            self._usage[resource] = Usage(
+                self.column(lambda state: clamp_room(state.free(resource)), np.int64),
+                self.column(lambda state: state.free(resource), np.float64),
+                self.column(lambda state: state.requested.get(resource, 0), np.float64),
+            )
+        return self._usage[resource]
 
-    def requested(self, resource: str) -> Floats:
-        if resource not in self._requested:
-            self._requested[resource] = self.column(lambda state: state.requested.get(resource, 0), np.float64)
-        return self._requested[resource]
+    def free(self, resource: str) -> Integers:
+        return (self._usage.get(resource) or self.usage(resource)).free
 
     def allocatable(self, resource: str) -> Integers:
         if resource not in self._allocatable:
@@ -280,7 +290,7 @@ class NodeTable:
         self._spare_slots = list(reversed(range(self.capacity, self.capacity + _SLOTS_ADDED_AT_ONCE)))
         self.by_slot += [None] * _SLOTS_ADDED_AT_ONCE
         self.capacity += _SLOTS_ADDED_AT_ONCE
-        for columns in (self._free, self._requested, self._allocatable, self._categories):
+        for columns in (self._usage, self._allocatable, self._categories):
             columns.clear()
         for resizable in self.resizables:
             resizable.resize()

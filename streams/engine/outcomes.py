@@ -78,17 +78,20 @@ def rejected_everywhere(filters: Sequence[Filter], nodes: NodeTable) -> Failure:
         return Failure("UnschedulableAndUnresolvable", "no nodes available to schedule pods")
     remaining = nodes.present.copy()
     resolvable = np.zeros(nodes.capacity, np.bool_)
+    advice: list[str] = []
     counts: Counter[tuple[str, str]] = Counter()
     for check in filters:
         rejected = remaining & check.rejects(ALL)
         if rejected.any():
             for message, count in check.messages(rejected):
                 counts[check.plugin, message] += count
+            advice.append(check.advice(rejected))
             resolvable |= check.resolvable_among(rejected)
             remaining ^= rejected
     reasons = tuple(Reason(plugin, count, message) for (plugin, message), count in counts.items() if count)
     status = waiting_status(resolvable=bool(resolvable.any()))
-    return Failure(status, f"0/{nodes.count} nodes are available: {_summary(reasons)}.", reasons, resolvable)
+    sentences = (f"0/{nodes.count} nodes are available: {_summary(reasons)}.", *filter(None, advice))
+    return Failure(status, " ".join(sentences), reasons, resolvable)
 
 
 def _summary(reasons: Iterable[Reason]) -> str:

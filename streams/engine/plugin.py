@@ -34,6 +34,7 @@ WakeTest = Callable[[PodState], bool]
 class Plugin:
     name: ClassVar[str]
     watches: ClassVar[tuple[str, ...]] = ()  # the kinds that `on_object` hears of
+    reads_amounts: ClassVar[bool] = False  # its local filters or its scorer also read what `views._amounts` lists
     # A preemption supposes that victims are gone and holders are there. False keeps such moves from the plugin.
     hears_suppositions: ClassVar[bool] = True
 
@@ -103,7 +104,7 @@ class Plugin:
         return None
 
     def local_filters(self, pod: PodState) -> Sequence[Filter]:
-        """Filters that read no more of the pod than `views._footprint` lists, and judge a node by that node alone.
+        """Filters that read no more of the pod than `views._demands` lists, and judge a node by that node alone.
 
         The engine keeps them, and their answers, until a Node object changes. It asks again about a node when
         a pod comes or goes there; for any other change, the plugin calls `nodes.touch`.

@@ -6,7 +6,7 @@ from collections.abc import Hashable
 import numpy as np
 
 from streams.engine.cache import make_room
-from streams.engine.checks import Filter, RelativeScorer, Scorer
+from streams.engine.checks import Filter, FixedFilter, FixedScorer, RelativeScorer, Scorer
 from streams.engine.cluster import Cluster
 from streams.engine.columns import ALL, At, Floats, Values
 from streams.engine.nodes import NodeTable
@@ -17,9 +17,14 @@ from streams.model.pod import Shape
 
 INFEASIBLE = -np.inf
 
-_MOST_VIEWS = 8192
+_MOST_VIEWS = 2048
+_MOST_GROUNDS = 512
 _MOST_VIEWS_WITH_TOTALS = 256
 _MOST_SLOTS_ONE_BY_ONE = 3
+
+
+def _by_reading_amounts(plugins: list[Plugin]) -> dict[bool, list[Plugin]]:
+    return {reads: [plugin for plugin in plugins if plugin.reads_amounts == reads] for reads in (False, True)}
 
 
 class Lineup:
@@ -29,33 +34,84 @@ class Lineup:
         filtering = [plugin for plugin in plugins if plugin.name in profile.filters]
         scoring = [plugin for plugin in plugins if plugin.name in profile.weights]
         self.admit = overriding(plugins, "admit")
-        self.local_filters = overriding(filtering, "local_filters")
+        self.local_filters = _by_reading_amounts(overriding(filtering, "local_filters"))
         self.wide_filters = overriding(filtering, "wide_filters")
-        self.scorers = overriding(scoring, "scorer")
+        self.scorers = _by_reading_amounts(overriding(scoring, "scorer"))
         self.wide_scorers = overriding(scoring, "wide_scorer")
 
 
-class View:
-    __slots__ = ("_nodes", "_seen_touches", "_totals", "filters", "lineup", "relative_scorers", "scorers", "was_used")
+class _Checks:
+    """What some of a profile's plugins have to say of one pod."""
 
-    def __init__(self, nodes: NodeTable, lineup: Lineup, pod: PodState) -> None:
-        self._nodes = nodes
-        self._totals: Floats | None = None
-        self._seen_touches = 0
-        self.lineup = lineup
-        self.was_used = False
+    __slots__ = ("filters", "relative_scorers", "scorers")
+
+    def __init__(self, lineup: Lineup, pod: PodState, *, reading_amounts: bool) -> None:
         self.filters: list[Filter] = []
-        for plugin in lineup.local_filters:
+        for plugin in lineup.local_filters[reading_amounts]:
             self.filters += plugin.local_filters(pod)
         self.scorers: list[tuple[str, int, Scorer]] = []
         self.relative_scorers: list[tuple[str, int, RelativeScorer]] = []
         weights = pod.rules.weights
-        for plugin in lineup.scorers:
+        for plugin in lineup.scorers[reading_amounts]:
             scorer = plugin.scorer(pod)
             if isinstance(scorer, Scorer):
                 self.scorers.append((plugin.name, weights[plugin.name], scorer))
             elif scorer is not None:
                 self.relative_scorers.append((plugin.name, weights[plugin.name], scorer))
+
+
+class _Ground(_Checks):
+    """The checks that do not read amounts, which pods of all sizes share. The fixed ones are summed in advance."""
+
+    __slots__ = ("live_filters", "live_scorers", "totals")
+
+    def __init__(self, nodes: NodeTable, lineup: Lineup, pod: PodState) -> None:
+        super().__init__(lineup, pod, reading_amounts=False)
+        self.live_filters = [check for check in self.filters if not isinstance(check, FixedFilter)]
+        self.live_scorers = [entry for entry in self.scorers if not isinstance(entry[2], FixedScorer)]
+        self.totals: Floats = nodes.tie_break.copy()
+        for _, weight, scorer in self.scorers:
+            if isinstance(scorer, FixedScorer):
+                self.totals += weight * scorer.score(ALL)
+        for check in self.filters:
+            if isinstance(check, FixedFilter):
+                np.copyto(self.totals, INFEASIBLE, where=check.rejected)
+
+
+class View:
+    __slots__ = (
+        "_ground",
+        "_live_filters",
+        "_live_scorers",
+        "_nodes",
+        "_own",
+        "_seen_touches",
+        "_totals",
+        "lineup",
+        "relative_scorers",
+        "was_used",
+    )
+
+    def __init__(self, nodes: NodeTable, lineup: Lineup, ground: _Ground, pod: PodState) -> None:
+        self._nodes = nodes
+        self._ground = ground
+        self._own = own = _Checks(lineup, pod, reading_amounts=True)
+        self._live_filters = ground.live_filters + own.filters
+        self._live_scorers = ground.live_scorers + own.scorers
+        self._totals: Floats | None = None
+        self._seen_touches = 0
+        self.lineup = lineup
+        self.relative_scorers = ground.relative_scorers + own.relative_scorers
+        self.was_used = False
+
+    @property
+    def filters(self) -> list[Filter]:
+        """Each plugin's are in its own order."""
+        return self._ground.filters + self._own.filters
+
+    @property
+    def scorers(self) -> list[tuple[str, int, Scorer]]:
+        return self._ground.scorers + self._own.scorers
 
     @property
     def has_totals(self) -> bool:
@@ -80,32 +136,28 @@ class View:
         return totals
 
     def _compute(self, at: At) -> Floats:
-        totals: Floats = self._nodes.tie_break[at].copy()
-        rejected: Values = False
-        for check in self.filters:
+        rejected: Values = None
+        for check in self._live_filters:
             verdicts = check.rejects(at)
             if verdicts is not False:
-                rejected = verdicts if rejected is False else rejected | verdicts
-        if rejected is not False:
-            np.copyto(totals, INFEASIBLE, where=rejected)
-            if rejected.all():
+                rejected = verdicts if rejected is None else rejected | verdicts
+        totals: Floats = self._ground.totals[at].copy()
+        if rejected is not None:
+            np.putmask(totals, rejected, INFEASIBLE)
+            if np.count_nonzero(rejected) == len(totals):
                 return totals
-        constant = 0.0
-        for _, weight, scorer in self.scorers:
+        for _, weight, scorer in self._live_scorers:
             scores = scorer.score(at)
-            if isinstance(scores, float):
-                constant += weight * scores
-            else:
+            if type(scores) is not float or scores:
                 totals += scores if weight == 1 else weight * scores
-        totals += constant
         return totals
 
     def _compute_one(self, slot: int) -> float:
-        for check in self.filters:
+        for check in self._live_filters:
             if check.rejects(slot):
                 return INFEASIBLE
-        total: float = self._nodes.tie_break[slot]
-        for _, weight, scorer in self.scorers:
+        total: float = self._ground.totals[slot]
+        for _, weight, scorer in self._live_scorers:
             total += weight * scorer.score(slot)
         return total
 
@@ -115,7 +167,8 @@ class Views:
         self._nodes = cluster.nodes
         self._lineups = {profile: Lineup(cluster.plugins, profile) for profile in cluster.policy.profiles}
         self._views: dict[tuple[Shape, int], View] = {}
-        self._by_footprint: dict[Hashable, View] = {}
+        self._shared: dict[Hashable, View] = {}
+        self._grounds: dict[Hashable, _Ground] = {}
         self._used_once: View | None = None
         self._with_totals: deque[View] = deque()
         self._nodes_version = -1
@@ -127,7 +180,8 @@ class Views:
         if self._nodes_version != self._nodes.version:
             self._nodes_version = self._nodes.version
             self._views.clear()
-            self._by_footprint.clear()
+            self._shared.clear()
+            self._grounds.clear()
             self._with_totals.clear()
         key = (pod.pod.shape, pod.priority)
         view = self._views.get(key)
@@ -137,11 +191,17 @@ class Views:
         return view
 
     def _shared_view(self, pod: PodState) -> View:
-        footprint = _footprint(pod)
-        view = self._by_footprint.get(footprint)
+        """Pods of different owners, quotas or namespaces can have the same."""
+        demands = _demands(pod)
+        ground = self._grounds.get(demands)
+        if ground is None:
+            make_room(self._grounds, _MOST_GROUNDS)
+            ground = self._grounds[demands] = _Ground(self._nodes, self.lineup(pod), pod)
+        key = (ground, *_amounts(pod))
+        view = self._shared.get(key)
         if view is None:
-            make_room(self._by_footprint, _MOST_VIEWS)
-            view = self._by_footprint[footprint] = View(self._nodes, self.lineup(pod), pod)
+            make_room(self._shared, _MOST_VIEWS)
+            view = self._shared[key] = View(self._nodes, self.lineup(pod), ground, pod)
         return view
 
     def totals(self, view: View) -> Floats:
@@ -163,25 +223,22 @@ class Views:
         self._with_totals.append(view)
 
 
-def _footprint(pod: PodState) -> Hashable:
-    """All that a local filter or a scorer may read. Pods of different owners, quotas or namespaces can share it."""
+def _demands(pod: PodState) -> Hashable:
+    """All that a local filter or a scorer may read of a pod."""
+    shape = pod.pod.shape
+    return pod.profile, shape.node_selector, shape.node_affinity, shape.tolerations, shape.host_ports, shape.images
+
+
+def _amounts(pod: PodState) -> tuple[Hashable, ...]:
+    """What it may read besides, if its plugin `reads_amounts`."""
     shape = pod.pod.shape
     return (
-        pod.profile,
         pod.priority,
-        *shape.requests.items(),
-        None,
-        *shape.scored_requests.items(),
-        None,
-        *shape.spec_requests.items(),
-        None,
-        *shape.spec_limits.items(),
         shape.best_effort,
         shape.daemon_set,
         shape.load_hints,
-        shape.node_selector,
-        shape.node_affinity,
-        shape.tolerations,
-        shape.host_ports,
-        shape.images,
+        tuple(shape.requests.items()),
+        shape.scored_requests == shape.requests or tuple(shape.scored_requests.items()),
+        shape.spec_requests == shape.requests or tuple(shape.spec_requests.items()),
+        tuple(shape.spec_limits.items()),
     )

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.scenario import Scenario, node, pod, policy, profile, report, statuses
+from tests.scenario import Scenario, decisions, node, pod, policy, profile, report, statuses
 
 
 @pytest.mark.parametrize(("tracked", "status"), [([], "Unschedulable"), (["ephemeral-storage"], "Scheduled")])
@@ -13,3 +13,30 @@ def test_a_nodes_prod_threshold_displaces_the_usual_ones_only_if_its_resource_is
     tracking = policy(profile(LoadAwareScheduling={"supportedResources": tracked}))
 
     assert statuses(Scenario().at(0, tracking, hot, report("hot", 0, cpu="9"), pod("web"))) == {"web": status}
+
+
+@pytest.mark.parametrize(
+    ("args", "setting"),
+    [
+        ({}, "usageThresholds"),
+        ({"prodUsageThresholds": {"cpu": 60}}, "prodUsageThresholds"),
+        ({"aggregated": {"usageThresholds": {"cpu": 60}, "usageAggregationType": "p95"}}, "aggregated.usageThresholds"),
+    ],
+)
+def test_a_pod_too_large_for_even_an_idle_node_is_told_which_setting_refuses_it(args, setting):
+    records = Scenario().at(
+        0, policy(profile(LoadAwareScheduling=args)), node("n1"), report("n1", 0), pod("a", cpu="8")
+    )
+
+    assert decisions(records)["a"]["message"].endswith(
+        ". The pod's own cpu estimate, 6800m, is over the threshold even on an idle node: "
+        f"raise cpu in {setting}, or lower it in estimatedScalingFactors."
+    )
+
+
+def test_its_size_is_not_blamed_while_a_larger_node_is_merely_busy():
+    nodes = [node("n1"), report("n1", 0), node("large", cpu="20"), report("large", 0, cpu="10")]
+
+    records = Scenario().at(0, *nodes, pod("a", cpu="8"))
+
+    assert decisions(records)["a"]["message"] == "0/2 nodes are available: 2 node(s) cpu usage exceed threshold."

@@ -30,6 +30,7 @@ def is_news(pod, decision):
 def assert_agrees(decision, expected):
     where = f"{key_of(decision['pod'])} at {decision['time']}"
     actual = {"nodes": {}, "gang": None, **decision}
+    actual["message"] = decision["message"].partition(" The pod's own ")[0]  # advice, which has tests of its own
     for name, explanation in expected.get("nodes", {}).items():
         assert actual["nodes"].get(name) == explanation, f"{where} on {name}"
     for field in expected.keys() - {"reasons"}:

@@ -10,33 +10,41 @@ from streams.engine.columns import At, Values, at_most, floor
 from streams.engine.nodes import NodeTable
 from streams.engine.plugin import Plugin
 from streams.engine.pods import PodState
-from streams.engine.sizes import scored_resources, size_of
-from streams.model.objects import Amounts
+from streams.engine.sizes import is_known_to_fit, scored_resources, size_of
 
 
 class _Balance(Scorer):
     __slots__ = ("_columns", "_is_plain_pair")
 
-    def __init__(self, nodes: NodeTable, resources: list[str], requests: Amounts) -> None:
+    def __init__(self, nodes: NodeTable, resources: list[str], pod: PodState) -> None:
+        requests = pod.pod.shape.requests
         self._columns = [
-            (size_of(nodes, name), nodes.requested(name), float(requests.get(name, 0))) for name in resources
+            (
+                size_of(nodes, name),
+                nodes.usage(name).requested,
+                float(requests.get(name, 0)),
+                is_known_to_fit(pod, name),
+            )
+            for name in resources
         ]
         self._is_plain_pair = len(resources) == 2 and self._columns[0][0].everywhere and self._columns[1][0].everywhere
 
     def score(self, at: At) -> Values:
         fractions = []
-        for size, requested, request in self._columns:
+        for size, requested, request, fits in self._columns:
             fraction = requested[at] + request
             fraction /= size.divisor[at]
-            fractions.append(at_most(fraction, 1.0))
-        if self._is_plain_pair:
-            deviation = fractions[0]
-            deviation -= fractions[1]
-            deviation *= 0.5
-        else:
-            deviation = self._deviation(fractions, [size.offered[at] for size, _, _ in self._columns])
-        score = 1.0 - abs(deviation)
-        score *= 100.0
+            fractions.append(fraction if fits else at_most(fraction, 1.0))
+        if not self._is_plain_pair:
+            return floor(
+                (1.0 - self._deviation(fractions, [column[0].offered[at] for column in self._columns])) * 100.0
+            )
+        # (1 - |difference / 2|) * 100 in fewer steps. Moving a factor of 2 changes no rounding.
+        difference = fractions[0]
+        difference -= fractions[1]
+        score = abs(difference)
+        score -= 2.0
+        score *= -50.0
         return floor(score)
 
     @staticmethod
@@ -54,9 +62,10 @@ class _Balance(Scorer):
 
 class BalancedAllocation(Plugin):
     name = "NodeResourcesBalancedAllocation"
+    reads_amounts = True
 
     def scorer(self, pod: PodState) -> Scorer | None:
         configured, requests = self.args_for(pod).resources, pod.pod.shape.requests
         if requests.keys().isdisjoint(configured):
             return None
-        return _Balance(self.nodes, scored_resources(configured, requests), requests)
+        return _Balance(self.nodes, scored_resources(configured, requests), pod)

@@ -114,7 +114,7 @@ class ElasticQuotas(Plugin):
 
     def protects(self, pod: PodState) -> Callable[[Shape], bool] | None:
         """Priority alone never moves capacity between quotas."""
-        if self.name not in pod.rules.pre_filters:
+        if not any(self.name in profile.pre_filters for profile in self.cluster.policy.profiles):
             return None
         if self._books.account(pod.pod.shape).quota.built_in:
             return lambda shape: not shape.preemptible

@@ -6,6 +6,7 @@ import numpy as np
 
 from streams.engine.checks import Filter, Scorer
 from streams.engine.columns import At, Mask, Values, at_least, floor
+from streams.model.quantity import format_amount
 from streams.plugins.load_aware.estimate import Estimate
 from streams.plugins.load_aware.ledger import Ledger
 
@@ -51,6 +52,21 @@ class UnderThresholds(Filter):
             yield f"node(s) {resource} usage exceed threshold", int(np.count_nonzero(over)) - aggregated
             yield f"node(s) {resource} aggregated usage exceed threshold", aggregated
 
+    def advice(self, rejected: Mask) -> str:
+        columns = self._columns
+        too_large = [
+            rejected & (ceiling < amount) for ceiling, amount in zip(columns.ceilings, self._amounts, strict=True)
+        ]
+        if np.any(rejected & ~np.logical_or.reduce(too_large)):
+            return ""  # some node would take the pod once it is less busy
+        index = next(index for index, nodes in enumerate(too_large) if nodes.any())
+        resource = self._ledger.resources[index]
+        settings = " and ".join(sorted({columns.settings[slot] for slot in np.flatnonzero(too_large[index]).tolist()}))
+        return (
+            f"The pod's own {resource} estimate, {format_amount(resource, int(self._amounts[index]))}, is over the "
+            f"threshold even on an idle node: raise {resource} in {settings}, or lower it in estimatedScalingFactors."
+        )
+
     def most_copies(self) -> Values | None:
         pairs = zip(self._columns.headroom, self._amounts, strict=True)
         limits = [np.floor(headroom / amount) for headroom, amount in pairs if amount]
@@ -69,23 +85,23 @@ class LeastLoaded(Scorer):
         ledger = self._ledger
         if not ledger.cells:
             return 0.0
-        weights, dominant_weight = ledger.args.resource_weights, ledger.args.dominant_resource_weight
-        total: Values = 0.0
+        dominant_weight = ledger.args.dominant_resource_weight
+        total: Values = None
         least: Values = 100.0
-        weight_sum = dominant_weight
-        for index, resource in enumerate(ledger.resources):
-            weight = weights.get(resource, 0)
-            if not (weight or dominant_weight):
-                continue
+        for index, weight in ledger.scored:
             free = at_least(self._spare[index][at] - float(self._amounts[index]), 0.0)
             free *= 100.0
             free /= ledger.divisors[index][at]
             free = floor(free)
-            total += free if weight == 1 else weight * free
-            weight_sum += weight
             if dominant_weight:
                 least = np.minimum(least, free)
+            if weight != 1:
+                free *= weight
+            if total is None:
+                total = free
+            else:
+                total += free
         if dominant_weight:
             total += dominant_weight * least
-        total /= weight_sum
+        total /= ledger.weight_sum
         return floor(total)

@@ -27,6 +27,8 @@ class ClassColumns:
 
     def __init__(self, resource_count: int) -> None:
         self.headroom: list[Floats] = [np.zeros(0) for _ in range(resource_count)]  # what the filter would let in
+        self.ceilings: list[Floats] = [np.zeros(0) for _ in range(resource_count)]  # the same, on an idle node
+        self.settings: dict[int, str] = {}  # by slot: where the thresholds come from
         self.spare: list[Floats] = [np.zeros(0) for _ in range(resource_count)]  # the total less the scored load
         self.aggregated: Mask = np.zeros(0, np.bool_)  # the filter reads aggregated usage
         self.unchecked: Mask = np.zeros(0, np.bool_)  # there are thresholds, but the report has expired
@@ -34,6 +36,7 @@ class ClassColumns:
     def resize(self, capacity: int) -> None:
         # In place, because cells refer to the lists.
         self.headroom[:] = [extended(column, capacity, np.inf) for column in self.headroom]
+        self.ceilings = [extended(column, capacity, np.inf) for column in self.ceilings]
         self.spare[:] = [extended(column, capacity) for column in self.spare]
         self.aggregated = extended(self.aggregated, capacity)
         self.unchecked = extended(self.unchecked, capacity)
@@ -55,6 +58,12 @@ class Ledger:
         self._nodes = cluster.nodes
         self.args = args
         self.resources = args.tracked_resources
+        weights = [args.resource_weights.get(resource, 0) for resource in self.resources]
+        # The index and weight of each resource that bears on the score.
+        self.scored = [
+            (index, weight) for index, weight in enumerate(weights) if weight or args.dominant_resource_weight
+        ]
+        self.weight_sum = sum(weights) + args.dominant_resource_weight
         self.loads: dict[str, NodeLoad] = {}  # by node name
         self.cells: dict[str, list[_Cell]] = {}  # of the nodes whose report is fresh as well
         self.expiries = Timers()
@@ -132,10 +141,12 @@ class Ledger:
         for prod, columns in self.by_class.items():
             filtered, scored = load.filtered_reading(thresholds[prod]), load.scored_reading(prod=prod)
             columns.aggregated[slot] = thresholds[prod].aggregation is not None
+            columns.settings[slot] = thresholds[prod].setting
             for index, resource in enumerate(self.resources):
                 total = load.total(resource)
                 self.divisors[index][slot] = max(total, 1)
                 most = highest_passing_load(total, thresholds[prod].percent.get(resource, 0))
+                columns.ceilings[index][slot] = most
                 cells += [cell(columns.headroom, index, most, filtered), cell(columns.spare, index, total, scored)]
         return cells
 

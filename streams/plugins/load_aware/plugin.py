@@ -18,6 +18,7 @@ from streams.plugins.load_aware.ledger import Ledger
 
 class LoadAwareScheduling(Plugin):
     name = NAME
+    reads_amounts = True
     watches = (Node.kind, Report.kind)
     hears_suppositions = False  # a victim earns no credit for its load, and a Preempting pod adds none yet
 

@@ -8,11 +8,13 @@ from typing import NamedTuple
 from streams.model.node import Node
 from streams.plugins.load_aware.args import Args
 
+_ANNOTATION = "the node annotation scheduling.koordinator.sh/usage-thresholds"
 _NO_LIMIT_FROM_PERCENT = 10**12
 
 
 class Thresholds(NamedTuple):
     percent: Mapping[str, int]
+    setting: str  # what to change, for messages
     prod: bool = False  # they apply to the load of prod pods alone
     aggregation: tuple[str, int] | None = None  # they apply to the aggregate of this type and duration
 
@@ -23,15 +25,20 @@ class Thresholds(NamedTuple):
 def choose_thresholds(node: Node, args: Args, resources: tuple[str, ...], *, prod: bool) -> Thresholds:
     """The one set that the filter applies to a prod pod, or to any other."""
     own, aggregated = node.usage_thresholds, args.aggregated
-    for_prod = Thresholds(dict(own.prod) if own and own.prod else args.prod_usage_thresholds, prod=True)
+    for_prod = Thresholds(args.prod_usage_thresholds, "prodUsageThresholds", prod=True)
+    if own and own.prod:
+        for_prod = Thresholds(dict(own.prod), _ANNOTATION, prod=True)
     if prod and for_prod.check_any(resources):
         return for_prod
     if own and own.aggregated and own.aggregation_type:
-        return Thresholds(dict(own.aggregated), aggregation=(own.aggregation_type, own.aggregation_duration_us))
+        aggregation = (own.aggregation_type, own.aggregation_duration_us)
+        return Thresholds(dict(own.aggregated), _ANNOTATION, aggregation=aggregation)
     if aggregated.usage_thresholds and aggregated.usage_aggregation_type:
         aggregation = (aggregated.usage_aggregation_type, aggregated.usage_aggregated_duration_us)
-        return Thresholds(aggregated.usage_thresholds, aggregation=aggregation)
-    return Thresholds(dict(own.whole) if own and own.whole else args.usage_thresholds)
+        return Thresholds(aggregated.usage_thresholds, "aggregated.usageThresholds", aggregation=aggregation)
+    if own and own.whole:
+        return Thresholds(dict(own.whole), _ANNOTATION)
+    return Thresholds(args.usage_thresholds, "usageThresholds")
 
 
 def load_percent(load: int, total: int) -> int:

@@ -68,6 +68,7 @@ def _is_ignored(resource: str, args: Args) -> bool:
 
 class NodeResourcesFit(Plugin):
     name = _Fits.plugin
+    reads_amounts = True
 
     def __init__(self, cluster: Cluster) -> None:
         super().__init__(cluster)
@@ -96,7 +97,7 @@ class NodeResourcesFit(Plugin):
 
     def scorer(self, pod: PodState) -> Scorer:
         strategy = self.args_for(pod).scoring_strategy
-        return AllocationScorer(self.nodes, self._padding, strategy, pod.pod.shape.scored_requests)
+        return AllocationScorer(self.nodes, self._padding, strategy, pod)
 
     def eased_nodes(self, changes: Changes) -> Collection[NodeState]:
         return changes.freed

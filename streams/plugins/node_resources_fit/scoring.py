@@ -8,9 +8,9 @@ import numpy as np
 from streams.engine.checks import Scorer
 from streams.engine.columns import At, Floats, Values, at_least, at_most, floor
 from streams.engine.counts import NodeSums
-from streams.engine.nodes import NodeTable
-from streams.engine.sizes import Size, scored_resources, size_of
-from streams.model.objects import Amounts
+from streams.engine.nodes import NodeTable, Usage
+from streams.engine.pods import PodState
+from streams.engine.sizes import Size, is_known_to_fit, scored_resources, size_of
 from streams.plugins.node_resources_fit.args import ScoringStrategy
 
 
@@ -29,8 +29,8 @@ class _Resources:
     """The part of the scorer that all pods with the same scored resources share."""
 
     def __init__(self, nodes: NodeTable, strategy: ScoringStrategy, names: tuple[str, ...]) -> None:
-        self.columns: list[tuple[str, int, Size, Floats]] = [
-            (name, weight, size_of(nodes, name), nodes.requested(name))
+        self.columns = [
+            (name, weight, size_of(nodes, name), nodes.usage(name))
             for name, weight in strategy.resources
             if name in names
         ]
@@ -41,21 +41,28 @@ class _Resources:
 
 
 class AllocationScorer(Scorer):
-    __slots__ = ("_padding", "_requests", "_resources", "_strategy")
+    __slots__ = ("_padding", "_parts", "_strategy", "_weight_sums")
 
-    def __init__(self, nodes: NodeTable, padding: NodeSums[str], strategy: ScoringStrategy, requests: Amounts) -> None:
+    def __init__(self, nodes: NodeTable, padding: NodeSums[str], strategy: ScoringStrategy, pod: PodState) -> None:
+        shape = pod.pod.shape
+        requests = shape.scored_requests
         names = tuple(scored_resources([name for name, _ in strategy.resources], requests))
-        self._resources = nodes.memo((id(strategy), names), lambda: _Resources(nodes, strategy, names))
+        resources = nodes.memo((id(strategy), names), lambda: _Resources(nodes, strategy, names))
         self._padding = padding
         self._strategy = strategy
-        self._requests = requests
+        self._weight_sums = resources.weight_sums
+        self._parts = []
+        for name, weight, size, usage in resources.columns:
+            request = requests.get(name, 0)
+            fits = request == shape.requests.get(name) and is_known_to_fit(pod, name)
+            self._parts.append((weight, (name, size, usage, float(request), fits)))
 
     def score(self, at: At) -> Values:
         if self._strategy.type == "RequestedToCapacityRatio":
             return self._score_by_shape(at)
         total: Values = None
-        for name, weight, size, requested in self._resources.columns:
-            percent = self._percent(name, size, requested, at)
+        for weight, part in self._parts:
+            percent = self._percent(at, *part)
             if weight != 1:
                 percent *= weight
             if total is None:
@@ -64,28 +71,36 @@ class AllocationScorer(Scorer):
                 total += percent
         if total is None:
             return 0.0
-        total /= self._resources.weight_sums[at]
+        total /= self._weight_sums[at]
         return floor(total)
 
-    def _percent(self, name: str, size: Size, requested: Floats, at: At) -> Values:
+    def _percent(self, at: At, name: str, size: Size, usage: Usage, request: float, fits: bool) -> Values:
         """The share that is left under LeastAllocated, else the share that is taken. 0 on a node with none."""
-        amount = requested[at] + float(self._requests.get(name, 0))
-        if name in self._padding.by_key:
-            amount += self._padding.column(name)[at]
+        padded = name in self._padding.by_key
         if self._strategy.type == "LeastAllocated":
-            amount = at_least(size.amount[at] - amount, 0.0)
+            amount = usage.spare[at] - request
+            if padded:
+                amount -= self._padding.column(name)[at]
+            if padded or not fits:
+                amount = at_least(amount, 0.0)
         else:
+            amount = usage.requested[at] + request
+            if padded:
+                amount += self._padding.column(name)[at]
             amount = at_most(amount, size.amount[at])
-        amount *= 100.0
-        amount /= size.divisor[at]
+        if size.percent_factor is None:
+            amount *= 100.0
+            amount /= size.divisor[at]
+        else:
+            amount *= size.percent_factor[at]
         return floor(amount)
 
     def _score_by_shape(self, at: At) -> Values:
         table = _shape_table(self._strategy.shape)
         total: Values = 0.0
         weight_sum: Values = 0.0
-        for name, weight, size, requested in self._resources.columns:
-            scores = table[np.int64(self._percent(name, size, requested, at))] * size.offered[at]
+        for weight, part in self._parts:
+            scores = table[np.int64(self._percent(at, *part))] * part[1].offered[at]
             total = total + weight * scores
             weight_sum = weight_sum + weight * (scores > 0)
         return floor(total / at_least(weight_sum, 1.0) + 0.5)

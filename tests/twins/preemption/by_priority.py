@@ -2,7 +2,7 @@ import math
 from collections import Counter
 
 from tests.twins.objects import dig
-from tests.twins.preemption.victims import BY_PRIORITY, Plan, budgets_of, heeds_quotas, is_untouchable
+from tests.twins.preemption.victims import BY_PRIORITY, Plan, budgets_of, is_untouchable, quotas_protect
 from tests.twins.quota.tree import BUILT_IN, Tree
 from tests.twins.scheduler import is_resolvable, passes
 from tests.twins.units import instant_us
@@ -35,7 +35,7 @@ def candidate(world, pod, name):
 
 def takeable(world, pod, name):
     tree = Tree(world)
-    is_in_tree = tree.counting(pod) in tree.quotas and heeds_quotas(world, pod)
+    is_in_tree = tree.counting(pod) in tree.quotas and quotas_protect(world)
     return [
         other
         for other in world.pods_on(world.nodes[name])

@@ -1,7 +1,7 @@
 from typing import NamedTuple
 
 from tests.twins.objects import dig, labels_of, name_of
-from tests.twins.profile import is_on, profile_for
+from tests.twins.profile import is_on, profile_for, profiles_of
 from tests.twins.quota.tree import NAME, is_protected
 from tests.twins.selectors import is_empty, selects
 from tests.twins.world import BUILT_IN_PRIORITIES, Hold
@@ -32,12 +32,16 @@ def is_immune(world, pod):
     return has_unknown_priority or pod.spared_until_us > world.now_us
 
 
+def quotas_protect(world):
+    return any(is_on(profile, NAME, "preFilter") for profile in profiles_of(world.config))
+
+
 def heeds_quotas(world, pod):
     return is_on(profile_for(world.config, pod.json), NAME, "preFilter")
 
 
 def is_untouchable(world, victim, pod):
-    return is_immune(world, victim) or (is_protected(victim) and heeds_quotas(world, pod))
+    return is_immune(world, victim) or (is_protected(victim) and quotas_protect(world))
 
 
 def budgets_of(world, pod):

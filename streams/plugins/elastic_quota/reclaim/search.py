@@ -1,7 +1,9 @@
 """One pod's search for victims under the quota rules."""
 
+from bisect import bisect_left
 from collections.abc import Collection, Iterable, Sequence
 from functools import partial
+from itertools import accumulate
 
 import numpy as np
 
@@ -180,10 +182,10 @@ def _least_cost(pods: list[PodState], shortfalls: Sequence[Allowance]) -> Cost |
     for test in shortfalls:
         lacks = test.used + test.request - test.limit
         lacks -= sum(pod.pod.shape.requests.get(test.resource, 0) for pod in pods if pod.pod.terminating)
-        amounts = np.array([pod.pod.shape.requests.get(test.resource, 0) for pod in living], np.float64)
-        if lacks > amounts.sum():
+        amounts = [pod.pod.shape.requests.get(test.resource, 0) for pod in living]
+        if lacks > sum(amounts):
             return None
         if lacks > 0:
-            top = max(top, living[int(np.searchsorted(amounts.cumsum(), lacks))].priority)
-            count = max(count, int(np.searchsorted(np.sort(amounts)[::-1].cumsum(), lacks)) + 1)
+            top = max(top, living[bisect_left(list(accumulate(amounts)), lacks)].priority)
+            count = max(count, bisect_left(list(accumulate(sorted(amounts, reverse=True))), lacks) + 1)
     return (top, count, top + (count - 1) * living[0].priority) if count else NO_COST
