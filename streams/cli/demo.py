@@ -1,18 +1,33 @@
 """`moorline demo`"""
 
+from __future__ import annotations
+
 import signal
 import sys
+from contextlib import suppress
+from typing import TYPE_CHECKING
 
 import click
 
+from streams.cli.kafka_flags import check_cluster, kafka_flags
+from streams.cli.messages import say
 
-@click.command("demo")
+if TYPE_CHECKING:
+    from streams.kafka.connection import Connection
+    from streams.kafka.topics import Topics
+
+
+@click.group("demo", invoke_without_command=True, subcommand_metavar="[endless ...]")
 @click.option("--no-kafka", is_flag=True, help="Play the story through the engine alone.")
 def command(no_kafka: bool) -> None:
     """Run the whole pipeline on a simulated cluster.
 
     Starts a throwaway Kafka (with Docker, or with Java and Maven) and a worker, and removes both at the end.
     """
+    if click.get_current_context().invoked_subcommand:
+        if no_kafka:
+            raise click.UsageError("`endless` needs Kafka, so it cannot take --no-kafka.")
+        return
     cause = signal.SIGINT
 
     def unwind_as_on_ctrl_c(*_: object) -> None:
@@ -27,6 +42,26 @@ def command(no_kafka: bool) -> None:
     except KeyboardInterrupt:
         click.echo("\nStopped. Nothing is left running.", err=True)
         sys.exit(128 + cause)
+
+
+@command.command("endless", short_help="Keep a simulated cluster busy, for a worker that already runs.")
+@kafka_flags
+# It has no variable, so that a real cluster's name is never picked up by accident.
+@click.option("--cluster", default="demo", show_default=True, callback=check_cluster, help="Its state is replaced.")
+def endless(connection: Connection, topics: Topics, cluster: str) -> None:
+    """Keep a simulated cluster busy until stopped, for a worker that already runs.
+
+    It has services, quotas, gangs, a hot node and a silent one, and binds its own pods. They name no scheduler, so
+    the worker needs no --config, or one with the profile default-scheduler.
+    """
+    import asyncio
+
+    from streams.demo.endless import run_endless
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
+    with suppress(KeyboardInterrupt):
+        asyncio.run(run_endless(connection, topics, cluster, say))
 
 
 def _play(no_kafka: bool) -> None:

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 from streams.demo import manifests
 from streams.demo.manifests import Json, key_of
-from streams.demo.scheduler import Scheduler, Stalled
+from streams.demo.scheduler import Link, Stalled
 from streams.model.times import SECOND_US
 
 _REPORT_INTERVAL_SECONDS = 1
@@ -14,6 +14,8 @@ _TURN_SECONDS = 0.1
 _PATIENCE_SECONDS = 60
 _PERCENT_OF_REQUEST_USED = 70
 _MIB_PER_CORE = 2048
+
+_Link = TypeVar("_Link", bound=Link)
 
 
 @dataclass
@@ -65,10 +67,10 @@ def gpu_pods(name: str, count: int, gpus: int, labels: dict[str, str]) -> list[P
     return [Pod(f"{name}-{number}", 1000, fields=fields) for number in range(count)]
 
 
-class Cluster:
+class Cluster(Generic[_Link]):
     """Agents and binder act only while one of these methods is awaited."""
 
-    def __init__(self, scheduler: Scheduler) -> None:
+    def __init__(self, scheduler: _Link) -> None:
         self.scheduler = scheduler
         self.nodes: dict[str, Node] = {}
         self.pods: dict[str, Pod] = {}
@@ -102,11 +104,14 @@ class Cluster:
         await self.scheduler.send([manifests.deleted(self.nodes.pop(node.name).manifest())])
         await self.delete_pods(self.pods_on(node))
 
+    async def submit_pods(self, pods: Sequence[Pod]) -> None:
+        self.pods |= {pod.key: pod for pod in pods}
+        await self.scheduler.send([pod.manifest() for pod in pods])
+
     async def add_pods(self, pods: Sequence[Pod]) -> None:
         """Returns once each pod is bound or has had a Decision."""
         await self.report()
-        self.pods |= {pod.key: pod for pod in pods}
-        await self.scheduler.send([pod.manifest() for pod in pods])
+        await self.submit_pods(pods)
         await self.run_until(lambda: all(pod.node or pod.decisions for pod in pods), "a Decision for each new pod")
 
     async def delete_pods(self, pods: Sequence[Pod]) -> None:

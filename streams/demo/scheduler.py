@@ -12,7 +12,7 @@ class Stalled(Exception):
     """Something that the scheduler should have done did not happen in time."""
 
 
-class Scheduler(Protocol):
+class Link(Protocol):
     def now_us(self) -> int: ...
 
     async def send(self, events: Sequence[Json]) -> None: ...
@@ -23,6 +23,8 @@ class Scheduler(Protocol):
     async def receive(self, timeout_seconds: float) -> list[Json]:
         """The records that have come out, as soon as there are any."""
 
+
+class Scheduler(Link, Protocol):
     def scrape(self) -> str:
         """The text of /metrics."""
 

@@ -10,7 +10,7 @@ from rich.text import Text
 
 from streams.demo.cluster import Cluster, Pod
 from streams.demo.manifests import GPU, Json, key_of
-from streams.demo.scheduler import read_series
+from streams.demo.scheduler import Scheduler, read_series
 
 _READING_SECONDS = 0.35
 _BAR_CELLS = 14
@@ -20,7 +20,7 @@ _HOT_SHARE = 0.65  # LoadAwareScheduling's default threshold
 class Stage:
     """On a terminal it leaves time to read, while the cluster runs on."""
 
-    def __init__(self, console: Console, cluster: Cluster) -> None:
+    def __init__(self, console: Console, cluster: Cluster[Scheduler]) -> None:
         self.cluster = cluster
         self._console = console
 

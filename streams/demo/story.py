@@ -69,7 +69,7 @@ async def play(console: Console, scheduler: Scheduler) -> None:
     console.print(f"\nRecords out: {', '.join(f'{count} {what}' for what, count in counts.most_common())}.")
 
 
-async def _populate(cluster: Cluster) -> None:
+async def _populate(cluster: Cluster[Scheduler]) -> None:
     await cluster.add_nodes([Node(name) for name in _RESIDENT_PODS])
     await cluster.add_pods(
         [Pod(f"db-{node}-{number}", 2000, node) for node, count in _RESIDENT_PODS.items() for number in range(count)]

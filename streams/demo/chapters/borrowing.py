@@ -2,6 +2,7 @@
 
 from streams.demo.cluster import Cluster, gpu_pods
 from streams.demo.manifests import GPU, QUOTA_NAME, quota
+from streams.demo.scheduler import Scheduler
 from streams.demo.stage import Stage
 
 
@@ -27,5 +28,5 @@ async def play(stage: Stage) -> None:
     await stage.conclude(f"The series of speech in /metrics went from {series_before} to {series_after}.")
 
 
-def _count_series(cluster: Cluster, quota_name: str) -> int:
+def _count_series(cluster: Cluster[Scheduler], quota_name: str) -> int:
     return cluster.scheduler.scrape().count(f'name="{quota_name}"')

@@ -1,0 +1,86 @@
+# Each alert has an entry in docs/operating.md. The jobs must be named moorline-worker, -bridge and -binder.
+groups:
+  - name: moorline
+    rules:
+      - alert: MoorlineNoWorker
+        expr: absent(up{job="moorline-worker"} == 1)
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: No Moorline worker answers, so no pod is being placed.
+          runbook: docs/operating.md#moorlinenoworker
+      - alert: MoorlineTargetDown
+        expr: up{job=~"moorline-(worker|bridge|binder)"} == 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.job }} at {{ $labels.instance }} cannot be scraped."
+          runbook: docs/operating.md#moorlinetargetdown
+      - alert: MoorlineSchedulingErrors
+        expr: sum by (cluster) (increase(scheduler_schedule_attempts_total{job="moorline-worker", result="error"}[15m])) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: A fault in Moorline keeps pods of {{ $labels.cluster }} from being placed.
+          runbook: docs/operating.md#moorlineschedulingerrors
+      - alert: MoorlineDeadLetters
+        expr: sum by (cluster) (increase(moorline_dead_letters_total[15m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: Moorline could not read some events of {{ $labels.cluster }}.
+          runbook: docs/operating.md#moorlinedeadletters
+      - alert: MoorlineFeedStale
+        expr: max by (cluster) (moorline_paused{cause="stale"}) == 1
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: The heartbeats of {{ $labels.cluster }} have stopped, so none of its pods is being placed.
+          runbook: docs/operating.md#moorlinefeedstale
+      - alert: MoorlinePaused
+        expr: max by (cluster, cause) (moorline_paused{cause!="stale"}) == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.cluster }} is paused ({{ $labels.cause }}), so none of its pods is being placed."
+          runbook: docs/operating.md#moorlinepaused
+      - alert: MoorlineJournalLag
+        expr: moorline_journal_lag_records > 100
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: A worker is {{ $value }} records behind on partition {{ $labels.partition }} of the journal.
+          runbook: docs/operating.md#moorlinejournallag
+      - alert: MoorlineOldHolds
+        expr: max by (cluster) (moorline_oldest_hold_age_seconds) > 300
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: A pod of {{ $labels.cluster }} was placed {{ $value | humanizeDuration }} ago, and is still not bound.
+          runbook: docs/operating.md#moorlineoldholds
+      - alert: MoorlineBindsRefused
+        expr: sum by (cluster) (increase(moorline_refused_binds_total[5m])) > 10
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The API server of {{ $labels.cluster }} keeps refusing binds.
+          runbook: docs/operating.md#moorlinebindsrefused
+      - alert: MoorlineNodeMetricsExpired
+        expr: max by (cluster) (moorline_nodes_with_expired_metric / moorline_nodes) > 0.1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of the nodes of {{ $labels.cluster }} have stopped reporting their load."
+          runbook: docs/operating.md#moorlinenodemetricsexpired
+      - alert: MoorlinePeerUnreachable
+        expr: moorline_bridge_up == 0 or moorline_binder_up == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.job }} of {{ $labels.cluster }} cannot reach its {{ $labels.peer }}."
+          runbook: docs/operating.md#moorlinepeerunreachable
+      - alert: MoorlineBridgeCannotRead
+        expr: max by (cluster, resource) (moorline_bridge_resource_state{state=~"forbidden|failing"}) == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: The bridge of {{ $labels.cluster }} cannot read {{ $labels.resource }}.
+          runbook: docs/operating.md#moorlinebridgecannotread

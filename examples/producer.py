@@ -1,0 +1,21 @@
+"""Sends a node and a pod: python producer.py HOST:PORT [PREFIX]"""
+
+import asyncio
+import json
+import sys
+
+from aiokafka import AIOKafkaProducer
+
+ROOM = {"cpu": "8", "memory": "32Gi", "pods": "110"}
+NODE = {"kind": "Node", "metadata": {"name": "n1"}, "status": {"allocatable": ROOM}}
+SPEC = {"schedulerName": "moorline", "containers": [{"name": "app", "resources": {"requests": {"cpu": "2"}}}]}
+POD = {"kind": "Pod", "metadata": {"namespace": "shop", "name": "web", "uid": "1"}, "spec": SPEC}
+
+
+async def main(broker, prefix="moorline."):
+    async with AIOKafkaProducer(bootstrap_servers=broker, enable_idempotence=True) as producer:
+        for topic, key, event in [("nodes", b"n1", NODE), ("pods", b"shop/web", POD)]:
+            await producer.send_and_wait(prefix + topic, json.dumps(event).encode(), key, headers=[("cluster", b"lab")])
+
+
+asyncio.run(main(*sys.argv[1:]))

@@ -1,0 +1,59 @@
+"""Serves the /metrics of real, healthy processes with one series changed, so that each alert can be seen to fire."""
+
+import re
+import threading
+import time
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from streams.demo.processes import LOOPBACK
+
+RISING = object()
+
+# The alert that must fire, and no other, when these series of this component have this value.
+SYMPTOMS = [
+    ("MoorlineSchedulingErrors", "worker", r'scheduler_schedule_attempts_total{.*result="error"', RISING),
+    ("MoorlineDeadLetters", "worker", r"moorline_dead_letters_total{", RISING),
+    ("MoorlineFeedStale", "worker", r'moorline_paused{.*cause="stale"', 1),
+    ("MoorlinePaused", "worker", r'moorline_paused{.*cause="list"', 1),
+    ("MoorlinePaused", "worker", r'moorline_paused{.*cause="switch"', 1),
+    ("MoorlineJournalLag", "worker", r"moorline_journal_lag_records{", 500),
+    ("MoorlineOldHolds", "worker", r"moorline_oldest_hold_age_seconds{", 600),
+    ("MoorlineBindsRefused", "worker", r"moorline_refused_binds_total{", RISING),
+    ("MoorlineNodeMetricsExpired", "worker", r"moorline_nodes_with_expired_metric{", 3),
+    ("MoorlinePeerUnreachable", "bridge", r'moorline_bridge_up{.*peer="kafka"', 0),
+    ("MoorlinePeerUnreachable", "binder", r'moorline_binder_up{.*peer="api_server"', 0),
+    ("MoorlineBridgeCannotRead", "bridge", r'moorline_bridge_resource_state{.*state="forbidden"', 1),
+    ("MoorlineTargetDown", "binder", r"moorline_binder_active{", "not a number"),
+]
+
+
+@contextmanager
+def sick_targets(healthy):
+    """`healthy` is each component's text. Yields Prometheus targets, whose `cluster` is the symptom's index."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            _, component, series, value = SYMPTOMS[int(self.path[1:])]
+            value = time.monotonic() * 100 if value is RISING else value
+            text = re.sub(rf"^({series}.*) \S+$", rf"\1 {value}", healthy[component], flags=re.MULTILINE)
+            self.send_response(200)
+            self.send_header("Content-Type", "text/plain; version=0.0.4")
+            self.end_headers()
+            self.wfile.write(text.encode())
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer((LOOPBACK, 0), Handler) as server:
+        threading.Thread(target=server.serve_forever).start()
+        try:
+            yield [
+                (
+                    f"{LOOPBACK}:{server.server_port}",
+                    {"job": f"moorline-{component}", "cluster": str(index), "__metrics_path__": f"/{index}"},
+                )
+                for index, (_, component, *_) in enumerate(SYMPTOMS)
+            ]
+        finally:
+            server.shutdown()

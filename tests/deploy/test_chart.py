@@ -1,0 +1,117 @@
+import json
+import subprocess
+from importlib import import_module
+from pathlib import Path
+
+import pytest
+import yaml
+
+from streams import __version__
+from tests.deploy import chart
+from tests.deploy.programs import ROOT, run, tool
+from tests.deploy.prometheus import ALERTS, DASHBOARD, alert_rules
+
+
+def parse(component, objects, folder, monkeypatch, secrets=None):
+    """What the real command makes of a container's arguments and variables."""
+    (name, *arguments), variables = chart.command_of(objects, component, folder, secrets)
+    for variable, value in variables.items():
+        monkeypatch.setenv(variable, value)
+    return import_module(f"streams.cli.{name}").command.make_context(name, arguments).params
+
+
+def test_the_chart_passes_helms_lint_and_is_of_this_release():
+    run("helm", "lint", "--strict", chart.CHART, *(f"--set={value}" for value in chart.REQUIRED + chart.OPTIONAL))
+
+    assert yaml.safe_load((chart.CHART / "Chart.yaml").read_text())["appVersion"] == __version__
+
+
+def test_by_default_it_needs_no_operator_and_defines_no_kind():
+    objects = chart.render()
+
+    assert {kind for kind, _ in objects}.isdisjoint({"CustomResourceDefinition", "ServiceMonitor", "PrometheusRule"})
+    bridge = objects["Deployment", "moorline-bridge"]["spec"]
+    assert (bridge["replicas"], bridge["strategy"]) == (1, {"type": "Recreate"})
+    assert chart.pod_of(objects, "worker")["spec"]["automountServiceAccountToken"] is False
+
+
+def test_a_definition_that_the_cluster_has_can_be_skipped():
+    objects = chart.render("crds.install=true", "crds.skip={podgroups.scheduling.volcano.sh}")
+
+    assert ("CustomResourceDefinition", "podgroups.scheduling.x-k8s.io") in objects
+    assert ("CustomResourceDefinition", "podgroups.scheduling.volcano.sh") not in objects
+
+
+def test_in_shadow_nothing_may_write():
+    objects = chart.render("shadow=true")
+
+    rules = [rule for (kind, _), each in objects.items() if kind.endswith("Role") for rule in each["rules"]]
+    assert {verb for rule in rules for verb in rule["verbs"]} == {"list", "watch"}
+    assert not [name for _, name in objects if "binder" in name]
+    assert "--shadow" in chart.pod_of(objects, "worker")["spec"]["containers"][0]["args"]
+
+
+@pytest.mark.parametrize("component", ["worker", "bridge", "binder"])
+def test_every_component_gets_kafkas_credentials_from_secrets(component, tmp_path, monkeypatch):
+    secrets = {
+        "ca": {"ca.crt": "an authority"},
+        "client": {"tls.crt": "a certificate", "tls.key": "a key"},
+        "login": {"username": "ada", "password": "a password"},
+    }
+    tls = ["kafka.tls.caSecret=ca", "kafka.tls.clientSecret=client"]
+    objects = chart.render(*tls, "kafka.sasl.mechanism=SCRAM-SHA-512", "kafka.sasl.secret=login")
+
+    flags = parse(component, objects, tmp_path, monkeypatch, secrets)
+
+    files = [Path(flags[name]) for name in ("tls_ca_file", "tls_cert_file", "tls_key_file", "sasl_password_file")]
+    assert [file.read_text() for file in files] == ["an authority", "a certificate", "a key", "a password"]
+    assert (flags["sasl_mechanism"], flags["sasl_username"]) == ("SCRAM-SHA-512", "ada")
+    assert chart.pod_of(objects, component)["spec"]["enableServiceLinks"] is False
+
+
+def test_a_new_policy_restarts_the_workers_and_names_the_binders_pods():
+    usual = chart.render()
+    changed = chart.render("policy.profiles[0].schedulerName=batch", "policy.profiles[1].schedulerName=web")
+
+    assert chart.pod_of(changed, "worker") != chart.pod_of(usual, "worker")
+    assert chart.pod_of(changed, "bridge") == chart.pod_of(usual, "bridge")
+    arguments = chart.pod_of(changed, "binder")["spec"]["containers"][0]["args"]
+    assert [each for each in arguments if "scheduler" in each] == ["--scheduler-name=batch", "--scheduler-name=web"]
+
+
+@pytest.mark.parametrize(
+    ("value", "complaint"),
+    [
+        ("image.repository=", "set image.repository"),
+        ("kafka.brokers=", "set kafka.brokers"),
+        ("kafka.sasl.mechanism=PLAIN", "needs kafka.sasl.secret"),
+        ("kafka.sasl.secret=login", "needs kafka.sasl.mechanism"),
+        ("policy.profiles[0].schedulerName=default-scheduler", "would race kube-scheduler"),
+        ("policy.profiles=null", "would race kube-scheduler"),
+        ("kafka.tls.caSecrets=ca", "caSecrets"),
+        ("shadows=true", "shadows"),
+    ],
+)
+def test_wrong_values_are_refused_by_name(value, complaint):
+    command = [tool("helm"), "template", *chart.helm_arguments(*chart.REQUIRED, value)]
+
+    refusal = subprocess.run(command, capture_output=True, text=True)
+
+    assert refusal.returncode != 0
+    assert complaint in refusal.stderr
+
+
+def test_the_alerts_and_the_dashboard_pass_through_helm_unchanged():
+    objects = chart.render(*chart.OPTIONAL)
+
+    assert objects["PrometheusRule", "moorline-alerts"]["spec"] == yaml.safe_load(ALERTS.read_text())
+    dashboard = objects["ConfigMap", "moorline-dashboard"]["data"]["moorline.json"]
+    assert json.loads(dashboard) == json.loads(DASHBOARD.read_text())
+
+
+@pytest.mark.parametrize("rule", alert_rules(), ids=lambda rule: rule["alert"])
+def test_each_alert_names_its_runbook_entry(rule):
+    page, anchor = rule["annotations"]["runbook"].split("#")
+
+    assert anchor == rule["alert"].lower()
+    assert f"\n### {rule['alert']}\n" in (ROOT / page).read_text()

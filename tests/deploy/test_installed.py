@@ -1,0 +1,192 @@
+"""The chart on a real API server, and the compose file's simulated cluster, with one Prometheus that watches both."""
+
+import itertools
+import json
+import re
+import time
+import uuid
+from contextlib import ExitStack
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from streams.demo import manifests
+from streams.demo.control_plane import control_plane
+from tests.deploy import chart, compose
+from tests.deploy.programs import ROOT, Container, fetch, run, tool
+from tests.deploy.prometheus import Prometheus, alert_rules, panels
+from tests.deploy.sickness import SYMPTOMS, sick_targets
+from tests.pipeline.installation import eventually
+
+COMPONENTS = ("worker", "bridge", "binder")
+PODS = "/api/v1/namespaces/default/pods"
+
+_numbers = itertools.count()
+
+
+def define_operators_kinds(plane):
+    """Stand-ins for the Prometheus Operator's definitions, which take any fields."""
+    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+    for kind in ("ServiceMonitor", "PrometheusRule"):
+        group, plural = "monitoring.coreos.com", f"{kind.lower()}s"
+        spec = {"group": group, "scope": "Namespaced", "names": {"kind": kind, "plural": plural}}
+        spec["versions"] = [{"name": "v1", "served": True, "storage": True, "schema": schema}]
+        definition = {"metadata": {"name": f"{plural}.{group}"}, "spec": spec}
+        plane.call("POST", "/apis/apiextensions.k8s.io/v1/customresourcedefinitions", definition)
+    run("kubectl", "--kubeconfig", plane.kubeconfig, "wait", "--for=condition=Established", "crd", "--all")
+
+
+def install(plane, *values):
+    labels = {"pod-security.kubernetes.io/enforce": "restricted"}
+    plane.call("POST", "/api/v1/namespaces", {"metadata": {"name": chart.NAMESPACE, "labels": labels}})
+    define_operators_kinds(plane)
+    run("helm", "install", *chart.helm_arguments(*chart.REQUIRED, *values), "--kubeconfig", plane.kubeconfig)
+    return chart.render(*values)
+
+
+def kubeconfig_of(plane, account):
+    path = f"/api/v1/namespaces/{chart.NAMESPACE}/serviceaccounts/{account}/token"
+    config = json.loads(plane.kubeconfig.read_text())
+    config["users"][0]["user"] = {"token": json.loads(plane.call("POST", path, {"spec": {}}))["status"]["token"]}
+    (plane.folder / account).write_text(json.dumps(config))
+    return plane.folder / account
+
+
+def start_component(plane, objects, component, folder):
+    arguments, variables = chart.command_of(objects, component, folder)
+    if account := chart.pod_of(objects, component)["spec"].get("serviceAccountName"):
+        variables["KUBECONFIG"] = kubeconfig_of(plane, account)
+    return Container(arguments, variables, folder / f"{component}.log")
+
+
+@pytest.fixture(scope="module")
+def stack(broker, tmp_path_factory):
+    folder, prefix = tmp_path_factory.mktemp("stack"), f"test-{uuid.uuid4().hex[:8]}"
+    with ExitStack() as running:
+        start = running.enter_context
+        demo_worker = start(compose.start_service("worker", broker, f"{prefix}.demo.", folder))
+        plane = start(control_plane(Path(tool("kube-apiserver")).parent, {"authorization-mode": "RBAC"}))
+        objects = install(
+            plane, *chart.OPTIONAL, "cluster=east", f"kafka.brokers={broker.address}", f"kafka.prefix={prefix}."
+        )
+        plane.call("POST", "/api/v1/nodes", manifests.node("n1", cpu="64"))
+        parts = {component: start(start_component(plane, objects, component, folder)) for component in COMPONENTS}
+        demo_worker.wait_for_route("/readyz")
+        simulation = start(compose.start_service("cluster", broker, f"{prefix}.demo.", folder))
+        targets = [(part.http, {"job": f"moorline-{component}"}) for component, part in parts.items()]
+        prometheus = start(Prometheus([*targets, (demo_worker.http, {})], folder))
+        for component, part in parts.items():
+            probe = chart.pod_of(objects, component)["spec"]["containers"][0]["readinessProbe"]
+            part.wait_for_route(probe["httpGet"]["path"])
+        simulation.wait_until(lambda: "moorline_gang_members{" in fetch(demo_worker.http, "/metrics"))
+        yield SimpleNamespace(plane=plane, objects=objects, parts=parts, demo_worker=demo_worker, prometheus=prometheus)
+
+
+def create_pod(plane, scheduler_name="moorline"):
+    name = f"web-{next(_numbers)}"
+    plane.call("POST", PODS, manifests.pod(name, "10m", "10Mi", schedulerName=scheduler_name))
+    return name
+
+
+def node_of(plane, name):
+    return json.loads(plane.call("GET", f"{PODS}/{name}"))["spec"].get("nodeName")
+
+
+def assert_soon(find, expected):
+    """Unlike `eventually`, it shows the difference."""
+    deadline = time.monotonic() + 45
+    while (found := find()) != expected and time.monotonic() < deadline:
+        time.sleep(0.5)
+    assert found == expected
+
+
+def test_the_charts_commands_bind_moorlines_pods_and_no_others(stack):
+    others, own = create_pod(stack.plane, "default-scheduler"), create_pod(stack.plane)
+
+    assert eventually(lambda: node_of(stack.plane, own)) == "n1"
+    assert node_of(stack.plane, others) is None
+
+
+@pytest.mark.parametrize("component", COMPONENTS)
+def test_the_charts_pods_meet_the_restricted_standard_and_answer_their_probes(stack, component):
+    pod = chart.pod_of(stack.objects, component)
+    path = f"/api/v1/namespaces/{chart.NAMESPACE}/pods?dryRun=All&fieldValidation=Strict"
+
+    admitted = json.loads(stack.plane.call("POST", path, {**pod, "metadata": {"name": component}}))
+
+    assert admitted["spec"]["schedulerName"] == "default-scheduler"
+    for probe in ("startupProbe", "livenessProbe"):
+        assert fetch(stack.parts[component].http, admitted["spec"]["containers"][0][probe]["httpGet"]["path"])
+
+
+def test_the_charts_definitions_keep_what_moorline_reads(stack):
+    group = manifests.pod_group("job", 2, networkTopology={"mode": "hard", "highestTierAllowed": 1})
+    sent = [group, manifests.quota("team", {"cpu": "1"}, {"cpu": "2"}), manifests.hyper_node("rack", 1, ["n1"])]
+    text = json.dumps({"apiVersion": "v1", "kind": "List", "items": sent})
+
+    stored = run("kubectl", "--kubeconfig", stack.plane.kubeconfig, "create", "-f-", "-oyaml", stdin=text)
+
+    assert [each["spec"] for each in chart.by_kind_and_name(stored).values()] == [each["spec"] for each in sent]
+
+
+def test_every_query_of_every_panel_returns_data(stack):
+    def empty_panels():
+        create_pod(stack.plane)  # the binder's rates need work between two scrapes
+        demo, east = stack.prometheus.variables("demo"), stack.prometheus.variables("east")
+        return [
+            panel["title"]
+            for panel in panels()
+            for target in panel["targets"]
+            if not stack.prometheus.draw(target, east if panel["title"].startswith(("Bridge", "Binder")) else demo)
+        ]
+
+    assert_soon(empty_panels, [])
+
+
+def test_the_dashboard_shows_what_the_simulated_cluster_was_given(stack):
+    def draw(title, **variables):
+        (panel,) = [panel for panel in panels() if panel["title"] == title]
+        return stack.prometheus.draw(panel["targets"][0], stack.prometheus.variables("demo") | variables)
+
+    assert_soon(lambda: list(draw("Hottest nodes: CPU", top="1")), ["node-01"])
+    assert_soon(lambda: list(draw("Oldest reports", top="1")), ["node-12"])
+    assert_soon(lambda: draw("Nodes with an expired report"), {"expired": 1})
+    assert_soon(lambda: draw("Gangs with most pending members").get("default/stalled"), 2)
+    assert_soon(lambda: draw("Largest running gangs").get("default/resident"), 2)
+    assert_soon(lambda: draw("Borrowed: $resource").get("ads", 0) > 0, True)
+
+
+def test_no_alert_fires_while_all_is_well(stack):
+    def health():
+        return [rule["health"] for group in stack.prometheus.api("rules")["groups"] for rule in group["rules"]]
+
+    assert_soon(health, ["ok"] * len(alert_rules()))
+    assert_soon(stack.prometheus.firing, [])
+
+
+def test_each_alert_fires_for_its_symptom_alone(stack, tmp_path):
+    healthy = {
+        name: fetch(part.http, "/metrics") for name, part in (stack.parts | {"worker": stack.demo_worker}).items()
+    }
+
+    def firing():
+        alerts = prometheus.firing()
+        texts = [alert["annotations"]["summary"] for alert in alerts]
+        assert not [text for text in texts if "<error" in text or "  " in text]  # a fault, or a label that is missing
+        return {(alert["labels"]["alertname"], alert["labels"].get("cluster")) for alert in alerts}
+
+    with ExitStack() as serving, Prometheus(serving.enter_context(sick_targets(healthy)), tmp_path) as prometheus:
+        assert_soon(firing, {(alert, str(index)) for index, (alert, *_) in enumerate(SYMPTOMS)})
+        serving.close()
+        assert_soon(lambda: ("MoorlineNoWorker", None) in firing(), True)
+    assert {rule["alert"] for rule in alert_rules()} == {"MoorlineNoWorker", *(alert for alert, *_ in SYMPTOMS)}
+
+
+@pytest.mark.parametrize("component", ["bridge", "binder"])
+def test_the_manual_lists_exactly_the_families_that_are_served(stack, component):
+    served = re.findall(r"^# TYPE (moorline_\w+) (\w+)$", fetch(stack.parts[component].http, "/metrics"), re.MULTILINE)
+    manual = (ROOT / "docs" / "metrics.md").read_text()
+    listed = re.findall(rf"^\| `(moorline_{component}_\w+)` \((\w+)\)", manual, re.MULTILINE)
+
+    assert sorted(each for each in served if not each[0].endswith("_created")) == sorted(listed)
