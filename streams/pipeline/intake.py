@@ -22,7 +22,7 @@ def draft_run(records: Sequence[ConsumerRecord], tombstone_kind: str | None) -> 
     drafts = Drafts(f"{records[0].topic}/{records[0].partition}")
     for record in records:
         timestamp_ms = _timestamp_ms(record)
-        cluster, events = _read(record, tombstone_kind)
+        cluster, events = cluster_of(record), _read(record, tombstone_kind)
         for item, event in enumerate(events):
             written = write_event(event)
             if len(written) > MAX_EVENT_BYTES:
@@ -32,19 +32,24 @@ def draft_run(records: Sequence[ConsumerRecord], tombstone_kind: str | None) -> 
     return drafts.in_order
 
 
-def _read(record: ConsumerRecord, tombstone_kind: str | None) -> tuple[str, Sequence[Event]]:
-    if record.value == b"" and (cause := dict(record.headers).get(UNREADABLE_HEADER)):
-        return DEFAULT_CLUSTER, [_rejected(record, "", _excerpt(cause), b"")]
+def cluster_of(record: ConsumerRecord) -> str:
+    """The cluster whose event, or DeadLetter, this input becomes."""
     header = cluster_in_headers(record.headers)
-    cluster = _cluster_name(header) if header else DEFAULT_CLUSTER
-    if cluster is None:
+    return (header and _cluster_name(header)) or DEFAULT_CLUSTER
+
+
+def _read(record: ConsumerRecord, tombstone_kind: str | None) -> Sequence[Event]:
+    if record.value == b"" and (cause := dict(record.headers).get(UNREADABLE_HEADER)):
+        return [_rejected(record, "", _excerpt(cause), b"")]
+    header = cluster_in_headers(record.headers)
+    if header and _cluster_name(header) is None:
         message = f"a cluster's name must be UTF-8 text of at most {MAX_CLUSTER_BYTES} bytes"
-        return DEFAULT_CLUSTER, [_rejected(record, "headers.cluster", message, header or b"")]
+        return [_rejected(record, "headers.cluster", message, header)]
     timestamp_us = _timestamp_ms(record) * 1000 or None
     parsed = read_event(
         record.value, _source(record), key=record.key, tombstone_kind=tombstone_kind, timestamp_us=timestamp_us
     )
-    return cluster, parsed.events
+    return parsed.events
 
 
 def _timestamp_ms(record: ConsumerRecord) -> int:

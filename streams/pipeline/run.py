@@ -9,19 +9,17 @@ from faust.types import TP
 
 
 class Run:
-    """The records of one partition from one fetch. Runs grow with load, so there is no batching timer."""
+    """One turn's records of one partition. Runs grow with load, so there is no batching timer."""
 
     def __init__(self, partition: TP, records: Sequence[ConsumerRecord]) -> None:
         self.partition = partition
         self.records = records
         self.handled: asyncio.Future[bool] = asyncio.get_running_loop().create_future()  # False fetches it again
-        self.rest: Sequence[ConsumerRecord] = ()  # fetched with it, and left for the partition's next turn
         self._taken = False
 
     def cut(self, count: int) -> None:
         """Leaves all but the first records for the next turn."""
-        if count < len(self.records):
-            self.records, self.rest = self.records[:count], [*self.records[count:], *self.rest]
+        self.records = self.records[:count]
 
     def take(self) -> bool:
         """An agent that gets True must `settle` the run; one that gets False must leave it alone."""

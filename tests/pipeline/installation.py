@@ -9,9 +9,13 @@ from collections import defaultdict
 from contextlib import ExitStack
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
+from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
+from aiokafka.errors import for_code
+from aiokafka.protocol.produce import ProduceRequest
 
 from streams.demo.worker import WorkerProcess
 from streams.kafka.admin import Layout, ensure_topics
+from streams.kafka.batches import cluster_headers, send_all
 from streams.kafka.connection import Connection
 from streams.kafka.reader import read_to_end
 from streams.kafka.topics import OUTPUT_OF_KIND, OUTPUTS, Topics
@@ -44,6 +48,18 @@ class Installation(ExitStack):
     def create_topics(self):
         asyncio.run(ensure_topics(self.connection, self.topics, Layout(PARTITIONS)))
 
+    def configure(self, topic, settings):
+        """Replaces the topic's settings, and waits until the broker has them."""
+
+        async def configure():
+            resources = [ConfigResource(ConfigResourceType.TOPIC, self.prefix + topic, settings)]
+            async with self.connection.admin() as admin:
+                await admin.alter_configs(resources)
+                (response,) = await admin.describe_configs(resources)
+            return {entry[0]: entry[1] for entry in response.resources[0][-1]} == settings
+
+        eventually(lambda: asyncio.run(configure()))
+
     def worker(self, *flags):
         worker = WorkerProcess(self.address, self.prefix, "--partitions", str(PARTITIONS), *map(str, flags))
         self.enter_context(worker)
@@ -64,6 +80,29 @@ class Installation(ExitStack):
                 for value in values:
                     data = json.dumps(value).encode() if isinstance(value, dict) else value
                     await producer.send_and_wait(self.prefix + topic, data, key, partition, headers=headers)
+
+        asyncio.run(send())
+
+    def send_many(self, topic, values, cluster):
+        async def send():
+            async with self.connection.producer() as producer:
+                messages = [(None, json.dumps(value).encode(), cluster_headers(cluster)) for value in values]
+                await send_all(producer, self.prefix + topic, 0, messages)
+
+        asyncio.run(send())
+
+    def send_batches(self, topic, *batches):
+        """Each is a record batch, byte for byte as the broker gets it."""
+
+        async def send():
+            async with AIOKafkaProducer(bootstrap_servers=self.address) as producer:
+                await producer.partitions_for(self.prefix + topic)
+                leader = producer.client.cluster.leader_for_partition(TopicPartition(self.prefix + topic, 0))
+                for batch in batches:
+                    request = ProduceRequest(None, 1, 30_000, [(self.prefix + topic, [(0, batch)])])
+                    while error := (await producer.client.send(leader, request)).topics[0][1][0][1]:
+                        assert for_code(error).invalid_metadata, for_code(error)  # a new topic, for a moment
+                        await asyncio.sleep(0.05)
 
         asyncio.run(send())
 

@@ -65,6 +65,10 @@ def test_the_consumer_reads_a_setting_only_when_it_starts(name):
     assert f"self._{name}" in inspect.getsource(AIOKafkaConsumer.start)
 
 
+def test_the_fetcher_reads_batches_through_the_name_that_is_replaced():
+    assert "= MemoryRecords(" in inspect.getsource(Fetcher)
+
+
 def test_an_emptied_marker_aborts_nothing():
     repair_fetcher()
     assert PartitionRecords._contains_abort_marker(None, iter([])) is False

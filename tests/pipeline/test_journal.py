@@ -36,7 +36,7 @@ def kinds(batches):
 
 
 def wide_node(name, size_bytes):
-    return node(name, labels={f"label-{number:06}": "x" * 63 for number in range(size_bytes // 80)})
+    return node(name, labels={f"label-{number:06}": "x" * 1000 for number in range(size_bytes // 1000)})
 
 
 def test_a_repeated_append_does_not_revive_a_deleted_pod():

@@ -74,10 +74,8 @@ class Pump(driver.Consumer):
         if not active:
             await asyncio.sleep(POLL_SECONDS)
             return
-        # Leftovers may outlive a rebalance. They are then at worst repeats, which the cursor and the marks drop.
-        leftovers = self._turns.leftovers
-        wanted = active - leftovers.keys()
-        fetched = await self._getmany(wanted, 0 if leftovers else POLL_SECONDS) if wanted else {}
+        wanted = self._turns.worth_fetching(active)
+        fetched = await self._getmany(wanted, 0 if self._turns.busy else POLL_SECONDS) if wanted else {}
         for run in self._turns.round(fetched):
             await self._handle(run)
         if time.monotonic() - self._committed_at > COMMIT_SECONDS:
@@ -90,13 +88,14 @@ class Pump(driver.Consumer):
         return Offsets(self._committed_offset.get(partition) or 0, end)
 
     async def _handle(self, run: Run) -> None:
-        if await self._deliver(run):
-            self._handled[run.partition] = run.records[-1].offset + 1
+        handled = await self._deliver(run)
+        offset = self._turns.finish(run, handled)
+        if handled:
+            self._handled[run.partition] = offset
         else:
-            run.settle(False)
             # Either error means a rebalance, after which Faust seeks to the committed offsets.
             with suppress(IllegalStateError, TimeoutError):
-                await self.seek_wait({run.partition: run.records[0].offset})
+                await self.seek_wait({run.partition: offset})
 
     async def _deliver(self, run: Run) -> bool:
         if self._finishing or not self._flowing or run.partition not in self._get_active_partitions():

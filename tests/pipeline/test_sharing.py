@@ -1,0 +1,98 @@
+"""Workers share the clusters, and clusters share a worker's time."""
+
+import asyncio
+
+from faust.types import TP
+
+from streams.demo.manifests import node, pod
+from streams.pipeline.turns import Turns
+from tests.pipeline.installation import eventually
+from tests.pipeline.test_journal import fetched
+
+CLUSTERS = ("east", "north/4")  # one in each partition
+PODS, OTHER_PODS, JOURNAL = TP("pods", 0), TP("pods", 1), TP("journal", 0)
+
+
+def records(offsets, cluster="east"):
+    return [fetched(offset, b"", headers=[("cluster", cluster.encode())]) for offset in offsets]
+
+
+def rounds(*fetches, journal_records=None, handled=True):
+    """For each round and run: the partition, the last record's offset, and the offset that may then be committed."""
+    turns = Turns(lambda topic: 0 if topic == "pods" else 1)
+
+    def finish(run):
+        if run.partition == JOURNAL:
+            run.cut(journal_records)
+        return run.partition, run.records[-1].offset, turns.finish(run, handled)
+
+    async def play():
+        return [[finish(run) for run in turns.round(fetch)] for fetch in fetches]
+
+    return asyncio.run(play())
+
+
+def test_a_backlog_is_taken_in_turns_with_other_partitions():
+    first, second, *rest = rounds({PODS: records(range(2500))}, {OTHER_PODS: records([7])}, {}, {})
+    assert (first, sorted(second)) == ([(PODS, 999, 1000)], [(PODS, 1999, 2000), (OTHER_PODS, 7, 8)])
+    assert rest == [[(PODS, 2499, 2500)], []]
+
+
+def test_a_neighbour_passes_a_flood_but_the_committed_offset_does_not():
+    assert rounds({PODS: records(range(2000))}, {PODS: records([2000], "west")}, {}) == [
+        [(PODS, 999, 1000)],
+        [(PODS, 2000, 1500)],
+        [(PODS, 1999, 2001)],
+    ]
+
+
+def test_a_backlog_stays_out_of_a_journal_that_is_behind():
+    assert rounds({PODS: records(range(2000)), JOURNAL: records(range(4))}, {}, {}, journal_records=2) == [
+        [(PODS, 999, 1000), (JOURNAL, 1, 2)],
+        [(JOURNAL, 3, 4)],
+        [(PODS, 1999, 2000)],
+    ]
+
+
+def test_after_a_failure_all_that_was_not_handled_is_fetched_again():
+    assert rounds({PODS: records(range(5, 2000))}, {}, handled=False) == [[(PODS, 1004, 5)], []]
+
+
+def test_a_new_worker_takes_a_cluster_and_the_other_is_not_reopened(installation):
+    def place(name):
+        for cluster in CLUSTERS:
+            installation.send("pods", node("n1"), pod(name), cluster=cluster)
+            installation.wait_for(cluster, name, "Scheduled")
+
+    def owned(worker):
+        return [cluster for cluster in CLUSTERS if f'cluster="{cluster}"' in worker.scrape()]
+
+    first = installation.worker().wait_ready()
+    place("before")
+    second = installation.worker().wait_ready()
+    eventually(lambda: len(owned(first)) == len(owned(second)) == 1)
+    place("after")
+
+    assert sorted(owned(first) + owned(second)) == sorted(CLUSTERS)
+    assert first.log().count("is open at") == len(CLUSTERS)
+
+
+def test_neighbours_are_served_long_before_a_backlog_ends(installation):
+    """All of it is there before the worker starts, with the neighbours' pods sent last."""
+    installation.create_topics()
+    installation.send("nodes", node("n1"), cluster="east")
+    burst = [pod(f"burst-{number}") for number in range(8000)]
+    installation.send_many("pods", burst, cluster="east")
+    neighbours = {"west": 0, "north/4": 1}  # in the busy cluster's partitions of input and journal, and in the others
+    for cluster, partition in neighbours.items():
+        installation.send("pods", node("n1"), pod("web"), cluster=cluster, partition=partition)
+
+    worker = installation.worker()
+    placed_at = [installation.wait_for(cluster, "web", "Scheduled")["time"] for cluster in neighbours]
+    worker.kill()  # what was passed must not count as done
+    worker.start()
+    installation.wait_for("east", "burst-7999", "Unschedulable")
+    decisions = installation.decisions("east")
+    assert sorted(each["pod"]["name"] for each in decisions) == sorted(each["metadata"]["name"] for each in burst)
+    assert sum(each["time"] < max(placed_at) for each in decisions) <= len(burst) / 2
+    assert len(installation.decisions("west")) == 1
