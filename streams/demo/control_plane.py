@@ -11,6 +11,7 @@ from pathlib import Path
 
 from streams.demo.manifests import Json
 from streams.demo.processes import LOOPBACK, Server, free_ports, scratch_folder
+from streams.demo.worker import WorkerProcess
 
 _WRITERS = 8
 _OBJECTS_PER_WRITER = 50  # few, so that the order of creation stays close to the order given
@@ -26,7 +27,8 @@ class Client:
 
     def call(self, method: str, path: str, body: Json | None = None) -> str:
         try:
-            self._connection.request(method, path, json.dumps(body) if body else None, self._headers)
+            headers = self._headers | ({"Content-Type": "application/merge-patch+json"} if method == "PATCH" else {})
+            self._connection.request(method, path, json.dumps(body) if body else None, headers)
             response = self._connection.getresponse()
             text = response.read().decode()
         except OSError:
@@ -36,30 +38,45 @@ class Client:
             raise OSError(f"{method} {path}: {response.status} {text[:300]}")
         return text
 
+    def stream(self, path: str) -> Iterator[bytes]:
+        """The lines of a watch, which has begun when this returns."""
+        self._connection.request("GET", path, None, self._headers)
+        return self._connection.getresponse()
+
     def close(self) -> None:
         self._connection.close()
+
+
+class ClusterCommand(WorkerProcess):
+    """A `moorline bridge` or `moorline binder`, which starts, stops and serves HTTP as a worker does."""
+
+    def __init__(self, command: str, broker: str, prefix: str, kubeconfig: Path, *flags: str) -> None:
+        super().__init__(broker, prefix, "--kubeconfig", str(kubeconfig), *flags)
+        self._arguments[0] = command
 
 
 class ControlPlane:
     def __init__(self, binaries: Path, folder: Path) -> None:
         self.folder = folder
         self.certificate = folder / "cert.pem"
-        self.kubeconfig = folder / "kubeconfig"
         self._binaries = binaries
         self._key = folder / "key.pem"
         self._token = secrets.token_hex()
         self._port, self._etcd_port, self._peer_port = free_ports(3)
+        self._api_server: Server | None = None
+        self._api_server_flags: Mapping[str, object] = {}
         self._write_certificate()
-        self._write_credentials()
+        (folder / "tokens.csv").write_text(f"{self._token},admin,admin,system:masters\n")
+        self.kubeconfig = self.write_kubeconfig("admin", {"token": self._token})
 
     def call(self, method: str, path: str, body: Json | None = None) -> str:
         """One request, as an administrator."""
-        with closing(self._connect()) as api:
+        with closing(self.connect()) as api:
             return api.call(method, path, body)
 
     def create_all(self, path: str, objects: Sequence[Json]) -> None:
         def create(first: int) -> None:
-            with closing(self._connect()) as api:
+            with closing(self.connect()) as api:
                 for item in objects[first : first + _OBJECTS_PER_WRITER]:
                     api.call("POST", path, item)
 
@@ -92,7 +109,9 @@ class ControlPlane:
         }
         return self.start("etcd", flags)
 
-    def start_api_server(self, more_flags: Mapping[str, object]) -> Server:
+    def start_api_server(self, more_flags: Mapping[str, object] | None = None) -> None:
+        """Returns once it is ready. Without flags, it gets those of the last start."""
+        self._api_server_flags = more_flags or self._api_server_flags
         flags = {
             "advertise-address": LOOPBACK,
             "endpoint-reconciler-type": "none",
@@ -107,12 +126,33 @@ class ControlPlane:
             # Both wait on controllers, and none runs here.
             "disable-admission-plugins": "TaintNodesByCondition,ServiceAccount",
         }
-        return self.start("kube-apiserver", {**self.serving_flags(self._port), **flags, **more_flags})
+        all_flags = {**self.serving_flags(self._port), **flags, **self._api_server_flags}
+        self._api_server = self.start("kube-apiserver", all_flags)
+        self._api_server.wait_until(self.is_ready, timeout_seconds=300, pause_seconds=0.3)
+
+    def stop_api_server(self) -> None:
+        if self._api_server:
+            self._api_server.stop()
+            self._api_server = None
+
+    def write_kubeconfig(self, name: str, user: Json) -> Path:
+        cluster = {"server": f"https://{LOOPBACK}:{self._port}", "certificate-authority": str(self.certificate)}
+        kubeconfig = {
+            "apiVersion": "v1",
+            "kind": "Config",
+            "clusters": [{"name": "local", "cluster": cluster}],
+            "users": [{"name": name, "user": user}],
+            "contexts": [{"name": "local", "context": {"cluster": "local", "user": name}}],
+            "current-context": "local",
+        }
+        path = self.folder / f"{name}.kubeconfig"
+        path.write_text(json.dumps(kubeconfig))
+        return path
 
     def is_ready(self) -> bool:
         return bool(self.call("GET", "/readyz") and self.call("GET", "/api/v1/namespaces/default"))
 
-    def _connect(self) -> Client:
+    def connect(self) -> Client:
         return Client(self._port, self.certificate, self._token)
 
     def _write_certificate(self) -> None:
@@ -122,25 +162,15 @@ class ControlPlane:
         with Server(request, self.folder / "openssl.log") as openssl:
             openssl.wait_for_success()
 
-    def _write_credentials(self) -> None:
-        (self.folder / "tokens.csv").write_text(f"{self._token},admin,admin,system:masters\n")
-        cluster = {"server": f"https://{LOOPBACK}:{self._port}", "certificate-authority": str(self.certificate)}
-        kubeconfig = {
-            "apiVersion": "v1",
-            "kind": "Config",
-            "clusters": [{"name": "local", "cluster": cluster}],
-            "users": [{"name": "admin", "user": {"token": self._token}}],
-            "contexts": [{"name": "local", "context": {"cluster": "local", "user": "admin"}}],
-            "current-context": "local",
-        }
-        self.kubeconfig.write_text(json.dumps(kubeconfig))
-
 
 @contextmanager
 def control_plane(binaries: Path, api_server_flags: Mapping[str, object] | None = None) -> Iterator[ControlPlane]:
     """`binaries` is the folder that holds etcd and kube-apiserver."""
     with scratch_folder("kubernetes") as folder:
         plane = ControlPlane(binaries, folder)
-        with plane.start_etcd(), plane.start_api_server(api_server_flags or {}) as api_server:
-            api_server.wait_until(plane.is_ready, pause_seconds=0.3)
-            yield plane
+        with plane.start_etcd():
+            try:
+                plane.start_api_server(api_server_flags)
+                yield plane
+            finally:
+                plane.stop_api_server()

@@ -1,0 +1,32 @@
+"""`moorline binder`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import click
+
+from streams.cli.bridge import cluster_flags
+from streams.cli.flags import flag
+
+if TYPE_CHECKING:
+    from streams.kube.service import Settings
+
+
+@click.command("binder", short_help="Bind and evict a cluster's pods as the workers decide.")
+@cluster_flags(port=10253)
+@flag("--scheduler-name", multiple=True, default=["moorline"], metavar="NAME", help="Whose pods to act on. Repeatable.")
+@flag("--max-evictions-per-minute", default=120, type=click.IntRange(min=1), help="Further evictions wait.")
+@flag("--concurrency", default=32, type=click.IntRange(1, 1000), help="Binds under way at once.")
+def command(
+    settings: Settings, scheduler_name: tuple[str, ...], max_evictions_per_minute: int, concurrency: int
+) -> None:
+    """Carry out Decisions and Evictions through the API server, answer each, and tell waiting pods why they wait.
+
+    Of several binders for one cluster, one acts and the others stand by.
+    """
+    import asyncio
+
+    from streams.kube.binder.binder import Binder, Duties
+
+    asyncio.run(Binder(settings, Duties(frozenset(scheduler_name), concurrency, max_evictions_per_minute)).run())

@@ -1,0 +1,66 @@
+"""Takes over what the last binder left undone, then follows the Decisions."""
+
+import asyncio
+from dataclasses import dataclass
+
+from streams.kafka.feed import ClusterFeed
+from streams.kafka.producer import event_producer
+from streams.kube.binder.answers import Answers
+from streams.kube.binder.dispatcher import Dispatcher, Tools
+from streams.kube.binder.events import EventWriter
+from streams.kube.binder.metrics import BinderMetrics
+from streams.kube.binder.orders import Orders, read_orders
+from streams.kube.binder.pacing import Pacing
+from streams.kube.binder.pods import Pods
+from streams.kube.leadership import STARTING, Term, lead_when_chosen
+from streams.kube.service import Service, Settings
+
+_COMMIT_PAUSE_SECONDS = 1
+
+
+@dataclass(frozen=True)
+class Duties:
+    scheduler_names: frozenset[str]
+    concurrency: int
+    evictions_per_minute: int
+
+
+class Binder:
+    def __init__(self, settings: Settings, duties: Duties) -> None:
+        self._service = Service("binder", settings)
+        self._scheduler_names = duties.scheduler_names
+        pods, metrics = Pods(self._service.api), BinderMetrics(self._service)
+        pacing = Pacing(duties.concurrency, duties.evictions_per_minute)
+        self._tools = Tools(pods, pacing, EventWriter(pods, pacing, metrics), metrics)
+
+    async def run(self) -> None:
+        await self._service.run(self._work)
+
+    async def _work(self) -> None:
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self._tools.events.run())
+            await lead_when_chosen(self._service, "decisions", self._lead)
+
+    async def _lead(self, term: Term) -> None:
+        settings = self._service.settings
+        async with (
+            event_producer(settings.connection, settings.topics) as producer,
+            read_orders(settings, term, self._scheduler_names) as orders,
+            asyncio.TaskGroup() as tasks,
+        ):
+            arrived = await orders.backlog()
+            answers = Answers(ClusterFeed(producer, settings.cluster), orders.close)
+            tasks.create_task(answers.run())
+            tasks.create_task(_keep_committing(term, orders))
+            dispatcher = Dispatcher(self._tools, term, orders, answers, tasks)
+            self._service.health.recover(STARTING)
+            while True:
+                for order in arrived:
+                    dispatcher.start(order)
+                arrived = await orders.poll()
+
+
+async def _keep_committing(term: Term, orders: Orders) -> None:
+    while True:
+        await term.commit(orders.done_offset)
+        await asyncio.sleep(_COMMIT_PAUSE_SECONDS)

@@ -1,0 +1,185 @@
+"""Carries orders out: each in a task of its own, one request at a time for any one pod."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass, field
+from typing import TypeVar
+from weakref import WeakValueDictionary
+
+from streams.kube.api import NO_ANSWER, ApiError
+from streams.kube.backoff import Backoff
+from streams.kube.binder.answers import Answers
+from streams.kube.binder.events import EventWriter
+from streams.kube.binder.metrics import BinderMetrics
+from streams.kube.binder.orders import Order, Orders
+from streams.kube.binder.pacing import Pacing
+from streams.kube.binder.pods import Pods
+from streams.kube.leadership import Term
+from streams.model.records import Decision, Eviction
+
+log = logging.getLogger(__name__)
+
+_T = TypeVar("_T")
+
+_EVICTION_LIFE_SECONDS = 30 * 60  # after which the worker has given the preemption up
+_MOST_TRIES = 6  # of an eviction or status write that the API server answers with an error
+
+
+@dataclass(frozen=True)
+class Tools:
+    """What outlasts a term."""
+
+    pods: Pods
+    pacing: Pacing
+    events: EventWriter
+    metrics: BinderMetrics
+
+
+@dataclass
+class _Lane:
+    """One pod's orders. It lasts as long as a task refers to it."""
+
+    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+    newest: dict[type, Order] = field(default_factory=dict)  # Decision and Eviction
+    marking: asyncio.Task[None] | None = None
+
+
+class _Superseded(Exception):
+    pass
+
+
+class Dispatcher:
+    def __init__(self, tools: Tools, term: Term, orders: Orders, answers: Answers, tasks: asyncio.TaskGroup) -> None:
+        self._tools = tools
+        self._metrics = tools.metrics
+        self._term = term
+        self._orders = orders
+        self._answers = answers
+        self._tasks = tasks
+        self._lanes: WeakValueDictionary[tuple[str, str], _Lane] = WeakValueDictionary()
+
+    def start(self, order: Order) -> None:
+        record = order.record
+        lane = self._lanes.setdefault((record.pod.namespace, record.pod.name), _Lane())
+        lane.newest[type(record)] = order
+        if isinstance(record, Eviction):
+            self._tasks.create_task(self._evict(order, record, lane))
+            return
+        if lane.marking:
+            lane.marking.cancel()  # so that no more status writes wait than pods do
+            lane.marking = None
+        if record.status == "Scheduled":
+            self._tasks.create_task(self._bind(order, record, lane))
+        else:
+            lane.marking = self._tasks.create_task(self._mark_waiting(order, record, lane))
+            # A task that is cancelled before its first step runs none of its own code.
+            lane.marking.add_done_callback(lambda _: self._close_if_superseded(order, lane))
+
+    def _close_if_superseded(self, order: Order, lane: _Lane) -> None:
+        if lane.newest[Decision] is not order:
+            self._orders.close(order)
+
+    async def _bind(self, order: Order, decision: Decision, lane: _Lane) -> None:
+        """Never gives up while the outcome is unknown: a refusal frees room that the pod may have taken."""
+        tools = self._tools
+        with self._metrics.pending["binds"].track_inprogress(), self._metrics.bind_duration.time():
+            try:
+                refusal = await self._try(order, lane, tools.pacing.bind, lambda: tools.pods.bind(decision))
+            except _Superseded:
+                self._metrics.binds["superseded"].inc()
+                self._orders.close(order)
+                return
+        self._metrics.binds["bound" if refusal is None else "refused"].inc()
+        self._answer(order, refusal)
+
+    async def _evict(self, order: Order, eviction: Eviction, lane: _Lane) -> None:
+        tools = self._tools
+
+        async def evict() -> str | None:
+            if time.time() - order.timestamp_ms / 1000 > _EVICTION_LIFE_SECONDS:
+                raise _Superseded
+            return await tools.pods.evict(eviction)
+
+        with self._metrics.pending["evictions"].track_inprogress():
+            try:
+                refusal = await self._try(order, lane, tools.pacing.eviction, evict, _MOST_TRIES)
+            except _Superseded:
+                self._metrics.evictions["superseded"].inc()
+                self._orders.close(order)
+                return
+            except ApiError as error:  # two budgets for one pod give a 500 that lasts
+                gone = await self._is_leaving(eviction)
+                refusal = None if gone else str(error)
+        self._metrics.evictions["evicted" if refusal is None else "refused"].inc()
+        self._answer(order, refusal)
+
+    async def _is_leaving(self, eviction: Eviction) -> bool:
+        backoff = Backoff()
+        while True:
+            try:
+                return await self._tools.pods.is_leaving(eviction.pod)
+            except ApiError:
+                await backoff.wait()
+
+    async def _mark_waiting(self, order: Order, decision: Decision, lane: _Lane) -> None:
+        """Its offset waits for it, since the worker never says the same twice."""
+        tools = self._tools
+        with self._metrics.pending["reports"].track_inprogress():
+            try:
+                if await self._try(
+                    order, lane, tools.pacing.report, lambda: tools.pods.mark_waiting(decision), _MOST_TRIES
+                ):
+                    self._metrics.reports["written"].inc()
+                    tools.events.add(decision)
+            except ApiError as error:
+                log.debug("no status for pod %s/%s: %s", decision.pod.namespace, decision.pod.name, error)
+                self._metrics.reports["failed"].inc()
+                tools.events.add(decision)
+        self._orders.close(order)
+        lane.marking = None
+
+    def _answer(self, order: Order, refusal: str | None) -> None:
+        record = order.record
+        self._answers.add(order, refusal)
+        if refusal is None:
+            self._tools.events.add(record)
+        else:
+            log.debug("%s for %s/%s refused: %s", type(record).__name__, record.pod.namespace, record.pod.name, refusal)
+
+    async def _try(
+        self,
+        order: Order,
+        lane: _Lane,
+        turn: Callable[[], AbstractAsyncContextManager[None]],
+        request: Callable[[], Awaitable[_T]],
+        tries: float = float("inf"),
+    ) -> _T:
+        """Only an answer counts as a try. A 409 is from a status write that crossed another change."""
+        backoff = Backoff()
+        while True:
+            try:
+                async with turn():
+                    return await self._ask_until_answered(order, lane, request)
+            except ApiError as error:
+                tries -= 1
+                if not tries or not (error.may_pass or error.status == 409):
+                    raise
+            await backoff.wait()
+
+    async def _ask_until_answered(self, order: Order, lane: _Lane, request: Callable[[], Awaitable[_T]]) -> _T:
+        """Keeps its turn meanwhile, so that a server that is away is not asked once for every pod."""
+        backoff = Backoff()
+        while True:
+            try:
+                async with lane.lock:
+                    await self._term.be_sure()
+                    if lane.newest[type(order.record)] is not order:
+                        raise _Superseded
+                    return await request()
+            except ApiError as error:
+                if error.status not in (NO_ANSWER, 401):
+                    raise
+            await backoff.wait()

@@ -1,0 +1,48 @@
+"""Writes Kubernetes Events. They are a courtesy: each is tried once, and the oldest are dropped if too many wait."""
+
+import asyncio
+import logging
+
+from streams.kube.api import ApiError
+from streams.kube.binder.metrics import BinderMetrics
+from streams.kube.binder.pacing import Pacing
+from streams.kube.binder.pods import Pods
+from streams.model.records import Decision, Eviction
+
+log = logging.getLogger(__name__)
+
+_MOST_WAITING = 10_000
+_WRITERS = 2
+
+
+class EventWriter:
+    def __init__(self, pods: Pods, pacing: Pacing, metrics: BinderMetrics) -> None:
+        self._pods = pods
+        self._pacing = pacing
+        self._metrics = metrics
+        self._waiting: asyncio.Queue[Decision | Eviction] = asyncio.Queue(_MOST_WAITING)
+
+    def add(self, record: Decision | Eviction) -> None:
+        if self._waiting.full():
+            self._waiting.get_nowait()
+            self._count("dropped")
+        self._waiting.put_nowait(record)
+        self._metrics.pending["reports"].inc()
+
+    async def run(self) -> None:
+        await asyncio.gather(*(self._write() for _ in range(_WRITERS)))
+
+    async def _write(self) -> None:
+        while True:
+            record = await self._waiting.get()
+            try:
+                async with self._pacing.report():
+                    await self._pods.write_event(record)
+                self._count("written")
+            except ApiError as error:
+                log.debug("no Event for pod %s/%s: %s", record.pod.namespace, record.pod.name, error)
+                self._count("failed")
+
+    def _count(self, result: str) -> None:
+        self._metrics.reports[result].inc()
+        self._metrics.pending["reports"].dec()

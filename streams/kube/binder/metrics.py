@@ -1,0 +1,29 @@
+"""The binder's series."""
+
+from prometheus_client import Counter, Histogram
+
+from streams.kube.service import Service
+
+_BUCKETS_SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60)
+
+
+class BinderMetrics:
+    def __init__(self, service: Service) -> None:
+        cluster, registry = service.settings.cluster, service.registry
+
+        def by_result(name: str, meaning: str, *results: str) -> dict[str, Counter]:
+            counter = Counter(f"moorline_binder_{name}", meaning, ["cluster", "result"], registry=registry)
+            return {result: counter.labels(cluster, result) for result in results}
+
+        self.binds = by_result("binds", "Decisions to bind.", "bound", "refused", "superseded")
+        self.evictions = by_result("evictions", "Evictions.", "evicted", "refused", "superseded")
+        self.reports = by_result("reports", "Events and status writes.", "written", "failed", "dropped")
+        pending = service.gauge("pending", "Work that is not done yet.", "queue")
+        self.pending = {queue: pending.labels(cluster, queue) for queue in ("binds", "evictions", "reports")}
+        self.bind_duration = Histogram(
+            "moorline_binder_bind_duration_seconds",
+            "From reading a Decision to the API server's answer.",
+            ["cluster"],
+            registry=registry,
+            buckets=_BUCKETS_SECONDS,
+        ).labels(cluster)

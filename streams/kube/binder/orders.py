@@ -1,0 +1,117 @@
+"""Reads the Decisions and Evictions that are this binder's, and knows up to where they are all dealt with."""
+
+import logging
+from collections.abc import AsyncIterator, Collection, Iterable
+from contextlib import asynccontextmanager
+from typing import NamedTuple
+
+import msgspec
+from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
+
+from streams.kafka.admin import count_partitions
+from streams.kafka.reader import read_to_end
+from streams.kafka.topics import DEFAULT_CLUSTER, cluster_in_headers
+from streams.kube.leadership import Term
+from streams.kube.service import Settings
+from streams.model.events import BindResult, EvictionResult
+from streams.model.parse import read_event
+from streams.model.records import Decision, Eviction, Source
+
+log = logging.getLogger(__name__)
+
+_CLOCK_SKEW_MS = 3_600_000  # the most by which an answer may seem older than what it answers
+
+_decode = msgspec.json.Decoder(Decision | Eviction).decode
+
+
+class Order(NamedTuple):
+    record: Decision | Eviction
+    offset: int
+    timestamp_ms: int
+
+    @property
+    def subject(self) -> tuple[type, str, str]:
+        """An order supersedes the earlier ones with the same subject."""
+        return type(self.record), self.record.pod.namespace, self.record.pod.name
+
+
+class Orders:
+    def __init__(
+        self, reader: AIOKafkaConsumer, partition: TopicPartition, settings: Settings, scheduler_names: Collection[str]
+    ) -> None:
+        self._reader = reader
+        self._partition = partition
+        self._settings = settings
+        self._scheduler_names = scheduler_names
+        self._open: dict[int, None] = {}  # offsets, in order
+        self._next_offset = 0
+
+    @property
+    def done_offset(self) -> int:
+        """Every order before it is answered."""
+        return next(iter(self._open), self._next_offset)
+
+    def close(self, order: Order) -> None:
+        self._open.pop(order.offset, None)
+
+    async def backlog(self) -> list[Order]:
+        """What earlier binders left undone. A Decision that was refused or superseded has lost its room."""
+        newest = {}
+        async for records in read_to_end(self._reader):
+            newest.update({order.subject: order for order in self._select(records)})
+        unanswered = {order.record.id: order for order in sorted(newest.values(), key=lambda order: order.offset)}
+        if unanswered:
+            oldest_ms = min(order.timestamp_ms for order in unanswered.values())
+            async for answered in self._answered_since(max(0, oldest_ms - _CLOCK_SKEW_MS)):
+                unanswered.pop(answered, None)
+        return await self._take(list(unanswered.values()))
+
+    async def poll(self) -> list[Order]:
+        fetched = await self._reader.getmany(timeout_ms=1000)
+        return await self._take(self._select(fetched.get(self._partition, ())))
+
+    async def _take(self, orders: list[Order]) -> list[Order]:
+        self._open.update(dict.fromkeys(order.offset for order in orders))
+        self._next_offset = await self._reader.position(self._partition)
+        return orders
+
+    def _select(self, records: Iterable[ConsumerRecord]) -> list[Order]:
+        orders = []
+        for record in filter(self._is_of_cluster, records):
+            try:
+                read = _decode(record.value or b"")
+            except (ValueError, RecursionError) as error:
+                log.warning("skipping offset %d of %s: %s", record.offset, record.topic, error)
+                continue
+            if read.scheduler_name in self._scheduler_names:
+                orders.append(Order(read, record.offset, record.timestamp))
+        return orders
+
+    def _is_of_cluster(self, record: ConsumerRecord) -> bool:
+        return (cluster_in_headers(record.headers) or DEFAULT_CLUSTER.encode()) == self._settings.cluster.encode()
+
+    async def _answered_since(self, timestamp_ms: int) -> AsyncIterator[str]:
+        connection, topic = self._settings.connection, self._settings.topics.named("bind-results")
+        count = (await count_partitions(connection, [topic]))[topic]
+        partitions = [TopicPartition(topic, number) for number in range(count)]
+        async with connection.reader() as reader:
+            reader.assign(partitions)
+            for partition, found in (await reader.offsets_for_times(dict.fromkeys(partitions, timestamp_ms))).items():
+                if found:
+                    reader.seek(partition, found.offset)
+                else:
+                    await reader.seek_to_end(partition)
+            async for records in read_to_end(reader):
+                for record in filter(self._is_of_cluster, records):
+                    for event in read_event(record.value, Source(topic)).events:
+                        if isinstance(event, BindResult | EvictionResult):
+                            yield event.decision if isinstance(event, BindResult) else event.eviction
+
+
+@asynccontextmanager
+async def read_orders(settings: Settings, term: Term, scheduler_names: Collection[str]) -> AsyncIterator[Orders]:
+    async with settings.connection.reader() as reader:
+        reader.assign([term.partition])
+        if (offset := await term.committed()) is not None:
+            reader.seek(term.partition, offset)
+        yield Orders(reader, term.partition, settings, scheduler_names)

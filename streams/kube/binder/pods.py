@@ -1,0 +1,139 @@
+"""One try at each thing that the binder asks of the API server. An ApiError that may pass means: try again."""
+
+import logging
+import socket
+import time
+from datetime import UTC, datetime
+from urllib.parse import quote
+
+import orjson
+from msgspec.structs import asdict
+
+from streams.kube.api import ApiError, ApiServer
+from streams.kube.binder.conditions import Json, status_patch
+from streams.model.records import Decision, Eviction, PodReference
+
+log = logging.getLogger(__name__)
+
+_LONGEST_NOTE_BYTES = 1024  # the API server's limit
+
+
+class Pods:
+    def __init__(self, api: ApiServer) -> None:
+        self._api = api
+        self._instance = socket.gethostname()[:128]
+        self._denied: set[str] = set()
+
+    async def bind(self, decision: Decision) -> str | None:
+        """Returns why it was refused, if it was."""
+        pod = decision.pod
+        binding = {
+            "apiVersion": "v1",
+            "kind": "Binding",
+            "metadata": {"name": pod.name, "uid": pod.uid},
+            "target": {"kind": "Node", "name": decision.node},
+        }
+        try:
+            await self._call("create pods/binding", "POST", f"{_path(pod)}/binding", binding)
+        except ApiError as error:
+            if error.may_pass:
+                raise
+            # An earlier try may have gone through, whether this binder's or its predecessor's.
+            found = await self._read_if_allowed(pod)
+            return None if found and found["spec"].get("nodeName") == decision.node else str(error)
+        return None
+
+    async def evict(self, eviction: Eviction) -> str | None:
+        """Returns why it was refused, if it was. A victim that is gone already counts as evicted."""
+        pod = eviction.pod
+        body: Json = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": pod.name}}
+        if pod.uid:
+            body["deleteOptions"] = {"preconditions": {"uid": pod.uid}}
+        try:
+            await self._call("create pods/eviction", "POST", f"{_path(pod)}/eviction", body)
+        except ApiError as error:
+            budget = error.causes.get("DisruptionBudget")
+            if error.may_pass and not budget:
+                raise
+            if error.status != 404 and not await self.is_leaving(pod):
+                return f"{error} {budget}" if budget else str(error)
+        return None
+
+    async def is_leaving(self, pod: PodReference) -> bool:
+        """Or gone."""
+        try:
+            found = await self._read(pod)
+        except ApiError as error:
+            if error.may_pass:
+                raise
+            return False
+        return found is None or "deletionTimestamp" in found["metadata"]
+
+    async def mark_waiting(self, decision: Decision) -> bool:
+        """Returns whether the pod is still there and unbound."""
+        found = await self._read(decision.pod)
+        if found is None or found["spec"].get("nodeName"):
+            return False
+        if patch := status_patch(decision, found, f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"):
+            await self._call("patch pods/status", "PATCH", f"{_path(decision.pod)}/status", patch)
+        return True
+
+    async def write_event(self, record: Decision | Eviction) -> None:
+        pod, (event_type, reason, action, note) = record.pod, _describe(record)
+        event = {
+            "apiVersion": "events.k8s.io/v1",
+            "kind": "Event",
+            "metadata": {"name": f"{pod.name[:230].rstrip('.-')}.{time.time_ns():x}"},
+            "eventTime": f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%S.%fZ}",
+            "reportingController": record.scheduler_name,
+            "reportingInstance": self._instance,
+            "regarding": {"apiVersion": "v1", "kind": "Pod", **asdict(pod)},
+            "type": event_type,
+            "reason": reason,
+            "action": action,
+            "note": note.encode()[:_LONGEST_NOTE_BYTES].decode(errors="ignore"),
+        }
+        path = f"/apis/events.k8s.io/v1/namespaces/{quote(pod.namespace, safe='')}/events"
+        await self._call("create events.events.k8s.io", "POST", path, event)
+
+    async def _read(self, pod: PodReference) -> Json | None:
+        """None if it is gone, even if another has its name."""
+        try:
+            found: Json = orjson.loads(await self._call("get pods", "GET", _path(pod)))
+        except ApiError as error:
+            if error.status == 404:
+                return None
+            raise
+        return found if pod.uid in ("", found["metadata"]["uid"]) else None
+
+    async def _read_if_allowed(self, pod: PodReference) -> Json | None:
+        try:
+            return await self._read(pod)
+        except ApiError as error:
+            if error.may_pass:
+                raise
+            return None
+
+    async def _call(self, permission: str, method: str, path: str, body: Json | None = None) -> bytes:
+        try:
+            return await self._api.call(method, path, body)
+        except ApiError as error:
+            # Admission answers 403 too, but only the authorizer words it so.
+            if error.status == 403 and " cannot " in str(error) and permission not in self._denied:
+                self._denied.add(permission)
+                log.warning("the permission to %s is missing: %s", permission, error)
+            raise
+
+
+def _path(pod: PodReference) -> str:
+    return f"/api/v1/namespaces/{quote(pod.namespace, safe='')}/pods/{quote(pod.name, safe='')}"
+
+
+def _describe(record: Decision | Eviction) -> tuple[str, str, str, str]:
+    """An Event's type, reason, action and note."""
+    if isinstance(record, Eviction):
+        return "Normal", "Preempted", "Preempting", record.message
+    if record.status == "Scheduled":
+        note = f"Successfully assigned {record.pod.namespace}/{record.pod.name} to {record.node}"
+        return "Normal", "Scheduled", "Binding", note
+    return "Warning", "FailedScheduling", "Scheduling", record.message

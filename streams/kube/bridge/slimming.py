@@ -1,0 +1,91 @@
+"""An object from the API server becomes a record that holds only what Moorline reads."""
+
+from functools import cache
+from typing import Any, NamedTuple
+
+import msgspec
+import orjson
+from msgspec import inspect
+
+from streams.kafka.admin import MAX_RECORD_BYTES
+from streams.kafka.producer import Input, route
+from streams.kube.bridge.resources import Resource
+from streams.model.parse import Fault, write_event
+from streams.model.parse.fields import pick
+from streams.model.parse.kinds import KINDS
+
+Json = dict[str, Any]
+
+
+class Slim(NamedTuple):
+    record: Input
+    readable: bool = True
+
+
+def slim(resource: Resource, raw: msgspec.Raw) -> Slim:
+    """An object that the model cannot read is sent all the same, so that the worker makes a DeadLetter of it."""
+    try:
+        event = KINDS[resource.kind].read(raw, resource.api_version)
+    except Fault:
+        pruned = _prune_object(resource, msgspec.json.decode(raw))
+        return Slim(_fitted(resource, pruned, msgspec.json.encode(pruned)), readable=False)
+    value = write_event(event)
+    if len(value) > MAX_RECORD_BYTES:
+        return Slim(_fitted(resource, orjson.loads(event.source), value), readable=False)
+    return Slim(_record(resource, {"name": event.object.name, "namespace": event.object.namespace}, value))
+
+
+def deletion(resource: Resource, metadata: Json) -> Input:
+    identity = _identity(metadata)
+    manifest = {"apiVersion": resource.api_version, "kind": resource.kind, "metadata": identity}
+    return _record(resource, identity, msgspec.json.encode({"type": "DELETED", "object": manifest}))
+
+
+def _record(resource: Resource, metadata: Json, value: bytes) -> Input:
+    return Input(*route({"kind": resource.kind, "metadata": metadata}), value)
+
+
+def _identity(metadata: Json) -> Json:
+    return {name: metadata[name] for name in ("name", "namespace", "uid", "resourceVersion") if metadata.get(name)}
+
+
+def _fitted(resource: Resource, manifest: Json, value: bytes) -> Input:
+    """What Kafka would refuse is replaced by an unreadable stand-in, whose DeadLetter quotes the cause."""
+    if len(value) > MAX_RECORD_BYTES:
+        cause = f"the object takes {len(value):,} bytes, which is more than Kafka takes"
+        stand_in: Json = {"apiVersion": resource.api_version, "kind": resource.kind}
+        stand_in["metadata"] = _identity(manifest["metadata"]) | {"annotations": cause}
+        if resource.kind == "Pod":
+            stand_in["spec"] = {"nodeName": manifest.get("spec", {}).get("nodeName", "")}
+            stand_in["status"] = {"phase": manifest.get("status", {}).get("phase", "")}
+        value = msgspec.json.encode(stand_in)
+    return _record(resource, manifest["metadata"], value)
+
+
+def _prune_object(resource: Resource, manifest: Json) -> Json:
+    pruned: Json = _prune(manifest, _shape(resource.kind))
+    metadata = pruned["metadata"]
+    metadata["annotations"] = pick(metadata.get("annotations") or {}, KINDS[resource.kind].annotations)
+    return {"apiVersion": resource.api_version, "kind": resource.kind} | pruned
+
+
+@cache
+def _shape(kind: str) -> inspect.Type:
+    return inspect.type_info(KINDS[kind].wire_type)
+
+
+def _prune(value: Any, shape: inspect.Type) -> Any:
+    """Keeps the fields that the model's type has, whatever is wrong with their values."""
+    match shape, value:
+        case inspect.Metadata(type=inner), _:
+            return _prune(value, inner)
+        case inspect.UnionType(types=members), _:
+            return _prune(value, next(member for member in members if not isinstance(member, inspect.NoneType)))
+        case inspect.StructType(fields=fields), dict():
+            known = {field.encode_name: field.type for field in fields}
+            return {name: _prune(member, known[name]) for name, member in value.items() if name in known}
+        case inspect.DictType(value_type=inner), dict():
+            return {name: _prune(member, inner) for name, member in value.items()}
+        case inspect.CollectionType(item_type=inner), list():
+            return [_prune(item, inner) for item in value]
+    return type(value)() if isinstance(value, dict | list) else value

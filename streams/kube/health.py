@@ -1,0 +1,76 @@
+"""What keeps a bridge or binder from its work, for /readyz and the log."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+
+from aiokafka.errors import KafkaError
+
+from streams.kafka.connection import Connection, KafkaProblem
+from streams.kube.api import ApiError, ApiServer
+
+log = logging.getLogger(__name__)
+
+API_SERVER = "the API server"
+KAFKA = "Kafka"
+KAFKA_FAILURES = (KafkaError, KafkaProblem, TimeoutError)
+
+_PROBE_PAUSE_SECONDS = 2
+_PROBE_PATIENCE_SECONDS = 10
+
+
+class Health:
+    """A failure that lasts is logged once, and once more when it ends."""
+
+    def __init__(self) -> None:
+        self.problems: dict[str, str] = {}  # by subject
+        self._logged: set[str] = set()
+
+    def wait_for(self, subject: str, what: str) -> None:
+        """Not ready, but nothing is wrong."""
+        self.problems.setdefault(subject, what)
+
+    def fail(self, subject: str, cause: str) -> None:
+        self.problems[subject] = cause
+        # While a peer is away, all that needs it fails too.
+        if subject not in self._logged and (subject in (API_SERVER, KAFKA) or not self._logged & {API_SERVER, KAFKA}):
+            self._logged.add(subject)
+            log.warning("%s: %s; trying again", subject, cause)
+
+    def recover(self, subject: str) -> None:
+        self.problems.pop(subject, None)
+        if subject in self._logged:
+            self._logged.remove(subject)
+            log.info("%s: working again", subject)
+
+
+def describe_kafka_failure(error: BaseException) -> str:
+    return str(error) or "it stopped answering"
+
+
+async def probe_api_server(api: ApiServer, health: Health) -> None:
+    while True:
+        try:
+            await _probe(lambda: api.call("GET", "/version"), API_SERVER, health)
+        except (ApiError, TimeoutError) as error:
+            health.fail(API_SERVER, str(error) or f"no answer from {api.address}")
+        await asyncio.sleep(_PROBE_PAUSE_SECONDS)
+
+
+async def probe_kafka(connection: Connection, health: Health) -> None:
+    """Kafka's clients retry in silence, so only a request of our own shows that the brokers are gone."""
+    while True:
+        try:
+            async with connection.admin() as admin:
+                await _probe(admin.describe_cluster, KAFKA, health)
+        except KAFKA_FAILURES as error:
+            health.fail(KAFKA, describe_kafka_failure(error))
+        await asyncio.sleep(_PROBE_PAUSE_SECONDS)
+
+
+async def _probe(request: Callable[[], Awaitable[object]], subject: str, health: Health) -> None:
+    while True:
+        async with asyncio.timeout(_PROBE_PATIENCE_SECONDS):
+            await request()
+        health.recover(subject)
+        await asyncio.sleep(_PROBE_PAUSE_SECONDS)

@@ -1,0 +1,36 @@
+"""A real API server, for the tests of any folder: `from tests.kube.fixtures import api_server`."""
+
+import os
+import shutil
+import warnings
+from pathlib import Path
+
+import pytest
+
+from streams.demo.control_plane import control_plane
+
+
+def find_binary(name):
+    """In KUBEBUILDER_ASSETS, or else on PATH. CI must not pass by leaving these tests out."""
+    found = shutil.which(name, path=os.environ.get("KUBEBUILDER_ASSETS")) or shutil.which(name)
+    if found:
+        return Path(found)
+    reason = f"{name} is neither in KUBEBUILDER_ASSETS nor on PATH"
+    if os.environ.get("CI"):
+        pytest.fail(reason, pytrace=False)
+    warnings.warn(f"TESTS ON A REAL API SERVER ARE SKIPPED: {reason}", stacklevel=2)
+    return pytest.skip(reason)
+
+
+def rbac_control_plane(tmp_path_factory):
+    binaries = tmp_path_factory.mktemp("binaries")
+    for name in ("etcd", "kube-apiserver"):
+        (binaries / name).symlink_to(find_binary(name))
+    return control_plane(binaries, {"authorization-mode": "RBAC"})
+
+
+@pytest.fixture(scope="session")
+def api_server(tmp_path_factory):
+    """A ControlPlane with RBAC on. Its `call` and its `kubeconfig` are an administrator's."""
+    with rbac_control_plane(tmp_path_factory) as plane:
+        yield plane
