@@ -3,21 +3,26 @@
 import asyncio
 import os
 import platform
+import re
 import time
 import uuid
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 import click
 
 from streams.demo.broker import Broker, NoBroker, throwaway_broker
-from streams.demo.kafka_scheduler import kafka_scheduler
+from streams.demo.kafka_scheduler import KafkaScheduler
 from streams.demo.manifests import Json, bind_result, bound_to, key_of
 from streams.demo.processes import ServerFailed
-from streams.demo.scheduler import Scheduler, Stalled
+from streams.demo.scheduler import Stalled
 from streams.demo.worker import WorkerProcess
-from streams.kafka.connection import KafkaProblem
+from streams.kafka.connection import Connection, KafkaProblem
+from streams.kafka.producer import Input, event_producer, to_input
+from streams.kafka.reader import record_reader
+from streams.kafka.topics import Topics
 
 _PATIENCE_SECONDS = 300
 
@@ -59,54 +64,82 @@ def benchmark_broker() -> Iterator[Broker]:
         raise click.ClickException(str(error)) from error
 
 
+class Driver(KafkaScheduler):
+    """Takes records that are already encoded, so that it leaves the cores to the worker while the clock runs."""
+
+    @property
+    def worker(self) -> WorkerProcess:
+        return self._worker
+
+    async def send_inputs(self, inputs: Sequence[Input]) -> None:
+        await self._producer.send_inputs(inputs)
+        self._sent += len(inputs)
+
+    async def receive_decisions(self) -> list[Json]:
+        records = await self.receive(0.5)
+        for record in records:
+            if record["kind"] == "DeadLetter" or record.get("status") == "Error":
+                raise click.ClickException(f"the run is void, as the worker sent {record}")
+        return [record for record in records if record["kind"] == "Decision"]
+
+    async def decide(self, pods: Sequence[Input], *, after: Sequence[Input] = ()) -> tuple[list[Json], Cost]:
+        """Sends all at once. The cost runs until each of `pods` has a committed Decision."""
+        undecided = {(pod.key or b"").decode() for pod in pods}
+        decisions: list[Json] = []
+        started, cpu_before = time.monotonic(), self.worker.cpu_seconds()
+        await self.send_inputs([*after, *pods])
+        while undecided:
+            if time.monotonic() - started > _PATIENCE_SECONDS:
+                raise Stalled(f"{len(undecided)} pods had no Decision after {_PATIENCE_SECONDS} s")
+            arrived = await self.receive_decisions()
+            undecided.difference_update(key_of(decision["pod"]) for decision in arrived)
+            decisions += arrived
+        cost = Cost(len(after) or len(pods), time.monotonic() - started, self.worker.cpu_seconds() - cpu_before)
+        return decisions, cost
+
+
+@asynccontextmanager
+async def new_worker(broker: Broker, *flags: str) -> AsyncIterator[Driver]:
+    """With topics of its own."""
+    connection, topics = Connection(broker.address), Topics(f"benchmark-{uuid.uuid4().hex[:8]}.")
+    with WorkerProcess(broker.address, topics.prefix, *flags) as worker:
+        worker.wait_ready()
+        async with event_producer(connection, topics) as producer, record_reader(connection, topics) as reader:
+            yield Driver(producer, reader, worker)
+
+
 def measure_worker(broker: Broker, cluster: Sequence[Json], pods: Sequence[Json], *flags: str) -> Run:
     """Gives a new worker the `cluster` events, which are not measured, and then all the pods at once."""
-    prefix = f"benchmark-{uuid.uuid4().hex[:8]}."
 
-    async def feed(worker: WorkerProcess) -> Run:
-        async with kafka_scheduler(broker.address, prefix, worker) as scheduler:
-            await scheduler.send(cluster)
-            await scheduler.catch_up()
-            return await _measure(scheduler, worker, pods)
+    async def feed() -> Run:
+        async with new_worker(broker, *flags) as driver:
+            await driver.send(cluster)
+            await driver.catch_up()
+            return await _measure(driver, pods)
 
-    with WorkerProcess(broker.address, prefix, *flags) as worker:
-        return asyncio.run(feed(worker.wait_ready()))
+    return asyncio.run(feed())
 
 
-async def _measure(scheduler: Scheduler, worker: WorkerProcess, pods: Sequence[Json]) -> Run:
+async def _measure(driver: Driver, pods: Sequence[Json]) -> Run:
     by_key = {key_of(pod["metadata"]): pod for pod in pods}
-    started, cpu_before = time.monotonic(), worker.cpu_seconds()
-
-    def cost_so_far() -> Cost:
-        return Cost(len(pods), time.monotonic() - started, worker.cpu_seconds() - cpu_before)
-
-    await scheduler.send(pods)
-    decisions = await _await_decisions(scheduler, set(by_key))
-    to_decide = cost_so_far()
+    decisions, to_decide = await driver.decide([to_input(pod) for pod in pods])
     placements = [decision for decision in decisions if decision["status"] == "Scheduled"]
-    await scheduler.send([bind_result(decision) for decision in placements])
-    await scheduler.send([bound_to(decision["node"], by_key[key_of(decision["pod"])]) for decision in placements])
-    await scheduler.catch_up()
-    to_confirm = cost_so_far()
-    while late := await scheduler.receive(0.5):  # an audit must see any second thoughts too
-        decisions += _decisions_in(late)
+    answers = [to_input(bind_result(decision)) for decision in placements]
+    answers += [to_input(bound_to(decision["node"], by_key[key_of(decision["pod"])])) for decision in placements]
+    started, cpu_before = time.monotonic(), driver.worker.cpu_seconds()
+    await driver.send_inputs(answers)
+    await driver.catch_up()
+    to_confirm = Cost(
+        len(pods),
+        to_decide.wall_seconds + time.monotonic() - started,
+        to_decide.cpu_seconds + driver.worker.cpu_seconds() - cpu_before,
+    )
+    while late := await driver.receive_decisions():  # an audit must see any second thoughts too
+        decisions += late
     return Run(decisions, to_decide, to_confirm)
 
 
-async def _await_decisions(scheduler: Scheduler, undecided: set[str]) -> list[Json]:
-    decisions: list[Json] = []
-    deadline = time.monotonic() + _PATIENCE_SECONDS
-    while undecided:
-        if time.monotonic() > deadline:
-            raise Stalled(f"{len(undecided)} pods had no Decision after {_PATIENCE_SECONDS} s")
-        arrived = _decisions_in(await scheduler.receive(0.5))
-        undecided.difference_update(key_of(decision["pod"]) for decision in arrived)
-        decisions += arrived
-    return decisions
-
-
-def _decisions_in(records: list[Json]) -> list[Json]:
-    for record in records:
-        if record["kind"] == "DeadLetter" or record.get("status") == "Error":
-            raise click.ClickException(f"the run is void, as the worker sent {record}")
-    return [record for record in records if record["kind"] == "Decision"]
+def resident_mib(pid: int, *, peak: bool = False) -> float:
+    field = "VmHWM" if peak else "VmRSS"
+    (size_kib,) = re.findall(rf"{field}:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
+    return int(size_kib) / 1024

@@ -1,0 +1,1 @@
+"""One worker with a large, busy cluster."""
