@@ -184,6 +184,15 @@ channels:
     messages:
       DeadLetter:
         $ref: '#/components/messages/DeadLetter'
+  shadow:
+    address: '{prefix}shadow'
+    description: 'Key: namespace/name.'
+    parameters:
+      prefix:
+        $ref: '#/components/parameters/prefix'
+    messages:
+      Verdict:
+        $ref: '#/components/messages/Verdict'
 operations:
   receive-nodes:
     action: receive
@@ -233,6 +242,10 @@ operations:
     action: send
     channel:
       $ref: '#/channels/dead-letters'
+  send-shadow:
+    action: send
+    channel:
+      $ref: '#/channels/shadow'
 components:
   messages:
     Node:
@@ -391,6 +404,12 @@ components:
         $ref: '#/components/schemas/Headers'
       payload:
         $ref: ./records/DeadLetter.json
+    Verdict:
+      name: Verdict
+      headers:
+        $ref: '#/components/schemas/Headers'
+      payload:
+        $ref: ./records/Verdict.json
   parameters:
     prefix:
       description: The workers' --prefix.

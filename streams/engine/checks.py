@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streams.engine.columns import At, Floats, Mask, Values
+from streams.engine.nodes import NodeState
 from streams.engine.pods import PodState
 from streams.model.objects import Amounts
 
@@ -42,6 +43,14 @@ class Filter:
     def advice(self, rejected: Mask) -> str:
         """A sentence for the Decision, where the messages alone would mislead."""
         return ""
+
+    def gaps(self) -> Values:
+        """How far each rejected node is from passing, where 1 is as far as it can be."""
+        return 1.0
+
+    def describe(self, node: NodeState) -> str:
+        """Why it rejects this node, to follow the node's name."""
+        return self.message.removeprefix("node(s) ").replace("were ", "was ", 1)
 
     def resolvable_among(self, rejected: Mask) -> Values:
         return rejected if self.resolvable else False

@@ -2,7 +2,7 @@
 
 import traceback
 from collections.abc import Callable, Iterable
-from typing import Self
+from typing import Any, Self
 
 from streams.engine.announcer import note_waiting
 from streams.engine.cluster import Cluster
@@ -11,11 +11,14 @@ from streams.engine.feed import Feed
 from streams.engine.gauges import engine_gauges
 from streams.engine.inventory import Inventory
 from streams.engine.lifecycle import Lifecycle
+from streams.engine.nodes import NodeState
 from streams.engine.plugin import Hooks
 from streams.engine.pods import PodState
 from streams.engine.policy import PolicyReader
+from streams.engine.shadow import judge
 from streams.engine.step import Gauge, Row, Step, Tally
 from streams.engine.store import Saved, Store, read_rows
+from streams.engine.why import describe_pod
 from streams.model import events
 from streams.model.events import Batch, Event, PolicyChange
 from streams.model.pod import Pod
@@ -25,12 +28,15 @@ _POLICY_NOTE = "policy"
 
 class Engine:
     def __init__(
-        self, cluster: str, read_policy: PolicyReader, *, explain: bool = False, saved: Saved | None = None
+        self, cluster: str, read_policy: PolicyReader, *, explain: bool | str = False, saved: Saved | None = None
     ) -> None:
+        """`explain` adds every node's scores to the Decisions of all pods, or of the one with this key."""
         saved = saved or Saved()
         store = Store(saved)
         self._read_policy = read_policy
-        self._explains: Callable[[PodState], bool] | None = (lambda _: True) if explain else None
+        self._explains: Callable[[PodState], bool] | None = (
+            (lambda pod: explain in (True, pod.key)) if explain else None
+        )
         self.policy_change = _stored_policy(store)
         self.cluster = Cluster(cluster, read_policy(self.policy_change.config if self.policy_change else None), store)
         self._lifecycle = Lifecycle(self.cluster)
@@ -39,7 +45,9 @@ class Engine:
         self._load(saved)
 
     @classmethod
-    def restore(cls, cluster: str, read_policy: PolicyReader, rows: Iterable[Row], *, explain: bool = False) -> Self:
+    def restore(
+        cls, cluster: str, read_policy: PolicyReader, rows: Iterable[Row], *, explain: bool | str = False
+    ) -> Self:
         """An engine that goes on exactly as the one that wrote these rows would. They may come in any order."""
         return cls(cluster, read_policy, explain=explain, saved=read_rows(rows))
 
@@ -63,7 +71,7 @@ class Engine:
                 self._apply(event)
             except Exception as error:
                 self._recover(event, error)
-        if self._feed.pause_causes():
+        if self._is_shadow or self._feed.pause_causes():
             self._skip_cycle()
         else:
             cluster.changes.everything |= cluster.clock.missed_changes
@@ -79,6 +87,22 @@ class Engine:
     def gauges(self) -> list[Gauge]:
         own = engine_gauges(self.cluster, self._feed.pause_causes(), len(self._lifecycle.gated))
         return own + [gauge for plugin in self.cluster.plugins for gauge in plugin.gauges()]
+
+    def why(self, key: str) -> dict[str, Any] | None:
+        """The pod `namespace/name` as things stand; None if it is unknown. No later step is affected."""
+        pod = self.cluster.pods.get(key)
+        causes = [*self._feed.pause_causes(), *(["shadow"] if self._is_shadow else [])]
+        return describe_pod(self._cycle.placer, pod, causes) if pod else None
+
+    @property
+    def _is_shadow(self) -> bool:
+        return self.policy_change is not None and self.policy_change.shadow
+
+    def _judge(self, pod: PodState, node: NodeState, was_unbound: bool) -> None:
+        began_us, created_us = self.cluster.store.note(_POLICY_NOTE)["shadowSinceUs"], pod.pod.created_us
+        is_new = was_unbound or (created_us is not None and created_us > began_us)
+        if is_new and "list" not in self._feed.pause_causes():
+            self.cluster.send(judge(self._cycle.placer, pod, node))
 
     def _load(self, saved: Saved) -> None:
         cluster = self.cluster
@@ -102,6 +126,7 @@ class Engine:
         cluster.plugins = [plugin(cluster) for plugin in cluster.policy.plugins]
         cluster.hooks = Hooks(cluster.plugins)
         self._cycle = Cycle(cluster, self._explains)
+        self._lifecycle.on_binding = self._judge if self._is_shadow else None
         for pod in cluster.pods.values():
             self._lifecycle.introduce(pod)
 
@@ -142,7 +167,7 @@ class Engine:
             raise error
         cluster = self.cluster
         cluster.warnings.append(f"an event could not be applied:\n{traceback.format_exc()}")
-        cluster.hooks = Hooks(())
+        cluster.hooks, self._lifecycle.on_binding = Hooks(()), None
         if isinstance(event, events.Upsert):
             self._feed.discard(event, f"Moorline could not apply this object: {type(error).__name__}: {error}")
         else:
@@ -162,11 +187,13 @@ class Engine:
         cluster = self.cluster
         cluster.policy = self._read_policy(change.config)
         for holder in list(cluster.holds.holders):
-            if cluster.policy.profile_for(holder.pod.shape.scheduler_name) is None:
+            if change.shadow or cluster.policy.profile_for(holder.pod.shape.scheduler_name) is None:
                 cluster.holds.give_up(holder)
+        began_us = cluster.store.note(_POLICY_NOTE)["shadowSinceUs"] if self._is_shadow else cluster.now_us
         self.policy_change = change
         config = None if change.config is None else change.config.decode()
-        cluster.store.put_note(_POLICY_NOTE, {"config": config, "shadow": change.shadow})
+        note = {"config": config, "shadow": change.shadow}
+        cluster.store.put_note(_POLICY_NOTE, note | {"shadowSinceUs": began_us} if change.shadow else note)
         self._feed.set_awaits_policy(False)
         self._restart_plugins()
 

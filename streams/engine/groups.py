@@ -95,6 +95,9 @@ class Group(Protocol):
     def no_room(self, placed: Sequence[PodState]) -> Refusal:
         """What to say after an attempt that placed only these."""
 
+    def short_of_room(self, most: int) -> Refusal:
+        """What to say, without an attempt, if at most so many members can be placed."""
+
     def finish_turn(self, placed: Sequence[PodState], domain_name: str | None) -> Callable[[PodState], GangStatus]:
         """Called before the turn's Decisions. The result describes a member's gang as the turn leaves it."""
 

@@ -1,5 +1,7 @@
 """A pod's life outside its turns: it arrives, changes, is bound or refused, and goes."""
 
+from collections.abc import Callable
+
 from streams.engine.cluster import Cluster
 from streams.engine.nodes import NodeState
 from streams.engine.pods import PodState
@@ -18,13 +20,15 @@ class Lifecycle:
         self._cluster = cluster
         self._priority_classes = cluster.all(PriorityClass)
         self.gated: set[PodState] = set()
+        # Hears of a pod just before it first counts as bound, and of whether it was seen without a node.
+        self.on_binding: Callable[[PodState, NodeState, bool], None] | None = None
 
     def add(self, key: str, pod: Pod) -> None:
         state = self._cluster.pods[key] = PodState(key, pod)
         node = self._bound_node(pod)
         if node:
             self._start_counting(state)
-        self._enter(state, node)
+        self._enter(state, node, was_unbound=False if node else None)
 
     def restore(self, pod: Pod, saved: Saved) -> None:
         """Plugins hear of the pod later, from `introduce`."""
@@ -152,7 +156,7 @@ class Lifecycle:
             progress = cluster.edit_progress(state)
             progress.refusals, progress.backoff_until_us, progress.refusal_message = 0, None, ""
             self._set_timer(state)
-        self._enter(state, node)
+        self._enter(state, node, was_unbound=True if node and not (old_node or old.node_name) else None)
 
     def _bound_node(self, pod: Pod) -> NodeState | None:
         return self._cluster.nodes.named(pod.node_name) if pod.node_name and not pod.finished else None
@@ -199,12 +203,15 @@ class Lifecycle:
             hook(state)
         return node
 
-    def _enter(self, state: PodState, node: NodeState | None) -> None:
+    def _enter(self, state: PodState, node: NodeState | None, *, was_unbound: bool | None) -> None:
+        """`was_unbound` is None unless this is the first that is heard of the pod's binding."""
         cluster = self._cluster
         self._classify(state, counts=node is not None)
         for hook in cluster.hooks.add:
             hook(state)
         if node:
+            if self.on_binding and was_unbound is not None:
+                self.on_binding(state, node, was_unbound)
             cluster.assign(state, node)
         elif state.pending:
             cluster.queue.activate(state)

@@ -4,18 +4,18 @@ from collections.abc import Callable
 
 import numpy as np
 
+from streams.engine.assessment import Assessment, WeightedScores
 from streams.engine.checks import Filter, FixedFilter, Refusal, RelativeScorer
 from streams.engine.cluster import Cluster
-from streams.engine.columns import ALL, Floats, Mask, Values
+from streams.engine.columns import ALL, Floats, Mask
 from streams.engine.groups import UNBOUNDED, Bounds
 from streams.engine.nodes import NodeState
-from streams.engine.outcomes import Explanation, Failure, Placement, refused, rejected_everywhere
+from streams.engine.outcomes import Failure, Placement, refused, rejected_everywhere
 from streams.engine.pods import PodState
 from streams.engine.trial import Trial
 from streams.engine.views import INFEASIBLE, View, Views
-from streams.model.records import NodeExplanation
 
-WeightedScores = list[tuple[str, int, Values]]
+WeightedScorers = list[tuple[str, int, RelativeScorer]]
 
 
 class Placer:
@@ -37,31 +37,46 @@ class Placer:
             return refused(refusal, self._nodes, bounds)
         if not self._nodes.count:
             return rejected_everywhere((), self._nodes)
-        explained = self.explains is not None and self.explains(pod)
-        held = self._nodes.by_name[pod.hold.node] if pod.hold else None
-        if held and not self.passes(pod, held, bounds):
-            held = None
-        if held and not explained:
-            return Placement(held)
+        if pod.progress and pod.hold and self.passes(pod, held := self._nodes.by_name[pod.hold.node], bounds):
+            outcome: Placement | Failure = Placement(held)
+        else:
+            outcome = self._find_best(pod, bounds)
+        if self.explains and self.explains(pod):
+            outcome.explanation = self.assess(pod, bounds).explanation()
+        return outcome
+
+    def _find_best(self, pod: PodState, bounds: Bounds) -> Placement | Failure:
         view = self.views.of(pod)
         totals, wide_filters = self._feasible_totals(pod, view, bounds)
         slot = int(totals.argmax())
         if totals[slot] == INFEASIBLE:
-            filters = self._in_order([*view.filters, *wide_filters])
-            failure = rejected_everywhere(filters, self._nodes)
+            failure = rejected_everywhere(self._in_order([*view.filters, *wide_filters]), self._nodes)
             failure.bounds = bounds
-            failure.explanation = self._explain(filters, []) if explained else None
             return failure
-
-        scorers = self._relative_scorers(pod, view, bounds)
-        relative: WeightedScores = []
+        scorers = self._relative_scorers(pod, view)
         if scorers or bounds.narrow:
-            slot = self._best_among_feasible(totals, scorers, bounds, relative)
-        placement = Placement(held or self._nodes.at(slot))
-        if explained:
-            local = [(name, weight, scorer.score(ALL)) for name, weight, scorer in view.scorers]
-            placement.explanation = self._explain(self._in_order([*view.filters, *wide_filters]), local + relative)
-        return placement
+            feasible = totals > INFEASIBLE
+            totals = _with_scores(totals, _scores_among(feasible, scorers))
+            if bounds.narrow:
+                totals = np.where(bounds.narrow(feasible), totals, INFEASIBLE)
+            slot = int(totals.argmax())
+        return Placement(self._nodes.at(slot))
+
+    def assess(self, pod: PodState, bounds: Bounds = UNBOUNDED) -> Assessment:
+        """Whether or not the pod is admitted."""
+        if not self._nodes.count:
+            return Assessment(self._nodes, [], [], self._nodes.tie_break)
+        view = self.views.of(pod)
+        totals, wide_filters = self._feasible_totals(pod, view, bounds)
+        filters, feasible = self._in_order([*view.filters, *wide_filters]), totals > INFEASIBLE
+        if not feasible.any():
+            return Assessment(self._nodes, filters, [], totals)
+        scorers = self._relative_scorers(pod, view)
+        if bounds.scorer and (name := bounds.scorer[0]) in pod.rules.weights:
+            scorers = [*scorers, (name, pod.rules.weights[name], bounds.scorer[1])]
+        local = [(name, weight, scorer.score(ALL)) for name, weight, scorer in view.scorers]
+        relative = _scores_among(feasible, scorers)
+        return Assessment(self._nodes, filters, local + relative, _with_scores(totals, relative))
 
     def is_hopeless(self, pod: PodState, bounds: Bounds) -> bool:
         """Whether it would stay unplaced however many other pods were removed."""
@@ -155,54 +170,30 @@ class Placer:
             totals, filters = _without_rejected(totals, held), [*filters, *held]
         return totals, filters
 
-    def _relative_scorers(self, pod: PodState, view: View, bounds: Bounds) -> list[tuple[str, int, RelativeScorer]]:
+    def _relative_scorers(self, pod: PodState, view: View) -> WeightedScorers:
         scorers = view.relative_scorers
         for plugin in view.lineup.wide_scorers:
             if scorer := plugin.wide_scorer(pod):
                 scorers = [*scorers, (plugin.name, pod.rules.weights[plugin.name], scorer)]
-        if self.explains and bounds.scorer and bounds.scorer[0] in pod.rules.weights:
-            name, scorer = bounds.scorer
-            scorers = [*scorers, (name, pod.rules.weights[name], scorer)]
         return scorers
-
-    def _best_among_feasible(
-        self, totals: Floats, scorers: list[tuple[str, int, RelativeScorer]], bounds: Bounds, scored: WeightedScores
-    ) -> int:
-        """Also appends to `scored` what each scorer gave."""
-        feasible = totals > INFEASIBLE
-        for name, weight, scorer in scorers:
-            scores = scorer.score_among(feasible)
-            if scores is not None:
-                scored.append((name, weight, scores))
-                totals = totals + weight * scores
-        if bounds.narrow:
-            totals = np.where(bounds.narrow(feasible), totals, INFEASIBLE)
-        return int(totals.argmax())
 
     def _in_order(self, filters: list[Filter]) -> list[Filter]:
         return sorted(filters, key=lambda check: self._position[check.plugin])
 
-    def _explain(self, filters: list[Filter], scored: WeightedScores) -> Explanation:
-        shape = (self._nodes.capacity,)
-        verdicts = [(check.plugin, np.broadcast_to(check.rejects(ALL), shape).tolist()) for check in filters]
-        columns = [
-            (name, weight, np.broadcast_to(scores, shape).tolist())
-            for name, weight, scores in sorted(scored, key=lambda entry: entry[0])
-        ]
 
-        def explain(node: NodeState) -> NodeExplanation:
-            if rejected_by := list(dict.fromkeys(name for name, rejected in verdicts if rejected[node.slot])):
-                return NodeExplanation(rejected_by=rejected_by)
-            return NodeExplanation(
-                scores={name: int(scores[node.slot]) for name, _, scores in columns},
-                total=sum(weight * int(scores[node.slot]) for _, weight, scores in columns),
-            )
+def _scores_among(feasible: Mask, scorers: WeightedScorers) -> WeightedScores:
+    scored = ((name, weight, scorer.score_among(feasible)) for name, weight, scorer in scorers)
+    return [entry for entry in scored if entry[2] is not None]
 
-        return {node.name: explain(node) for node in sorted(self._nodes, key=lambda node: node.name)}
+
+def _with_scores(totals: Floats, scored: WeightedScores) -> Floats:
+    for _, weight, scores in scored:
+        totals = totals + weight * scores
+    return totals
 
 
 def _without_rejected(totals: Floats, filters: list[Filter]) -> Floats:
     totals = totals.copy()
     for check in filters:
-        np.copyto(totals, INFEASIBLE, where=check.rejects(ALL))
+        np.putmask(totals, check.rejects(ALL), INFEASIBLE)
     return totals

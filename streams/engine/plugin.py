@@ -169,6 +169,10 @@ class Plugin:
         """The next time at which it needs a tick."""
         return None
 
+    def facts(self, pod: PodState) -> dict[str, Any]:
+        """What `moorline why` should say of the pod, as JSON."""
+        return {}
+
     def gauges(self) -> Iterable[Gauge]:
         return ()
 

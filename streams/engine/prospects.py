@@ -34,7 +34,7 @@ class Prospects:
             return False
         if plugins:
             return max(self.most_with_victims(group, layout, domains.tolist(), plugins)) >= max(1, group.fewest_needed)
-        return bool(self._most(group.shapes, layout, domains).max() >= max(1, group.fewest_needed))
+        return bool(self.most(group.shapes, layout, domains).max() >= max(1, group.fewest_needed))
 
     def candidates(
         self,
@@ -52,7 +52,7 @@ class Prospects:
         first = members[0]
         room = self._placer.cluster.nodes.copies(first.pod.shape.requests) * self._placer.feasible(first)
         domains = layout.rank(domains, partition, added, room)
-        return Candidates(domains.tolist(), self._most(count_shapes(members), layout, domains).astype(int).tolist())
+        return Candidates(domains.tolist(), self.most(count_shapes(members), layout, domains).astype(int).tolist())
 
     def most_with_victims(
         self, group: Group, layout: Layout | None, domains: Sequence[int], plugins: VictimFinders
@@ -85,7 +85,8 @@ class Prospects:
                 np.copyto(copies, 0.0, where=check.rejects(ALL))
         return np.maximum(copies, 0.0)
 
-    def _most(self, shapes: Sequence[tuple[PodState, int]], layout: Layout | None, domains: Integers) -> Floats:
+    def most(self, shapes: Sequence[tuple[PodState, int]], layout: Layout | None, domains: Integers) -> Floats:
+        """For each domain."""
         most = np.zeros(len(domains))
         for pod, count in shapes:
             most += np.minimum(self._room_by_domain(pod, layout)[domains], self._placer.admitted_copies(pod, count))

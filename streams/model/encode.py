@@ -3,7 +3,7 @@
 import msgspec
 
 from streams.model.objects import object_key
-from streams.model.records import DeadLetter, Decision, Eviction, MetricCleanup, QuotaStatus, Record
+from streams.model.records import DeadLetter, Decision, Eviction, MetricCleanup, QuotaStatus, Record, Verdict
 
 _ENCODER = msgspec.json.Encoder()
 
@@ -16,7 +16,7 @@ def encode_record(record: Record) -> bytes:
 def record_key(record: Record) -> bytes | None:
     """The record's Kafka key."""
     match record:
-        case Decision(pod=pod) | Eviction(pod=pod):
+        case Decision(pod=pod) | Eviction(pod=pod) | Verdict(pod=pod):
             return f"{pod.namespace}/{pod.name}".encode()
         case MetricCleanup(object=subject):
             return f"{subject.kind}/{object_key(subject.namespace, subject.name)}".encode()

@@ -85,6 +85,17 @@ class Eviction(Record, kw_only=True):
     for_pod: PodReference = field(name="for")
 
 
+class Verdict(Record, kw_only=True):
+    """In shadow mode, what Moorline makes of the node that another scheduler chose."""
+
+    pod: PodReference
+    actual: str
+    feasible: bool
+    rejected_by: list[str]
+    rank: int | None  # of `actual` among the feasible nodes: 1 is best, and ties share a rank
+    node: str | None  # Moorline's own choice
+
+
 class MetricCleanup(Record, kw_only=True):
     """An object is gone: drop every metric series that matches one of the label maps in `series`."""
 

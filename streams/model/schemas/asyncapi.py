@@ -27,6 +27,7 @@ OUTPUT_TOPICS = {
     "metric-cleanup": ("Kind/name or Kind/namespace/name", ("MetricCleanup",)),
     "quota-status": ("cluster/name", ("QuotaStatus",)),
     "dead-letters": ("that of the input", ("DeadLetter",)),
+    "shadow": ("namespace/name", ("Verdict",)),
 }
 _ON_EVERY_INPUT = ("WatchEvent", "List", "Sync")
 

@@ -1,7 +1,7 @@
 """Coscheduling: a gang's members are placed together or not at all."""
 
 from collections.abc import Iterable, Sequence
-from typing import Self
+from typing import Any, Self
 
 from streams.engine.checks import Filter
 from streams.engine.cluster import Cluster
@@ -140,6 +140,16 @@ class Coscheduling(Plugin):
         for name in sorted(self._surveyed):
             self._earmarks.note_change(name)
         self._bereft, self._groups_deleted, self._surveyed = set(), set(), set()
+
+    def facts(self, pod: PodState) -> dict[str, Any]:
+        if not self._is_member(pod):
+            return {}
+        gang, earmark = self._roster.gangs[membership(pod).gang], self._earmarks.current
+        facts = {"name": gang.name, "minMember": gang.definition.min_member if gang.definition else None}
+        facts |= {state: len(pods) for state, pods in gang.by_state.items()}
+        if earmark and earmark["gang"] in (linked.name for linked in self._roster.unit_of(gang.name)):
+            facts["earmarkedNodes"] = len(earmark["nodes"])
+        return {"gang": facts}
 
     def gauges(self) -> Iterable[Gauge]:
         members = Gauge("moorline_gang_members", "A gang's members, by state.", ("gang", "state"), [])

@@ -132,6 +132,11 @@ class Unit:
         gang_name, amounts = self._first_shortage(placed) or (self.name, "too few members")
         return Refusal(NAME, f"gang {gang_name}: room for {amounts}", resolvable=True)
 
+    def short_of_room(self, most: int) -> Refusal:
+        needs = f"gang {self.name} needs {self.fewest_needed or 'more'} members placed at once"
+        room = f"there is room for at most {most}" if most < self.fewest_needed else "they do not fit together"
+        return Refusal(NAME, f"{needs}, and {room}", resolvable=True)
+
     def finish_turn(self, placed: Sequence[PodState], domain_name: str | None) -> Callable[[PodState], GangStatus]:
         counts = Counter(membership(pod).gang for pod in (*self.placed, *placed))
         statuses = {name: GangStatus(name, counts[name], domain_name) for name in self._gangs}

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable
-from typing import Self
+from typing import Any, Self
 
 from streams.engine.changes import Changes
 from streams.engine.checks import Refusal
@@ -29,7 +29,7 @@ from streams.plugins.elastic_quota.quota import Quota
 from streams.plugins.elastic_quota.reclaim.nodes import NodeRanking
 from streams.plugins.elastic_quota.reclaim.rounds import Claimant, Round
 from streams.plugins.elastic_quota.reclaim.search import Reclaim
-from streams.plugins.elastic_quota.reports import Reporter, quota_gauges
+from streams.plugins.elastic_quota.reports import Reporter, quota_facts, quota_gauges
 
 _CHANGING_VICTIMS = frozenset({"Eviction", PodDisruptionBudget.kind, PodGroup.kind})
 
@@ -94,6 +94,8 @@ class ElasticQuotas(Plugin):
         if self.name not in pod.rules.pre_filters:
             return None
         shape, check_parents = pod.pod.shape, self._args.enable_check_parent_quota
+        if self._books.tree_is_stale:
+            self._books.refresh()
         account = self._books.account(shape)
         if account.fault:
             return Refusal(self.name, account.fault)
@@ -197,6 +199,12 @@ class ElasticQuotas(Plugin):
 
     def wake_us(self) -> int | None:
         return self._overdue.wake_us()
+
+    def facts(self, pod: PodState) -> dict[str, Any]:
+        found = self._books.tree.quota_for(pod.pod.namespace, pod.pod.shape.quota_name)
+        if isinstance(found, str):
+            return {"quota": {"name": pod.pod.shape.quota_name or None, "problem": found}}
+        return {"quota": quota_facts(found)} if self._books.tree.has_objects or found.runtime else {}
 
     def gauges(self) -> Iterable[Gauge]:
         return quota_gauges(self._books.tree)

@@ -1,7 +1,7 @@
 """What the world hears of quotas: QuotaStatus records, gauges, and the cleanup of series that are gone."""
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from streams.engine.cluster import Cluster
 from streams.engine.step import Gauge
@@ -64,6 +64,11 @@ def _status(report: _Report) -> QuotaStatus:
     if report.problem:
         status.problem = report.problem
     return status
+
+
+def quota_facts(quota: Quota) -> dict[str, Any]:
+    status = _status(_read(quota))
+    return {field: getattr(status, field) for field in ("name", "min", "max", "used", "runtime", "guarantee")}
 
 
 def _place_labels(spec: ElasticQuota) -> dict[str, str]:

@@ -6,9 +6,11 @@ import numpy as np
 
 from streams.engine.checks import Filter, Scorer
 from streams.engine.columns import At, Mask, Values, at_least, floor
+from streams.engine.nodes import NodeState
 from streams.model.quantity import format_amount
 from streams.plugins.load_aware.estimate import Estimate
 from streams.plugins.load_aware.ledger import Ledger
+from streams.plugins.load_aware.thresholds import choose_thresholds, load_percent
 
 NAME = "LoadAwareScheduling"
 
@@ -23,15 +25,19 @@ class ReportIsFresh(Filter):
     def rejects(self, at: At) -> Values:
         return self._columns.unchecked[at]
 
+    def describe(self, node: NodeState) -> str:
+        return "has an expired NodeMetric"
+
 
 class UnderThresholds(Filter):
-    __slots__ = ("_amounts", "_columns", "_ledger")
+    __slots__ = ("_amounts", "_columns", "_estimate", "_ledger")
 
     plugin = NAME
 
     def __init__(self, ledger: Ledger, estimate: Estimate) -> None:
         self._ledger = ledger
         self._columns = ledger.by_class[estimate.prod]
+        self._estimate = estimate
         self._amounts = [float(amount) for amount in estimate.amounts]
 
     def rejects(self, at: At) -> Values:
@@ -51,6 +57,25 @@ class UnderThresholds(Filter):
             aggregated = int(np.count_nonzero(over & columns.aggregated))
             yield f"node(s) {resource} usage exceed threshold", int(np.count_nonzero(over)) - aggregated
             yield f"node(s) {resource} aggregated usage exceed threshold", aggregated
+
+    def gaps(self) -> Values:
+        parts = zip(self._columns.headroom, self._amounts, self._ledger.divisors, strict=True)
+        return sum(np.clip((amount - headroom) / total, 0, 1) for headroom, amount, total in parts)
+
+    def describe(self, node: NodeState) -> str:
+        ledger, load = self._ledger, self._ledger.loads[node.name]
+        assert node.node is not None
+        thresholds = choose_thresholds(node.node, ledger.args, ledger.resources, prod=self._estimate.prod)
+        index = next(i for i, amount in enumerate(self._amounts) if self._columns.headroom[i][node.slot] < amount)
+        resource, own = ledger.resources[index], self._estimate.amounts[index]
+        base, sums = load.filtered_reading(thresholds)
+        percent = load_percent(base.get(resource, 0) + sums[index] + own, load.total(resource))
+        text = f"is at {percent}% {resource} against {thresholds.percent[resource]}%"
+        if sums is not load.whole.sums:
+            return f"{text}, of which {load_percent(own, load.total(resource))}% is estimated for this pod"
+        others = sum(load.is_estimated(pod, ledger.estimate(pod), index) for pod in node.pods.values())
+        pods = f"this pod and {others} other new pod{'s' if others > 1 else ''}" if others else "this pod"
+        return f"{text}, of which {load_percent(sums[index] + own, load.total(resource))}% is estimated for {pods}"
 
     def advice(self, rejected: Mask) -> str:
         columns = self._columns

@@ -50,6 +50,14 @@ class NodeLoad:
             if estimate.prod:
                 self._prod[index] += sign * (used + extra if entry and entry.prod else amount)
 
+    def is_estimated(self, pod: PodState, estimate: Estimate, index: int) -> bool:
+        """Whether the pod adds anything to the reported use of one resource."""
+        before = self._extra[index]
+        self.count(pod, estimate, -1)
+        adds = self._extra[index] != before
+        self.count(pod, estimate, 1)
+        return adds
+
     def _is_old_enough(self, pod: PodState) -> bool:
         updated_us = self.report.updated_us
         if updated_us is None or pod.load_time_us > updated_us - self.report.interval_us:

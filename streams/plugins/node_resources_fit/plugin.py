@@ -13,22 +13,25 @@ from streams.engine.nodes import NodeState, NodeTable
 from streams.engine.plugin import Plugin
 from streams.engine.pods import PodState
 from streams.model.objects import Amounts
+from streams.model.quantity import format_amount
 from streams.plugins.node_resources_fit.args import Args
 from streams.plugins.node_resources_fit.scoring import AllocationScorer
 
 
 class _Fits(Filter):
-    __slots__ = ("_free", "_nodes", "requests")
+    __slots__ = ("_free", "_nodes", "_proviso", "requests")
 
     plugin = "NodeResourcesFit"
 
-    def __init__(self, nodes: NodeTable, requests: Amounts, free: Callable[[str], Values]) -> None:
+    def __init__(self, nodes: NodeTable, requests: Amounts, free: Callable[[str], Values], proviso: str = "") -> None:
+        self._proviso = proviso
         self._nodes = nodes
         self.requests = requests
         self._free = [(free(resource), amount) for resource, amount in requests.items()]
 
     def beside(self, held: Callable[[str], Floats]) -> Filter:
-        return _Fits(self._nodes, self.requests, lambda resource: self._nodes.free(resource) - held(resource))
+        proviso = ", counting the room held for Preempting pods"
+        return _Fits(self._nodes, self.requests, lambda resource: self._nodes.free(resource) - held(resource), proviso)
 
     def rejects(self, at: At) -> Values:
         if type(at) is int:
@@ -48,6 +51,19 @@ class _Fits(Filter):
             free, amount = columns[resource]
             short = rejected & (free < amount)
             yield "Too many pods" if resource == "pods" else f"Insufficient {resource}", int(np.count_nonzero(short))
+
+    def gaps(self) -> Values:
+        return sum(np.clip(1 - free / amount, 0, 1) for free, amount in self._free)
+
+    def describe(self, node: NodeState) -> str:
+        lacks = {
+            name: int(amount - free[node.slot]) for name, (free, amount) in zip(self.requests, self._free, strict=True)
+        }
+        texts = [
+            f"{format_amount(name, lack)} {name}" for name, lack in sorted(lacks.items()) if lack > 0 and name != "pods"
+        ]
+        texts += ["a place for one more pod"] if lacks["pods"] > 0 else []
+        return f"lacks {' and '.join(texts)}{self._proviso}"
 
     def resolvable_among(self, rejected: Mask) -> Values:
         for resource, amount in self.requests.items():

@@ -8,6 +8,7 @@ import numpy as np
 from streams.engine.census import Census
 from streams.engine.checks import Filter, RelativeScorer
 from streams.engine.columns import At, Floats, Mask, Values
+from streams.engine.nodes import NodeState
 from streams.engine.pods import PodState
 from streams.plugins.topology_spread.constraints import HOSTNAME, NAME, Domains, Rule
 
@@ -32,6 +33,10 @@ class WithinSkew(Filter):
 
     def rejects(self, at: At) -> Values:
         return (self._room_by_domain() < 0).take(self._domains.ids[at])
+
+    def describe(self, node: NodeState) -> str:
+        key, most = self._constraint.topology_key, self._constraint.max_skew
+        return f"would make the skew over {key} {most - int(self.room()[node.slot])}, against {most}"
 
     def room(self) -> Floats:
         return self._room_by_domain()[self._domains.ids]
