@@ -63,7 +63,7 @@ class ApiServer:
             await self._connect(credentials)
         except OSError as error:
             raise NoCredentials(f"cannot use the certificates for the API server: {error}") from None
-        self.address, self._headers = credentials.configuration.host, credentials.headers
+        self.address, self._headers = credentials.configuration.host or "", credentials.headers
         self._renew_at, self._logged_in_at = credentials.renew_at, time.monotonic()
 
     async def close(self) -> None:
@@ -87,7 +87,7 @@ class ApiServer:
         response: aiohttp.ClientResponse = await self._clients[-1].request(
             method,
             self.address + path,
-            query_params=query,
+            query_params=dict(query or {}),
             headers=headers | self._headers,
             body=body,
             _preload_content=False,

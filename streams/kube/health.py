@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import Awaitable, Callable
 
 from aiokafka.errors import KafkaError
@@ -17,6 +18,7 @@ KAFKA_FAILURES = (KafkaError, KafkaProblem, TimeoutError)
 
 _PROBE_PAUSE_SECONDS = 2
 _PROBE_PATIENCE_SECONDS = 10
+_QUIET_SECONDS = 3  # for a probe to show that the peer itself is away
 
 
 class Health:
@@ -25,6 +27,7 @@ class Health:
     def __init__(self) -> None:
         self.problems: dict[str, str] = {}  # by subject
         self._logged: set[str] = set()
+        self._failing_since: dict[str, float] = {}
 
     def wait_for(self, subject: str, what: str) -> None:
         """Not ready, but nothing is wrong."""
@@ -32,16 +35,28 @@ class Health:
 
     def fail(self, subject: str, cause: str) -> None:
         self.problems[subject] = cause
-        # While a peer is away, all that needs it fails too.
-        if subject not in self._logged and (subject in (API_SERVER, KAFKA) or not self._logged & {API_SERVER, KAFKA}):
+        if subject not in self._logged and self._is_news(subject):
             self._logged.add(subject)
             log.warning("%s: %s; trying again", subject, cause)
 
     def recover(self, subject: str) -> None:
-        self.problems.pop(subject, None)
         if subject in self._logged:
-            self._logged.remove(subject)
             log.info("%s: working again", subject)
+        self.forget(subject)
+
+    def forget(self, subject: str) -> None:
+        self.problems.pop(subject, None)
+        self._failing_since.pop(subject, None)
+        self._logged.discard(subject)
+
+    def _is_news(self, subject: str) -> bool:
+        """While a peer is away, all that needs it fails too."""
+        if subject in (API_SERVER, KAFKA):
+            return True
+        now = time.monotonic()
+        if self._logged & {API_SERVER, KAFKA}:
+            self._failing_since[subject] = now
+        return now - self._failing_since.setdefault(subject, now) > _QUIET_SECONDS
 
 
 def describe_kafka_failure(error: BaseException) -> str:

@@ -51,6 +51,11 @@ class _Superseded(Exception):
     pass
 
 
+def _check_age(eviction: Order) -> None:
+    if time.time() - eviction.timestamp_ms / 1000 > _EVICTION_LIFE_SECONDS:
+        raise _Superseded
+
+
 class Dispatcher:
     def __init__(self, tools: Tools, term: Term, orders: Orders, answers: Answers, tasks: asyncio.TaskGroup) -> None:
         self._tools = tools
@@ -99,12 +104,12 @@ class Dispatcher:
         tools = self._tools
 
         async def evict() -> str | None:
-            if time.time() - order.timestamp_ms / 1000 > _EVICTION_LIFE_SECONDS:
-                raise _Superseded
+            _check_age(order)
             return await tools.pods.evict(eviction)
 
         with self._metrics.pending["evictions"].track_inprogress():
             try:
+                _check_age(order)  # before it uses up a turn
                 refusal = await self._try(order, lane, tools.pacing.eviction, evict, _MOST_TRIES)
             except _Superseded:
                 self._metrics.evictions["superseded"].inc()

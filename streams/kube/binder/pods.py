@@ -53,7 +53,7 @@ class Pods:
             await self._call("create pods/eviction", "POST", f"{_path(pod)}/eviction", body)
         except ApiError as error:
             budget = error.causes.get("DisruptionBudget")
-            if error.may_pass and not budget:
+            if error.may_pass and (not budget or "still being processed" in budget):
                 raise
             if error.status != 404 and not await self.is_leaving(pod):
                 return f"{error} {budget}" if budget else str(error)

@@ -20,6 +20,7 @@ from streams.kube.service import Service
 _T = TypeVar("_T")
 
 _PAGE_OBJECTS = 500
+_POLL_PATIENCE_SECONDS = 15
 _WATCH_SECONDS = 45  # short, so that a connection that died in silence is found out
 _GATHER_SECONDS = 0.03  # after a send. A lone event leaves at once; a burst leaves in few requests
 
@@ -52,6 +53,7 @@ class Mirror:
 
     def __init__(self, kind: str, service: Service, feed: ClusterFeed, status: BridgeStatus) -> None:
         self._kind = kind
+        self._subject = f"reading {kind}"
         self._api = service.api
         self._health = service.health
         self._feed = feed
@@ -66,24 +68,23 @@ class Mirror:
         return not self._unwatched
 
     async def run(self, poll_seconds: float, recheck_seconds: float) -> None:
-        backoff, subject = Backoff(), f"reading {self._kind}"
+        backoff = Backoff()
         try:
             while True:
                 try:
                     versions = await self._list_all()
-                    self._health.recover(subject)
                     await self._follow(versions, backoff, poll_seconds, recheck_seconds)
                 except* _Relist:
                     pass
                 except* ApiError as errors:
                     # Not resumed: after a restore of etcd, a watch from the old version would wait in silence.
-                    self._health.fail(subject, str(errors.exceptions[0]))
+                    self._health.fail(self._subject, str(errors.exceptions[0]))
                     for resource in self._resources:
                         self._status.set_state(resource, "failing")
                 self._unwatched = set(self._resources)
                 await backoff.wait()
         finally:
-            self._health.problems.pop(subject, None)
+            self._health.forget(self._subject)
 
     async def _list_all(self) -> dict[Resource, str | None]:
         """Each resource's version, or None for one that cannot be had."""
@@ -104,6 +105,7 @@ class Mirror:
         self, versions: dict[Resource, str | None], backoff: Backoff, poll_seconds: float, recheck_seconds: float
     ) -> None:
         self._unwatched = {resource for resource, version in versions.items() if version is not None}
+        self._note_progress()
         async with asyncio.TaskGroup() as tasks:
             for resource in self._resources:
                 if resource.is_polled:
@@ -114,6 +116,10 @@ class Mirror:
                     tasks.create_task(self._keep_watching(resource, version))
             await asyncio.sleep(recheck_seconds)
             backoff.reset()  # not at once, or a watch that always fails would have the lists sent without pause
+
+    def _note_progress(self) -> None:
+        if self.is_current:
+            self._health.recover(self._subject)
 
     async def _can_list(self, resource: Resource) -> bool:
         if resource.is_required or not await self._find_obstacle(resource):
@@ -166,6 +172,7 @@ class Mirror:
             query = {"watch": 1, "allowWatchBookmarks": 1, "resourceVersion": version, "timeoutSeconds": _WATCH_SECONDS}
             async with self._api.stream(resource.path, query) as arrivals:
                 self._unwatched.discard(resource)
+                self._note_progress()
                 self._status.set_state(resource, "watching")
                 async for lines in arrivals:
                     if events := [_decode(line, _WatchEvent) for line in lines]:
@@ -194,9 +201,10 @@ class Mirror:
     async def _poll(self, resource: Resource) -> None:
         """A failure holds nothing up: reports that are not renewed expire."""
         try:
-            items = [item async for page in self._pages(resource) for item in page.items or ()]
-        except ApiError as error:
-            self._do_without(resource, error)
+            async with asyncio.timeout(_POLL_PATIENCE_SECONDS):
+                items = [item async for page in self._pages(resource) for item in page.items or ()]
+        except (ApiError, TimeoutError) as error:
+            self._do_without(resource, error if isinstance(error, ApiError) else ApiError(NO_ANSWER, "it timed out"))
             return
         names = {_decode(item, _Object).metadata["name"].encode() for item in items}
         records = [record for item in items for record in self._put(resource, item)]

@@ -36,7 +36,8 @@ class BridgeStatus:
     def set_state(self, resource: Resource, state: State) -> None:
         for each in get_args(State):
             self._state_gauge.labels(self._cluster, resource.name, each).set(each == state)
-        if state == "watching" and self._notices.pop(resource, None):
+        if state == "watching" and resource in self._notices:
+            del self._notices[resource]
             log.info("%s can be read now", resource.name)
 
     def do_without(self, resource: Resource, state: State, cause: str) -> None:

@@ -1,0 +1,314 @@
+"""Bridge, worker and binder on one cluster, which these tests share."""
+
+import json
+import signal
+import socket
+import sys
+import uuid
+from contextlib import contextmanager
+from os import kill
+
+import pytest
+
+from streams.demo import manifests
+from streams.demo.processes import LOOPBACK
+from tests.kube.fixtures import rbac_control_plane
+from tests.kube.installation import Installation, metric, node, path, pod, until
+
+ADMISSION = "admissionregistration.k8s.io/v1"
+BINDINGS = {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["pods/binding"]}
+COLD = [pod(f"cold-{index}", "cold", "3") for index in range(2)]
+
+
+@pytest.fixture(scope="module")
+def site(broker, tmp_path_factory):
+    prefix = f"test-{uuid.uuid4().hex[:8]}."
+    with rbac_control_plane(tmp_path_factory) as plane, Installation(plane, broker, prefix) as site:
+        site.create(*site.shipped("CustomResourceDefinition"))
+        site.create(node("cold-full", "cold", "64"), node("cold-free", "cold"), *COLD)
+        # More than a page, and listed after the waiting pods.
+        running = [pod(f"running-{index}", "cold", "125m", nodeName="cold-full") for index in range(510)]
+        plane.create_all("/api/v1/namespaces/default/pods", running)
+        site.start()
+        yield site
+        for process in (site.bridge, site.binder):
+            assert "Traceback" not in process.log()
+
+
+def member(name, group, pool, cpu="1", **labels):
+    return pod(name, pool, cpu, labels=labels, metadata={"annotations": {"scheduling.k8s.io/group-name": group}})
+
+
+def await_admission(site, name, text):
+    """The API server takes a moment to notice a change of its admission rules."""
+
+    def answer():
+        binding = {"metadata": {"name": name, "uid": "none"}, "target": {"name": "none"}}
+        with pytest.raises(OSError) as refusal:
+            site.plane.call("POST", f"/api/v1/namespaces/default/pods/{name}/binding?dryRun=All", binding)
+        return str(refusal.value)
+
+    until(lambda: text in answer())
+
+
+@contextmanager
+def binds_failing(site, name):
+    """A webhook that is down makes each bind of this pod a 500."""
+    with socket.socket() as deaf:
+        deaf.bind((LOOPBACK, 0))
+        hook = {
+            "name": "down.moorline.dev",
+            "clientConfig": {"url": f"https://{LOOPBACK}:{deaf.getsockname()[1]}"},
+            "rules": [BINDINGS],
+            "matchConditions": [{"name": "pod", "expression": f"request.name == '{name}'"}],
+            "sideEffects": "None",
+            "admissionReviewVersions": ["v1"],
+        }
+        kind = "ValidatingWebhookConfiguration"
+        webhook = {"apiVersion": ADMISSION, "kind": kind, "metadata": {"name": name}, "webhooks": [hook]}
+        site.create(webhook)
+        await_admission(site, name, "failed calling webhook")
+        yield
+        site.delete(webhook)
+
+
+@contextmanager
+def binds_denied(site, name):
+    spec = {
+        "matchConstraints": {"resourceRules": [BINDINGS]},
+        "validations": [{"expression": f"request.name != '{name}'", "message": "not today"}],
+    }
+    policy = {"apiVersion": ADMISSION, "kind": "ValidatingAdmissionPolicy", "metadata": {"name": name}, "spec": spec}
+    binding = policy | {"kind": f"{policy['kind']}Binding", "spec": {"policyName": name, "validationActions": ["Deny"]}}
+    site.create(policy, binding)
+    await_admission(site, name, "not today")
+    yield
+    site.delete(binding, policy)
+    await_admission(site, name, "UID")
+
+
+def test_a_cold_start_counts_the_bound_pods_before_it_places_any(site):
+    assert site.await_bound(COLD[0]) == ["cold-free"]
+    condition = site.await_waiting(COLD[1], "Unschedulable")
+    assert (condition["type"], condition["status"]) == ("PodScheduled", "False")
+    assert "Insufficient cpu" in condition["message"]
+    assert site.await_event(COLD[0], "Scheduled")["message"] == "Successfully assigned default/cold-0 to cold-free"
+    assert "Insufficient cpu" in site.await_event(COLD[1], "FailedScheduling")["message"]
+    assert [result["bound"] for result in until(lambda: site.about("bind-results", COLD[0]))] == [True]
+
+
+def test_a_gang_under_a_quota_lands_in_one_rack(site):
+    # The roomiest node is in a rack too small for the gang.
+    objects = [node(name, "racks", cpu) for name, cpu in {"a0": "5", "a1": "1", "b0": "4", "b1": "4"}.items()]
+    objects += [manifests.hyper_node("rack-a", 1, ["a0", "a1"]), manifests.hyper_node("rack-b", 1, ["b0", "b1"])]
+    objects += [manifests.hyper_node("spine", 2, ["rack-a", "rack-b"])]
+    objects += [manifests.quota("team", {"cpu": "6"}, {"cpu": "7"})]
+    objects += [manifests.pod_group("train", 2, networkTopology={"mode": "hard", "highestTierAllowed": 1})]
+    site.create(*objects)
+    site.await_known(*objects)
+    gang = [member(f"train-{index}", "train", "racks", "3", **{manifests.QUOTA_NAME: "team"}) for index in range(2)]
+    site.create(gang[0])
+    site.await_waiting(gang[0], "WaitingForGang")
+    site.create(gang[1])
+    assert sorted(site.await_bound(*gang)) == ["b0", "b1"]
+    over = pod("over-quota", "racks", "2", labels={manifests.QUOTA_NAME: "team"})
+    site.create(over)
+    assert "Insufficient quotas in team" in site.await_waiting(over, "WaitingForQuota")["message"]
+
+
+@pytest.mark.parametrize("allowed", [1, 0])
+def test_preemption_evicts_only_within_the_budget(site, allowed):
+    pool = f"budget-{allowed}"
+    urgent = {"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass", "metadata": {"name": pool}, "value": 100}
+    budget = {"apiVersion": "policy/v1", "kind": "PodDisruptionBudget", "metadata": {"name": pool}}
+    budget["spec"] = {"maxUnavailable": allowed, "selector": {"matchLabels": {"app": pool}}}
+    victim = pod(f"victim-{allowed}", pool, "3", labels={"app": pool}, nodeName=pool)
+    preemptor = pod(f"preemptor-{allowed}", pool, "3", priorityClassName=pool)
+    site.create(node(pool, pool), urgent, budget, victim)
+    site.set_status(victim, phase="Running", conditions=[{"type": "Ready", "status": "True"}])
+    health = {"currentHealthy": 1, "desiredHealthy": 1 - allowed, "expectedPods": 1}
+    site.set_status(budget, observedGeneration=1, disruptionsAllowed=allowed, **health)
+    site.await_known(node(pool, pool), budget, victim)
+    site.create(preemptor)
+
+    (result,) = until(lambda: site.about("bind-results", victim))
+    assert result["evicted"] == ("deletionTimestamp" in site.get(victim)["metadata"]) == bool(allowed)
+    if allowed:
+        assert site.get(budget)["status"]["disruptionsAllowed"] == 0
+        assert until(lambda: site.get(preemptor)["status"].get("nominatedNodeName")) == pool
+        site.await_event(victim, "Preempted")
+        assert site.node_of(preemptor) is None
+        site.delete(victim)  # as its kubelet would
+        assert site.await_bound(preemptor) == [pool]
+    else:
+        assert "disruption budget" in result["message"]
+        until(lambda: site.about("decisions", preemptor)[-1]["status"] == "Unschedulable")
+        site.await_waiting(preemptor, "Unschedulable")
+        until(lambda: "nominatedNodeName" not in site.get(preemptor)["status"])
+
+
+def test_a_pod_deleted_while_the_bridge_is_down_frees_its_room(site):
+    old, new = pod("gap-old", "gap", "3", nodeName="gap"), pod("gap-new", "gap", "3")
+    site.create(node("gap", "gap"), old)
+    site.await_known(node("gap", "gap"), old)
+    site.create(new)
+    site.await_waiting(new, "Unschedulable")
+    site.bridge.stop()
+    assert site.bridge.exit_status() == 0
+    site.delete(old)
+    site.bridge.start().wait_ready()
+    assert site.await_bound(new) == ["gap"]
+
+
+def test_a_restart_of_the_api_server_shows_in_readyz_and_loses_nothing(site):
+    before, after = pod("restart-before", "restart"), pod("restart-after", "restart")
+    group = manifests.pod_group("restart", 1)
+    site.send({"type": "PAUSE"})
+    site.create(node("restart", "restart"), before, group)
+    site.await_known(node("restart", "restart"), before, group)
+    site.plane.stop_api_server()
+    try:
+        for process in (site.bridge, site.binder):
+            until(lambda process=process: "the API server: no answer" in process.get("/readyz")[1])
+            assert (process.get("/readyz")[0], process.get("/healthz")[0]) == (503, 200)
+        site.send({"type": "RESUME"})
+        until(lambda: metric(site.worker, "moorline_paused", cause="stale"))
+    finally:
+        site.plane.start_api_server()
+    site.create(after)
+    assert site.await_bound(before, after) == ["restart", "restart"]
+    for process in (site.bridge, site.binder):
+        assert process.wait_ready().log().count("the API server: no answer") == 1
+    assert "going on without podgroups" not in site.bridge.log()
+
+
+def test_a_binder_killed_in_mid_gang_is_followed_by_one_that_finishes_it(site):
+    gang = [member(f"half-{index}", "half", "half") for index in range(4)]
+    objects = [node("half", "half"), manifests.pod_group("half", 4)]
+    site.create(*objects)
+    site.await_known(*objects)
+    with site.new("binder") as spare:
+        spare.wait_ready()
+        with binds_failing(site, "half-0"):
+            site.create(*gang)
+            site.await_bound(*gang[1:])
+            assert site.node_of(gang[0]) is None
+            (active,) = [each for each in (site.binder, spare) if metric(each, "moorline_binder_active")]
+            active.kill()
+        assert site.await_bound(*gang) == ["half"] * 4
+        spare.stop()
+    if active is site.binder:
+        site.binder.start()
+    site.binder.wait_ready()
+    for each in gang:
+        assert [decision["status"] for decision in site.about("decisions", each)].count("Scheduled") == 1
+        assert all(result["bound"] for result in until(lambda each=each: site.about("bind-results", each)))
+
+
+def test_a_binder_killed_just_after_a_refusal_is_followed_by_one_that_leaves_that_decision_alone(site):
+    stuck, denied = pod("refusal-stuck", "refusal"), pod("refusal-denied", "refusal")
+    site.create(node("refusal", "refusal"))
+    site.await_known(node("refusal", "refusal"))
+    site.binder.stop()
+    site.create(stuck, denied)
+    until(lambda: site.about("decisions", denied))
+    site.send({"type": "PAUSE"})  # so that no newer Decision supersedes the refused one
+    until(lambda: metric(site.worker, "moorline_paused", cause="switch"))
+    # The stuck pod keeps the offset of the Decision after it from being committed.
+    with binds_denied(site, "refusal-denied"), binds_failing(site, "refusal-stuck"):
+        site.binder.start()
+        (refusal,) = until(lambda: site.about("bind-results", denied))
+        site.binder.kill()
+    assert not refusal["bound"]
+    assert "not today" in refusal["message"]
+    site.binder.start()
+    site.await_bound(stuck)
+    until(lambda: metric(site.binder, "moorline_binder_pending", queue="binds") == 0)
+    assert site.node_of(denied) is None
+    site.send({"type": "RESUME"})
+    assert site.await_bound(denied) == ["refusal"]
+
+
+def test_a_bind_that_went_through_is_a_success_on_its_node_and_a_superseded_one_is_never_tried(site):
+    same, other, moved = (pod(f"again-{name}", "again") for name in ("same", "other", "moved"))
+    moved["spec"]["nodeSelector"] = {"pool": "moved"}
+    nodes = [node("again", "again"), node("moved-first", "moved", "8"), node("moved-second", "moved")]
+    site.create(*nodes)
+    site.await_known(*nodes)
+    site.binder.stop()
+    site.create(same, other, moved)
+    assert until(lambda: site.about("decisions", moved))[0]["node"] == "moved-first"
+    site.delete(nodes[1])
+    until(lambda: site.about("decisions", moved)[-1]["node"] == "moved-second")
+    for each, target in ((same, "again"), (other, "elsewhere")):
+        site.plane.call("POST", f"{path(each)}/binding", {"metadata": each["metadata"], "target": {"name": target}})
+    site.binder.start()
+    results = [until(lambda each=each: site.about("bind-results", each)) for each in (same, other, moved)]
+    assert [[result["bound"] for result in of_pod] for of_pod in results] == [[True], [False], [True]]
+    assert site.node_of(moved) == "moved-second"
+
+
+def test_two_bridges_overlap_even_if_the_one_that_acts_freezes(site):
+    pods = [pod(f"overlap-{index}", "overlap") for index in range(6)]
+    site.create(node("overlap", "overlap"))
+    with site.new("bridge") as second:
+        site.create(*pods[:2])
+        second.wait_ready()
+        site.await_bound(*pods[:2])
+        (active,) = until(lambda: [each for each in (site.bridge, second) if metric(each, "moorline_bridge_active")])
+        kill(active.pid, signal.SIGSTOP)
+        try:
+            site.delete(pods[0])
+            site.create(*pods[2:5])
+            site.await_bound(*pods[2:5])
+        finally:
+            kill(active.pid, signal.SIGCONT)
+        site.create(pods[5])
+        site.await_waiting(pods[5], "Unschedulable")
+        second.stop()
+    site.delete(pods[1])
+    assert site.await_bound(pods[5]) == ["overlap"]
+
+
+def test_exec_credentials_are_renewed_when_the_api_server_stops_taking_them(site, tmp_path):
+    (binding,) = [each for each in site.shipped("ClusterRoleBinding") if each["metadata"]["name"].endswith("binder")]
+    account = {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "by-exec"}}
+    subjects = [{"kind": "ServiceAccount", "name": "by-exec", "namespace": "default"}]
+    site.create(account, binding | {"metadata": {"name": "by-exec"}, "subjects": subjects}, node("exec", "exec"))
+    credential, version = tmp_path / "credential.json", "client.authentication.k8s.io/v1"
+    plugin = {"apiVersion": version, "command": sys.executable, "args": ["-c", f"print(open('{credential}').read())"]}
+
+    def hand_out(token):
+        credential.write_text(json.dumps({"apiVersion": version, "kind": "ExecCredential", "status": {"token": token}}))
+
+    hand_out("expired")
+    site.binder.stop()
+    with site.new("binder", site.plane.write_kubeconfig("by-exec", {"exec": plugin})) as binder:
+        site.create(pod("exec", "exec"))
+        until(lambda: "the API server: Unauthorized" in binder.get("/readyz")[1])
+        hand_out(site.token("by-exec"))
+        assert site.await_bound(pod("exec", "exec")) == ["exec"]
+        binder.wait_ready().stop()
+    site.binder.start().wait_ready()
+    assert all(result["bound"] for result in until(lambda: site.about("bind-results", pod("exec", "exec"))))
+
+
+def test_no_secret_of_a_pod_reaches_any_topic_even_if_the_pod_is_unreadable(site):
+    marker = uuid.uuid4().hex
+    good, foreign = pod("secret-good", "secret"), pod("secret-foreign", "secret", schedulerName="another")
+    bad = pod("secret-bad", "secret", tolerations=[{"key": f"k{index}", "operator": "Exists"} for index in range(300)])
+    for each in (good, bad):
+        each["metadata"]["annotations"] = {"kubectl.kubernetes.io/last-applied-configuration": marker, "note": marker}
+        probe = {"httpGet": {"port": 80, "httpHeaders": [{"name": "Authorization", "value": marker}]}}
+        secrets = {"env": [{"name": "KEY", "value": marker}], "args": [marker], "command": [marker]}
+        each["spec"]["containers"][0] |= secrets | {"livenessProbe": probe}
+    site.create(node("secret", "secret"), foreign, bad, good)
+    site.await_bound(good)
+    (letter,) = until(lambda: site.records("dead-letters"))
+    assert (letter["key"], letter["field"]) == ("default/secret-bad", "spec.tolerations")
+    everything = b"\n".join(site.raw())
+    assert b"secret-good" in everything
+    assert marker.encode() not in everything
+    assert b"managedFields" not in everything
+    assert site.about("decisions", foreign)
+    assert site.node_of(foreign) is None
