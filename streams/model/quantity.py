@@ -33,8 +33,11 @@ def format_amount(resource: str, amount: int) -> str:
 @lru_cache(maxsize=4096)
 def _parse(text: str, in_thousandths: bool) -> int:
     number = text.removesuffix("m")
-    if in_thousandths and number.isdigit() and number.isascii() and len(number) < 20:  # most cpu requests
+    if in_thousandths and _is_plain(number):  # most cpu requests
         return int(number) * (1000 if number == text else 1)
+    number, suffix = text[:-2], text[-2:]
+    if not in_thousandths and suffix in ("Ki", "Mi", "Gi") and _is_plain(number):  # most amounts of memory
+        return int(number) << _POWERS_OF_TWO[suffix]
     if len(text) > limits.MOST_QUANTITY_CHARACTERS:
         raise ValueError(
             f"must be a quantity of at most {limits.MOST_QUANTITY_CHARACTERS} characters, got {quote(text)}"
@@ -52,6 +55,11 @@ def _parse(text: str, in_thousandths: bool) -> int:
     if amount > limits.LARGEST_AMOUNT:
         raise ValueError(f"is too large: the limit is {limits.LARGEST_AMOUNT:.0e}, got {quote(text)}")
     return amount
+
+
+def _is_plain(number: str) -> bool:
+    """Digits alone, and too few to pass the largest amount."""
+    return number.isdigit() and number.isascii() and len(number) < 20
 
 
 def _not_a_quantity(value: object) -> str:

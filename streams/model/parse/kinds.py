@@ -47,7 +47,8 @@ class Kind:
         if not manifest.api_version:
             manifest = replace(manifest, api_version=api_version or self.api_versions[0])
         try:
-            return Upsert(self.build(manifest), _encode(manifest))
+            # The source is kept for the object's life, and the encoder's buffer is up to half as large again.
+            return Upsert(self.build(manifest), bytes(memoryview(_encode(manifest))))
         except Fault:
             self.build(whole)  # raises it with the list indexes that the sender knows
             raise

@@ -25,6 +25,7 @@ from streams.model.wire.meta import Quantities
 POD_ANNOTATIONS = SHAPE_ANNOTATIONS | gang.MEMBER_ANNOTATIONS
 
 _TRUE = ("True", "true")  # the second is how an unquoted True in YAML arrives
+_READ_CONDITIONS = frozenset({"PodScheduled", "Initialized", "PodResizePending"})
 
 
 def _build_identity(recipe: tuple[str, dict[str, str], Controller | None]) -> Identity:
@@ -42,10 +43,11 @@ def slim_pod(pod: wire.Pod) -> wire.Pod:
     if not (spec.volumes or status.conditions or status.container_statuses or status.init_container_statuses):
         return pod
     volumes = tuple([volume for volume in spec.volumes if volume != wire.Volume(volume.name)])
-    conditions = tuple([condition for condition in status.conditions if _is_read(condition)])
-    status = replace(status, conditions=conditions)
-    if not _is_resizing(spec, status):
-        status = replace(status, container_statuses=(), init_container_statuses=())
+    conditions = tuple([each for each in status.conditions if each.type in _READ_CONDITIONS and _is_read(each)])
+    if _is_resizing(spec, status):
+        status = replace(status, conditions=conditions)
+    else:
+        status = replace(status, conditions=conditions, container_statuses=(), init_container_statuses=())
     return replace(pod, spec=replace(spec, volumes=volumes), status=status)
 
 
@@ -98,9 +100,7 @@ def _make_recipe(pod: wire.Pod, namespace: str, controller: Controller | None) -
 
 
 def _is_read(condition: wire.PodCondition) -> bool:
-    if condition.type == "PodResizePending":
-        return condition.reason == "Infeasible"
-    return condition.type in ("PodScheduled", "Initialized") and condition.status in _TRUE
+    return condition.reason == "Infeasible" if condition.type == "PodResizePending" else condition.status in _TRUE
 
 
 def _is_infeasible(status: wire.PodStatus) -> bool:
