@@ -1,15 +1,27 @@
 """The CPU that a worker spends on a pod, and kube-scheduler's on the same workloads."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from time import time_ns
+from typing import NamedTuple
 
 import click
 
+from benchmarks.charts import BarChart
 from benchmarks.harness import Run, benchmark_broker, measure_worker
 from benchmarks.kube_scheduler import BINARIES, Baseline, measure_kube_scheduler
 from benchmarks.workloads import WORKLOADS, make_nodes, make_reports
 
 _COUNT = click.IntRange(min=1)
+_GOALS = {"replicas": 25, "distinct": 12, "spread": 25, "antiaffinity": 40}  # times less CPU than kube-scheduler
+
+
+class Comparison(NamedTuple):
+    """CPU a pod."""
+
+    kube_scheduler_ms: float
+    decided_ms: float
+    confirmed_ms: float
 
 
 def _check_binaries(_context: click.Context, _option: click.Parameter, folder: Path | None) -> Path | None:
@@ -30,8 +42,9 @@ def _check_binaries(_context: click.Context, _option: click.Parameter, folder: P
     callback=_check_binaries,
     help="A folder with etcd, kube-apiserver and kube-scheduler, to compare with.",
 )
-@click.option("--kube-pods", type=_COUNT, default=3000, help="Pods for kube-scheduler.")
+@click.option("--kube-pods", type=_COUNT, default=2000, help="Pods for kube-scheduler.")
 @click.option("--score-all", is_flag=True, help="Have kube-scheduler score every node, as Moorline does.")
+@click.option("--chart", type=click.Path(dir_okay=False, path_type=Path), help="Draw the comparison in this SVG file.")
 def main(
     workloads: tuple[str, ...],
     node_count: int,
@@ -40,18 +53,29 @@ def main(
     binaries: Path | None,
     kube_pods: int,
     score_all: bool,
+    chart: Path | None,
 ) -> None:
-    """Measure CPU a pod, by default on the workloads `replicas` and `distinct`."""
-    nodes = make_nodes(node_count)
+    """Measure CPU a pod, by default on every workload."""
+    if chart and not binaries:
+        raise click.UsageError("--chart draws a comparison, so it needs --bin")
+    nodes, comparisons = make_nodes(node_count), {}
     with benchmark_broker() as broker:
-        for name in workloads or ("replicas", "distinct"):
+        for name in workloads or WORKLOADS:
             click.echo(f"\n{name}, {node_count:,} nodes")
             cluster = nodes + make_reports(nodes, time_ns() // 1000) if reports else nodes
             run = measure_worker(broker, cluster, WORKLOADS[name](pod_count, node_count))
             _print_worker(run)
             if binaries:
                 pods = WORKLOADS[name](kube_pods, node_count)
-                _print_baseline(measure_kube_scheduler(binaries, nodes, pods, score_all=score_all), run)
+                baseline = measure_kube_scheduler(binaries, nodes, pods, score_all=score_all)
+                _print_baseline(baseline)
+                comparisons[name] = _compare(baseline, run)
+    if comparisons:
+        click.echo("\n" + ratio_table(comparisons))
+    if chart:
+        bars = {name: (each.kube_scheduler_ms, each.decided_ms) for name, each in comparisons.items()}
+        title = f"CPU to place one pod among {node_count:,} nodes"
+        BarChart(title, ("kube-scheduler", "Moorline"), bars, "{:.3g} ms").write(chart)
 
 
 def _print_worker(run: Run) -> None:
@@ -64,16 +88,29 @@ def _print_worker(run: Run) -> None:
     )
 
 
-def _print_baseline(baseline: Baseline, run: Run) -> None:
+def _print_baseline(baseline: Baseline) -> None:
     cost = baseline.cost
     click.echo(
         f"  kube-scheduler {baseline.version}: {cost.pods:,} pods, {cost.pods_per_second:,.0f} a second, "
         f"{cost.cpu_ms_per_pod:.3f} ms of CPU a pod"
     )
+
+
+def _compare(baseline: Baseline, run: Run) -> Comparison:
     if not run.to_decide.cpu_seconds:
         raise click.ClickException("the worker used less CPU than the clock can show: give it more --pods")
-    decided, confirmed = (cost.cpu_ms_per_pod / ours.cpu_ms_per_pod for ours in (run.to_decide, run.to_confirm))
-    click.echo(f"  kube-scheduler / Moorline: {decided:.1f} ({confirmed:.1f} with the binding confirmed)")
+    return Comparison(*(cost.cpu_ms_per_pod for cost in (baseline.cost, run.to_decide, run.to_confirm)))
+
+
+def ratio_table(comparisons: Mapping[str, Comparison]) -> str:
+    """As Markdown."""
+    rows = [["workload", "kube-scheduler", "Moorline", "times less", "goal", "with the binding confirmed"], ["---"] * 6]
+    for name, (theirs_ms, decided_ms, confirmed_ms) in comparisons.items():
+        ratio, goal = theirs_ms / decided_ms, _GOALS[name]
+        verdict = f"{goal}, {'met' if ratio >= goal else 'missed'}"
+        confirmed = f"{confirmed_ms:.3f} ms, {theirs_ms / confirmed_ms:.1f} times less"
+        rows.append([name, f"{theirs_ms:.2f} ms", f"{decided_ms:.3f} ms", f"{ratio:.1f}", verdict, confirmed])
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
 if __name__ == "__main__":

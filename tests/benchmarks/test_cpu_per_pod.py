@@ -1,7 +1,7 @@
 import pytest
 from click.testing import CliRunner
 
-from benchmarks.cpu_per_pod import main
+from benchmarks.cpu_per_pod import Comparison, main, ratio_table
 from benchmarks.workloads import WORKLOADS
 
 
@@ -21,3 +21,15 @@ def test_missing_binaries_are_named_before_anything_starts(tmp_path):
     result = CliRunner().invoke(main, ["--bin", str(tmp_path)])
     assert result.exit_code == 2
     assert "has no kube-apiserver, kube-scheduler" in result.stderr
+
+
+def test_a_chart_without_kube_scheduler_is_refused_before_anything_starts(tmp_path):
+    result = CliRunner().invoke(main, ["--chart", str(tmp_path / "cpu.svg")])
+    assert result.exit_code == 2
+    assert "needs --bin" in result.stderr
+
+
+def test_each_ratio_stands_beside_its_goal():
+    rows = ratio_table(dict.fromkeys(WORKLOADS, Comparison(3, 0.1, 0.2))).splitlines()[2:]
+    assert rows[0] == "| replicas | 3.00 ms | 0.100 ms | 30.0 | 25, met | 0.200 ms, 15.0 times less |"
+    assert ["missed" in row for row in rows] == [False, False, False, True]
