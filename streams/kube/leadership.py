@@ -16,7 +16,7 @@ from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition
 from aiokafka.errors import CommitFailedError, IllegalStateError
 
 from streams.kafka.admin import count_partitions
-from streams.kafka.connection import REQUEST_TIMEOUT_SECONDS
+from streams.kafka.connection import REQUEST_TIMEOUT_SECONDS, Unreachable
 from streams.kafka.refusals import lasting_refusal
 from streams.kafka.topics import partition_of_cluster
 from streams.kube.backoff import Backoff
@@ -28,6 +28,7 @@ log = logging.getLogger(__name__)
 STARTING = "taking over"  # a problem in Health from the start of a term, until its leader says otherwise
 
 _GROUP = "the consumer group"
+_COMMIT_PATIENCE_SECONDS = 10
 _LEAVING_PATIENCE_SECONDS = 3
 
 
@@ -49,7 +50,7 @@ class Term:
         """Kafka takes a commit only from the leader, so one that succeeds also shows that the term goes on."""
         sent_at = time.monotonic()
         with suppress(CommitFailedError, IllegalStateError):  # the group is about to end this term
-            async with asyncio.timeout(REQUEST_TIMEOUT_SECONDS):
+            async with asyncio.timeout(_COMMIT_PATIENCE_SECONDS):
                 await self._member.commit({self.partition: offset})
             self._sure_until = sent_at + self._lease_seconds
 
@@ -107,16 +108,20 @@ class _Membership(ConsumerRebalanceListener):  # type: ignore[misc]
                 await self._member.start()
                 while True:
                     await self._member.getmany(timeout_ms=1000)  # brings no records, but raises the group's errors
+                    if self._leading and self._leading.cancelled():
+                        # A reader that is stopped while its broker is away raises CancelledError, which hides the
+                        # failure that stopped it. A task group takes that for a task's orderly end.
+                        raise Unreachable("it stopped answering")
         finally:
             self._service.active.set(0)
             await asyncio.wait([asyncio.ensure_future(self._member.stop())], timeout=_LEAVING_PATIENCE_SECONDS)
 
     async def on_partitions_revoked(self, revoked: Collection[TopicPartition]) -> None:
         self._service.active.set(0)
-        if self._leading:
-            self._leading.cancel()
-            await asyncio.wait([self._leading])
-            self._leading = None
+        leading, self._leading = self._leading, None
+        if leading:
+            leading.cancel()
+            await asyncio.wait([leading])
 
     async def on_partitions_assigned(self, assigned: Collection[TopicPartition]) -> None:
         service = self._service

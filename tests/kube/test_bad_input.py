@@ -159,6 +159,7 @@ def test_a_broker_that_is_away_shows_in_readyz_and_loses_nothing(site):
             assert (process.get("/readyz")[0], process.get("/healthz")[0]) == (503, 200)
             assert metric(process, f"moorline_{name}_up", peer="kafka") == 0
             assert metric(process, f"moorline_{name}_up", peer="api_server") == 1
+        until(lambda: metric(site.binder, "moorline_binder_active") == 0)  # its clients have given up
     finally:
         site.broker.start()
     assert site.await_bound(meanwhile) == ["n"]
