@@ -15,7 +15,7 @@ RACK_OF = {node: rack for rack, nodes in RACKS.items() for node in nodes}
 
 def audit(evidence):
     """What is wrong, by the name of the check that found it. Empty if nothing is."""
-    checks = (inputs_once, outputs_once, bookings, load_times, replay, tables)
+    checks = (inputs_once, outputs_once, bookings, load_times, replay, tables, progress)
     return {check.__name__: found for check in checks if (found := list(check(evidence)))}
 
 
@@ -182,6 +182,15 @@ def replay(evidence):
             same = live[stream] == replayed[stream]
         if not same:
             yield f"{stream}: the {len(live[stream])} records sent are not the {len(replayed[stream])} replayed"
+
+
+def progress(evidence):
+    for cluster, name in evidence.undecided[:10]:
+        taken = sum(each["cluster"] == cluster and f'"{name}"' in json.dumps(each) for each in evidence.history)
+        said = [
+            each for each in sent(evidence) if (each["cluster"], each.get("pod", {}).get("name")) == (cluster, name)
+        ]
+        yield f"{name} of {cluster} still waits, after {taken} events and the records {said[-2:]}"
 
 
 def tables(evidence):

@@ -24,14 +24,15 @@ class Evidence:
     outputs: list
     changelogs: dict  # Kafka's records, by table
     loads: list  # the key and value of every row that the load cache has had
+    undecided: list  # the cluster and name of each pod that the feed waited for in vain
     history: list  # what `export` printed, as JSON values
     replayed: list  # the lines that `replay` printed for that
     replayed_tables: dict  # by table and key: the rows of engines that never stopped
     journal_entries: int
 
 
-def collect(connection, topics, loads):
-    exported = moorline("export", "--broker", connection.broker, "--prefix", topics.prefix)
+def collect(connection, topics, loads, undecided):
+    exported = moorline("export", "--broker", connection.broker, "--prefix", topics.prefix, timeout_seconds=None)
     assert exported.returncode == 0, exported.stderr
     journal = read_topics(connection, [topics.journal])
     return Evidence(
@@ -39,8 +40,9 @@ def collect(connection, topics, loads):
         outputs=read_topics(connection, map(topics.named, OUTPUTS)),
         changelogs={table: read_topics(connection, [topics.changelog(table)]) for table in TABLES},
         loads=loads,
+        undecided=undecided,
         history=[json.loads(line) for line in exported.stdout.splitlines()],
-        replayed=moorline("replay", "-", stdin=exported.stdout).stdout.splitlines(),
+        replayed=moorline("replay", "-", stdin=exported.stdout, timeout_seconds=None).stdout.splitlines(),
         replayed_tables=asyncio.run(_replay_tables(connection, topics)),
         journal_entries=sum(
             len(each.get("entries", ()))

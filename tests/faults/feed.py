@@ -50,7 +50,9 @@ class Feed:
         waiting = [(cluster, name) for cluster, world in self._worlds.items() for name in list(world.pods)]
         silent = [(cluster, name) for cluster, name in waiting if name not in self._statuses[cluster]]
         return silent + [
-            (each, "probe") for each in CLUSTERS if self._statuses[each].get(self._probes.get(each)) != "Scheduled"
+            (each, self._probes.get(each))
+            for each in CLUSTERS
+            if self._statuses[each].get(self._probes.get(each)) != "Scheduled"
         ]
 
     async def _run(self):

@@ -132,18 +132,19 @@ class Trial:
     def wind_down(self):
         """Demands a Decision for every pod and a place for a new one, stops the workers, and collects."""
         self.feed.winding_down = True
-        self._await("the last pods' decisions", lambda: not self.feed.undecided())
+        with suppress(AssertionError):  # the auditor reports it, beside what may explain it
+            self._await("the last pods' decisions", lambda: not self.feed.undecided())
         self.feed.__exit__()
         self._await("the last inputs", self._all_taken)
         self._stop_with_nothing_unapplied()
-        return collect(self.connection, self.topics, self.feed.loads)
+        return collect(self.connection, self.topics, self.feed.loads, self.feed.undecided())
 
     def stop_at_once(self):
         """For a run whose workers cannot be trusted to go on."""
         self.feed.__exit__()
         for worker in self.workers:
             worker.stop()
-        return collect(self.connection, self.topics, self.feed.loads)
+        return collect(self.connection, self.topics, self.feed.loads, self.feed.undecided())
 
     def _stop_with_nothing_unapplied(self):
         """A stopping owner may leave its last tick in the journal, which a replay would take and the tables lack."""

@@ -24,8 +24,9 @@ PARTITIONS = 2
 MOORLINE = [sys.executable, "-c", "from streams.cli.main import main; main()"]
 
 
-def moorline(*arguments, stdin=b"", env=None):
-    return subprocess.run([*MOORLINE, *map(str, arguments)], input=stdin, capture_output=True, timeout=90, env=env)
+def moorline(*arguments, stdin=b"", env=None, timeout_seconds=90):
+    command = [*MOORLINE, *map(str, arguments)]
+    return subprocess.run(command, input=stdin, capture_output=True, timeout=timeout_seconds, env=env)
 
 
 def eventually(find, timeout_seconds=60):
