@@ -1,14 +1,12 @@
 """Runs the commands that the chart and the compose file give to containers, as processes on loopback."""
 
-import os
 import re
-import shutil
 import subprocess
 import urllib.request
 from pathlib import Path
 
 from streams.demo.processes import LOOPBACK, Server, free_ports
-from tests.conftest import skip_loudly
+from tests.kube.fixtures import find_binary
 from tests.pipeline.installation import MOORLINE
 
 ROOT = Path(__file__).parents[2]
@@ -16,14 +14,11 @@ ROOT = Path(__file__).parents[2]
 _DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
-def tool(name):
-    path = os.pathsep.join(filter(None, [os.environ.get("KUBEBUILDER_ASSETS"), os.environ["PATH"]]))
-    return shutil.which(name, path=path) or skip_loudly(f"{name} is not on PATH; .ci/run installs it into .tools/bin")
-
-
 def run(name, *arguments, stdin=None):
     """The output of a tool that must succeed."""
-    done = subprocess.run([tool(name), *map(str, arguments)], input=stdin, capture_output=True, text=True, timeout=90)
+    done = subprocess.run(
+        [find_binary(name), *map(str, arguments)], input=stdin, capture_output=True, text=True, timeout=90
+    )
     assert done.returncode == 0, done.stderr
     return done.stdout
 

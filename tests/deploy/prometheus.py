@@ -10,7 +10,8 @@ import yaml
 
 from streams.demo.processes import LOOPBACK, Server, free_ports
 from tests.deploy.chart import CHART
-from tests.deploy.programs import ROOT, fetch, tool
+from tests.deploy.programs import ROOT, fetch
+from tests.kube.fixtures import find_binary
 
 ALERTS = CHART / "files" / "alerts.yaml"
 DASHBOARD = CHART / "files" / "dashboard.json"
@@ -39,7 +40,9 @@ class Prometheus(Server):
         (folder / "prometheus.yaml").write_text(yaml.safe_dump(config))
         (folder / config["rule_files"][0]).write_text(re.sub(r"for: \d+m", "for: 0s", ALERTS.read_text()))
         flags = [f"--config.file={folder / 'prometheus.yaml'}", f"--storage.tsdb.path={folder / 'data'}"]
-        super().__init__([tool("prometheus"), *flags, f"--web.listen-address={self.http}"], folder / "prometheus.log")
+        super().__init__(
+            [find_binary("prometheus"), *flags, f"--web.listen-address={self.http}"], folder / "prometheus.log"
+        )
 
     def __enter__(self):
         self.wait_until(lambda: fetch(self.http, "/-/ready"))

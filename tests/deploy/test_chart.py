@@ -8,8 +8,9 @@ import yaml
 
 from streams import __version__
 from tests.deploy import chart
-from tests.deploy.programs import ROOT, run, tool
+from tests.deploy.programs import ROOT, run
 from tests.deploy.prometheus import ALERTS, DASHBOARD, alert_rules
+from tests.kube.fixtures import find_binary
 
 
 def parse(component, objects, folder, monkeypatch, secrets=None):
@@ -93,7 +94,7 @@ def test_a_new_policy_restarts_the_workers_and_names_the_binders_pods():
     ],
 )
 def test_wrong_values_are_refused_by_name(value, complaint):
-    command = [tool("helm"), "template", *chart.helm_arguments(*chart.REQUIRED, value)]
+    command = [find_binary("helm"), "template", *chart.helm_arguments(*chart.REQUIRED, value)]
 
     refusal = subprocess.run(command, capture_output=True, text=True)
 

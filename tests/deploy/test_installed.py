@@ -6,7 +6,6 @@ import re
 import time
 import uuid
 from contextlib import ExitStack
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -14,9 +13,10 @@ import pytest
 from streams.demo import manifests
 from streams.demo.control_plane import control_plane
 from tests.deploy import chart, compose
-from tests.deploy.programs import ROOT, Container, fetch, run, tool
+from tests.deploy.programs import ROOT, Container, fetch, run
 from tests.deploy.prometheus import Prometheus, alert_rules, panels
 from tests.deploy.sickness import SYMPTOMS, sick_targets
+from tests.kube.fixtures import find_binary
 from tests.pipeline.installation import eventually
 
 COMPONENTS = ("worker", "bridge", "binder")
@@ -66,7 +66,7 @@ def stack(broker, tmp_path_factory):
     with ExitStack() as running:
         start = running.enter_context
         demo_worker = start(compose.start_service("worker", broker, f"{prefix}.demo.", folder))
-        plane = start(control_plane(Path(tool("kube-apiserver")).parent, {"authorization-mode": "RBAC"}))
+        plane = start(control_plane(find_binary("kube-apiserver").parent, {"authorization-mode": "RBAC"}))
         objects = install(
             plane, *chart.OPTIONAL, "cluster=east", f"kafka.brokers={broker.address}", f"kafka.prefix={prefix}."
         )
