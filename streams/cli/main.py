@@ -12,7 +12,20 @@ import click
 from streams.cli.messages import CANNOT_RUN, say
 
 # Each is the attribute `command` of the module of that name, imported only when it is wanted.
-_COMMANDS = ("demo", "worker", "produce", "tail", "export", "bridge", "binder", "pause", "resume", "replay", "check")
+_COMMANDS = (
+    "demo",
+    "worker",
+    "produce",
+    "tail",
+    "export",
+    "bridge",
+    "binder",
+    "pause",
+    "resume",
+    "replay",
+    "why",
+    "check",
+)
 
 # As a shell reports death by SIGINT and by SIGPIPE.
 _INTERRUPTED = 130

@@ -14,6 +14,7 @@ from streams.kafka.topics import TABLES, Topics
 
 # A batch is filled to BATCH_BYTES, or holds one record of at most this size. Kafka's default limit is 1 MiB.
 MAX_RECORD_BYTES = 1_000_000
+DAY_MS = 24 * 3600 * 1000
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,8 @@ class Layout:
 
     partitions: int = 4
     replication_factor: int | None = None  # None is 3, or the number of brokers if there are fewer
-    journal_retention_ms: int = 7 * 24 * 3600 * 1000
+    journal_retention_ms: int = 7 * DAY_MS  # -1 is for ever
+    checkpoint_retention_ms: int | None = None  # None is a day longer than the journal's own setting
 
 
 async def ensure_topics(connection: Connection, topics: Topics, layout: Layout) -> None:
@@ -43,12 +45,17 @@ async def count_partitions(connection: Connection, names: Sequence[str], patienc
         return await _await_topics(admin, names, patience_seconds)
 
 
+async def has_topic(connection: Connection, name: str) -> bool:
+    async with connection.admin() as admin:
+        return name in await _partition_counts(admin)
+
+
 def _required_settings(topics: Topics) -> dict[str, dict[str, str]]:
     deleted, compacted = {"cleanup.policy": "delete"}, {"cleanup.policy": "compact"}
     return {
         **dict.fromkeys(topics.inputs + topics.outputs, deleted),
         topics.named("quota-status"): compacted,
-        topics.journal: deleted | {"message.timestamp.type": "LogAppendTime"},
+        **dict.fromkeys((topics.journal, topics.checkpoints), deleted | {"message.timestamp.type": "LogAppendTime"}),
         **{topics.changelog(table): compacted for table in TABLES},
     }
 
@@ -82,12 +89,23 @@ async def _create(admin: AIOKafkaAdminClient, names: list[str], topics: Topics, 
             settings["max.message.bytes"] = str(FETCH_BYTES)  # a row, unlike a record out, cannot be cut short
         if name == topics.journal:
             settings["retention.ms"] = str(layout.journal_retention_ms)
+        if name == topics.checkpoints:
+            settings["retention.ms"] = str(await _checkpoint_retention_ms(admin, topics, layout, names))
+            settings |= {"max.message.bytes": str(FETCH_BYTES), "compression.type": "zstd"}
         new_topics.append(NewTopic(name, layout.partitions, replicas, topic_configs=settings))
     for name, code, *message in (await admin.create_topics(new_topics)).topic_errors:
         if code not in (0, TopicAlreadyExistsError.errno):
             raise KafkaProblem(
                 f"cannot create topic {name}: {''.join(filter(None, message)) or for_code(code).message}"
             )
+
+
+async def _checkpoint_retention_ms(admin: AIOKafkaAdminClient, topics: Topics, layout: Layout, new: list[str]) -> int:
+    if layout.checkpoint_retention_ms is not None:
+        return layout.checkpoint_retention_ms
+    existing = {} if topics.journal in new else (await _read_settings(admin, [topics.journal])).get(topics.journal, {})
+    journal_ms = int(existing.get("retention.ms", layout.journal_retention_ms))
+    return -1 if journal_ms < 0 else min(journal_ms + DAY_MS, 2**63 - 1)
 
 
 async def _check(admin: AIOKafkaAdminClient, topics: Topics, layout: Layout) -> None:
@@ -106,7 +124,7 @@ async def _check(admin: AIOKafkaAdminClient, topics: Topics, layout: Layout) -> 
 
 
 async def _read_settings(admin: AIOKafkaAdminClient, names: list[str]) -> dict[str, dict[str, str]]:
-    wanted = {"cleanup.policy": None, "message.timestamp.type": None}
+    wanted = {"cleanup.policy": None, "message.timestamp.type": None, "retention.ms": None}
     resources = [ConfigResource(ConfigResourceType.TOPIC, name, wanted) for name in names]
     settings = {}
     for response in await admin.describe_configs(resources):

@@ -35,6 +35,7 @@ OUTPUT_OF_KIND = {
     "Verdict": "shadow",
 }
 OUTPUTS = tuple(dict.fromkeys(OUTPUT_OF_KIND.values()))
+CHECKPOINTS = "checkpoints"
 TABLES = ("objects", "load-cache", "progress")
 
 
@@ -55,6 +56,10 @@ class Topics:
     @property
     def journal(self) -> str:
         return self.named("journal")
+
+    @property
+    def checkpoints(self) -> str:
+        return self.named(CHECKPOINTS)
 
     @property
     def inputs(self) -> list[str]:

@@ -68,6 +68,14 @@ class AwaitPolicy(Struct, frozen=True):
     """Pauses a cluster that has no policy yet until its first PolicyChange."""
 
 
+class Checkpoint(Struct, frozen=True):
+    """One part of a cluster's stored rows. A history that begins with all parts needs nothing that came before."""
+
+    part: int  # from 1
+    parts: int
+    rows: Sequence[tuple[str, str, bytes]]  # table, key and JSON value
+
+
 class Subject(Struct, frozen=True):
     """As much as could be read of an unreadable object."""
 
@@ -90,7 +98,17 @@ class Rejected(Struct, frozen=True):
 
 
 Event = (
-    Upsert | Delete | BindResult | EvictionResult | Sync | Heartbeat | Switch | PolicyChange | AwaitPolicy | Rejected
+    Upsert
+    | Delete
+    | BindResult
+    | EvictionResult
+    | Sync
+    | Heartbeat
+    | Switch
+    | PolicyChange
+    | AwaitPolicy
+    | Checkpoint
+    | Rejected
 )
 
 

@@ -5,6 +5,7 @@ from typing import ClassVar
 
 from msgspec import Struct
 
+from streams.model.limits import MOST_NAME_CHARACTERS
 from streams.model.selectors import Labels, LabelSelector
 
 # Millicores for `cpu`, whole units for every other resource.
@@ -49,3 +50,11 @@ class PodDisruptionBudget(Object, frozen=True, kw_only=True):
     selector: LabelSelector | None
     disruptions_allowed: int = 0
     disrupted_pods: frozenset[str] = frozenset()
+
+
+def read_pod_key(text: str) -> str:
+    """A pod's key from what a person types. With no namespace it is in `default`. Raises ValueError."""
+    parts = text.split("/")
+    if len(parts) > 2 or not all(0 < len(part) <= MOST_NAME_CHARACTERS and part.isprintable() for part in parts):
+        raise ValueError(f"must be NAMESPACE/POD, each of 1 to {MOST_NAME_CHARACTERS} printable characters")
+    return text if len(parts) == 2 else f"default/{text}"

@@ -49,6 +49,11 @@ class Pipeline:
         self._add_agent("scheduler", [topics.journal], self.scheduler.apply)
         self.app.finalize()
 
+    def owners(self) -> dict[str, list[int]]:
+        """Each worker's advertised URL and its journal partitions, as of the last rebalance."""
+        assigned = self.app.assignor.external_topics_metadata()
+        return {url: list(partitions.get(self._topics.journal, ())) for url, partitions in assigned.items()}
+
     def rank(self, topic: str) -> int:
         return self._ranks.get(topic, len(self._ranks))
 
@@ -112,6 +117,7 @@ def _new_app(settings: Settings, datadir: str) -> App:
         broker=[f"kafka://{server}" for server in settings.connection.servers],
         broker_client_id="moorline",
         broker_credentials=_credentials(settings.connection.security),
+        canonical_url=settings.advertised_url,
         datadir=datadir,
         env_prefix="MOORLINE_FAUST_",  # or plain variables, such as WEB_PORT, would override these
         # Faust's own exactly_once skips and repeats records. The scheduler makes its own transactions.

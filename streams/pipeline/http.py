@@ -1,4 +1,4 @@
-"""/metrics, /healthz and /readyz."""
+"""/metrics, /healthz, /readyz and /why."""
 
 import asyncio
 import os
@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager
 from aiohttp import web
 
 from streams.pipeline.scheduler import Scheduler
+from streams.pipeline.why import WhyRoute
 from streams.telemetry import CONTENT_TYPE, Telemetry
 
 
@@ -16,8 +17,10 @@ class CannotListen(Exception):
 
 
 @asynccontextmanager
-async def serve_http(host: str, port: int, scheduler: Scheduler, telemetry: Telemetry) -> AsyncIterator[None]:
-    runner = web.AppRunner(_routes(scheduler, telemetry), access_log=None, shutdown_timeout=1)
+async def serve_http(
+    host: str, port: int, scheduler: Scheduler, telemetry: Telemetry, why: WhyRoute
+) -> AsyncIterator[None]:
+    runner = web.AppRunner(_routes(scheduler, telemetry, why), access_log=None, shutdown_timeout=1)
     await runner.setup()
     try:
         try:
@@ -30,7 +33,7 @@ async def serve_http(host: str, port: int, scheduler: Scheduler, telemetry: Tele
         await runner.cleanup()
 
 
-def _routes(scheduler: Scheduler, telemetry: Telemetry) -> web.Application:
+def _routes(scheduler: Scheduler, telemetry: Telemetry, why: WhyRoute) -> web.Application:
     async def metrics(_: web.Request) -> web.Response:
         body = await asyncio.to_thread(telemetry.render, await scheduler.read_gauges())
         return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE})
@@ -43,4 +46,5 @@ def _routes(scheduler: Scheduler, telemetry: Telemetry) -> web.Application:
 
     routes = web.Application()
     routes.add_routes([web.get("/metrics", metrics), web.get("/healthz", healthz), web.get("/readyz", readyz)])
+    routes.add_routes([web.get("/why", why.get)])
     return routes

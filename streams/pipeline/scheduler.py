@@ -13,6 +13,7 @@ from streams.kafka.refusals import lasting_refusal
 from streams.model.times import SECOND_US
 from streams.pipeline.appender import KAFKA_FAULTS, Appender
 from streams.pipeline.changelog import Changelog
+from streams.pipeline.checkpointer import Checkpointer
 from streams.pipeline.hooks.tables import DeferredTable
 from streams.pipeline.journal import Draft, own_draft
 from streams.pipeline.run import Offsets, Run
@@ -34,7 +35,12 @@ MAX_TICK_GAP_US = 30 * SECOND_US
 class _Owned:
     changelog: Changelog
     state: PartitionState
+    checkpointer: Checkpointer
     last_appended: int = -1  # the offset of this owner's last tick or policy
+
+    async def close(self) -> None:
+        await self.checkpointer.stop()
+        await self.changelog.close()
 
 
 class Scheduler:
@@ -85,19 +91,27 @@ class Scheduler:
             self.recovered = True
 
     async def read_gauges(self) -> dict[str, list[Gauge]]:
+        return await self.read(lambda engines: {name: engine.gauges() for name, engine in engines.items()})
+
+    async def read(self, look: Callable[[Mapping[str, Engine]], T]) -> T:
+        """`look` gets the engines by cluster, between two runs. The next run waits for it."""
         async with self._lock:
             engines = {name: engine for owned in self._owned.values() for name, engine in owned.state.engines.items()}
-            return await self._off_loop(lambda: {name: engine.gauges() for name, engine in engines.items()})
+            return await self._off_loop(lambda: look(engines))
+
+    def owns(self, partition: int) -> bool:
+        return partition in self._owned
 
     async def stop(self) -> None:
         self.recovered = False
-        await asyncio.gather(*(owned.changelog.close() for owned in self._owned.values()))
+        await asyncio.gather(*(owned.close() for owned in self._owned.values()))
         self._engine_thread.shutdown(wait=False)
 
     async def _tend_partition(self, partition: int, offsets: Offsets) -> None:
         owned = await self._open_at(partition, offsets.committed)
         if offsets.end is not None:
             self._telemetry.set_journal_lag(partition, max(0, offsets.end - owned.state.cursor))
+        await owned.checkpointer.tend()
         # Waiting for its last word to come back keeps an owner from saying it twice. It also means that a fenced
         # owner, whose configuration may differ, learns of the fence before it can append again.
         if owned.state.cursor > owned.last_appended and (drafts := list(self._due(owned.state.engines))):
@@ -123,7 +137,7 @@ class Scheduler:
         self.recovered = False
         changelog = Changelog(self._settings.connection, self._settings.topics, partition)
         state = PartitionState(partition, self._tables)
-        self._owned[partition] = _Owned(changelog, state)
+        self._owned[partition] = _Owned(changelog, state, Checkpointer(self._settings, partition, state, changelog))
         stored = await changelog.fence_and_read()
         await self._off_loop(lambda: state.restore(stored.rows))
         next_offset = max(offset, stored.journal_start)
@@ -133,7 +147,7 @@ class Scheduler:
     async def _close(self, partition: int) -> None:
         owned = self._owned.pop(partition)
         self._appender.keep_events_of(self._owned)
-        await owned.changelog.close()
+        await owned.close()
         for cluster in owned.state.engines:
             self._telemetry.forget(cluster)
         self._telemetry.set_journal_lag(partition, None)

@@ -19,3 +19,5 @@ class Settings:
     http_host: str
     http_port: int
     session_timeout_seconds: float
+    advertised_url: str  # where the other workers reach this one's routes
+    checkpoint_interval_us: int

@@ -1,18 +1,22 @@
 """The engines of one journal partition, and the rows from which they can be rebuilt. Nothing here waits for Kafka."""
 
+import gc
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import NamedTuple, cast
 from urllib.parse import quote, unquote
 
 import msgspec
 from aiokafka import ConsumerRecord
+from faust.stores.memory import Store
 
 from streams.engine.engine import Engine
 from streams.engine.step import Row, Step, Table
 from streams.model.events import Event
+from streams.pipeline.checkpoints import StoredRow
 from streams.pipeline.hooks.tables import DeferredTable
 from streams.pipeline.journal import Draft
 from streams.pipeline.outputs import Outbox
@@ -45,6 +49,23 @@ class Outcome:
     record_count: int = 0  # how many of the run's records there was time for
 
 
+class Snapshot(NamedTuple):
+    """One partition's state between two batches. Later batches leave it as it is."""
+
+    cursor: int
+    marks: dict[str, Marks]
+    tables: StoredRows  # other partitions' rows too, since copying is quick and sorting them out is not
+
+    def rows_by_cluster(self) -> dict[str, list[StoredRow]]:
+        rows: dict[bytes, list[StoredRow]] = {_key_prefix(cluster): [] for cluster in self.marks}
+        for table, of_table in self.tables.items():
+            for key, value in of_table.items():
+                cut = key.index(b"/") + 1
+                if (of_cluster := rows.get(key[:cut])) is not None:
+                    of_cluster.append((table, key[cut:].decode(), value))
+        return {cluster: rows[_key_prefix(cluster)] for cluster in self.marks}
+
+
 class PartitionState:
     """An engine's rows are keyed `<cluster>/<key>`, and the pipeline's own `/<partition>/<key>`."""
 
@@ -59,6 +80,17 @@ class PartitionState:
     @property
     def cursor(self) -> int:
         return self._sequencer.cursor
+
+    @property
+    def time_us(self) -> int | None:
+        """Of the last batch."""
+        return max((marks.time_us for marks in self._sequencer.marks.values()), default=None)
+
+    def snapshot(self) -> Snapshot:
+        tables = {name: cast(Store[bytes, bytes], table.data).data for name, table in self._tables.items()}
+        return Snapshot(
+            self.cursor, deepcopy(self._sequencer.marks), {name: dict(rows) for name, rows in tables.items()}
+        )
 
     def restore(self, stored: StoredRows) -> None:
         rows: dict[bytes, list[Row]] = defaultdict(list)
@@ -127,7 +159,9 @@ class PartitionState:
         prefixes = (self._own_prefix, *map(_key_prefix, self.engines))
         for table in self._tables.values():
             table.unload(prefixes)
-        self.engines = {}
+        had_engines, self.engines = bool(self.engines), {}
+        if had_engines:
+            gc.collect()  # an engine has cycles, and a worker makes full collections very rarely
 
 
 def cursor_key(partition: int) -> bytes:

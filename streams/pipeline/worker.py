@@ -13,6 +13,7 @@ from streams.pipeline.app import Pipeline
 from streams.pipeline.http import serve_http
 from streams.pipeline.preflight import check_stored
 from streams.pipeline.settings import Settings
+from streams.pipeline.why import WhyRoute
 from streams.telemetry import Telemetry
 
 log = logging.getLogger(__name__)
@@ -28,7 +29,8 @@ async def run_worker(settings: Settings) -> None:
     telemetry = Telemetry()
     with tempfile.TemporaryDirectory(prefix="moorline-") as datadir:  # Faust makes one, though it stores nothing
         pipeline = Pipeline(settings, telemetry, datadir)
-        async with serve_http(settings.http_host, settings.http_port, pipeline.scheduler, telemetry):
+        why = WhyRoute(settings, pipeline.scheduler, pipeline.owners)
+        async with serve_http(settings.http_host, settings.http_port, pipeline.scheduler, telemetry, why):
             await ensure_topics(settings.connection, settings.topics, settings.layout)
             await check_stored(settings)
             log.info("joining group %s; HTTP on %s:%d", settings.topics.group, settings.http_host, settings.http_port)

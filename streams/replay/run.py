@@ -11,14 +11,17 @@ import orjson
 
 from streams.engine.engine import Engine
 from streams.engine.policy import Policy
+from streams.engine.step import Step
 from streams.model import limits
 from streams.model.documents import UnreadableFile
 from streams.model.encode import encode_record
-from streams.model.events import PolicyChange
+from streams.model.events import AwaitPolicy, Batch, Checkpoint, Event, PolicyChange
 from streams.model.records import Record
 from streams.model.times import parse_time
 from streams.policy import Config, load_config, read_policy
 from streams.replay.batching import cut_batches
+from streams.replay.checkpoints import begins_with_checkpoint, restore_engine
+from streams.replay.completeness import Completeness
 from streams.replay.inputs import Input, check_policy_change, read_inputs
 
 
@@ -29,33 +32,67 @@ class Replay:
     warn: Callable[[str], None]
     config: Config | None = None  # takes the place of every configuration in the history
     now_us: int | None = None
-    explain: bool = False
+    explain: bool | str = False  # for all pods, or for the one with this key
+    shadow: bool = False  # makes every policy a shadow run
 
     events: int = field(default=0, init=False)
     batches: int = field(default=0, init=False)
     skipped: Counter[str] = field(default_factory=Counter, init=False)  # by kind
     engines: dict[str, Engine] = field(default_factory=dict, init=False)  # by cluster
+    checkpoints_us: dict[str, int] = field(default_factory=dict, init=False)  # of the clusters that began with one
 
     def run(self, files: Iterable[str]) -> Iterator[list[Record]]:
         """Yields each batch's records. Raises UnreadableFile, or ConfigError for a wrong POLICY event."""
-        for cluster, batch in cut_batches(self._read(files), self.now_us):
-            if cluster not in self.engines:
-                self.engines[cluster] = Engine(cluster, self._read_policy, explain=self.explain)
-            step = self.engines[cluster].step(batch)
-            self.batches += 1
-            for warning in step.warnings:
-                self.warn(warning)
-            yield step.records
+        for cluster, batch in self.read_batches(files):
+            if step := self.step(cluster, batch):
+                yield step.records
         if self.now_us is not None and all(engine.now_us != self.now_us for engine in self.engines.values()):
             self.warn("--now had no effect: it applies only where no event carries a time")
 
+    def read_batches(self, files: Iterable[str]) -> Iterator[tuple[str, Batch]]:
+        """Each with its cluster, and with `config` and `shadow` applied to its POLICY events."""
+        return cut_batches(self._read(files), self.now_us)
+
+    def step(self, cluster: str, batch: Batch) -> Step | None:
+        """A cluster's first batch makes its engine. None for a checkpoint, unless it is given another policy."""
+        if cluster not in self.engines:
+            if begins_with_checkpoint(batch):
+                batch = Batch(batch.time_us, self._restore(cluster, batch))
+                if not batch.events:
+                    return None
+            else:
+                batch = Batch(batch.time_us, self._start(cluster, batch))
+        step = self.engines[cluster].step(batch)
+        self.batches += 1
+        for warning in step.warnings:
+            self.warn(warning)
+        return step
+
+    def _start(self, cluster: str, batch: Batch) -> list[Event]:
+        """Returns the events of the first cycle. Only a policy can begin a shadow run."""
+        self.engines[cluster] = Engine(cluster, self._read_policy, explain=self.explain)
+        if self.shadow and not any(isinstance(event, AwaitPolicy) for event in batch.events):
+            return [self._override(PolicyChange(None)), *batch.events]
+        return list(batch.events)
+
+    def _restore(self, cluster: str, batch: Batch) -> list[Event]:
+        """Returns the events that remain to be applied."""
+        engine = self.engines[cluster] = restore_engine(cluster, batch, explain=self.explain)
+        self.checkpoints_us[cluster] = batch.time_us
+        events: list[Event] = [event for event in batch.events if not isinstance(event, Checkpoint)]
+        if engine.policy_change and (wanted := self._override(engine.policy_change)) != engine.policy_change:
+            return [wanted, *events]
+        return events
+
     def _read(self, files: Iterable[str]) -> Iterator[Input]:
         clusters: set[str] = set()
+        completeness, file = Completeness(), ""
         for file in files:
             for item in read_inputs(file):
                 clusters.add(item.cluster)
                 if len(clusters) > limits.MOST_CLUSTERS:
                     raise UnreadableFile(f"{item.place}: a replay takes at most {limits.MOST_CLUSTERS:,} clusters")
+                completeness.see(item)
                 self.events += len(item.parsed.events)
                 if item.parsed.skipped:
                     self.skipped.update(item.parsed.skipped)
@@ -63,14 +100,18 @@ class Replay:
                     if isinstance(event, PolicyChange):
                         item.parsed.events[index] = self._settle(event, item.place)
                 yield item
+        for warning in completeness.warnings(file):
+            self.warn(warning)
 
     def _settle(self, change: PolicyChange, place: str) -> PolicyChange:
         # An overridden change stays in the history, because a cluster's first one ends a pause.
-        if self.config is not None:
-            return PolicyChange(self.config.json, change.shadow)
-        for warning in check_policy_change(change, place):
-            self.warn(warning)
-        return change
+        if self.config is None:
+            for warning in check_policy_change(change, place):
+                self.warn(warning)
+        return self._override(change)
+
+    def _override(self, change: PolicyChange) -> PolicyChange:
+        return PolicyChange(change.config if self.config is None else self.config.json, change.shadow or self.shadow)
 
     def _read_policy(self, config: bytes | None) -> Policy:
         return read_policy(config if self.config is None else self.config.json)

@@ -135,6 +135,7 @@ OTHER_EVENTS = [
     {"type": "POLICY", "config": {"kind": "KubeSchedulerConfiguration", "note": "é"}, "shadow": True},
     {"type": "POLICY", "config": None},
     {"type": "AWAIT_POLICY"},
+    {"type": "CHECKPOINT", "part": 1, "parts": 2, "rows": [["progress", "clock", {"nowUs": 0}]]},
     {
         "type": "REJECTED",
         "source": {"topic": "moorline.pods", "partition": 0, "offset": 0},

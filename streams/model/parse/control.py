@@ -15,7 +15,7 @@ from streams.model.wire.decode import DECODE_ERRORS, Decoder, syntax_fault
 CONTROL_TYPES: dict[str, type[wire.Control]] = {
     str(wire_type.__struct_config__.tag): wire_type for wire_type in wire.Control.__subclasses__()
 }
-FILES_ONLY = ("TICK", "POLICY", "AWAIT_POLICY", "REJECTED")
+FILES_ONLY = ("TICK", "POLICY", "AWAIT_POLICY", "CHECKPOINT", "REJECTED")
 RESULT_TYPES: dict[str, type[wire.BindResult | wire.EvictionResult]] = {
     "BindResult": wire.BindResult,
     "EvictionResult": wire.EvictionResult,
@@ -28,6 +28,8 @@ _LONGEST_MESSAGE = 2000  # a binder's message is repeated in Decisions
 
 def read_control(type_name: str, raw: bytes, timestamp_us: int | None) -> events.Event | None:
     """None for a TICK, which carries nothing but its time."""
+    if CONTROL_TYPES[type_name] is wire.Checkpoint:
+        return _read_checkpoint(raw)
     match control := _CONTROL_DECODERS[type_name].decode(raw):
         case wire.Sync():
             return _build_sync(control)
@@ -55,6 +57,16 @@ def read_result(kind: str, raw: bytes | msgspec.Raw) -> events.BindResult | even
     if isinstance(result, wire.BindResult):
         return events.BindResult(namespace, name, result.bound, uid, result.decision, result.node, message)
     return events.EvictionResult(namespace, name, result.evicted, uid, result.eviction, message)
+
+
+def _read_checkpoint(raw: bytes) -> events.Checkpoint:
+    """Only Moorline writes these, so none of the leniency for hand-written events applies."""
+    try:
+        checkpoint = msgspec.json.decode(raw, type=wire.Checkpoint)
+    except DECODE_ERRORS as error:
+        raise Fault("", f"is not a part of a checkpoint: {error}") from None
+    rows = [(table, key, bytes(value)) for table, key, value in checkpoint.rows]
+    return events.Checkpoint(checkpoint.part, checkpoint.parts, rows)
 
 
 def _build_sync(sync: wire.Sync) -> events.Sync:

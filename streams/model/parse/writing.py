@@ -32,8 +32,8 @@ def write_event(event: events.Event, *, cluster: str | None = None, time_us: int
     return _stamp(_describe(event), cluster, time_us)
 
 
-def write_tick(cluster: str, time_us: int) -> bytes:
-    return _stamp({"type": "TICK"}, cluster, time_us)
+def write_tick(cluster: str, time_us: int, *, last: bool = False) -> bytes:
+    return _stamp({"type": "TICK", "last": True} if last else {"type": "TICK"}, cluster, time_us)
 
 
 def read_object(kind: str, source: bytes) -> Object:
@@ -84,6 +84,9 @@ def _describe(event: events.Event) -> dict[str, object]:
         case events.PolicyChange():
             config = None if event.config is None else msgspec.Raw(event.config)
             return {"type": "POLICY", "config": config, "shadow": event.shadow}
+        case events.Checkpoint():
+            rows = [(table, key, msgspec.Raw(value)) for table, key, value in event.rows]
+            return {"type": "CHECKPOINT", "part": event.part, "parts": event.parts, "rows": rows}
     fields: dict[str, object] = msgspec.to_builtins(_describe_control(event))
     return fields
 

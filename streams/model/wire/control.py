@@ -2,10 +2,10 @@
 
 from typing import Annotated, Any, Literal
 
-from msgspec import Meta, field
+from msgspec import Meta, Raw, field
 
 from streams.model.records import Source
-from streams.model.wire.meta import Id, Manifest, Name, NonEmpty, OptionalName, Time, Wire
+from streams.model.wire.meta import Id, Manifest, Name, NonEmpty, OptionalName, Positive, Time, Wire
 
 
 class PodId(Wire, frozen=True):
@@ -65,7 +65,9 @@ class Resume(Control, frozen=True, tag="RESUME"):
 
 
 class Tick(Control, frozen=True, tag="TICK"):
-    """Files only: advances the cluster's clock to `time`."""
+    """Files only: advances the cluster's clock to `time`. `last` ends a cluster's export."""
+
+    last: bool = False
 
 
 class Policy(Control, frozen=True, kw_only=True, tag="POLICY"):
@@ -77,6 +79,14 @@ class Policy(Control, frozen=True, kw_only=True, tag="POLICY"):
 
 class AwaitPolicy(Control, frozen=True, tag="AWAIT_POLICY"):
     """Files only: pauses a cluster that has no policy until its first POLICY."""
+
+
+class Checkpoint(Control, frozen=True, kw_only=True, tag="CHECKPOINT"):
+    """Files only: one part of a cluster's state at `time`. A row is a table, a key and a stored value."""
+
+    part: Positive
+    parts: Positive
+    rows: tuple[tuple[Literal["objects", "load-cache", "progress"], str, Raw], ...]
 
 
 class Subject(Wire, frozen=True):

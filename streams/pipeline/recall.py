@@ -1,0 +1,107 @@
+"""Finds a placed pod's scores by running its cycle again, from the checkpoint before.
+
+The worker only passes Kafka's records on. A process of its own parses and replays them, so no decision waits for it.
+"""
+
+import asyncio
+import os
+import pickle
+import sys
+from collections.abc import Iterator
+from contextlib import aclosing, suppress
+from typing import BinaryIO
+
+import orjson
+from aiokafka.errors import KafkaError
+
+from streams.kafka.connection import Connection, KafkaProblem
+from streams.kafka.topics import Topics
+from streams.model.events import Batch, Event
+from streams.model.times import parse_time
+from streams.pipeline.export import Batcher, HistoryGone, Part, Stored, Window, read_stored
+from streams.replay.run import Replay
+from streams.replay.why import Json, find_placement, no_placement, placement_of
+
+RECALL_SECONDS = 120
+
+_NICENESS = 10
+
+
+class Recall:
+    def __init__(self, connection: Connection, topics: Topics) -> None:
+        self._connection = connection
+        self._topics = topics
+        self._running = asyncio.Lock()
+
+    async def placement(self, answer: Json) -> Json:
+        """`answer` is what the engine says of a pod with a node."""
+        if "since" not in answer:
+            return no_placement("notRunning", "a pod's time of placement is kept only while it counts against a node")
+        if self._running.locked():
+            return no_placement("busy", "the worker is replaying another pod's history; ask again shortly")
+        try:
+            async with self._running, asyncio.timeout(RECALL_SECONDS):
+                return await self._replay(answer)
+        except HistoryGone as problem:
+            return no_placement("historyGone", str(problem))
+        except TimeoutError:
+            advice = "run `moorline export --since` into `moorline why -`, which has no limit"
+            return no_placement("timeLimit", f"replaying its history takes more than {RECALL_SECONDS} s; {advice}")
+        except (KafkaProblem, KafkaError, OSError) as fault:
+            return no_placement("failed", f"its history could not be replayed: {str(fault) or type(fault).__name__}")
+
+    async def _replay(self, answer: Json) -> Json:
+        pipe = asyncio.subprocess.PIPE
+        child = await asyncio.create_subprocess_exec(sys.executable, "-P", "-m", __name__, stdin=pipe, stdout=pipe)
+        assert child.stdin
+        try:
+            child.stdin.write(pickle.dumps(answer))
+            async with aclosing(read_stored(self._connection, self._topics, _window(answer))) as history:
+                async for stored in history:
+                    child.stdin.write(pickle.dumps(stored))
+                    await child.stdin.drain()
+            output, _ = await child.communicate(pickle.dumps(None))
+        finally:
+            with suppress(ProcessLookupError):
+                child.kill()
+            await child.wait()
+        if not output:
+            raise OSError("the replay ended with no answer; see the worker's log")
+        placement: Json = orjson.loads(output)
+        return placement
+
+
+def _window(answer: Json) -> Window:
+    placed_us = parse_time(answer["since"])
+    return Window(answer["cluster"], placed_us, placed_us)
+
+
+def _replay_from(pipe: BinaryIO) -> Json:
+    answer = pickle.load(pipe)
+    cluster, key = answer["cluster"], "{namespace}/{name}".format(**answer["pod"])
+    replay, decision = Replay(warn=lambda _: None, explain=key), None
+    for batch in _batches(iter(lambda: pickle.load(pipe), None), _window(answer)):
+        if step := replay.step(cluster, batch):
+            decision = find_placement(step.records, key) or decision
+    return placement_of(answer, decision, replay.checkpoints_us.get(cluster))
+
+
+def _batches(history: Iterator[Stored], window: Window) -> Iterator[Batch]:
+    """The parts of a checkpoint make one batch."""
+    batcher, parts_us = Batcher(window), 0
+    parts: list[Event] = []
+    for stored in history:
+        if taken := batcher.take(stored):
+            if isinstance(stored, Part):
+                parts, parts_us = [*parts, *taken.batch.events], taken.batch.time_us
+                continue
+            if parts:
+                yield Batch(parts_us, parts)
+                parts = []
+            yield taken.batch
+
+
+if __name__ == "__main__":
+    os.nice(_NICENESS)
+    with suppress(EOFError, KeyboardInterrupt):  # the worker has ended
+        sys.stdout.buffer.write(orjson.dumps(_replay_from(sys.stdin.buffer)))

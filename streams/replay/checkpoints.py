@@ -1,0 +1,28 @@
+"""Builds an engine from the checkpoint with which a history begins."""
+
+from typing import cast
+
+from streams.engine.engine import Engine
+from streams.engine.step import Row, Table
+from streams.model.documents import UnreadableFile
+from streams.model.events import Batch, Checkpoint
+from streams.policy import read_policy
+
+
+def begins_with_checkpoint(batch: Batch) -> bool:
+    return bool(batch.events) and isinstance(batch.events[0], Checkpoint)
+
+
+def restore_engine(cluster: str, batch: Batch, *, explain: bool | str = False) -> Engine:
+    """The engine as it stood after its cycle at the batch's time, under the policy that it had then.
+
+    That cycle must not be run again. Raises UnreadableFile.
+    """
+    parts = [event for event in batch.events if isinstance(event, Checkpoint)]
+    rows = (Row(cast(Table, table), key, value) for part in parts for table, key, value in part.rows)
+    try:
+        return Engine.restore(cluster, read_policy, rows, explain=explain)
+    except Exception as error:  # the engine trusts its rows, so damage shows as any exception
+        raise UnreadableFile(
+            f"the checkpoint of cluster {cluster!r} is damaged, or from another release: {error!r}"
+        ) from None

@@ -1,0 +1,21 @@
+"""Asking changes no decision."""
+
+import json
+
+from streams.cli.why_text import describe
+from streams.replay.why import ask_engines
+from tests.properties.history import play
+from tests.properties.seeds import for_many_seeds
+from tests.scenario import CLUSTER, Scenario
+
+
+@for_many_seeds
+def test_asking_about_every_pod_after_every_batch_changes_no_record_or_row(seed):
+    asked = Scenario()
+    for cycle in play(seed):
+        assert asked.run(cycle.batch) == cycle.records
+        assert asked.rows == cycle.rows
+        for key in list(asked.engine.cluster.pods):
+            answer = json.loads(json.dumps(ask_engines({CLUSTER: asked.engine}, key, CLUSTER)))
+            assert "\n".join(describe(answer)).startswith(key)
+        assert asked.engine.wake_us == cycle.wake_us
