@@ -12,6 +12,7 @@ from rich.text import Text
 
 from streams.cli.messages import count, printable
 from streams.cli.summary import Summary
+from streams.cli.verdicts import describe_verdict
 
 __all__ = ["RecordTable", "Summary", "make_console", "progress"]
 
@@ -121,6 +122,9 @@ def _describe(record: _Record) -> _Row:
         case "Eviction":
             detail = f"for {_name(record['for'])} ({record['reason']})"
             return _Row("Eviction", "magenta", _name(record["pod"]), record["node"], detail)
+        case "Verdict":
+            outcome, style = ("Feasible", "green") if record["feasible"] else ("Infeasible", "bold red")
+            return _Row(outcome, style, _name(record["pod"]), record["actual"], describe_verdict(record))
         case "MetricCleanup":
             subject = f"{record['object']['kind']} {_name(record['object'])}"
             return _Row("MetricCleanup", "blue", subject)

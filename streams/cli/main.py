@@ -23,6 +23,7 @@ _COMMANDS = (
     "pause",
     "resume",
     "replay",
+    "diff",
     "why",
     "check",
 )

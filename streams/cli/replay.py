@@ -32,16 +32,25 @@ def _read_now(context: click.Context, parameter: click.Parameter, text: str | No
 
 
 @click.command("replay", short_help="Run the scheduler over files, with no broker.")
-@click.option("--config", metavar="FILE", help="A KubeSchedulerConfiguration. It overrides any in the history.")
+@click.option(
+    "--config", metavar="FILE", help="A KubeSchedulerConfiguration or a shipped policy. It overrides the history's."
+)
 @click.option("--now", "now_us", metavar="TIME", callback=_read_now, help="The time (RFC 3339) if no event has one.")
 @click.option("--explain", is_flag=True, help="Add each node's scores, or what rejected it, to each Decision.")
+@click.option("--shadow", is_flag=True, help="Place nothing, and judge each binding in the history with a Verdict.")
 @click.option("--topology", is_flag=True, help="End the summary with the network tree and each job's members on it.")
 @click.option("--output", type=click.Choice(["jsonl", "table"]), help="Default: table on a terminal, else jsonl.")
 @click.argument(
     "files", nargs=-1, required=True, metavar="FILE...", type=click.Path(exists=True, dir_okay=False, allow_dash=True)
 )
 def command(
-    config: str | None, now_us: int | None, explain: bool, topology: bool, output: str | None, files: tuple[str, ...]
+    config: str | None,
+    now_us: int | None,
+    explain: bool,
+    shadow: bool,
+    topology: bool,
+    output: str | None,
+    files: tuple[str, ...],
 ) -> None:
     """Run the scheduler over files, with no broker, and print the records that it makes.
 
@@ -54,8 +63,8 @@ def command(
     if config == "-" and "-" in files:
         raise click.UsageError("Standard input cannot be both the configuration and a FILE.")
     started = time.monotonic()
-    replay = Replay(warn, None if config is None else load_config_or_stop(config), now_us, explain)
-    summary = Summary()
+    replay = Replay(warn, None if config is None else load_config_or_stop(config), now_us, explain, shadow)
+    summary = Summary(shadow=shadow)
     console = _terminal()
     with _output(output or ("table" if sys.stdout.isatty() else "jsonl"), console, replay, summary) as write:
         _run(replay, files, summary, write)

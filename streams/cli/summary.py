@@ -8,16 +8,19 @@ from typing import TYPE_CHECKING, Any
 
 from streams.cli.messages import count, printable
 from streams.cli.quota_tree import QuotaTrees
+from streams.cli.verdicts import Verdicts
 
 if TYPE_CHECKING:
     from rich.console import Console
 
 
 class Summary:
-    def __init__(self) -> None:
+    def __init__(self, *, shadow: bool = False) -> None:
+        self._shadow = shadow
         self.kinds: Counter[str] = Counter()
         self.placements = 0
         self.quotas = QuotaTrees()
+        self.verdicts = Verdicts()
         self._unplaced: dict[tuple[str, str, str], set[str]] = {}  # the plugins that last rejected each pod
 
     def add(self, record: Mapping[str, Any]) -> None:
@@ -26,6 +29,8 @@ class Summary:
             self.quotas.add(record)
         elif record["kind"] == "Decision":
             self._add_decision(record)
+        elif record["kind"] == "Verdict":
+            self.verdicts.add(record)
 
     def _add_decision(self, record: Mapping[str, Any]) -> None:
         pod = (record["cluster"], record["pod"]["namespace"], record["pod"]["name"])
@@ -45,7 +50,9 @@ class Summary:
 
     def _phrases(self) -> list[tuple[str, str]]:
         """Each with its style."""
-        phrases = [(count(self.placements, "placement"), "bold green")]
+        phrases = self.verdicts.phrases() if self._shadow or self.verdicts.total else []
+        if self.kinds["Decision"] or not phrases:
+            phrases.append((count(self.placements, "placement"), "bold green"))
         if self._unplaced:
             phrases.append((f"{count(len(self._unplaced), 'pod')} not placed{self._causes()}", "yellow"))
         if self.kinds["Eviction"]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import click
@@ -43,7 +44,7 @@ def command(
 
     summary = Summary()
     as_table = output == "table" or (output is None and sys.stdout.isatty())
-    write = _table_writer(summary.add) if as_table else _write_lines
+    write = _table_writer(summary.add) if as_table else _line_writer(summary.add)
 
     async def follow() -> None:
         async with record_reader(connection, topics, from_beginning=from_beginning or no_follow) as reader:
@@ -81,6 +82,20 @@ def _deleted_quota(tombstone: Output) -> bytes | None:
     )
 
 
+def _line_writer(tally: Callable[[dict[str, object]], None]) -> _Writer:
+    """Only Verdicts are tallied, since their summary is what a run in shadow mode is for."""
+    import orjson
+
+    def write(lines: list[bytes]) -> None:
+        _write_lines(lines)
+        for line in lines:
+            if b'"kind":"Verdict"' in line:
+                with suppress(LookupError, TypeError, ValueError):  # this format shows foreign records as they are
+                    tally(orjson.loads(line))
+
+    return write
+
+
 def _table_writer(tally: Callable[[dict[str, object]], None]) -> _Writer:
     import orjson
 
@@ -94,7 +109,7 @@ def _table_writer(tally: Callable[[dict[str, object]], None]) -> _Writer:
             table.add(*records)
             for record in records:
                 tally(record)
-        except (orjson.JSONDecodeError, LookupError, TypeError, AttributeError):
+        except (LookupError, TypeError, AttributeError, ValueError):
             stop(["moorline: a topic out holds a record that Moorline did not write; --output jsonl shows it"])
 
     return write

@@ -1,0 +1,48 @@
+"""What the Verdicts of shadow mode add up to.
+
+kube-scheduler samples nodes and breaks ties at random, so how often the nodes are equal says little and is left out.
+"""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+from streams.cli.messages import count
+
+
+class Verdicts:
+    def __init__(self) -> None:
+        self.total = 0
+        self._ranks: Counter[int] = Counter()  # of the feasible ones
+        self._rejections: Counter[str] = Counter()  # by plugin
+
+    def add(self, verdict: Mapping[str, Any]) -> None:
+        if verdict["feasible"]:
+            self._ranks[int(verdict["rank"])] += 1
+        self._rejections.update(verdict["rejectedBy"])
+        self.total += 1
+
+    def phrases(self) -> list[tuple[str, str]]:
+        """Each with its style."""
+        feasible = self._ranks.total()
+        phrases = [
+            (f"{count(self.total, 'binding')} judged", "bold"),
+            (f"{feasible:,} feasible{self._rank()}", "green"),
+        ]
+        if feasible < self.total:
+            causes = ", ".join(f"{plugin} {number:,}" for plugin, number in self._rejections.most_common())
+            phrases.append((f"{self.total - feasible:,} not feasible ({causes})", "bold red"))
+        return phrases
+
+    def _rank(self) -> str:
+        if not self._ranks:
+            return ""
+        top_three = sum(number for rank, number in self._ranks.items() if rank <= 3)
+        return f" ({self._ranks[1]:,} at rank 1, {top_three:,} at rank 3 or better, worst rank {max(self._ranks):,})"
+
+
+def describe_verdict(verdict: Mapping[str, Any]) -> str:
+    found = f"rank {verdict['rank']}" if verdict["feasible"] else f"rejected by {', '.join(verdict['rejectedBy'])}"
+    if verdict["rank"] == 1:
+        return found
+    return f"{found}; Moorline would choose {verdict['node'] or 'no node'}"
