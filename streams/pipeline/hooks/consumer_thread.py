@@ -12,6 +12,7 @@ from faust.types import TP
 log = logging.getLogger(__name__)
 
 FETCH_WAIT_MS = 50
+IDLE_FETCH_WAIT_MS = 400
 
 
 class ConsumerThread(driver.AIOKafkaConsumerThread):
@@ -25,6 +26,14 @@ class ConsumerThread(driver.AIOKafkaConsumerThread):
         consumer._isolation_level = "read_committed"
         consumer._fetch_max_wait_ms = FETCH_WAIT_MS
         return consumer
+
+    async def _fetch_records(
+        self, consumer: Any, active_partitions: set[TP], timeout: float | None = None, max_records: int | None = None
+    ) -> Any:
+        """Empty fetches are most of an idle worker's CPU. None leaves a partition out then, so they may wait longer."""
+        fetched = await super()._fetch_records(consumer, active_partitions, timeout, max_records)
+        consumer._fetcher._fetch_max_wait_ms = IDLE_FETCH_WAIT_MS if timeout and not fetched else FETCH_WAIT_MS
+        return fetched
 
     async def _commit(self, offsets: Mapping[TP, int]) -> bool:
         """Faust crashes if a commit fails, or has nothing left in it. Here that only means a few repeats."""
