@@ -5,6 +5,8 @@ import os
 import time
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import urlsplit
+from urllib.request import getproxies, proxy_bypass
 
 import yaml
 from kubernetes_asyncio.client import Configuration
@@ -50,7 +52,18 @@ async def load_credentials(kubeconfig: str | None) -> Credentials:
             life_seconds = await _load(path, configuration)
     except Exception as error:  # the loader lets out whatever a malformed file makes it raise
         raise NoCredentials(f"cannot use {path or 'the in-cluster account'}: {_describe(error)}") from None
+    # Left to itself, the client would look for a proxy and a .netrc for each request, on another thread.
+    configuration.trust_env = False
+    configuration.proxy = configuration.proxy or _proxy_for(configuration.host or "")
     return Credentials(configuration, time.monotonic() + life_seconds)
+
+
+def _proxy_for(address: str) -> str | None:
+    """From HTTPS_PROXY and NO_PROXY. As in kubectl, loopback never has one."""
+    url = urlsplit(address)
+    if url.hostname in (None, "localhost", "127.0.0.1", "::1") or proxy_bypass(url.netloc):
+        return None
+    return getproxies().get(url.scheme)
 
 
 async def _load(path: str | None, configuration: Configuration) -> float:

@@ -124,19 +124,19 @@ def test_metrics_server_is_polled_once_it_is_there_and_yields_to_a_koordlet(site
 
 def test_the_bridge_goes_on_without_a_permission_unless_it_is_for_nodes_or_pods(site):
     site.bridge.stop()
-    waiting = pod("without-storage", "all")
+    waiting, no_nodes = pod("without-storage", "all"), 'cannot list resource "nodes" in API group ""'
     with without_permission(site, "bridge", "storageclasses", "nodes"):
         site.create(waiting)
         site.bridge.start()
-        until(lambda: 'cannot list resource "nodes"' in site.bridge.get("/readyz")[1])
-        until(lambda: 'cannot list resource "nodes"' in site.bridge.log())
+        until(lambda: no_nodes in site.bridge.get("/readyz")[1])
+        until(lambda: no_nodes in site.bridge.log())
         await_state(site, "storageclasses.storage.k8s.io", "forbidden")
         site.await_known(waiting)
         assert not site.about("decisions", waiting)
         with without_permission(site, "bridge", "storageclasses"):
             assert site.await_bound(waiting) == ["n"]
             log = site.bridge.wait_ready().log()
-    assert log.count('cannot list resource "storageclasses"') == log.count('"nodes" in API group ""') == 1
+    assert log.count('cannot list resource "storageclasses"') == log.count(no_nodes) == 1
     await_state(site, "storageclasses.storage.k8s.io", "watching")
 
 

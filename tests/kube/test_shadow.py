@@ -24,7 +24,9 @@ def make_node(number):
         return manifests.node(f"n{number}", "32", "128Gi", labels=labels, resources={GPU: "8"}, taints=taints)
     taints = [{"key": "spot", "effect": "PreferNoSchedule"}] if number % 7 == 0 else []
     cpu = (4, 8, 16, 16)[number % 4]
-    return manifests.node(f"n{number}", str(cpu), f"{2 * cpu}Gi", labels=labels, taints=taints, unschedulable=number == 9)
+    return manifests.node(
+        f"n{number}", str(cpu), f"{2 * cpu}Gi", labels=labels, taints=taints, unschedulable=number == 9
+    )
 
 
 def make_wave(wave, chance):
@@ -64,7 +66,10 @@ def make_wave(wave, chance):
     pods += [with_port(f"port-{each}", 8000 + each // 2) for each in range(6)]
     pods += [spread(f"zonal-{each}", ZONE, 1 + each % 2) for each in range(5)]
     pods += [spread(f"hostly-{each}", HOSTNAME, 1) for each in range(3)] + [spread("soft", ZONE, 1, "ScheduleAnyway")]
-    pods += [beside(f"lone-{each}", f"lone-{each // 2}", "podAntiAffinity", f"lone-{each // 2}", HOSTNAME) for each in range(6)]
+    pods += [
+        beside(f"lone-{each}", f"lone-{each // 2}", "podAntiAffinity", f"lone-{each // 2}", HOSTNAME)
+        for each in range(6)
+    ]
     if wave:
         pods += [beside(f"near-{each}", "near", "podAffinity", f"zonal-{each}", ZONE) for each in range(3)]
         pods += [beside("cache", "cache", "podAffinity", "edge", HOSTNAME)]
@@ -131,5 +136,5 @@ def test_every_node_that_kube_scheduler_chooses_is_feasible_for_moorline(tmp_pat
         assert metric(worker, "moorline_shadow_verdicts_total", feasible="true") == len(chosen)
         assert metric(worker, "moorline_shadow_rejections_total", plugin="TaintToleration") == 1
         best = sum(verdict["rank"] == 1 for verdict in verdicts)
-        assert metric(worker, "moorline_shadow_rank_bucket", le="1.0") == best
+        assert metric(worker, "moorline_shadow_rank_bucket", le="1") == best
         print(f"{best} of {len(verdicts)} at rank 1; worst rank {max(verdict['rank'] for verdict in verdicts)}")
