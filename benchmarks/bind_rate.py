@@ -12,7 +12,7 @@ import re
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import click
@@ -123,18 +123,24 @@ class _Burst:
     def bindings(self) -> Iterator[Callable[[], float]]:
         """Yields what waits for the last binding, and says when that was seen."""
         with closing(self._plane.connect()) as client, ThreadPoolExecutor(1) as thread:
-            lines = client.stream(f"{self._path}/pods?watch=1&resourceVersion=0&fieldSelector=spec.nodeName!%3D")
-            yield thread.submit(self._count, lines).result
+            yield thread.submit(self._count, client, self._watch(client, "0")).result
 
-    def _count(self, lines: Iterator[bytes]) -> float:
-        bound = 0
-        try:
-            for line in lines:
-                bound += line.startswith(b'{"type":"ADDED"')
-                if bound == len(self._pods):
-                    return time.monotonic()
-        except TimeoutError:
-            pass
+    def _watch(self, client: Client, version: str) -> Iterator[bytes]:
+        return client.stream(f"{self._path}/pods?watch=1&resourceVersion={version}&fieldSelector=spec.nodeName!%3D")
+
+    def _count(self, client: Client, lines: Iterator[bytes]) -> float:
+        bound, last = 0, b""
+        with suppress(TimeoutError):
+            while True:
+                for last in lines:
+                    bound += last.startswith(b'{"type":"ADDED"')
+                    if bound == len(self._pods):
+                        return time.monotonic()
+                # The API server ends a watch that falls behind in a burst.
+                if not (version := re.search(rb'"resourceVersion":"(\d+)"', last)):
+                    break
+                client.close()
+                lines = self._watch(client, version[1].decode())
         raise Stalled(f"only {bound} of {len(self._pods)} pods were seen bound: is the cluster too small?")
 
     def await_events(self) -> float:
