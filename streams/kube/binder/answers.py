@@ -8,7 +8,7 @@ from streams.kube.binder.orders import Order
 from streams.model.events import BindResult, EvictionResult
 from streams.model.records import Decision
 
-_GATHER_SECONDS = 0.1  # after a send
+_GATHER_SECONDS = 0.25  # after a send
 _LONGEST_MESSAGE = 1000
 
 

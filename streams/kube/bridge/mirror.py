@@ -22,7 +22,7 @@ _T = TypeVar("_T")
 _PAGE_OBJECTS = 500
 _POLL_PATIENCE_SECONDS = 15
 _WATCH_SECONDS = 45  # short, so that a connection that died in silence is found out
-_GATHER_SECONDS = 0.03  # after a send. A lone event leaves at once; a burst leaves in few requests
+_GATHER_SECONDS = 0.1  # after a send. A lone event leaves at once; a burst leaves in few requests
 
 
 class _Versions(Struct, rename="camel"):
