@@ -34,7 +34,9 @@ async def check_stored(settings: Settings) -> None:
         ends = await consumer.end_offsets(journal)
     for partition in journal:
         if partition.partition in cursors:  # else an aborted transaction hides it, and its owner will check
-            check_cursor(*partition, cursors[partition.partition], starts[partition], ends[partition])
+            check_cursor(
+                topics.journal, partition.partition, cursors[partition.partition], starts[partition], ends[partition]
+            )
 
 
 async def _read_cursors(consumer: AIOKafkaConsumer) -> dict[int, int]:
