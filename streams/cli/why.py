@@ -89,9 +89,8 @@ def _ask_worker(url: str, key: str, cluster: str | None) -> dict[str, Any]:
         answer = None
     finally:
         connection.close()
-    match answer:
-        case {"state": str(), "pod": dict()}:
-            return dict(answer)
-        case {"error": str(message)}:
-            stop([f"moorline: {message}"])
-    stop([f"moorline: what answers at {address} is not a worker of this release; give a worker's --http address"])
+    if not isinstance(answer, dict) or not ("error" in answer or answer.keys() >= {"state", "pod", "cluster"}):
+        stop([f"moorline: what answers at {address} is not a worker of this release; give a worker's --http address"])
+    if "error" in answer:
+        stop([f"moorline: {answer['error']}"])
+    return answer

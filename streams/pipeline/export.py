@@ -142,13 +142,19 @@ class _Partition:
 
     async def _last_before(self, time_us: int, first_offset: int) -> Closing | None:
         closing = await self._checkpoints.last_before(time_us) if self._has_checkpoints else None
-        return closing if closing and closing.cursor >= first_offset else None
+        if closing is None or closing.cursor < first_offset:
+            return None
+        # One that covers a record written after it is left over from a journal that was deleted and made again.
+        return closing if closing.cursor == first_offset or await self._first_time_us() <= closing.time_us else None
+
+    async def _first_time_us(self) -> int:
+        first = (await self._consumer.offsets_for_times({self._journal: 0}))[self._journal]
+        return LATEST_US if first is None else int(first.timestamp) * 1000
 
     async def _oldest(self, first_offset: int) -> Closing | None:
         """The oldest checkpoint from which the journal still goes on."""
         if not self._has_checkpoints:
             return None
-        first = (await self._consumer.offsets_for_times({self._journal: 0}))[self._journal]
-        first_us = LATEST_US if first is None else first.timestamp * 1000
+        first_us = await self._first_time_us()
         just_before = await self._last_before(first_us, first_offset)
         return just_before or await self._checkpoints.first_from(first_us, first_offset)

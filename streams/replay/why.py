@@ -99,9 +99,10 @@ def describe_placement(decision: Decision) -> Json:
 
 
 def _candidates(engines: Mapping[str, Engine], name: str) -> Iterable[Json]:
-    """Comparing every name would take seconds. One slip leaves a half of the name as it was."""
+    """Comparing every name would take seconds. Most slips leave one half of the name as it was."""
     half = max(1, len(name) // 2)
-    tests = [(str.endswith, f"/{name}"), *((str.__contains__, piece) for piece in (name, name[:half], name[half:]))]
+    pieces = (name, name[:half], name[half:], "")
+    tests = [(str.endswith, f"/{name}"), *((str.__contains__, piece) for piece in pieces)]
     for matches, piece in tests:
         found = (
             {"cluster": cluster, "pod": key}

@@ -36,14 +36,14 @@ def test_a_waiting_pod(tmp_path):
 
     lines = [" ".join(line.split()) for line in why("default/large", file).stdout.splitlines()]
 
-    assert lines[0] == "default/large is waiting: Unschedulable."
+    assert lines[0] == "default/large is waiting: UnschedulableAndUnresolvable."
     assert {"Since 2026-01-01 00:00:00 UTC (50s)", "Queue place 1 of 1, with priority 0"} < set(lines)
     assert lines[-4:] == ["Nearest misses:", "n2 lacks 200m cpu", "n1 lacks 4200m cpu", "n3 was unschedulable"]
 
 
 def test_a_gang_member_hears_of_its_gang_and_quota(history):
     text = why("job-0", history).stdout
-    assert "default/job needs 3 members; 2 pending" in text and "of 40 cpu" in text and "Held back by" in text
+    assert "default/job needs 3 members; 2 pending" in text and "cpu (max 40)" in text and "Held back by" in text
 
 
 def test_a_placed_pod_gets_the_scores_of_the_cycle_that_placed_it(history):

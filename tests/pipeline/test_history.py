@@ -20,6 +20,7 @@ from streams.pipeline.changelog import Changelog
 from streams.pipeline.checkpointer import Checkpointer
 from streams.pipeline.checkpoints import CheckpointReader
 from streams.pipeline.export import read_history
+from streams.pipeline.formats import FORMAT_HEADERS
 from streams.pipeline.sequencer import Marks
 from streams.pipeline.state import Snapshot
 from tests.pipeline.installation import PARTITIONS, eventually
@@ -167,6 +168,19 @@ def test_a_replaced_worker_cannot_close_its_checkpoint(installation):
 
     assert asyncio.run(asyncio.wait_for(write_and_read(), 60)) == (7, [[["progress", "clock", {"cursor": 7}]]])
     assert [each.key for each in installation.read("checkpoints")] == [b"part/default", b"closing", b"part/default"]
+
+
+def test_a_checkpoint_of_an_earlier_journal_is_not_used(installation):
+    installation.create_topics()
+    stored = {"headers": FORMAT_HEADERS, "partition": PARTITION}
+    installation.send("checkpoints", {"type": "CHECKPOINT"}, key=b"part/default", **stored)
+    closing = {"cursor": 1, "marks": {"default": {"timeUs": 1}}, "parts": {"default": [0]}}
+    installation.send("checkpoints", closing, key=b"closing", **stored)
+    installation.send("journal", {"cluster": "default"}, {"cluster": "default"}, **stored)
+
+    exported = run("export", *installation.flags, "--since", "0")
+
+    assert [json.loads(line)["type"] for line in exported.stdout.splitlines()] == ["AWAIT_POLICY", "TICK", "TICK"]
 
 
 def test_an_installation_without_the_topic_gains_it_and_keeps_it_longer_than_its_journal(installation):

@@ -2,7 +2,7 @@ import pytest
 
 from streams import ConfigError, replay_files
 from streams.model.events import AwaitPolicy, PolicyChange
-from streams.model.parse import write_event
+from streams.model.parse import write_event, write_tick
 from streams.model.times import parse_time
 from streams.policy import check_config
 from tests.policy.configs import configuration
@@ -16,7 +16,8 @@ def export(tmp_path, config_json):
     first, second = tmp_path / "first.jsonl", tmp_path / "second.jsonl"
     write(first, added(node(), 1), added(pod("big", cpu="100"), 1))
     first.write_bytes(write_event(AwaitPolicy(), time_us=parse_time(at(1))) + b"\n" + first.read_bytes())
-    second.write_bytes(write_event(PolicyChange(config_json), time_us=parse_time(at(2))) + b"\n")
+    end = write_tick("default", parse_time(at(2)), last=True)
+    second.write_bytes(write_event(PolicyChange(config_json), time_us=parse_time(at(2))) + b"\n" + end)
     return first, second
 
 

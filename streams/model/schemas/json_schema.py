@@ -23,6 +23,8 @@ def event_schemas() -> dict[str, Schema]:
     any_object = [_file(name) for name in schemas]
     schemas |= {wire_type.__name__: _generate(wire_type) for wire_type in CONTROL_TYPES.values()}
     schemas["Tick"]["required"].append("time")
+    row = schemas["Checkpoint"]["properties"]["rows"]["items"]
+    row["items"] = row.pop("prefixItems")  # as draft 7 spells a tuple
     schemas["Sync"]["properties"]["kind"] = {"enum": list(KINDS)}
     schemas["Sync"]["properties"]["kinds"] = {"type": "array", "items": {"enum": list(KINDS)}}
     schemas |= {"List": _list(any_object), "WatchEvent": _watch_event([*any_object, _file("List")])}
