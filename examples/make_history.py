@@ -53,6 +53,8 @@ class Cluster:
             for member in range(3):
                 self.submit(second, f"{gang}-{member}", 4, 4, 500, labels={manifests.POD_GROUP: gang})
         self.submit(2000, "urgent", 8, 8, 300, priority=1000)
+        for number in range(4):
+            self.submit(3450, f"pretrain-{number}", 16, 8, 7200)
         return self
 
     def run(self, seconds=3600):

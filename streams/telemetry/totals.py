@@ -7,7 +7,7 @@ from prometheus_client.core import CounterMetricFamily, HistogramMetricFamily, M
 
 from streams.engine.step import Step
 from streams.model.events import Batch, Delete, Event, Upsert
-from streams.model.records import DeadLetter
+from streams.model.records import DeadLetter, Verdict
 from streams.telemetry.histogram import Histogram, doubling
 
 # Each family's name, with the attribute of Totals that holds it and its help text.
@@ -15,6 +15,11 @@ _COUNTERS = {
     "scheduler_preemption_attempts_total": ("preemption_attempts", "Searches for pods to evict."),
     "moorline_dead_letters_total": ("dead_letters", "Inputs that could not be read."),
     "moorline_refused_binds_total": ("refused_binds", "Placements that the binder refused."),
+}
+_LABELLED_COUNTERS = {
+    "moorline_events_total": ("events", "kind", "Events applied."),
+    "moorline_shadow_verdicts_total": ("shadow_verdicts", "feasible", "Another scheduler's bindings that were judged."),
+    "moorline_shadow_rejections_total": ("shadow_rejections", "plugin", "Judged bindings that a plugin rejects."),
 }
 _HISTOGRAMS = {
     "scheduler_scheduling_algorithm_duration_seconds": (
@@ -26,6 +31,7 @@ _HISTOGRAMS = {
         "Time from when a pod began to wait until it was placed.",
     ),
     "scheduler_preemption_victims": ("victims", "Pods evicted by one preemption."),
+    "moorline_shadow_rank": ("shadow_ranks", "Moorline's rank for each feasible node that another scheduler chose."),
 }
 
 
@@ -41,6 +47,9 @@ class Totals:
         self.algorithm_seconds = Histogram([0.00001, 0.000025, 0.00005, 0.0001, 0.00025, 0.0005, *doubling(0.001, 15)])
         self.placed_after_seconds = Histogram(doubling(0.01, 20))
         self.victims = Histogram(doubling(1, 7))
+        self.shadow_verdicts: Counter[str] = Counter(true=0, false=0)  # by whether they say feasible
+        self.shadow_rejections: Counter[str] = Counter()  # by plugin
+        self.shadow_ranks = Histogram([1, 2, 3, 5, 10, 30, 100, 300, 1000])
 
     def add(self, batch: Batch, step: Step, cycle_seconds: float) -> None:
         tally = step.tally
@@ -53,11 +62,23 @@ class Totals:
         self.victims.observe_all(tally.victims_per_preemption)
         if attempts := sum(tally.attempts.values()):
             self.algorithm_seconds.observe_repeatedly(cycle_seconds / attempts, attempts)
+        if verdicts := [record for record in step.records if type(record) is Verdict]:
+            self._add_verdicts(verdicts)
+
+    def _add_verdicts(self, verdicts: list[Verdict]) -> None:
+        self.shadow_verdicts.update("true" if verdict.feasible else "false" for verdict in verdicts)
+        self.shadow_rejections.update(plugin for verdict in verdicts for plugin in verdict.rejected_by)
+        self.shadow_ranks.observe_all([verdict.rank for verdict in verdicts if verdict.rank is not None])
 
 
 def families(clusters: Mapping[str, Totals]) -> Iterator[Metric]:
     yield _attempts(clusters)
-    yield _events(clusters)
+    for name, (attribute, label, help_text) in _LABELLED_COUNTERS.items():
+        counter = CounterMetricFamily(name, help_text, labels=["cluster", label])
+        for cluster, totals in clusters.items():
+            for value, count in getattr(totals, attribute).items():
+                counter.add_metric([cluster, value], count)
+        yield counter
     for name, (attribute, help_text) in _COUNTERS.items():
         counter = CounterMetricFamily(name, help_text, labels=["cluster"])
         for cluster, totals in clusters.items():
@@ -80,14 +101,6 @@ def _attempts(clusters: Mapping[str, Totals]) -> Metric:
         for profile in sorted({profile for profile, _ in totals.attempts}):
             for result in ("scheduled", "unschedulable", "error"):
                 family.add_metric([cluster, profile, result], totals.attempts[profile, result])
-    return family
-
-
-def _events(clusters: Mapping[str, Totals]) -> Metric:
-    family = CounterMetricFamily("moorline_events_total", "Events applied.", labels=["cluster", "kind"])
-    for cluster, totals in clusters.items():
-        for kind, count in totals.events.items():
-            family.add_metric([cluster, kind], count)
     return family
 
 

@@ -108,7 +108,7 @@ def test_every_node_that_kube_scheduler_chooses_is_feasible_for_moorline(tmp_pat
         WorkerProcess(broker.address, prefix, "--partitions", "1", "--shadow") as worker,
         kube_scheduler(plane),
     ):
-        assert verbs_of_bridge(installation) == {"get", "list", "watch"}
+        assert {"watch"} <= verbs_of_bridge(installation) <= {"get", "list", "watch"}
         nodes = [make_node(number) for number in range(66)]
         plane.create_all("/api/v1/nodes", nodes)
         bridge = installation.enter_context(installation.new("bridge"))

@@ -9,7 +9,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from streams.engine.step import Gauge, Step, Tally
 from streams.model.events import Batch, BindResult, Delete, Upsert
 from streams.model.objects import Namespace
-from streams.model.records import DeadLetter, Source
+from streams.model.records import DeadLetter, PodReference, Source, Verdict
 from streams.telemetry import Telemetry
 
 ALGORITHM = "scheduler_scheduling_algorithm_duration_seconds"
@@ -55,6 +55,23 @@ def test_events_are_counted_by_kind_and_dead_letters_by_record():
     assert value(samples, "moorline_events_total", cluster="a", kind="BindResult") == 1
     assert value(samples, "moorline_dead_letters_total", cluster="a") == 2
     assert value(samples, "moorline_refused_binds_total", cluster="a") == 1
+
+
+def test_verdicts_are_counted_by_feasibility_rank_and_rejecting_plugin():
+    def verdict(rank, *plugins):
+        pod = PodReference("ml", "p", "")
+        return Verdict(pod=pod, actual="n1", feasible=not plugins, rejected_by=list(plugins), rank=rank, node="n2")
+
+    telemetry = Telemetry()
+    observe(telemetry, records=[verdict(1), verdict(4)])
+    assert value(scrape(telemetry), "moorline_shadow_verdicts_total", cluster="a", feasible="false") == 0
+    observe(telemetry, records=[verdict(None, "NodePorts", "ElasticQuota")])
+    samples = scrape(telemetry)
+    for feasible, count in {"true": 2, "false": 1}.items():
+        assert value(samples, "moorline_shadow_verdicts_total", cluster="a", feasible=feasible) == count
+    assert value(samples, "moorline_shadow_rejections_total", cluster="a", plugin="ElasticQuota") == 1
+    for bound, count in {"1": 1, "3": 1, "5": 2, "+Inf": 2}.items():
+        assert value(samples, "moorline_shadow_rank_bucket", cluster="a", le=bound) == count
 
 
 def test_each_attempt_takes_an_equal_share_of_its_cycle_and_an_idle_cycle_counts_for_nothing():

@@ -18,7 +18,7 @@ class Measure(NamedTuple):
     def cells(self) -> list[str]:
         first, second = self.values
         shown = ["-" if value is None else self.show(value) for value in self.values]
-        if first is None or second is None or first == second:
+        if first is None or second is None or shown[0] == shown[1]:
             return [self.label, *shown, ""]
         size = self.show(abs(second - first)).replace("%", " points")
         return [self.label, *shown, ("+" if second > first else "-") + size]
@@ -77,7 +77,7 @@ def measures(cluster: Json) -> list[Measure]:
         _measure(cluster, f"gangs placed, of {most('gangs')}", number, "gangs", "placed"),
         *tiers(cluster),
         _measure(cluster, "node cpu usage, p95 (modelled)", percent, "nodeCpuUsageP95"),
-        _measure(cluster, "pods that left the history", number, "simulatedPods"),
+        _measure(cluster, "pods simulated, not as recorded", number, "simulatedPods"),
     ]
 
 
@@ -99,7 +99,7 @@ def caveats(cluster: Json) -> Iterator[str]:
 def headline(difference: Json | None) -> str:
     if difference is None:
         return "No decision differs."
-    return f"First decision that differs: {difference['pod']} at {difference['time']}"
+    return f"First difference: {difference['pod']} at {difference['time']}"
 
 
 def outcome(run: Json) -> str:
