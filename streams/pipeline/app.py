@@ -8,6 +8,7 @@ import logging
 from collections.abc import AsyncIterable, Awaitable, Callable, Mapping
 from typing import Any, cast
 
+from faust.assignor import PartitionAssignor
 from faust.auth import SASLCredentials, SSLCredentials
 from faust.types import TP
 
@@ -51,7 +52,7 @@ class Pipeline:
 
     def owners(self) -> dict[str, list[int]]:
         """Each worker's advertised URL and its journal partitions, as of the last rebalance."""
-        assigned = self.app.assignor.external_topics_metadata()
+        assigned = cast(PartitionAssignor, self.app.assignor).external_topics_metadata()
         return {url: list(partitions.get(self._topics.journal, ())) for url, partitions in assigned.items()}
 
     def rank(self, topic: str) -> int:

@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncGenerator
 from copy import deepcopy
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 
@@ -43,7 +43,7 @@ class Part(NamedTuple):
     line: bytes
 
 
-Stored = Start | Part | ConsumerRecord
+Stored: TypeAlias = Start | Part | ConsumerRecord
 
 
 async def read_history(
