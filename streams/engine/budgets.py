@@ -6,7 +6,7 @@ from streams.engine.pods import PodState
 from streams.model.objects import PodDisruptionBudget
 from streams.model.pod import Identity
 
-_MOST_IDENTITIES = 1 << 18
+_MOST_IDENTITIES = 1 << 16
 
 
 class Budgets:

@@ -68,10 +68,30 @@ class Lifecycle:
             cluster.queue.activate(state)
 
     def update(self, state: PodState, pod: Pod) -> None:
-        if _same_to_plugins(state.pod, pod):
-            state.pod = pod
+        old, node = state.pod, state.node
+        if not _differs_only_in_progress(old, pod):
+            self._replace(state, pod)
+        elif (old.node_name, old.initialized_us, old.started_us) == (pod.node_name, pod.initialized_us, pod.started_us):
+            state.pod = pod  # the bulk of updates: status that no rule reads
+        elif node and pod.node_name == node.name and not (state.progress or pod.membership):
+            self._settle(state, pod, node)
         else:
             self._replace(state, pod)
+
+    def _settle(self, state: PodState, pod: Pod, node: NodeState) -> None:
+        """The pod is bound or starts where it already counts. Only what follows its load can change."""
+        cluster = self._cluster
+        for plugin in cluster.hooks.counting_load:
+            plugin.on_release(state, node)
+        state.pod = pod
+        for plugin in cluster.hooks.counting_load:
+            plugin.on_assign(state, node)
+        if state.decision:
+            self._end_placement(state)
+        cluster.changes.updated.add(node)
+        if node.node:
+            cluster.nodes.touch(node.slot)
+            cluster.nodes.repopulated.add(node.slot)
 
     def remove(self, state: PodState) -> None:
         cluster = self._cluster
@@ -244,17 +264,14 @@ def _asks_for_other(state: PodState, new: Pod) -> bool:
     )
 
 
-def _same_to_plugins(old: Pod, new: Pod) -> bool:
-    """True for the bulk of updates, which touch nothing but status that no rule reads."""
+def _differs_only_in_progress(old: Pod, new: Pod) -> bool:
+    """That is, at most in its node, in how far it has started, and in what no rule reads."""
     return (
         old.shape is new.shape
         and old.identity is new.identity
-        and old.node_name == new.node_name
         and (old.phase == new.phase or not (old.finished or new.finished))
         and old.terminating == new.terminating
         and old.gated == new.gated
-        and old.initialized_us == new.initialized_us
-        and old.started_us == new.started_us
         and old.created_us == new.created_us
         and old.uid == new.uid
         and old.membership == new.membership

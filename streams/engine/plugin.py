@@ -35,7 +35,8 @@ class Plugin:
     name: ClassVar[str]
     watches: ClassVar[tuple[str, ...]] = ()  # the kinds that `on_object` hears of
     reads_amounts: ClassVar[bool] = False  # its local filters or its scorer also read what `views._amounts` lists
-    # A preemption supposes that victims are gone and holders are there. False keeps such moves from the plugin.
+    # A preemption supposes that victims are gone and holders are there. False keeps such moves from the plugin:
+    # it follows real load. Only such a plugin hears of a pod that is bound, or starts, where it already counts.
     hears_suppositions: ClassVar[bool] = True
 
     def __init__(self, cluster: Cluster) -> None:
@@ -196,6 +197,7 @@ class Hooks:
         self.remove = [plugin.on_remove for plugin in overriding(plugins, "on_remove")]
         self.counting = overriding(plugins, "on_assign")
         self.counting_suppositions = overriding(supposing, "on_assign")
+        self.counting_load = [plugin for plugin in self.counting if not plugin.hears_suppositions]
         self.object: dict[str, list[Callable[[Object | None, Object | None], None]]] = {}
         for plugin in plugins:
             for kind in plugin.watches:

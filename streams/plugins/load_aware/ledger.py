@@ -19,7 +19,7 @@ from streams.plugins.load_aware.estimate import Estimate, estimate
 from streams.plugins.load_aware.node_load import NodeLoad, Reading
 from streams.plugins.load_aware.thresholds import Thresholds, choose_thresholds, highest_passing_load
 
-_MOST_ESTIMATES = 16384
+_MOST_ESTIMATES = 4096
 
 
 class ClassColumns:

@@ -14,7 +14,7 @@ from streams.model.pod import Shape
 from streams.plugins.topology_spread.checks import TOO_SKEWED, EvenSpread, WithinSkew
 from streams.plugins.topology_spread.constraints import NAME, Rules, domains_of, nodes_with_keys, rules_of
 
-_MOST_SHAPES = 8192
+_MOST_SHAPES = 2048
 _NO_RULES = Rules()
 
 
