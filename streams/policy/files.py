@@ -12,17 +12,25 @@ import orjson
 from streams.model.documents import Document, UnreadableFile, read_documents, split_documents
 from streams.model.faults import quote
 from streams.policy.config import KIND, Config, ConfigError, check_config
+from streams.policy.shipped import shipped_policies
 
 _Object = dict[str, Any]
 
 
 def load_config(path: str | os.PathLike[str]) -> Config:
-    """Raises ConfigError, also for a file that cannot be read."""
+    """Reads a file, or else the shipped policy of that name. Raises ConfigError, also for an unreadable file."""
     name = os.fspath(path)
+    shipped = {} if _names_a_file(name) else shipped_policies()
     try:
-        return find_config(read_documents(name), name)
+        return find_config(read_documents(os.fspath(shipped.get(name, name))), name)
     except UnreadableFile as error:
-        raise ConfigError([str(error)]) from None
+        hint = f"; the shipped policies are {', '.join(shipped)}" if shipped else ""
+        raise ConfigError([f"{error}{hint}"]) from None
+
+
+def _names_a_file(name: str) -> bool:
+    """A folder does not count: many a repository has one called `services`."""
+    return name == "-" or os.sep in name or (os.path.lexists(name) and not os.path.isdir(name))
 
 
 def find_config(documents: Iterable[Document], name: str) -> Config:
