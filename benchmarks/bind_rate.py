@@ -19,7 +19,7 @@ import click
 
 from benchmarks.cpu_per_pod import _check_binaries
 from benchmarks.harness import benchmark_broker
-from benchmarks.kube_scheduler import _LEASES, BINARIES, _await_full_queue, _hand_over_lease, _start
+from benchmarks.kube_scheduler import BINARIES, LEASES, await_full_queue, hand_over_lease, start_scheduler
 from benchmarks.workloads import WORKLOADS, make_nodes
 from streams.demo.broker import Broker
 from streams.demo.control_plane import Client, ClusterCommand, ControlPlane, control_plane
@@ -42,14 +42,14 @@ Start = Callable[[], float]  # sets a burst off, and says when the clock started
 @contextmanager
 def _kube_scheduler(plane: ControlPlane, pods: int) -> Iterator[Start]:
     def release(scheduler: Server) -> float:
-        _hand_over_lease(plane, scheduler)
+        hand_over_lease(plane, scheduler)
         return time.monotonic()
 
     lease = {"holderIdentity": "benchmark", "leaseDurationSeconds": 3600}
-    plane.call("POST", _LEASES, {"metadata": {"name": "kube-scheduler"}, "spec": lease})
+    plane.call("POST", LEASES, {"metadata": {"name": "kube-scheduler"}, "spec": lease})
     (port,) = free_ports(1)
-    with _start(plane, port, score_all=False) as scheduler, closing(Client(port, plane.certificate)) as health:
-        _await_full_queue(scheduler, health, pods)
+    with start_scheduler(plane, port, score_all=False) as scheduler, closing(Client(port, plane.certificate)) as health:
+        await_full_queue(scheduler, health, pods)
         yield lambda: release(scheduler)
 
 

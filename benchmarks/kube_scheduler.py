@@ -19,7 +19,7 @@ from streams.demo.scheduler import Stalled
 
 BINARIES = ("etcd", "kube-apiserver", "kube-scheduler")
 
-_LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases"
+LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases"
 _PATIENCE_SECONDS = 60
 
 
@@ -32,13 +32,13 @@ class Baseline:
 def measure_kube_scheduler(binaries: Path, nodes: list[Json], pods: list[Json], *, score_all: bool) -> Baseline:
     with control_plane(binaries) as plane:
         lease = {"holderIdentity": "benchmark", "leaseDurationSeconds": 3600}
-        plane.call("POST", _LEASES, {"metadata": {"name": "kube-scheduler"}, "spec": lease})
+        plane.call("POST", LEASES, {"metadata": {"name": "kube-scheduler"}, "spec": lease})
         plane.create_all("/api/v1/nodes", nodes)
         plane.create_all("/api/v1/namespaces/default/pods", pods)
         (port,) = free_ports(1)
-        with _start(plane, port, score_all) as scheduler, closing(Client(port, plane.certificate)) as health:
-            _await_full_queue(scheduler, health, len(pods))
-            _hand_over_lease(plane, scheduler)
+        with start_scheduler(plane, port, score_all) as scheduler, closing(Client(port, plane.certificate)) as health:
+            await_full_queue(scheduler, health, len(pods))
+            hand_over_lease(plane, scheduler)
             started, cpu_before = time.monotonic(), cpu_seconds(scheduler.pid)
             _await_bindings(health, len(pods))
             cost = Cost(len(pods), time.monotonic() - started, cpu_seconds(scheduler.pid) - cpu_before)
@@ -47,7 +47,7 @@ def measure_kube_scheduler(binaries: Path, nodes: list[Json], pods: list[Json], 
         return Baseline(json.loads(plane.call("GET", "/version"))["gitVersion"], cost)
 
 
-def _start(plane: ControlPlane, port: int, score_all: bool) -> Server:
+def start_scheduler(plane: ControlPlane, port: int, score_all: bool) -> Server:
     config = {
         "apiVersion": "kubescheduler.config.k8s.io/v1",
         "kind": "KubeSchedulerConfiguration",
@@ -61,7 +61,7 @@ def _start(plane: ControlPlane, port: int, score_all: bool) -> Server:
     return plane.start("kube-scheduler", plane.serving_flags(port) | flags)
 
 
-def _await_full_queue(scheduler: Server, health: Client, pods: int) -> None:
+def await_full_queue(scheduler: Server, health: Client, pods: int) -> None:
     def is_full() -> bool:
         return _read(health, "scheduler_pending_pods", 'queue="active"') >= pods and bool(health.call("GET", "/readyz"))
 
@@ -69,9 +69,9 @@ def _await_full_queue(scheduler: Server, health: Client, pods: int) -> None:
     time.sleep(2)  # for the garbage of start-up to be collected outside the measurement
 
 
-def _hand_over_lease(plane: ControlPlane, scheduler: Server) -> None:
+def hand_over_lease(plane: ControlPlane, scheduler: Server) -> None:
     with scheduler.log.open() as log:
-        plane.call("DELETE", f"{_LEASES}/kube-scheduler")
+        plane.call("DELETE", f"{LEASES}/kube-scheduler")
         scheduler.wait_until(lambda: "successfully acquired lease" in log.read().lower(), pause_seconds=0.002)
 
 

@@ -27,6 +27,7 @@ OVERRIDES = [
     (Pump, "verify_event_path", consumer.Consumer),
     (ConsumerThread, "_create_worker_consumer", driver.AIOKafkaConsumerThread),
     (ConsumerThread, "_commit", driver.AIOKafkaConsumerThread),
+    (ConsumerThread, "_fetch_records", driver.AIOKafkaConsumerThread),
     (Runs, "loads_key", faust.Schema),
     (Runs, "loads_value", faust.Schema),
     (DeferredTable, "on_key_set", ManagedUserDict),
@@ -45,6 +46,8 @@ USED = [
     (TableManager, "_recovery"),
     (PartitionRecords, "_contains_abort_marker"),
     (Fetcher, "_pending_tasks"),
+    (Fetcher, "_fetch_max_wait_ms"),
+    (AIOKafkaConsumer, "_fetcher"),
 ]
 
 
