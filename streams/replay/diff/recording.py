@@ -65,6 +65,7 @@ class Recording:
         self.lives: list[Life] = []
         self.usages = Usages()
         self._present: dict[str, Life] = {}
+        self._newest: dict[str, Life] = {}  # deleted ones too, since a report can outlast its pods
         self._leaving: set[str] = set()  # the pods under an Eviction, before the batch at hand
         self._nodes: dict[str, Node] = {}  # all that there ever were
         # Without a policy the history does not say what Moorline decided, so only its bindings are taken as fact.
@@ -112,7 +113,7 @@ class Recording:
                 self._present[order.key].note_node(order.node, batch.time_us, anew=True)
         for report in objects:
             if isinstance(report, Report) and cluster.all(Report).get(report.name) == report:
-                moment.shares[report.name] = self.usages.split(report, cluster, self._present)
+                moment.shares[report.name] = self.usages.split(report, cluster, self._newest)
         self._leaving = {state.key for state in cluster.holds.leaving}
         self.moments.append(moment)
 
@@ -125,7 +126,7 @@ class Recording:
         if pod is None:
             return
         if life is None:
-            life = self._present[key] = Life(pod, is_workload=is_to_place or not pod.node_name)
+            life = self._present[key] = self._newest[key] = Life(pod, is_workload=is_to_place or not pod.node_name)
             moment.born.append(life)
             self.lives.append(life)
         if pod.node_name:

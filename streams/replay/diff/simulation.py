@@ -63,7 +63,7 @@ class Simulation:
 
     def _step(self, moment: Moment) -> tuple[Batch, Step | None]:
         for life in moment.born:
-            self._stand_ins.give_up_name(life.pod.key)
+            self._stand_ins.give_up_name(life.pod.key, moment.batch.time_us)
             self.lives[life.pod.key] = life
         events = self._stand_ins.take_events(moment.batch.time_us)
         for life in moment.born:
@@ -162,14 +162,10 @@ class Simulation:
 
     def _move_load(self, report: Report, moment: Moment) -> Report:
         shares = moment.shares[report.name]
-        here = [each for each in self._stand_ins.on_node[report.name].values() if _shows_in(report, each)]
+        here = self._stand_ins.running_before(report.name, report.updated_us or 0)
         staying = {each.life for each in here} & shares.keys()
         gone = {
             life.pod.key: usage for life, usage in shares.items() if life in self.taken_over and life not in staying
         }
         come = {each.spec.key: self.recording.usages.typical(each.life) for each in here if each.life not in staying}
         return move_usage(report, gone, come)
-
-
-def _shows_in(report: Report, stand_in: StandIn) -> bool:
-    return (stand_in.placed_us or 0) < (report.updated_us or 0)

@@ -28,6 +28,7 @@ class StandIn:
     node: str = ""
     placed_us: int | None = None
     stage: Stage = Stage.LIVE
+    stopped_us: int | None = None
 
     def event(self) -> Event:
         """Brings the engine up to date with it."""
@@ -52,7 +53,7 @@ class StandIns:
     def __init__(self) -> None:
         self.by_key: dict[str, StandIn] = {}  # deleted ones too, so that the history cannot bring them back
         self.present: dict[str, StandIn] = {}
-        self.on_node: defaultdict[str, dict[str, StandIn]] = defaultdict(dict)  # the running ones
+        self._on_node: defaultdict[str, list[StandIn]] = defaultdict(list)
         self._agenda: list[tuple[int, int, StandIn, Stage]] = []  # a heap
         self._numbers = itertools.count()
         self._changed: dict[StandIn, None] = {}
@@ -69,18 +70,24 @@ class StandIns:
     def bind(self, stand_in: StandIn, node: str, placed_us: int) -> None:
         """The engine hears of it with its next batch, and so before its next cycle."""
         stand_in.node, stand_in.placed_us = node, placed_us
-        self.on_node[node][stand_in.spec.key] = stand_in
+        self._on_node[node].append(stand_in)
         self._changed[stand_in] = None
         self._plan_endings(stand_in)
 
     def evict(self, stand_in: StandIn, now_us: int) -> None:
-        self._advance(stand_in, Stage.TERMINATING)
+        self._advance(stand_in, Stage.TERMINATING, now_us)
         self._plan(now_us + GRACE_SECONDS * SECOND_US, stand_in, Stage.DELETED)
 
-    def give_up_name(self, key: str) -> None:
+    def give_up_name(self, key: str, now_us: int) -> None:
         """A new pod has come under it."""
         if stand_in := self.by_key.pop(key, None):
-            self._advance(stand_in, Stage.DELETED)
+            self._advance(stand_in, Stage.DELETED, now_us)
+
+    def running_before(self, node: str, time_us: int) -> list[StandIn]:
+        """Those that a report taken then would show. Any that had stopped by then is forgotten."""
+        left = [each for each in self._on_node[node] if each.stopped_us is None or each.stopped_us >= time_us]
+        self._on_node[node] = left
+        return [each for each in left if (each.placed_us or 0) < time_us]
 
     def next_us(self) -> int | None:
         return self._agenda[0][0] if self._agenda else None
@@ -88,7 +95,7 @@ class StandIns:
     def take_events(self, now_us: int) -> list[Event]:
         while self._agenda and self._agenda[0][0] <= now_us:
             _, _, stand_in, stage = heapq.heappop(self._agenda)
-            self._advance(stand_in, stage)
+            self._advance(stand_in, stage, now_us)
         changed, self._changed = self._changed, {}
         return [stand_in.event() for stand_in in changed]
 
@@ -99,10 +106,10 @@ class StandIns:
     def _plan(self, time_us: int, stand_in: StandIn, stage: Stage) -> None:
         heapq.heappush(self._agenda, (time_us, next(self._numbers), stand_in, stage))
 
-    def _advance(self, stand_in: StandIn, stage: Stage) -> None:
+    def _advance(self, stand_in: StandIn, stage: Stage, now_us: int) -> None:
         if stage > stand_in.stage:
             if stand_in.stage < Stage.FINISHED <= stage:
-                self.on_node[stand_in.node].pop(stand_in.spec.key, None)
+                stand_in.stopped_us = now_us
             if stage is Stage.DELETED:
                 del self.present[stand_in.spec.key]
             stand_in.stage = stage
