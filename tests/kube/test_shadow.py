@@ -5,6 +5,9 @@ import random
 import time
 from contextlib import contextmanager
 
+from click.testing import CliRunner
+
+from streams.cli.main import moorline
 from streams.demo import manifests
 from streams.demo.manifests import GPU, HOSTNAME, ZONE
 from streams.demo.processes import Server, free_ports
@@ -137,4 +140,7 @@ def test_every_node_that_kube_scheduler_chooses_is_feasible_for_moorline(tmp_pat
         assert metric(worker, "moorline_shadow_rejections_total", plugin="TaintToleration") == 1
         best = sum(verdict["rank"] == 1 for verdict in verdicts)
         assert metric(worker, "moorline_shadow_rank_bucket", le="1") == best
-        print(f"{best} of {len(verdicts)} at rank 1; worst rank {max(verdict['rank'] for verdict in verdicts)}")
+        tail = CliRunner().invoke(moorline, ["tail", "--broker", broker.address, "--prefix", prefix, "--no-follow"])
+        assert tail.stderr.startswith(
+            f"{len(chosen) + 1:,} bindings judged, {len(chosen):,} feasible ({best:,} at rank 1"
+        )

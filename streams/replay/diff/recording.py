@@ -12,7 +12,7 @@ from streams.model.events import Batch, Checkpoint, PolicyChange, Upsert
 from streams.model.node import Node, Report
 from streams.model.objects import Amounts, object_key
 from streams.model.pod import Pod
-from streams.model.records import Decision, Eviction, Record, Verdict
+from streams.model.records import Decision, Eviction, Record
 from streams.replay.diff.life import Life, Stage, stage_of
 from streams.replay.diff.load import Usages
 from streams.replay.run import Replay
@@ -37,7 +37,7 @@ def orders_in(records: Iterable[Record]) -> dict[Order, str]:
     }
 
 
-def key_of(record: Decision | Eviction | Verdict) -> str:
+def key_of(record: Decision | Eviction) -> str:
     return object_key(record.pod.namespace, record.pod.name)
 
 
@@ -104,7 +104,6 @@ class Recording:
             self._nodes |= cluster.all(Node)
         self._nodes |= {each.name: each for each in objects if isinstance(each, Node)}
         to_place = {each.key for each in objects if isinstance(each, Pod) and not each.node_name}
-        to_place |= {key_of(record) for record in (step.records if step else ()) if isinstance(record, Verdict)}
         for key in changed:
             state = cluster.pods.get(key)
             self._follow(key, state.pod if state else None, moment, is_to_place=key in to_place)

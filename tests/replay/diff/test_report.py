@@ -281,3 +281,9 @@ def test_a_simulation_predicts_what_the_other_policy_really_does(tmp_path, seed)
         if record.get("status") == "Scheduled"
     ]
     assert placements(str(tmp_path / "recorded"), PACK) == real
+
+
+def test_a_pod_that_was_created_with_its_node_is_not_moved(history):
+    pinned = pod("pinned", nodeName="n2", metadata={"creationTimestamp": format_time(time_us(5))})
+    file = history({0: [POLICY | {"shadow": True}, node("n1"), node("n2")], 5: [pinned, pod("free")]})
+    assert placements(file, only_on("n1")) == [(5, "free", "n1")]
