@@ -15,6 +15,7 @@ from streams.demo.manifests import node, pod
 from streams.kafka.admin import DAY_MS, Layout, ensure_topics
 from streams.kafka.topics import partition_of_cluster
 from streams.model.times import LATEST_US, format_time, parse_time
+from streams.pipeline import recall
 from streams.pipeline.appender import KAFKA_FAULTS
 from streams.pipeline.changelog import Changelog
 from streams.pipeline.checkpointer import Checkpointer
@@ -114,6 +115,7 @@ def test_any_worker_says_why(installation):
     installation.send("pods", node("n1", "4"), node("n2", "8"), pod("theirs", nodeName="n1"), pod("large", "8200m"))
     installation.send("pods", pod("lonely"), cluster=NEIGHBOUR)
     placed = place(installation, "web")
+    installation.send("pods", pod("web", "1", nodeName=placed["node"]))
     eventually(lambda: all("scheduler_pending_pods{" in each.wait_ready().scrape() for each in workers))
 
     for worker in workers:
@@ -122,12 +124,25 @@ def test_any_worker_says_why(installation):
         assert why(worker, "lonely")["cluster"] == NEIGHBOUR
         assert why(worker, "lonly")["similar"] == [{"cluster": NEIGHBOUR, "pod": "default/lonely"}]
         assert why(worker, "lonely", "--cluster", "default")["state"] == "unknown"
+    eventually(lambda: why(workers[0], "web")["state"] == "bound")
     from_files = run("why", "web", "-", "--output", "json", stdin=run("export", *installation.flags).stdout)
     placement = why(workers[0], "web")["placement"]
     assert placement == json.loads(from_files.stdout)["placement"]
     assert (placement["decision"], len(placement["best"])) == (placed["id"], 2)
     assert why(workers[1], "theirs")["placement"]["missing"] == "otherScheduler"
     assert [workers[0].get(route)[0] for route in ("/why", "/why?pod=a/b/c", "/why?pod=a/b")] == [400, 400, 404]
+
+
+def test_a_worker_replays_for_one_question_at_a_time_and_not_for_ever(installation, monkeypatch):
+    installation.create_topics()
+    monkeypatch.setattr(recall, "RECALL_SECONDS", 0.05)
+    answer = {"cluster": "default", "pod": {"namespace": "a", "name": "b", "uid": ""}, "since": format_time(0)}
+
+    async def ask_twice():
+        asked = recall.Recall(installation.connection, installation.topics)
+        return await asyncio.gather(asked.placement(answer), asked.placement(answer))
+
+    assert [each["missing"] for each in asyncio.run(ask_twice())] == ["timeLimit", "busy"]
 
 
 def test_a_replaced_worker_cannot_close_its_checkpoint(installation):
