@@ -17,7 +17,7 @@ from pathlib import Path
 
 import click
 
-from benchmarks.cpu_per_pod import _check_binaries
+from benchmarks.cpu_per_pod import check_binaries
 from benchmarks.harness import benchmark_broker
 from benchmarks.kube_scheduler import BINARIES, LEASES, await_full_queue, hand_over_lease, start_scheduler
 from benchmarks.workloads import WORKLOADS, make_nodes
@@ -178,7 +178,7 @@ class _Burst:
     "binaries",
     required=True,
     type=click.Path(exists=True, file_okay=False, path_type=Path),
-    callback=_check_binaries,
+    callback=check_binaries,
     help="A folder with etcd, kube-apiserver and kube-scheduler.",
 )
 @click.option("--nodes", "node_count", type=_COUNT, default=5000)

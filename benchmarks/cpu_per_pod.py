@@ -24,7 +24,7 @@ class Comparison(NamedTuple):
     confirmed_ms: float
 
 
-def _check_binaries(_context: click.Context, _option: click.Parameter, folder: Path | None) -> Path | None:
+def check_binaries(_context: click.Context, _option: click.Parameter, folder: Path | None) -> Path | None:
     if folder and (missing := [name for name in BINARIES if not (folder / name).is_file()]):
         raise click.BadParameter(f"{folder} has no {', '.join(missing)}")
     return folder
@@ -39,7 +39,7 @@ def _check_binaries(_context: click.Context, _option: click.Parameter, folder: P
     "--bin",
     "binaries",
     type=click.Path(exists=True, file_okay=False, path_type=Path),
-    callback=_check_binaries,
+    callback=check_binaries,
     help="A folder with etcd, kube-apiserver and kube-scheduler, to compare with.",
 )
 @click.option("--kube-pods", type=_COUNT, default=2000, help="Pods for kube-scheduler.")

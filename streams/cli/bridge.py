@@ -11,8 +11,8 @@ import click
 
 from streams.cli.flags import flag
 from streams.cli.kafka_flags import check_cluster, kafka_flags, split_address
+from streams.cli.logs import start_logging
 from streams.cli.messages import stop
-from streams.cli.worker import _start_logging
 from streams.kafka.topics import DEFAULT_CLUSTER
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ def cluster_flags(port: int) -> Callable[[_Command], _Command]:
         def configured(verbose: bool, **flags: Any) -> None:
             from streams.kube.service import CannotStart, Settings
 
-            _start_logging(verbose)
+            start_logging(verbose)
             logging.getLogger("streams.kube").setLevel(logging.DEBUG if verbose else logging.INFO)
             logging.getLogger("kubernetes_asyncio").setLevel(logging.CRITICAL)  # it logs what it also raises
             shared = ("connection", "topics", "cluster", "kubeconfig", "http", "session_timeout")

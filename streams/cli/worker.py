@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import os
 import re
 import socket
@@ -12,7 +11,8 @@ import click
 
 from streams.cli.flags import flag
 from streams.cli.kafka_flags import kafka_flags, split_address
-from streams.cli.messages import load_config_or_stop, printable, stop, warn
+from streams.cli.logs import start_logging
+from streams.cli.messages import load_config_or_stop, stop, warn
 
 if TYPE_CHECKING:
     from streams.kafka.connection import Connection
@@ -57,7 +57,7 @@ def _own_address() -> str:
 
 @click.command("worker", short_help="Schedule the pods that arrive on Kafka.")
 @kafka_flags
-@flag("--config", metavar="FILE", help="A KubeSchedulerConfiguration.")
+@flag("--config", metavar="FILE", help="A KubeSchedulerConfiguration, or a shipped policy: gpu or services.")
 @flag(
     "--http",
     default="127.0.0.1:10251",
@@ -124,7 +124,7 @@ def command(
     from streams.pipeline.worker import run_worker
     from streams.policy import ConfigError
 
-    _start_logging(verbose)
+    start_logging(verbose)
     layout = Layout(partitions, replication_factor, journal_retention, checkpoint_retention)
     policy, url = PolicyChange(config_json, shadow), _advertised_url(advertise, http)
     settings = Settings(connection, topics, layout, policy, *http, session_timeout, url, checkpoint_interval * 1000)
@@ -134,19 +134,3 @@ def command(
         stop([f"moorline: {error}"])
     except ConfigError as error:
         stop([f"moorline: this release cannot read a configuration that is stored in Kafka: {'; '.join(error.faults)}"])
-
-
-class _OneLine(logging.Formatter):
-    def formatMessage(self, record: logging.LogRecord) -> str:
-        return printable(super().formatMessage(record))
-
-
-def _start_logging(verbose: bool) -> None:
-    handler = logging.StreamHandler()
-    handler.setFormatter(_OneLine("%(asctime)s %(levelname)s %(message)s"))
-    logging.basicConfig(level=logging.INFO if verbose else logging.ERROR, handlers=[handler])
-    logging.getLogger("streams").setLevel(logging.INFO)
-    if verbose:
-        logging.getLogger("aiokafka").setLevel(logging.INFO)
-    # Faust logs its services' every step under the name of the module that subclasses them.
-    logging.getLogger("streams.pipeline.hooks").setLevel(logging.root.level)

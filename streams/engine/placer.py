@@ -188,7 +188,7 @@ def _scores_among(feasible: Mask, scorers: WeightedScorers) -> WeightedScores:
 
 def _with_scores(totals: Floats, scored: WeightedScores) -> Floats:
     for _, weight, scores in scored:
-        totals = totals + weight * scores
+        totals = totals + (scores if weight == 1 else weight * scores)
     return totals
 
 

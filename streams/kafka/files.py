@@ -18,9 +18,9 @@ from streams.kafka.topics import Topics
 from streams.model.documents import read_documents
 from streams.model.events import Event, Rejected, Sync
 from streams.model.parse import read_event
+from streams.model.parse.control import FILES_ONLY
 from streams.model.records import Source
 
-_FILES_ONLY = ("TICK", "POLICY", "AWAIT_POLICY", "REJECTED")
 _QUEUED_INPUTS = 5000
 
 
@@ -48,7 +48,7 @@ class FileInputs:
 
     def _read_document(self, text: bytes, source: Source, cluster: str) -> Iterator[Input]:
         plain = _loads(text)
-        if isinstance(plain, dict) and plain.get("type") in _FILES_ONLY:
+        if isinstance(plain, dict) and plain.get("type") in FILES_ONLY:
             self.skipped[plain["type"]] += 1
             return
         parsed = read_event(text, source)

@@ -84,11 +84,14 @@ def is_resolvable(world, pod, name):
 
 def rejections_of(world, pod, node):
     """Holders take up resources at once; other filters see them only on a node that passes so far."""
-    found, holders = list(plain_rejections(world, pod, node)), world.holders_against(pod, name_of(node))
-    if found or not holders:
-        return found
-    with world.moved(holders, name_of(node)):
-        return list(plain_rejections(world, pod, node))
+    found, holders = dict(plain_rejections(world, pod, node)), world.holders_against(pod, name_of(node))
+    if holders:
+        with world.moved(holders, name_of(node)):
+            beside = dict(plain_rejections(world, pod, node))
+        if node_resources_fit.NAME in beside:
+            found.setdefault(node_resources_fit.NAME, beside[node_resources_fit.NAME])
+        found = found or dict(list(beside.items())[:1])
+    return [(twin.NAME, found[twin.NAME]) for twin in TWINS if twin.NAME in found]
 
 
 def plain_rejections(world, pod, node):

@@ -56,6 +56,9 @@ class _Fits(Filter):
         return sum(np.clip(1 - free / amount, 0, 1) for free, amount in self._free)
 
     def describe(self, node: NodeState) -> str:
+        if small := sorted(name for name, amount in self.requests.items() if amount > node.allocatable(name)):
+            sizes = (f"{format_amount(name, node.allocatable(name))} {name}" for name in small)
+            return f"has only {' and '.join(sizes)} in all"
         lacks = {
             name: int(amount - free[node.slot]) for name, (free, amount) in zip(self.requests, self._free, strict=True)
         }

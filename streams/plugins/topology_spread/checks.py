@@ -64,8 +64,8 @@ class EvenSpread(RelativeScorer):
             raw += self._raw(rule, domains, scored, scored_count)
         raw += 0.5
         np.floor(raw, out=raw)
-        among = raw[scored]
-        most, least = among.max(), among.min()
+        np.putmask(raw, ~scored, raw[scored.argmax()])  # so that the other nodes set neither extreme
+        most, least = raw[raw.argmax()], raw[raw.argmin()]
         if most:
             np.subtract(most + least, raw, out=raw)
             raw *= 100.0
@@ -80,9 +80,9 @@ class EvenSpread(RelativeScorer):
         if constraint.topology_key == HOSTNAME:
             raw = self._census.count(query) * math.log(scored_count + 2) if query else np.zeros(len(scored))
             raw += constraint.max_skew - 1
-            np.copyto(raw, 0.0, where=domains.lacks_key)
+            np.putmask(raw, domains.lacks_key, 0.0)
             return raw
-        seen = np.bincount(domains.ids[scored], minlength=domains.id_count) > 0
+        seen = domains.seen_among(scored)
         if seen[0]:  # a missing key counts as the value ""
             seen[0], seen[domains.empty_value_id] = False, True
         by_domain = domains.counts(self._census, query) * math.log(np.count_nonzero(seen) + 2)
