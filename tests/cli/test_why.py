@@ -38,7 +38,12 @@ def test_a_waiting_pod(tmp_path):
 
     assert lines[0] == "default/large is waiting: UnschedulableAndUnresolvable."
     assert {"Since 2026-01-01 00:00:00 UTC (50s)", "Queue place 1 of 1, with priority 0"} < set(lines)
-    assert lines[-4:] == ["Nearest misses:", "n2 lacks 200m cpu", "n1 lacks 4200m cpu", "n3 was unschedulable"]
+    assert lines[-4:] == [
+        "Nearest misses:",
+        "n2 lacks 200m cpu, and is too small even when empty",
+        "n1 lacks 4200m cpu, and is too small even when empty",
+        "n3 was unschedulable",
+    ]
 
 
 def test_a_gang_member_hears_of_its_gang_and_quota(history):

@@ -196,11 +196,11 @@ class World:
             pod.node, pod.load_time_us = record["node"], self.now_us
 
     def take_hold(self, pod, hold):
-        pod.hold = hold
+        is_new, pod.hold = pod.hold != hold, hold
         for other in self.pods.values():
             if (other.key, other.uid) in hold.victims and other.node:
                 other.victim_since_us = other.victim_since_us or self.now_us
-            is_rival = other.hold and other.hold.node == hold.node and not other.hold.is_exclusive
+            is_rival = is_new and other.hold and other.hold.node == hold.node and not other.hold.is_exclusive
             if is_rival and self.priority(other) < self.priority(pod) and not hold.is_shared_with(other.hold):
                 self._give_up(other)
 

@@ -56,9 +56,6 @@ class _Fits(Filter):
         return sum(np.clip(1 - free / amount, 0, 1) for free, amount in self._free)
 
     def describe(self, node: NodeState) -> str:
-        if small := sorted(name for name, amount in self.requests.items() if amount > node.allocatable(name)):
-            sizes = (f"{format_amount(name, node.allocatable(name))} {name}" for name in small)
-            return f"has only {' and '.join(sizes)} in all"
         lacks = {
             name: int(amount - free[node.slot]) for name, (free, amount) in zip(self.requests, self._free, strict=True)
         }
@@ -66,7 +63,8 @@ class _Fits(Filter):
             f"{format_amount(name, lack)} {name}" for name, lack in sorted(lacks.items()) if lack > 0 and name != "pods"
         ]
         texts += ["a place for one more pod"] if lacks["pods"] > 0 else []
-        return f"lacks {' and '.join(texts)}{self._proviso}"
+        too_small = any(amount > node.allocatable(name) for name, amount in self.requests.items())
+        return f"lacks {' and '.join(texts)}{self._proviso}{', and is too small even when empty' * too_small}"
 
     def resolvable_among(self, rejected: Mask) -> Values:
         for resource, amount in self.requests.items():
