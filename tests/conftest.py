@@ -1,4 +1,5 @@
 import os
+import signal
 import uuid
 import warnings
 
@@ -6,6 +7,11 @@ import pytest
 
 from streams.demo.broker import NoBroker, throwaway_broker
 from streams.demo.jar_broker import jar_broker, jars_can_run
+
+
+def pytest_configure():
+    """A shell starts background jobs with Ctrl-C ignored, and the commands under test would inherit that."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def skip_loudly(reason):

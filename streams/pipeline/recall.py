@@ -27,6 +27,18 @@ RECALL_SECONDS = 120
 _NICENESS = 10
 
 
+async def _within(limit_seconds: float, work: asyncio.Task[Json]) -> Json:
+    """A time limit that insists: an aiokafka client that is starting or stopping can swallow a cancellation."""
+    try:
+        if (await asyncio.wait([work], timeout=limit_seconds))[0]:
+            return work.result()
+        raise TimeoutError
+    finally:
+        while not work.done():
+            work.cancel()
+            await asyncio.wait([work], timeout=1)
+
+
 class Recall:
     def __init__(self, connection: Connection, topics: Topics) -> None:
         self._connection = connection
@@ -40,8 +52,8 @@ class Recall:
         if self._running.locked():
             return no_placement("busy", "the worker is replaying another pod's history; ask again shortly")
         try:
-            async with self._running, asyncio.timeout(RECALL_SECONDS):
-                return await self._replay(answer)
+            async with self._running:
+                return await _within(RECALL_SECONDS, asyncio.create_task(self._replay(answer)))
         except HistoryGone as problem:
             return no_placement("historyGone", str(problem))
         except TimeoutError:
