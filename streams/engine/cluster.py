@@ -28,6 +28,7 @@ class Cluster:
     def __init__(self, name: str, policy: Policy, store: Store) -> None:
         self.name = name
         self.policy = policy
+        self.is_shadow = False  # nothing is placed or held
         self.store = store
         self.clock = store.clock
         self.nodes = NodeTable()

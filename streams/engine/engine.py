@@ -122,6 +122,7 @@ class Engine:
 
     def _start_plugins(self) -> None:
         cluster = self.cluster
+        cluster.is_shadow = self._is_shadow
         cluster.nodes.invalidate()
         cluster.plugins = [plugin(cluster) for plugin in cluster.policy.plugins]
         cluster.hooks = Hooks(cluster.plugins)

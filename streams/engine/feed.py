@@ -198,6 +198,9 @@ class Feed:
         good = self._inventory.get(Pod.kind, key)
         late = Pod.kind not in self._lists and f"{key}/{subject.uid}" in self._deleted
         if not late and (good is None or _is_another(subject.uid, good)):
+            if good:  # a new UID means that the old pod is gone, readable or not
+                self._inventory.delete(Pod.kind, key)
+                self._remember_deleted(key, good.uid)
             self._set_unreadable(key, {"node": subject.node_name, "uid": subject.uid} if subject.node_name else None)
 
     def _set_unreadable(self, key: str, note: dict[str, str] | None) -> None:

@@ -48,6 +48,9 @@ class GroupTurn:
         if result.is_enough:
             preemption.for_missed_members(result)
         self._announce(result)
+        if self._layout and result.placed:  # now that the group has an anchor, its limit may allow a wider domain
+            for pod in result.missed:
+                self._cluster.wake(pod)
 
     def _decide(self) -> Result:
         """Only the placements of the result stand."""

@@ -88,7 +88,8 @@ class Group(Protocol):
     def second_order(self) -> list[PodState] | None:
         """None if a second attempt would only repeat the first."""
 
-    def lacking_resources(self) -> Refusal | None: ...
+    def lacking_resources(self, freed: Callable[[str], int] = lambda _: 0) -> Refusal | None:
+        """`freed` gives, for a resource, what to count as free besides."""
 
     def is_complete_without(self, members: Collection[PodState]) -> bool: ...
 

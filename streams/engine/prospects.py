@@ -58,23 +58,27 @@ class Prospects:
         self, group: Group, layout: Layout | None, domains: Sequence[int], plugins: VictimFinders
     ) -> list[int]:
         """For each domain, if every pod that might be a victim were gone."""
+        takers = {pod: plugins(pod) for pod, _ in group.shapes}
+        # A member also gains from the victims of those before it.
+        whose = frozenset((pod.pod.shape, *found) for pod, found in takers.items())
         most = np.zeros(len(domains))
         for pod, count in group.shapes:
-            takers = plugins(pod)
-            key = (pod.pod.shape, layout.network if layout else None, *takers)
+            key = (pod.pod.shape, layout.network if layout else None, whose)
             if key not in self._room_with_victims:
                 copies = self._copies_with_victims(pod, takers)
                 self._room_with_victims[key] = layout.sums(copies) if layout else copies.sum(keepdims=True)
             most += np.minimum(self._room_with_victims[key][domains], count)
         return [int(count) for count in most]
 
-    def _copies_with_victims(self, pod: PodState, plugins: list[Plugin]) -> Floats:
-        if not plugins:
+    def _copies_with_victims(self, pod: PodState, takers: dict[PodState, list[Plugin]]) -> Floats:
+        if not any(takers.values()):
             return self._placer.most_copies(pod)
-        nodes = self._placer.cluster.nodes
-        search, local_filters = VictimSearch(self._placer, pod, UNBOUNDED, None), self._placer.views.of(pod).filters
-        sheet = search.sheet(nodes.present)
-        gone = np.logical_or.reduce([plugin.might_take(search, sheet) for plugin in plugins])
+        nodes, local_filters = self._placer.cluster.nodes, self._placer.views.of(pod).filters
+        searches = {member: VictimSearch(self._placer, member, UNBOUNDED, None) for member in takers}
+        sheet = searches[pod].sheet(nodes.present)
+        gone = np.logical_or.reduce(
+            [plugin.might_take(searches[member], sheet) for member, found in takers.items() for plugin in found]
+        )
         copies = np.where(nodes.present, float(len(self._placer.cluster.pods)), 0.0)
         for check in local_filters:
             for resource, amount in check.requests.items():

@@ -26,6 +26,7 @@ class Rehearsal:
         self._placer = placer
         self._group = group
         self._priority = first.priority
+        self.was_refused = False  # whether `nodes` found a member that was not admitted
         self._layout = placer.cluster.layout_of(group, first)
         # What a node's load will be once its pods are gone cannot be known, so such plugins have no say.
         self._unheard = {plugin.name for plugin in placer.cluster.plugins if not plugin.hears_suppositions}
@@ -36,13 +37,23 @@ class Rehearsal:
 
     def nodes(self) -> set[NodeState] | None:
         """Those of one placement that meets the need without the pods of equal or lower priority."""
+        if self._group.lacking_resources(self._outwaited):
+            return None
         for domain in self._domains():
             with Trial(self._cluster) as trial:
                 attempt = Attempt(self._placer, trial, self._group, self._layout, domain, self._vacate_a_node)
                 result = attempt.run(self._group.members, self._priority)
             if result.is_enough:
                 return {placement.node for placement in result.placed.values()}
+            self.was_refused |= any(miss.bounds and miss.resolvable_nodes is None for miss in result.missed.values())
         return None
+
+    def _outwaited(self, resource: str) -> int:
+        table = self._cluster.victim_table
+        table.refresh(self._nodes.present)
+        amounts = table.requested_by(Choice(self._priority + 1), resource)
+        amounts = np.where(table.overfull, self._nodes.usage(resource).requested, amounts)
+        return int(amounts[self._nodes.present].sum())
 
     def _domains(self) -> list[int]:
         """The ones with enough room once vacated, the emptiest first."""

@@ -109,7 +109,7 @@ class Waker:
             return group is not None and (pod.hold is not None or prospects.might_fit(group, pod))
 
         if len(verdict.plugins) == 1 and news.changes.freed:  # perhaps no node was examined, for lack of resources
-            self._wake_if(lambda pod: (group := group_of(pod)) is not None and not group.lacking_resources(), cohorts)
+            self._wake_if(self._may_find_its_resources, cohorts)
         at, tests = news.eased_slots(news.eased), news.tests.values()
         if at is None and not tests:
             return
@@ -123,6 +123,13 @@ class Waker:
         if at is not None:
             passes = _both(lambda pod: self._passes_somewhere(pod, None, at), might_fit)
             self._wake_if(passes, self._fitting(screen, rows, at))
+
+    def _may_find_its_resources(self, pod: PodState) -> bool:
+        group = self._cluster.group_of(pod)
+        if group is None:
+            return False
+        by_priority = group.preempts_by_priority(pod)
+        return not group.lacking_resources() or bool(self._preemption.plugins_for(pod, for_group=by_priority))
 
     def _passes_somewhere(self, pod: PodState, plugins: Collection[str] | None, at: At) -> bool:
         rejected: Values = np.False_

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from streams.engine.changes import Changes
 from streams.engine.checks import Filter, FixedFilter
 from streams.engine.cluster import Cluster
 from streams.engine.groups import Group
@@ -16,6 +17,7 @@ from streams.model.node import Report
 from streams.model.times import SECOND_US
 from streams.plugins.coscheduling.gang import NAME
 
+_BELOW_EVERY_PRIORITY = -(2**62)
 _WAIT_NOTES = "gang-wait/"
 _EARMARK_NOTE = "earmark"
 
@@ -36,6 +38,8 @@ class Earmarks:
         self._overdue: set[str] = set()
         self._unfit: set[str] = set()  # overdue, but found not to fit even on vacated nodes
         self._filter: tuple[int, Filter] | None = None  # with the version of the nodes that it was made for
+        if cluster.is_shadow:
+            self._store.put_note(_EARMARK_NOTE, None)
         for name, note in self._store.notes_under(_WAIT_NOTES).items():
             self._track(name, note)
 
@@ -77,6 +81,7 @@ class Earmarks:
         if self._unfit and self._might_fit_anew():
             for name in sorted(self._unfit):
                 self._set_unfit(name, False)
+        self.note_moves(self._cluster.changes)
         if self.current:
             self._review_current(self.current, placer, changed_gangs)
         for group, first in self._overdue_ahead():
@@ -89,7 +94,8 @@ class Earmarks:
                     {"gang": group.name, "order": list(first.order), "nodes": names} | self._renewal(first)
                 )
                 return
-            self._set_unfit(group.name, True)
+            # Any pod's going may lift a refusal; to make room, only that of one that outranks the gang can help.
+            self._set_unfit(group.name, True, _BELOW_EVERY_PRIORITY if rehearsal.was_refused else first.priority)
 
     def wake_us(self) -> int | None:
         times = [self._timers.next_us(), self.current["endsUs"] if self.current else None]
@@ -114,36 +120,42 @@ class Earmarks:
             self._set_earmark(None)
             return
         group, first = waiting
-        if any(node.name in earmark["nodes"] for node in cluster.changes.freed):
-            earmark = earmark | self._renewal(first)
         if cluster.now_us >= earmark["endsUs"]:
             self._set_earmark(None)
             self._start_wait(name, first, cluster.now_us)
             return
-        self._set_earmark(earmark | {"order": list(first.order)})
+        self._set_earmark(earmark | {"order": list(first.order), "outranked": False})
         rehearsal = Rehearsal(placer, group, first)
-        in_doubt = name in changed_gangs or cluster.changes.everything or self._outranked_on(earmark["nodes"], first)
+        in_doubt = name in changed_gangs or cluster.changes.everything or earmark.get("outranked")
         if not rehearsal.is_admitted() or (in_doubt and rehearsal.nodes() is None):
             self._set_earmark(None)
 
-    def _outranked_on(self, node_names: list[str], first: PodState) -> bool:
-        """Whether a pod that the gang cannot outwait has lately come to one of the nodes."""
-        pods = (self._cluster.pods.get(pod.key) for pod in self._cluster.changes.arrived)
-        return any(pod and pod.node and pod.priority > first.priority and pod.node.name in node_names for pod in pods)
+    def note_moves(self, changes: Changes) -> None:
+        """A pod that leaves an earmarked node renews the earmark. One that comes and outranks the gang casts doubt."""
+        earmark = self.current
+        if earmark is None or not (changes.freed or changes.arrived):
+            return
+        names, priority = set(earmark["nodes"]), -earmark["order"][0]
+        if any(node.name in names for node in changes.freed) and (waiting := self._waiting(earmark["gang"])):
+            earmark = earmark | self._renewal(waiting[1])
+        pods = (self._cluster.pods.get(pod.key) for pod in changes.arrived)
+        if any(pod and pod.node and pod.priority > priority and pod.node.name in names for pod in pods):
+            earmark = earmark | {"outranked": True}
+        self._set_earmark(earmark)
 
     def _might_fit_anew(self) -> bool:
         changes = self._cluster.changes
         if changes.everything or changes.kinds - {Report.kind}:
             return True
-        # Only the going of a pod that outranks the gang frees anything that the rehearsal did not free itself.
         top = changes.top_priority_left
         return top is not None and any(top > self._store.note(_WAIT_NOTES + name)["priority"] for name in self._unfit)
 
     def _start_wait(self, name: str, first: PodState, since_us: int) -> None:
-        self._set_wait(name, {"sinceUs": since_us, "dueUs": since_us + _period_us(first), "priority": first.priority})
+        self._set_wait(name, {"sinceUs": since_us, "dueUs": since_us + _period_us(first)})
 
-    def _set_unfit(self, name: str, unfit: bool) -> None:
-        self._set_wait(name, self._store.note(_WAIT_NOTES + name) | {"unfit": unfit})
+    def _set_unfit(self, name: str, unfit: bool, helped_above_priority: int = 0) -> None:
+        note = self._store.note(_WAIT_NOTES + name)
+        self._set_wait(name, note | {"unfit": unfit, "priority": helped_above_priority})
 
     def _set_wait(self, name: str, note: dict[str, Any] | None) -> None:
         self._store.put_note(_WAIT_NOTES + name, note)

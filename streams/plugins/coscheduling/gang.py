@@ -69,7 +69,9 @@ class Gang:
         for pod in self.placed:
             requests.update(pod.pod.shape.requests)
         minimum = self.definition.min_member if self.definition else 0
-        return PlacedGang(self.placed, minimum, requests, min((pod.priority for pod in self.placed), default=0))
+        return PlacedGang(
+            sorted(self.placed, key=age_order), minimum, requests, min((pod.priority for pod in self.placed), default=0)
+        )
 
     def survey(self) -> None:
         vars(self).pop("as_victim", None)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
+from streams.engine.changes import Changes
 from streams.engine.checks import Filter
 from streams.engine.cluster import Cluster
 from streams.engine.groups import Group, PlacedGang
@@ -126,6 +127,9 @@ class Coscheduling(Plugin):
 
     def wake_us(self) -> int | None:
         return self._earmarks.wake_us()
+
+    def take_news(self, changes: Changes) -> None:
+        self._earmarks.note_moves(changes)
 
     def take_woken(self) -> Iterable[PodState]:
         self._survey()

@@ -110,13 +110,13 @@ class Unit:
             return None
         return sorted(self.members, key=lambda pod: pod.priority)[::-1]
 
-    def lacking_resources(self) -> Refusal | None:
+    def lacking_resources(self, freed: Callable[[str], int] = lambda _: 0) -> Refusal | None:
         for name, gang in self._gangs.items():
             wanted = gang.definition.min_resources if gang.definition else {}
             if not wanted or gang.placed or self._shortfalls.is_met_for(name):
                 continue
             for resource, least in sorted(wanted.items()):
-                if (free := self._free_in_all(resource)) < least:
+                if (free := self._free_in_all(resource) + freed(resource)) < least:
                     amounts = f"{format_amount(resource, free)} of {format_amount(resource, least)} {resource}"
                     return Refusal(NAME, f"gang {name}: minResources finds {amounts} free", resolvable=True)
         return None
