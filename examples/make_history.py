@@ -1,4 +1,4 @@
-"""Writes history.jsonl: an hour of a made-up cluster with eight GPU nodes, as `moorline export` would print it.
+"""Writes history.jsonl: an hour of a made-up cluster with eight GPU nodes, with its bindings.
 
     python examples/make_history.py > examples/history.jsonl
 

@@ -95,3 +95,50 @@ def test_a_gang_that_could_never_fit_earmarks_nothing_until_it_could(waiting):
 
     waiting.at(HOUR + 1, deleted(blockers[0]))
     assert earmarked(waiting) == {("default/big",): 2}
+
+
+def test_a_gang_whose_min_resources_the_cluster_lacks_earmarks_nothing(waiting):
+    waiting.at(1, pod_group("big", 2, minResources={"cpu": "500"}))
+
+    assert placements(waiting.at(HOUR, pod("small", cpu="2"))) == {"small": "n1"}
+
+
+def test_it_ends_when_moorline_itself_places_a_pod_that_the_gang_cannot_outwait(waiting):
+    waiting.at(HOUR, pod("vip-too", cpu="1", nodeName="n3", priority=9))
+    assert placements(waiting.at(HOUR + 1, pod("vip", cpu="2", priority=9))) == {"vip": "n1"}
+
+    waiting.at(HOUR + 2)
+
+    assert earmarked(waiting) == {}
+
+
+def test_a_pod_that_leaves_during_a_pause_renews_it(waiting):
+    waiting.at(HOUR, pod("small", cpu="2"))
+    waiting.at(HOUR + 100, {"type": "PAUSE"}, deleted(RUNNING[0]))
+    waiting.at(HOUR + 101, {"type": "RESUME"})
+
+    assert waiting.at(2 * HOUR + 99) == []
+
+
+def test_it_ends_when_shadow_mode_begins(waiting):
+    waiting.at(HOUR)
+    waiting.at(HOUR + 1, {"type": "POLICY", "config": None, "shadow": True})
+
+    assert earmarked(waiting) == {}
+
+
+def test_a_gang_of_two_sizes_that_its_quota_refused_gets_one_once_the_quota_has_room():
+    scenario, (large, small) = Scenario(), (members("mixed", 2, cpu=cpu) for cpu in ("8", "7"))
+    others = [pod(name, cpu="5", nodeName=name) for name in ("n1", "n2", "n3")]
+    for each in others[:2]:
+        each["metadata"]["namespace"] = "other"
+    nodes = [node("n1"), node("n2"), node("n3", cpu="100", unschedulable=True)]
+    scenario.at(
+        0, *nodes, *others, elastic_quota("default", max={"cpu": "16"}), pod_group("mixed", 2), large[0], small[1]
+    )
+    scenario.at(HOUR)
+    assert earmarked(scenario) == {}
+
+    scenario.at(HOUR + 1, deleted(others[2]))
+
+    assert earmarked(scenario) == {("default/mixed",): 2}
