@@ -100,7 +100,7 @@ class ElasticQuotas(Plugin):
         if account.fault:
             return Refusal(self.name, account.fault)
         if not account.quota.built_in:
-            self._books.refresh()
+            self._books.runtimes.refresh()
         if shape.preemptible and not check_parents and admission.is_within_runtime(account.quota, shape):
             return None
         return admission.refusal(account.quota, shape, check_parents=check_parents)

@@ -30,6 +30,8 @@ class Quota:
         # `requested` is summed over a leaf's pods, and over a parent's children's asks.
         self.sums: dict[Sum, defaultdict[str, int]] = {name: defaultdict(int) for name in SUMS}
         self.used = self.sums["used"]
+        self.requested = self.sums["requested"]
+        self._governed = sorted(spec.max)
         self.ask = dict.fromkeys(spec.max, 0)
         self.runtime = dict(spec.max) if self.built_in else dict.fromkeys(spec.max, 0)
         self.guarantee = dict.fromkeys(spec.max, 0)
@@ -50,7 +52,7 @@ class Quota:
     def resources(self) -> list[str]:
         """Those that it reports. A built-in quota counts every resource."""
         if not self.built_in:
-            return sorted(self.spec.max)
+            return self._governed
         requested = (resource for resource, amount in self.sums["requested"].items() if amount)
         return sorted({"cpu", "memory", *self.spec.max, *requested})
 
@@ -58,5 +60,5 @@ class Quota:
         return self.used[resource] - self.sums["leaving"][resource]
 
     def request(self, resource: str) -> int:
-        requested = self.sums["requested"][resource]
+        requested = self.requested[resource]
         return requested if self.spec.lends or self.problem else max(requested, self.spec.min.get(resource, 0))

@@ -43,24 +43,26 @@ def _formatted(amounts: Amounts) -> dict[str, str]:
     return {resource: format_amount(resource, amounts[resource]) for resource in sorted(amounts)}
 
 
-def _status(report: _Report) -> QuotaStatus:
+def _status(report: _Report, last: QuotaStatus | None = None) -> QuotaStatus:
+    """`last` was made from the same object, and lends it the text of what that declares."""
     spec = report.spec
     status = QuotaStatus(
         name=spec.name,
         parent=spec.parent,
-        min=_formatted(spec.min),
-        max=_formatted(spec.max),
+        min=last.min if last else _formatted(spec.min),
+        max=last.max if last else _formatted(spec.max),
         request={},
         used={},
         runtime={},
         guarantee={},
     )
     for resource, request, used, runtime, guarantee in report.amounts:
-        status.request[resource] = format_amount(resource, request)
-        status.used[resource] = format_amount(resource, used)
+        # A quota that has all that it asks for has the same amount three times.
+        text = status.request[resource] = format_amount(resource, request)
+        status.used[resource] = text if used == request else format_amount(resource, used)
         status.guarantee[resource] = format_amount(resource, guarantee)
         if runtime >= 0:  # else a built-in quota has no limit on it
-            status.runtime[resource] = format_amount(resource, runtime)
+            status.runtime[resource] = text if runtime == request else format_amount(resource, runtime)
     if report.problem:
         status.problem = report.problem
     return status
@@ -89,12 +91,23 @@ def _lost_series(old: _Report, new: _Report) -> list[dict[str, str]]:
     return lost
 
 
+def _with_ancestors(quotas: Iterable[Quota]) -> set[str]:
+    names: set[str] = set()
+    for leaf in quotas:
+        quota: Quota | None = leaf
+        while quota and quota.name not in names:
+            names.add(quota.name)
+            quota = quota.parent
+    return names
+
+
 class Reporter:
     """What it last said follows from the rows, so it needs none of its own."""
 
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
         self._last: dict[str, _Report] = {}
+        self._sent: dict[str, tuple[ElasticQuota, QuotaStatus]] = {}
         self._tree: Tree | None = None
         self.seen: dict[str, ElasticQuota] = {}  # in force at some moment since the last report, however briefly
 
@@ -105,7 +118,7 @@ class Reporter:
     def report(self, tree: Tree, changed: Iterable[Quota]) -> None:
         living = tree.quotas if tree.has_objects else {}
         if tree is self._tree and not self.seen:
-            names = {quota.name for leaf in changed for quota in leaf.lineage()} & living.keys()
+            names = _with_ancestors(changed) & living.keys()
         else:
             names = {*living, *self._last, *self.seen}
         for name in sorted(names):
@@ -113,6 +126,7 @@ class Reporter:
                 self._report_living(living[name])
             else:
                 last = self._last.pop(name, None)
+                self._sent.pop(name, None)
                 self._report_gone(self.seen[name] if last is None else last.spec)
         self._tree = tree
         self.seen.clear()
@@ -121,7 +135,10 @@ class Reporter:
         old, new = self._last.get(quota.name), _read(quota)
         self._last[quota.name] = new
         if old is None or not new.says_the_same(old):
-            self._cluster.send(_status(new))
+            sent = self._sent.get(quota.name)
+            status = _status(new, sent[1] if sent and sent[0] is quota.spec else None)
+            self._sent[quota.name] = quota.spec, status
+            self._cluster.send(status)
         if old and (lost := _lost_series(old, new)):
             self._clean_up(quota.spec, lost)
 

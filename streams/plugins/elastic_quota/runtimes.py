@@ -49,21 +49,26 @@ class Runtimes:
                 self._share(parent, resource)
 
     def _pass_asks_up(self) -> None:
+        """Level by level, so that a parent is visited once however many of its children changed."""
+        by_depth: defaultdict[int, set[Quota]] = defaultdict(set)
         for leaf in self.requests_changed:
-            for resource in leaf.counted_in:
-                self._update_ask(leaf, resource)
+            by_depth[leaf.depth].add(leaf)
         self.requests_changed.clear()
+        for depth in range(max(by_depth), 0, -1):
+            for quota in by_depth[depth]:
+                if quota.parent and self._update_asks(quota, quota.parent):
+                    by_depth[depth - 1].add(quota.parent)
+                    self.changed.add(quota.parent)
 
-    def _update_ask(self, quota: Quota, resource: str) -> None:
-        while (parent := quota.parent) and resource in quota.ask:
-            difference = min(quota.request(resource), quota.spec.max[resource]) - quota.ask[resource]
-            if not difference:
-                return
-            quota.ask[resource] += difference
-            parent.sums["requested"][resource] += difference
-            self._to_share[parent.depth].add((parent, resource))
-            self.changed.add(parent)
-            quota = parent
+    def _update_asks(self, quota: Quota, parent: Quota) -> bool:
+        any_changed = False
+        for resource, most in quota.spec.max.items():
+            if difference := min(quota.request(resource), most) - quota.ask[resource]:
+                quota.ask[resource] += difference
+                parent.requested[resource] += difference
+                self._to_share[parent.depth].add((parent, resource))
+                any_changed = True
+        return any_changed
 
     def _take_total(self) -> None:
         tree = self._tree
