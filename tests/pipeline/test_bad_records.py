@@ -3,6 +3,7 @@
 import gzip
 import json
 import struct
+import time
 
 import pytest
 from aiokafka import TopicPartition
@@ -21,7 +22,9 @@ GZIP, SNAPPY, LZ4, ZSTD = 1, 2, 3, 4
 CHECKED_FROM, BODY_FROM = 21, 61
 
 
-def build(*values, codec=0, headers=(), timestamp=1000):
+def build(*values, codec=0, headers=(), timestamp=None):
+    """Stamped now by default: the broker's next look at retention would delete a batch from long ago."""
+    timestamp = timestamp or time.time_ns() // 1_000_000
     builder = DefaultRecordBatchBuilder(2, codec, False, -1, -1, -1, 1 << 30)
     for offset, value in enumerate(values):
         builder.append(
