@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from streams.demo import manifests
 from streams.model import limits
 from streams.model.documents import UnreadableFile, read_documents
 from tests.model.samples import KAFKA, REQUIRED, container, hyper_node, manifest, pod, pod_group, read, rejected
@@ -246,6 +247,36 @@ def test_the_limits_of_a_configuration(tmp_path, build, within, past, message):
     assert len(faults_of(build(past))) == 1
     refusal = moorline("check", write(tmp_path / "config", [build(past)]))
     assert (refusal.returncode, message in refusal.stderr) == (2, True)
+
+
+def replay_together(tmp_path, events):
+    done = moorline("replay", write(tmp_path / "events", events))
+    records = map(json.loads, done.stdout.splitlines())
+    return {record["pod"]["name"]: record for record in records if record["kind"] == "Decision"}, done.stderr
+
+
+def test_the_depth_of_the_quota_tree(tmp_path):
+    most, room = limits.MOST_QUOTA_LEVELS, {"cpu": "1"}
+    parents = [
+        manifests.quota(f"q{level}", room, room, parent=f"q{level - 1}" if level > 1 else "", is_parent=True)
+        for level in range(1, 40 * most)
+    ]
+    levels = {"within": most, "past": most + 1, "far": 40 * most}
+    leaves = [manifests.quota(name, room, room, parent=f"q{level - 1}") for name, level in levels.items()]
+    pods = [manifests.pod(name, "100m", "0", labels={manifests.QUOTA_NAME: name}) for name in levels]
+    decisions, _ = replay_together(tmp_path, [NODE, *parents, *leaves, *pods])
+    assert decisions["within"]["status"] == "Scheduled"
+    assert all("more than 64 levels deep" in decisions[name]["message"] for name in ("past", "far"))
+
+
+@pytest.mark.parametrize("count", [limits.MOST_TIERS, limits.MOST_TIERS + 1, 40 * limits.MOST_TIERS])
+def test_the_depth_of_the_network(tmp_path, count):
+    chain = [manifests.hyper_node(f"n{tier + 1}", tier, [f"n{tier}"]) for tier in range(1, count + 1)]
+    job = manifests.pod_group("job", 1, networkTopology={"mode": "hard", "highestTierAllowed": count})
+    member = manifests.pod("member", labels={manifests.POD_GROUP: "job"})
+    decisions, warnings = replay_together(tmp_path, [NODE, *chain, job, member])
+    assert decisions["member"]["gang"]["hyperNode"] == "n2"
+    assert ("64 tiers at most" in warnings) == (count > limits.MOST_TIERS)
 
 
 def test_the_manual_has_the_value_of_every_limit():

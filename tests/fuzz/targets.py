@@ -51,13 +51,19 @@ def documents(data):
             read_input("in", document)
 
 
-def events(data):
-    """The event arrives amid a history, so that it meets nodes, quotas, gangs and waiting pods."""
+def parsing(data):
+    """Returns the events. With no engine behind it, this tries a hundred times as many inputs as `events`."""
     found = read_input("in", Document(1, data)).parsed.events
     for event in found:
         assert read_written(write_event(event)) == event
         if isinstance(event, Rejected):
             assert len(event.payload) <= LONGEST_PAYLOAD
+    return found
+
+
+def events(data):
+    """The event arrives amid a history, so that it meets nodes, quotas, gangs and waiting pods."""
+    found = parsing(data)
     if any(not isinstance(event, Rejected) or event.subject for event in found):  # others change nothing
         lines = _json(HISTORY)
         run_engine([*lines[:-6], data, *lines[-6:]])
@@ -107,6 +113,7 @@ TARGETS = {
         yaml.safe_dump_all(SAMPLES[:2]).encode(),
         b"a: &a {b: [1, 'c']}\nd:\n  <<: *a\n  e: |\n    f\n",
     ],
+    parsing: _json([*SAMPLES, *OTHER_EVENTS]),
     events: _json([*SAMPLES, *OTHER_EVENTS]),
     configurations: [*_json([CONFIG]), yaml.safe_dump(CONFIG).encode(), yaml.safe_dump(_CONFIG_MAP).encode()],
 }
