@@ -8,7 +8,7 @@ import orjson
 from streams.demo.manifests import Json
 
 _LONG_AGO = "2025-01-01T00:00:00Z"
-_TOKEN = "kube-api-access"
+_TOKEN = "kube-api-access-%(serial)05x"  # the API server gives each pod's a name of its own
 
 
 def namespace_of(app: int) -> str:
