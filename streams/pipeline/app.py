@@ -5,9 +5,10 @@ inputs -> intake agent -> journal -> scheduler agent -> one transaction: three c
 
 import asyncio
 import logging
-from collections.abc import AsyncIterable, Awaitable, Callable, Mapping
+from collections.abc import AsyncIterable, Awaitable, Callable, Mapping, Sequence
 from typing import Any, cast
 
+from aiokafka import ConsumerRecord
 from faust.assignor import PartitionAssignor
 from faust.auth import SASLCredentials, SSLCredentials
 from faust.types import TP
@@ -21,7 +22,8 @@ from streams.pipeline.hooks.fetcher import repair_fetcher
 from streams.pipeline.hooks.pump import App, Runs
 from streams.pipeline.hooks.tables import DeferredTable, Tables
 from streams.pipeline.intake import draft_run
-from streams.pipeline.run import Offsets, Run
+from streams.pipeline.journal import MAX_RECORD_BYTES
+from streams.pipeline.run import Delivery, Offsets, Run
 from streams.pipeline.scheduler import Scheduler
 from streams.pipeline.settings import HEARTBEAT_SECONDS, Settings
 from streams.telemetry import Telemetry
@@ -40,14 +42,14 @@ class Pipeline:
         self.failure: asyncio.Future[Exception] = asyncio.get_running_loop().create_future()
         self.app = _new_app(settings, datadir)
         self.app.handler = self
-        self._appender = Appender(self.app, topics.journal, partitions)
+        self._appender = Appender(self.app.kafka_producer, topics.journal, partitions)
         tables = {
             name: cast(DeferredTable, self.app.Table(name, key_type=bytes, value_type=bytes, partitions=partitions))
             for name in TABLES
         }
         self.scheduler = Scheduler(settings, tables, self._appender, telemetry)
         self._add_agent("intake", topics.inputs, self._take_in)
-        self._add_agent("scheduler", [topics.journal], self.scheduler.apply)
+        self._add_agent("scheduler", [topics.journal], self._schedule)
         self.app.finalize()
 
     def owners(self) -> dict[str, list[int]]:
@@ -62,6 +64,9 @@ class Pipeline:
         journal = {tp.partition: offsets for tp, offsets in assigned.items() if tp.topic == self._topics.journal}
         await self._or_fail(self.scheduler.tend, journal)
 
+    def take_appended(self) -> Mapping[TP, Sequence[ConsumerRecord]]:
+        return {TP(self._topics.journal, number): each for number, each in self._appender.take_records().items()}
+
     def on_group_error(self, error: Exception) -> None:
         if refusal := lasting_refusal(error, f"admit this worker to group {self._topics.group}"):
             self._fail(refusal)
@@ -71,18 +76,25 @@ class Pipeline:
     def on_fetch_error(self, error: Exception) -> None:
         self._fail(lasting_refusal(error, "hand out records") or error)
 
-    def _add_agent(self, name: str, topics: list[str], handle: Callable[[Run], Awaitable[bool]]) -> None:
-        async def agent(runs: AsyncIterable[Run]) -> None:
-            async for run in runs:
-                if run.take():
-                    run.settle(bool(await self._or_fail(handle, run)))
+    def _add_agent(self, name: str, topics: list[str], handle: Callable[[Sequence[Run]], Awaitable[bool]]) -> None:
+        async def agent(deliveries: AsyncIterable[Delivery]) -> None:
+            async for delivery in deliveries:
+                if delivery.take():
+                    delivery.settle(bool(await self._or_fail(handle, delivery.runs)))
 
         self.app.agent(self.app.topic(*topics, schema=Runs(), acks=False), name=name)(agent)
 
-    async def _take_in(self, run: Run) -> bool:
-        tombstone_kind = INPUTS[run.partition.topic.removeprefix(self._topics.prefix)]
+    async def _schedule(self, runs: Sequence[Run]) -> bool:
+        (run,) = runs
+        return await self.scheduler.apply(run)
+
+    async def _take_in(self, runs: Sequence[Run]) -> bool:
+        drafts = []
+        for run in runs:
+            drafts += draft_run(run.records, INPUTS[run.partition.topic.removeprefix(self._topics.prefix)])
+            await asyncio.sleep(0)  # a backlog takes seconds to read, and a rebalance needs the event loop
         try:
-            await self._appender.append(draft_run(run.records, tombstone_kind))
+            await self._appender.append(drafts)
         except KAFKA_FAULTS as fault:
             if refusal := lasting_refusal(fault, f"append to topic {self._topics.journal}"):
                 raise refusal from fault
@@ -139,4 +151,5 @@ def _new_app(settings: Settings, datadir: str) -> App:
         consumer_max_fetch_size=4 << 20,
         producer_request_timeout=REQUEST_TIMEOUT_SECONDS,
         producer_linger=0,
+        producer_max_batch_size=MAX_RECORD_BYTES,
     )

@@ -2,12 +2,13 @@
 
 import asyncio
 import time
-from collections.abc import Iterable
-from typing import Any
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
 
+from aiokafka import AIOKafkaProducer, ConsumerRecord
 from aiokafka.errors import KafkaError
-from faust.exceptions import ProducerSendError
-from faust.types import AppT
+from aiokafka.producer.message_accumulator import BatchBuilder
 
 from streams.kafka.connection import Unreachable
 from streams.kafka.topics import partition_of_cluster
@@ -16,63 +17,102 @@ from streams.pipeline.formats import FORMAT_HEADERS
 from streams.pipeline.journal import Draft, encode_journal_record
 
 KAFKA_PATIENCE_SECONDS = 60
-KAFKA_FAULTS = (KafkaError, ProducerSendError, Unreachable, TimeoutError)  # worth another try, unless lasting
+KAFKA_FAULTS = (KafkaError, Unreachable, TimeoutError)  # worth another try, unless lasting
 
 _MAX_KEPT_BYTES = 16 << 20
+
+
+class _Encoded(NamedTuple):
+    key: bytes
+    value: bytes
+    events: list[Event]
 
 
 class Appender:
     """Never in a transaction: markers would leave gaps in the offsets, and a gap must mean loss."""
 
-    def __init__(self, app: AppT, topic: str, partitions: int) -> None:
-        self._app = app
+    def __init__(self, producer: Callable[[], AIOKafkaProducer], topic: str, partitions: int) -> None:
+        self._producer = producer
         self._topic = topic
         self._partitions = partitions
         self._clock_offset_us: int | None = None
-        self._kept: dict[int, _KeptEvents] = {}  # by partition
+        self._kept: dict[int, _Kept] = {}  # by partition
 
-    async def append(self, drafts: Iterable[Draft]) -> int:
-        """One at a time, so that none overtakes another that failed. Returns the last one's offset."""
-        offset = -1
+    async def append(self, drafts: Iterable[Draft]) -> dict[int, int]:
+        """Returns the last offset in each partition that they went to."""
+        by_partition: dict[int, list[Draft]] = defaultdict(list)
+        for draft in drafts:
+            by_partition[partition_of_cluster(draft.record.cluster, self._partitions)].append(draft)
+        appends = (self._append_to(partition, each) for partition, each in by_partition.items())
+        offsets = {}
+        for partition, result in zip(by_partition, await asyncio.gather(*appends, return_exceptions=True), strict=True):
+            if isinstance(result, BaseException):
+                raise result
+            offsets[partition] = result
+        return offsets
+
+    async def _append_to(self, partition: int, drafts: Sequence[Draft]) -> int:
+        """One Kafka batch at a time. Each is stored whole or not at all, so no record overtakes one that failed."""
+        now_ms = time.time_ns() // 1_000_000
+        batch, held = self._producer().create_batch(), list[_Encoded]()
         for record, events in drafts:
-            partition = partition_of_cluster(record.cluster, self._partitions)
-            value = encode_journal_record(record)
-            async with asyncio.timeout(KAFKA_PATIENCE_SECONDS):
-                stored: Any = await self._app.producer.send_and_wait(
-                    self._topic, record.cluster.encode(), value, partition, None, FORMAT_HEADERS
+            key, value = record.cluster.encode(), encode_journal_record(record)
+            while batch.append(timestamp=now_ms, key=key, value=value, headers=FORMAT_HEADERS) is None:
+                await self._send(partition, batch, held, now_ms)
+                batch, held = self._producer().create_batch(), []  # an empty batch takes a record of any size
+            held.append(_Encoded(key, value, events))
+        return await self._send(partition, batch, held, now_ms)
+
+    async def _send(self, partition: int, batch: BatchBuilder, held: list[_Encoded], sent_ms: int) -> int:
+        async with asyncio.timeout(KAFKA_PATIENCE_SECONDS):
+            stored = await (await self._producer().send_batch(batch, self._topic, partition=partition))
+        timestamp_ms = stored.timestamp if stored.timestamp >= 0 else sent_ms  # the broker's, if it gives one
+        self._clock_offset_us = timestamp_ms * 1000 - _monotonic_us()
+        if kept := self._kept.get(partition):
+            for offset, (key, value, events) in enumerate(held, stored.offset):
+                place, sizes = (self._topic, partition, offset), (len(key), len(value))
+                record = ConsumerRecord(
+                    *place, timestamp_ms, stored.timestamp_type, key, value, None, *sizes, FORMAT_HEADERS
                 )
-            offset = stored.offset
-            self._clock_offset_us = stored.timestamp * 1000 - _monotonic_us()
-            if partition in self._kept:
-                self._kept[partition].put(offset, events, len(value))
-        return offset
+                kept.put(record, events)
+        return int(stored.offset) + len(held) - 1
 
     def broker_time_us(self) -> int | None:
         """What time a record would get now, whatever this machine's clock says. None before the first append."""
         return None if self._clock_offset_us is None else _monotonic_us() + self._clock_offset_us
 
-    def keep_events_of(self, partitions: Iterable[int]) -> None:
-        """What this worker will itself read back need not be parsed a second time."""
-        self._kept = {partition: self._kept.get(partition) or _KeptEvents() for partition in partitions}
+    def keep_for(self, partitions: Iterable[int]) -> None:
+        """What this worker will itself apply need not wait for a fetch, or be parsed a second time."""
+        self._kept = {partition: self._kept.get(partition) or _Kept() for partition in partitions}
+
+    def take_records(self) -> dict[int, list[ConsumerRecord]]:
+        """By partition: what has been kept since the last call, as a fetch would bring it."""
+        return {partition: kept.take_records() for partition, kept in self._kept.items() if kept.records}
 
     def take_events(self, partition: int, offset: int) -> list[Event] | None:
-        return self._kept[partition].take(offset) if partition in self._kept else None
+        return self._kept[partition].take_events(offset) if partition in self._kept else None
 
 
-class _KeptEvents:
-    """The events of one partition's records, by offset, from their append until they are read back."""
+class _Kept:
+    """One partition's records, and their events by offset, from their append until they are applied."""
 
     def __init__(self) -> None:
-        self._by_offset: dict[int, tuple[list[Event], int]] = {}
+        self.records: list[ConsumerRecord] = []
+        self._events: dict[int, tuple[list[Event], int]] = {}
         self._size_bytes = 0
 
-    def put(self, offset: int, events: list[Event], size_bytes: int) -> None:
-        if self._size_bytes + size_bytes <= _MAX_KEPT_BYTES:
-            self._by_offset[offset] = events, size_bytes
-            self._size_bytes += size_bytes
+    def put(self, record: ConsumerRecord, events: list[Event]) -> None:
+        if self._size_bytes + record.serialized_value_size <= _MAX_KEPT_BYTES:
+            self.records.append(record)
+            self._events[record.offset] = events, record.serialized_value_size
+            self._size_bytes += record.serialized_value_size
 
-    def take(self, offset: int) -> list[Event] | None:
-        events, size_bytes = self._by_offset.pop(offset, (None, 0))
+    def take_records(self) -> list[ConsumerRecord]:
+        records, self.records = self.records, []
+        return records
+
+    def take_events(self, offset: int) -> list[Event] | None:
+        events, size_bytes = self._events.pop(offset, (None, 0))
         self._size_bytes -= size_bytes
         return events
 

@@ -14,15 +14,22 @@ class Run:
     def __init__(self, partition: TP, records: Sequence[ConsumerRecord]) -> None:
         self.partition = partition
         self.records = records
-        self.handled: asyncio.Future[bool] = asyncio.get_running_loop().create_future()  # False fetches it again
-        self._taken = False
 
     def cut(self, count: int) -> None:
         """Leaves all but the first records for the next turn."""
         self.records = self.records[:count]
 
+
+class Delivery:
+    """One Faust event: runs for one agent, which are handled together or not at all."""
+
+    def __init__(self, runs: Sequence[Run]) -> None:
+        self.runs = runs
+        self.handled: asyncio.Future[bool] = asyncio.get_running_loop().create_future()  # False fetches them again
+        self._taken = False
+
     def take(self) -> bool:
-        """An agent that gets True must `settle` the run; one that gets False must leave it alone."""
+        """An agent that gets True must `settle` it; one that gets False must leave it alone."""
         self._taken = not self.handled.done()
         return self._taken
 
@@ -46,6 +53,9 @@ class RunHandler(Protocol):
 
     async def between_runs(self, assigned: Mapping[TP, Offsets]) -> None:
         """Called a few times a second or more, while no run is in flight."""
+
+    def take_appended(self) -> Mapping[TP, Sequence[ConsumerRecord]]:
+        """Records that this worker has lately appended to its own partitions of the journal."""
 
     def on_group_error(self, error: Exception) -> None:
         """The consumer could not join its group, or stay in it. It tries again."""

@@ -66,7 +66,8 @@ class Scheduler:
                 records = ((record, self._appender.take_events(partition, record.offset)) for record in run.records)
                 outcome = await self._off_loop(lambda: owned.state.apply(records))
                 run.cut(outcome.record_count)
-                await self._appender.append(outcome.turned_away)
+                if outcome.turned_away:
+                    await self._appender.append(outcome.turned_away)
                 if outcome.rows:
                     await owned.changelog.commit(outcome)
             except KAFKA_FAULTS as fault:
@@ -81,7 +82,7 @@ class Scheduler:
             for partition in self._owned.keys() - assigned.keys():
                 await self._close(partition)
                 log.info("journal partition %d has moved to another worker", partition)
-            self._appender.keep_events_of(assigned)
+            self._appender.keep_for(assigned)
             for partition, offsets in sorted(assigned.items()):
                 try:
                     await self._tend_partition(partition, offsets)
@@ -115,7 +116,7 @@ class Scheduler:
         # Waiting for its last word to come back keeps an owner from saying it twice. It also means that a fenced
         # owner, whose configuration may differ, learns of the fence before it can append again.
         if owned.state.cursor > owned.last_appended and (drafts := list(self._due(owned.state.engines))):
-            owned.last_appended = await self._appender.append(drafts)
+            owned.last_appended = (await self._appender.append(drafts))[partition]
 
     def _due(self, engines: Mapping[str, Engine]) -> Iterator[Draft]:
         now_us = self._appender.broker_time_us()
@@ -146,7 +147,7 @@ class Scheduler:
 
     async def _close(self, partition: int) -> None:
         owned = self._owned.pop(partition)
-        self._appender.keep_events_of(self._owned)
+        self._appender.keep_for(self._owned)
         await owned.close()
         for cluster in owned.state.engines:
             self._telemetry.forget(cluster)

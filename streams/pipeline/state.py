@@ -6,12 +6,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from copy import deepcopy
 from dataclasses import dataclass, field
+from itertools import groupby
+from operator import itemgetter
 from typing import NamedTuple, cast
 from urllib.parse import quote, unquote
 
 import msgspec
 from aiokafka import ConsumerRecord
-from faust.stores.memory import Store
 
 from streams.engine.engine import Engine
 from streams.engine.step import Row, Step, Table
@@ -87,10 +88,8 @@ class PartitionState:
         return max((marks.time_us for marks in self._sequencer.marks.values()), default=None)
 
     def snapshot(self) -> Snapshot:
-        tables = {name: cast(Store[bytes, bytes], table.data).data for name, table in self._tables.items()}
-        return Snapshot(
-            self.cursor, deepcopy(self._sequencer.marks), {name: dict(rows) for name, rows in tables.items()}
-        )
+        tables = {name: dict(table.rows) for name, table in self._tables.items()}
+        return Snapshot(self.cursor, deepcopy(self._sequencer.marks), tables)
 
     def restore(self, stored: StoredRows) -> None:
         rows: dict[bytes, list[Row]] = defaultdict(list)
@@ -141,13 +140,8 @@ class PartitionState:
         return Cycle(taken, step, seconds)
 
     def _write_rows(self, prefix: bytes, rows: list[Row]) -> None:
-        tables = self._tables
-        for name, rest, value in rows:
-            table, key = tables[name], prefix + rest.encode()
-            if value is not None:
-                table[key] = value
-            elif key in table:
-                del table[key]
+        for name, of_table in groupby(rows, itemgetter(0)):
+            self._tables[name].write({prefix + key.encode(): value for _, key, value in of_table})
 
     def _write_progress(self, clusters: set[str]) -> None:
         progress = self._tables["progress"]

@@ -1,7 +1,9 @@
 """Shares a worker's time among its partitions, and an input partition's among its clusters."""
 
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import groupby, islice
+from operator import attrgetter
 
 from aiokafka import ConsumerRecord
 from faust.types import TP
@@ -15,6 +17,8 @@ _RECORDS_PER_TURN = 10_000
 _READ_AHEAD_BYTES = 128 << 20  # how far a worker looks past floods for other clusters' inputs
 _RECORD_OVERHEAD_BYTES = 400  # of the Python objects around its key and value
 
+_headers_of, _key_bytes, _value_bytes = map(attrgetter, ("headers", "serialized_key_size", "serialized_value_size"))
+
 
 class _Backlog:
     """What was fetched of one partition and is not yet handled. Only the order within a queue matters."""
@@ -26,29 +30,36 @@ class _Backlog:
         self._end_offset = 0
 
     def add(self, records: Sequence[ConsumerRecord]) -> None:
-        for record in records:
-            self.queues[self._queue_of(record)].append(record)
+        for name, stretch in self._stretches(records):
+            self.queues[name].extend(stretch)
         self.size_bytes += _size_bytes(records)
         self._end_offset = records[-1].offset + 1
 
     def peek(self, count: int) -> list[ConsumerRecord]:
         share = max(1, count // len(self.queues))
-        return [record for queue in self.queues.values() for _, record in zip(range(share), queue, strict=False)]
+        return [record for queue in self.queues.values() for record in islice(queue, share)]
 
     def remove(self, records: Sequence[ConsumerRecord]) -> None:
         """They must be the start of what `peek` gave."""
-        for record in records:
-            self.queues[name := self._queue_of(record)].popleft()
-            if not self.queues[name]:
+        for name, stretch in self._stretches(records):
+            queue = self.queues[name]
+            for _ in stretch:
+                queue.popleft()
+            if not queue:
                 del self.queues[name]
         self.size_bytes -= _size_bytes(records)
 
     def first_unhandled(self) -> int:
         return min((int(queue[0].offset) for queue in self.queues.values()), default=self._end_offset)
 
+    def _stretches(self, records: Sequence[ConsumerRecord]) -> list[tuple[str, list[ConsumerRecord]]]:
+        """Neighbours mostly have equal headers, and so the same queue."""
+        stretches = [list(alike) for _, alike in groupby(records, _headers_of)]
+        return [(self._queue_of(stretch[0]), stretch) for stretch in stretches]
+
 
 class Turns:
-    """In a round each partition gets one run of limited size.
+    """In a round each partition gets one run of limited size: first all inputs together, then each of the journal's.
 
     A backlog may outlive a rebalance. Its records are then at worst repeats, which the cursor and the marks drop.
     """
@@ -56,6 +67,7 @@ class Turns:
     def __init__(self, rank: Callable[[str], int]) -> None:
         self._rank = rank
         self._backlogs: dict[TP, _Backlog] = {}
+        self._journal_ends: dict[TP, int] = {}  # all below is handled, or in a backlog
 
     @property
     def busy(self) -> bool:
@@ -65,31 +77,57 @@ class Turns:
         has_room = sum(backlog.size_bytes for backlog in self._backlogs.values()) < _READ_AHEAD_BYTES
         return {each for each in partitions if each not in self._backlogs or (has_room and self._is_input(each))}
 
-    def round(self, fetched: Mapping[TP, Sequence[ConsumerRecord]]) -> Iterator[Run]:
-        """Each run must be given to `finish` before the next is asked for."""
+    def begin_round(self, fetched: Mapping[TP, Sequence[ConsumerRecord]]) -> list[Run]:
+        """Returns the runs of the inputs. Like every run, each must be given to `finish`."""
         # A flood stays in its input while the journal behind it is busy, for there no neighbour could pass it.
         busy_journals = {each.partition for each in self._backlogs if not self._is_input(each)}
         waiting = {each for each in self._backlogs if self._is_input(each) and each.partition in busy_journals}
         for partition, records in fetched.items():
-            if partition not in self._backlogs:
-                self._backlogs[partition] = _Backlog(cluster_of if self._is_input(partition) else lambda _: "")
-            self._backlogs[partition].add(records)
-        for partition in sorted(self._backlogs.keys() - waiting, key=lambda each: self._rank(each.topic)):
-            count = _PODS_PER_TURN if partition.topic.endswith("pods") else _RECORDS_PER_TURN
-            yield Run(TP(*partition), self._backlogs[partition].peek(count))
+            end = self._journal_ends.get(partition, 0)
+            self._add(partition, [record for record in records if record.offset >= end] if end else records)
+        return self._runs(each for each in self._backlogs.keys() - waiting if self._is_input(each))
+
+    def end_round(self, appended: Mapping[TP, Sequence[ConsumerRecord]]) -> list[Run]:
+        """Returns the runs of the journal. What this worker has `appended` is in them, unless a record lies between."""
+        for partition, records in appended.items():
+            for record in records:
+                if record.offset == self._journal_ends.get(partition):
+                    self._add(partition, [record])
+        return self._runs(each for each in self._backlogs if not self._is_input(each))
 
     def finish(self, run: Run, handled: bool) -> int:
         """The offset below which all is handled. After a failure the partition must be fetched from there again."""
         backlog = self._backlogs[run.partition]
         if handled:
             backlog.remove(run.records)
+        else:
+            self._journal_ends.pop(run.partition, None)
         if not (handled and backlog.queues):
             del self._backlogs[run.partition]
         return backlog.first_unhandled()
+
+    def _add(self, partition: TP, records: Sequence[ConsumerRecord]) -> None:
+        if not records:
+            return
+        is_input = self._is_input(partition)
+        if partition not in self._backlogs:
+            self._backlogs[partition] = _Backlog(cluster_of if is_input else lambda _: "")
+        self._backlogs[partition].add(records)
+        if not is_input:
+            self._journal_ends[partition] = records[-1].offset + 1
+
+    def _runs(self, partitions: Iterable[TP]) -> list[Run]:
+        return [
+            Run(
+                TP(*each),
+                self._backlogs[each].peek(_PODS_PER_TURN if each.topic.endswith("pods") else _RECORDS_PER_TURN),
+            )
+            for each in sorted(partitions, key=lambda each: self._rank(each.topic))
+        ]
 
     def _is_input(self, partition: TP) -> bool:
         return self._rank(partition.topic) < self._rank("")
 
 
 def _size_bytes(records: Sequence[ConsumerRecord]) -> int:
-    return sum(len(each.key or b"") + len(each.value or b"") + _RECORD_OVERHEAD_BYTES for each in records)
+    return int(sum(map(_key_bytes, records)) + sum(map(_value_bytes, records)) + _RECORD_OVERHEAD_BYTES * len(records))

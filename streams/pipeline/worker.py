@@ -1,7 +1,6 @@
 """A worker's life: start, run until a signal or a failure, stop."""
 
 import asyncio
-import gc
 import logging
 import signal
 import tempfile
@@ -10,6 +9,7 @@ from typing import Any
 
 from streams.kafka.admin import ensure_topics
 from streams.pipeline.app import Pipeline
+from streams.pipeline.garbage import collect_garbage
 from streams.pipeline.http import serve_http
 from streams.pipeline.preflight import check_stored
 from streams.pipeline.settings import Settings
@@ -34,17 +34,12 @@ async def run_worker(settings: Settings) -> None:
             await ensure_topics(settings.connection, settings.topics, settings.layout)
             await check_stored(settings)
             log.info("joining group %s; HTTP on %s:%d", settings.topics.group, settings.http_host, settings.http_port)
-            _collect_garbage_rarely()
+            collecting = asyncio.create_task(collect_garbage())
             try:
                 await _run_until(signalled, pipeline)
             finally:
                 await _stop(pipeline)
-
-
-def _collect_garbage_rarely() -> None:
-    """A run allocates tens of thousands of objects and almost no cycles; the defaults would scan them many times."""
-    gc.freeze()
-    gc.set_threshold(100_000, 20, 100)
+                collecting.cancel()
 
 
 async def _run_until(signalled: asyncio.Event, pipeline: Pipeline) -> None:

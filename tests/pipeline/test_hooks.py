@@ -46,6 +46,9 @@ USED = [
     (TableManager, "_recovery"),
     (PartitionRecords, "_contains_abort_marker"),
     (Fetcher, "_pending_tasks"),
+    (Fetcher, "_get_actions_per_node"),
+    (Fetcher, "_notify(self._wait_consume_future)"),
+    (driver.Producer, "_ensure_producer"),
     (Fetcher, "_fetch_max_wait_ms"),
     (AIOKafkaConsumer, "_fetcher"),
 ]

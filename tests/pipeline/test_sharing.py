@@ -1,7 +1,5 @@
 """Workers share the clusters, and clusters share a worker's time."""
 
-import asyncio
-
 from faust.types import TP
 
 from streams.demo.manifests import node, pod
@@ -26,10 +24,7 @@ def rounds(*fetches, journal_records=None, handled=True):
             run.cut(journal_records)
         return run.partition, run.records[-1].offset, turns.finish(run, handled)
 
-    async def play():
-        return [[finish(run) for run in turns.round(fetch)] for fetch in fetches]
-
-    return asyncio.run(play())
+    return [[finish(run) for run in turns.begin_round(fetch) + turns.end_round({})] for fetch in fetches]
 
 
 def test_a_backlog_is_taken_in_turns_with_other_partitions():
@@ -56,6 +51,24 @@ def test_a_backlog_stays_out_of_a_journal_that_is_behind():
 
 def test_after_a_failure_all_that_was_not_handled_is_fetched_again():
     assert rounds({PODS: records(range(5, 2000))}, {}, handled=False) == [[(PODS, 1004, 5)], []]
+
+
+def test_what_a_worker_appended_is_applied_without_a_fetch_unless_a_record_lies_between():
+    turns = Turns(lambda _: 0)
+
+    def applied(fetched_offsets, appended_offsets, handled=True):
+        turns.begin_round({JOURNAL: records(fetched_offsets)})
+        runs = turns.end_round({JOURNAL: records(appended_offsets)})
+        for run in runs:
+            turns.finish(run, handled)
+        return [record.offset for run in runs for record in run.records]
+
+    assert applied([], [0]) == []  # nothing shows yet where the partition stands
+    assert applied([0], [1, 2]) == [0, 1, 2]
+    assert applied([1], [3, 5]) == [3]  # another worker has appended 4
+    assert applied([2, 3, 4, 5], [6], handled=False) == [4, 5, 6]
+    assert applied([], [7]) == []
+    assert applied([4, 5, 6, 7], []) == [4, 5, 6, 7]
 
 
 def test_a_new_worker_takes_a_cluster_and_the_other_is_not_reopened(installation):

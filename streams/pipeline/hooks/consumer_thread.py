@@ -9,10 +9,13 @@ from aiokafka.errors import KafkaError
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP
 
+from streams.pipeline.hooks.fetcher import allow_fetches
+
 log = logging.getLogger(__name__)
 
 FETCH_WAIT_MS = 50
 IDLE_FETCH_WAIT_MS = 400
+BACKLOG_RECORDS = 500  # in one fetch
 
 
 class ConsumerThread(driver.AIOKafkaConsumerThread):
@@ -30,9 +33,17 @@ class ConsumerThread(driver.AIOKafkaConsumerThread):
     async def _fetch_records(
         self, consumer: Any, active_partitions: set[TP], timeout: float | None = None, max_records: int | None = None
     ) -> Any:
-        """Empty fetches are most of an idle worker's CPU. None leaves a partition out then, so they may wait longer."""
+        """aiokafka fetches ahead, and never adds to what it holds, so an input could wait a round longer than it must.
+
+        Only a backlog is fetched ahead here. Empty fetches are most of an idle worker's CPU. None leaves a partition
+        out then, so they may wait longer.
+        """
+        fetcher = consumer._fetcher
+        allow_fetches(fetcher, True)
         fetched = await super()._fetch_records(consumer, active_partitions, timeout, max_records)
-        consumer._fetcher._fetch_max_wait_ms = IDLE_FETCH_WAIT_MS if timeout and not fetched else FETCH_WAIT_MS
+        fetcher._fetch_max_wait_ms = IDLE_FETCH_WAIT_MS if timeout and not fetched else FETCH_WAIT_MS
+        if timeout and 0 < sum(map(len, fetched.values())) < BACKLOG_RECORDS:
+            allow_fetches(fetcher, False)
         return fetched
 
     async def _commit(self, offsets: Mapping[TP, int]) -> bool:

@@ -1,7 +1,8 @@
-"""Repairs three faults of aiokafka's fetcher, for every consumer in this process. It does not import Faust."""
+"""Repairs aiokafka's fetcher, for every consumer in this process. It does not import Faust."""
 
 import asyncio
 from typing import Any
+from weakref import WeakSet
 
 from aiokafka.consumer import fetcher as fetcher_module
 from aiokafka.consumer.fetcher import Fetcher, PartitionRecords
@@ -10,12 +11,29 @@ from aiokafka.record.control_record import ABORT_MARKER, ControlRecord
 from streams.pipeline.hooks.record_batches import GuardedRecords
 
 _original_close = Fetcher.close
+_original_actions = Fetcher._get_actions_per_node
+_held_back: WeakSet[Fetcher] = WeakSet()
 
 
 def repair_fetcher() -> None:
     PartitionRecords._contains_abort_marker = _contains_abort_marker
     Fetcher.close = _close
     fetcher_module.MemoryRecords = GuardedRecords
+    Fetcher._get_actions_per_node = _get_actions_per_node
+
+
+def allow_fetches(fetcher: Any, allowed: bool) -> None:
+    """Pausing partitions would drop what is in flight, and Faust pauses and resumes them for its own reasons."""
+    if not allowed:
+        _held_back.add(fetcher)
+    elif fetcher in _held_back:
+        _held_back.remove(fetcher)
+        fetcher._notify(fetcher._wait_consume_future)
+
+
+def _get_actions_per_node(fetcher: Any, assignment: Any) -> tuple[Any, ...]:
+    fetches, *others = _original_actions(fetcher, assignment)
+    return [] if fetcher in _held_back else fetches, *others
 
 
 def _contains_abort_marker(_records: object, batch: Any) -> bool:

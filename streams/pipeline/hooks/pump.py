@@ -1,6 +1,6 @@
 """Replaces Faust's fetch loop, which hands over one record at a time and skips those that it drops or that fail.
 
-Here one Faust event is a run. One run is in flight at a time, and each is either handled or fetched again.
+Here one Faust event is a delivery of runs. One is in flight at a time, and each is either handled or fetched again.
 """
 
 import asyncio
@@ -9,12 +9,13 @@ from contextlib import suppress
 from typing import Any, cast
 
 import faust
+from aiokafka import AIOKafkaProducer
 from aiokafka.errors import IllegalStateError, KafkaError
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP, Message
 
 from streams.pipeline.hooks.consumer_thread import ConsumerThread
-from streams.pipeline.run import Offsets, Run, RunHandler
+from streams.pipeline.run import Delivery, Offsets, Run, RunHandler
 from streams.pipeline.turns import Turns
 
 POLL_SECONDS = 0.25
@@ -76,8 +77,10 @@ class Pump(driver.Consumer):
             return
         wanted = self._turns.worth_fetching(active)
         fetched = await self._getmany(wanted, 0 if self._turns.busy else POLL_SECONDS) if wanted else {}
-        for run in self._turns.round(fetched):
-            await self._handle(run)
+        if inputs := self._turns.begin_round(fetched):
+            await self._handle(inputs)
+        for run in self._turns.end_round(self._handler.take_appended()):
+            await self._handle([run])
         if time.monotonic() - self._committed_at > COMMIT_SECONDS:
             await self._commit_handled()
 
@@ -87,8 +90,14 @@ class Pump(driver.Consumer):
             end = self.highwater(partition)
         return Offsets(self._committed_offset.get(partition) or 0, end)
 
-    async def _handle(self, run: Run) -> None:
-        handled = await self._deliver(run)
+    async def _handle(self, runs: list[Run]) -> None:
+        active = self._get_active_partitions()
+        owned = [run for run in runs if run.partition in active]
+        handled = bool(owned) and await self._deliver(Delivery(owned))
+        for run in runs:
+            await self._finish_run(run, handled and run in owned)
+
+    async def _finish_run(self, run: Run, handled: bool) -> None:
         offset = self._turns.finish(run, handled)
         if handled:
             self._handled[run.partition] = offset
@@ -97,15 +106,20 @@ class Pump(driver.Consumer):
             with suppress(IllegalStateError, TimeoutError):
                 await self.seek_wait({run.partition: offset})
 
-    async def _deliver(self, run: Run) -> bool:
-        if self._finishing or not self._flowing or run.partition not in self._get_active_partitions():
+    async def _deliver(self, delivery: Delivery) -> bool:
+        if self._finishing or not self._flowing:
             return False
-        await self.callback(self._message(run))
-        await asyncio.wait([run.handled], timeout=PICKUP_SECONDS)
-        run.give_up_unless_taken()  # Faust empties its queues around a rebalance, and tells nobody
-        return await run.handled
+        await self.callback(self._message(delivery))
+        # Faust empties its queues around a rebalance, and tells nobody.
+        pickup = self.loop.call_later(PICKUP_SECONDS, delivery.give_up_unless_taken)
+        try:
+            return await delivery.handled
+        finally:
+            pickup.cancel()
 
-    def _message(self, run: Run) -> Message:
+    def _message(self, delivery: Delivery) -> Message:
+        """It reaches the agent of the first run's topic."""
+        run = delivery.runs[0]
         return Message(
             *run.partition,
             offset=run.records[0].offset,
@@ -113,7 +127,7 @@ class Pump(driver.Consumer):
             timestamp_type=0,
             headers=None,
             key=None,
-            value=cast(bytes, run),
+            value=cast(bytes, delivery),
             checksum=None,
             serialized_key_size=0,
             serialized_value_size=0,
@@ -129,7 +143,7 @@ class Pump(driver.Consumer):
 
 
 class Runs(faust.Schema[Any, Any]):
-    """Lets a run through to an agent as it is. Faust would decode it, and lose the event if that failed."""
+    """Lets a delivery through to an agent as it is. Faust would decode it, and lose the event if that failed."""
 
     def loads_key(self, app: Any, message: Message, **_: Any) -> None:
         return None
@@ -149,6 +163,10 @@ class App(faust.App):
 
     def _new_transport(self) -> _Transport:
         return _Transport(self.conf.broker_consumer, self)
+
+    def kafka_producer(self) -> AIOKafkaProducer:
+        """Faust's own wrapper cannot send several records as one batch."""
+        return cast(driver.Producer, self.producer)._ensure_producer()
 
     async def finish_run(self) -> None:
         await cast(Pump, self.consumer).finish()

@@ -1,8 +1,10 @@
 """Faust tables whose changelogs the scheduler writes and reads itself."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, cast
 
 import faust
+from faust.stores.memory import Store
 from faust.tables import TableManager
 from faust.tables.recovery import Recovery
 
@@ -19,6 +21,19 @@ class DeferredTable(faust.Table[bytes, bytes]):
 
     def on_key_del(self, key: bytes) -> None:
         self._changes[key] = None
+
+    def write(self, rows: Mapping[bytes, bytes | None]) -> None:
+        """None deletes a row, if there is one. Item by item, each would cost several calls of Faust's."""
+        stored, changes = self.rows, self._changes
+        for key, value in rows.items():
+            if value is not None:
+                stored[key] = changes[key] = value
+            elif stored.pop(key, None) is not None:
+                changes[key] = None
+
+    @property
+    def rows(self) -> dict[bytes, bytes]:
+        return cast(dict[bytes, bytes], cast(Store[bytes, bytes], self.data).data)
 
     def take_changes(self) -> dict[bytes, bytes | None]:
         changes, self._changes = self._changes, {}

@@ -1,0 +1,31 @@
+"""Collects garbage at times when that is quick.
+
+Python goes by the count of live objects. While pods come and go that count stands still, so young objects pile up and
+one collection then stalls the worker for long. A full collection of a large cluster takes about a second.
+"""
+
+import asyncio
+import gc
+import sys
+
+_YOUNG_SECONDS = 0.25
+_HEAP_CHECK_TURNS = 40  # measuring a large heap takes a millisecond or two
+_FULL_COLLECTION_GROWTH = 1.5  # so unreachable cycles never take more than a third of the heap for long
+
+
+async def collect_garbage() -> None:
+    """Runs until it is cancelled."""
+    gc.freeze()
+    gc.disable()
+    try:
+        least_blocks = sys.getallocatedblocks()
+        while True:
+            for _ in range(_HEAP_CHECK_TURNS):
+                await asyncio.sleep(_YOUNG_SECONDS)
+                gc.collect(1)
+            least_blocks = min(least_blocks, blocks := sys.getallocatedblocks())
+            if blocks > _FULL_COLLECTION_GROWTH * least_blocks:
+                gc.collect()
+                least_blocks = sys.getallocatedblocks()
+    finally:
+        gc.enable()
