@@ -1,13 +1,15 @@
 """Turns a run of inputs into journal records: checked, slimmed, and grouped by cluster."""
 
 from collections.abc import Sequence
+from itertools import groupby
+from operator import attrgetter
 
 from aiokafka import ConsumerRecord
 from msgspec import Raw
 
 from streams.kafka.topics import DEFAULT_CLUSTER, MAX_CLUSTER_BYTES, cluster_in_headers
 from streams.model.events import Event, Rejected, Subject, Upsert
-from streams.model.parse import read_event, write_event
+from streams.model.parse import read_event, read_usual, write_event
 from streams.model.pod import Pod
 from streams.model.records import Source
 from streams.pipeline.hooks.record_batches import UNREADABLE_HEADER
@@ -20,15 +22,18 @@ _LATEST_TIMESTAMP_MS = 4_102_444_800_000  # the year 2100
 def draft_run(records: Sequence[ConsumerRecord], tombstone_kind: str | None) -> list[Draft]:
     """`records` are of one partition. A bad one becomes an event too, so that its DeadLetter leaves exactly once."""
     drafts = Drafts(f"{records[0].topic}/{records[0].partition}")
-    for record in records:
-        timestamp_ms = _timestamp_ms(record)
-        cluster, events = cluster_of(record), _read(record, tombstone_kind)
-        for item, event in enumerate(events):
-            written = write_event(event)
-            if len(written) > MAX_EVENT_BYTES:
-                event = _too_large(record, event, written)
+    for headers, alike in groupby(records, attrgetter("headers")):
+        name = cluster_in_headers(headers)
+        cluster = _cluster_name(name) if name else DEFAULT_CLUSTER
+        for record in alike:
+            timestamp_ms = _timestamp_ms(record)
+            usual = read_usual(record.value) if cluster and record.value else None
+            for item, event in enumerate((usual,) if usual else _read(record, tombstone_kind)):
                 written = write_event(event)
-            drafts.add(cluster, Entry(record.offset, item, timestamp_ms, Raw(written)), event)
+                if len(written) > MAX_EVENT_BYTES:
+                    event = _too_large(record, event, written)
+                    written = write_event(event)
+                drafts.add(cluster or DEFAULT_CLUSTER, Entry(record.offset, item, timestamp_ms, Raw(written)), event)
     return drafts.in_order
 
 
@@ -54,7 +59,8 @@ def _read(record: ConsumerRecord, tombstone_kind: str | None) -> Sequence[Event]
 
 def _timestamp_ms(record: ConsumerRecord) -> int:
     """0 if it has none that can be a time: a producer may write any number."""
-    return int(record.timestamp) if 0 < (record.timestamp or 0) < _LATEST_TIMESTAMP_MS else 0
+    timestamp_ms: int = record.timestamp or 0
+    return timestamp_ms if 0 < timestamp_ms < _LATEST_TIMESTAMP_MS else 0
 
 
 def _cluster_name(header: bytes) -> str | None:

@@ -11,7 +11,7 @@ from streams.model.documents import Document, UnreadableFile, split_documents
 from streams.model.encode import encode_record
 from streams.model.events import PolicyChange, Rejected
 from streams.model.limits import LARGEST_AMOUNT
-from streams.model.parse import read_written, write_event
+from streams.model.parse import read_event, read_usual, read_written, write_event
 from streams.model.parse.rejection import LONGEST_PAYLOAD
 from streams.model.quantity import format_amount, parse_amount
 from streams.model.times import format_time, parse_duration, parse_time
@@ -19,7 +19,7 @@ from streams.policy import ConfigError, find_config, read_policy
 from streams.replay.batching import cut_batches
 from streams.replay.inputs import check_policy_change, read_input
 from tests.fuzz.world import CONFIG, HISTORY, SAMPLES
-from tests.model.samples import OTHER_EVENTS
+from tests.model.samples import KAFKA, OTHER_EVENTS
 
 
 def quantities(data):
@@ -53,6 +53,8 @@ def documents(data):
 
 def parsing(data):
     """Returns the events. With no engine behind it, this tries a hundred times as many inputs as `events`."""
+    if usual := read_usual(data):
+        assert read_event(data, KAFKA).events == [usual]
     found = read_input("in", Document(1, data)).parsed.events
     for event in found:
         assert read_written(write_event(event)) == event

@@ -51,7 +51,10 @@ def read_control(type_name: str, raw: bytes, timestamp_us: int | None) -> events
 
 
 def read_result(kind: str, raw: bytes | msgspec.Raw) -> events.BindResult | events.EvictionResult:
-    result = _RESULT_DECODERS[kind].decode(raw)
+    return build_result(_RESULT_DECODERS[kind].decode(raw))
+
+
+def build_result(result: wire.BindResult | wire.EvictionResult) -> events.BindResult | events.EvictionResult:
     namespace = read_name(result.pod.namespace, "pod.namespace") or DEFAULT_NAMESPACE
     name, uid, message = read_name(result.pod.name, "pod.name"), result.pod.uid, result.message[:_LONGEST_MESSAGE]
     if isinstance(result, wire.BindResult):

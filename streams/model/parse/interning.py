@@ -37,8 +37,12 @@ class Interner(Generic[Recipe, Product]):
         digest = blake2b(_encode(product), digest_size=16).digest()  # far smaller to keep than the content
         with self._lock:
             product = self._by_content.setdefault(digest, product)
-            if len(self._by_recent_recipe) >= _MOST_RECENT_RECIPES:
-                self._by_recent_recipe.clear()
-            if len(recipe_key) <= _LARGEST_REMEMBERED_RECIPE_BYTES:
-                self._by_recent_recipe[recipe_key] = product
+        keep_recent(self._by_recent_recipe, recipe_key, product)
         return product
+
+
+def keep_recent(recent: dict[bytes, Product], recipe_key: bytes, product: Product) -> None:
+    if len(recent) >= _MOST_RECENT_RECIPES:
+        recent.clear()
+    if len(recipe_key) <= _LARGEST_REMEMBERED_RECIPE_BYTES:
+        recent[recipe_key] = product

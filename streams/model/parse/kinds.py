@@ -39,11 +39,14 @@ class Kind:
 
     def read(self, raw: bytes | msgspec.Raw, api_version: str) -> Upsert:
         """`api_version` is the object's own, or else that of its list."""
-        whole = self._decoder.decode(raw)
+        return self.upsert(self._decoder.decode(raw), api_version)
+
+    def upsert(self, whole: StoredManifest, api_version: str) -> Upsert:
         manifest = self.slim(whole) if self.slim else whole
-        if not self.annotations.issuperset(manifest.metadata.annotations):
-            annotations = pick(manifest.metadata.annotations, self.annotations)
-            manifest = replace(manifest, metadata=replace(manifest.metadata, annotations=annotations))
+        metadata = manifest.metadata
+        if metadata.annotations and not self.annotations.issuperset(metadata.annotations):
+            metadata = replace(metadata, annotations=pick(metadata.annotations, self.annotations))
+            manifest = replace(manifest, metadata=metadata)
         if not manifest.api_version:
             manifest = replace(manifest, api_version=api_version or self.api_versions[0])
         try:

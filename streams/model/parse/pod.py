@@ -2,8 +2,10 @@
 
 from sys import intern
 
+from msgspec import Struct, json
 from msgspec.structs import replace
 
+from streams.model.faults import Fault
 from streams.model.parse import gang
 from streams.model.parse.fields import (
     find_controller,
@@ -14,18 +16,22 @@ from streams.model.parse.fields import (
     read_time,
     share_labels,
 )
-from streams.model.parse.interning import Interner
+from streams.model.parse.interning import Interner, keep_recent
 from streams.model.parse.requests import Resize, lasting_containers
 from streams.model.parse.selectors import find_label_keys
 from streams.model.parse.shape import SHAPE_ANNOTATIONS, SHAPE_LABELS, ShapeRecipe, build_shape
-from streams.model.pod import Controller, Identity, Pod
+from streams.model.pod import Controller, Identity, Pod, Shape
+from streams.model.times import parse_time
 from streams.model.wire import pod as wire
 from streams.model.wire.meta import Quantities
 
 POD_ANNOTATIONS = SHAPE_ANNOTATIONS | gang.MEMBER_ANNOTATIONS
 
 _TRUE = ("True", "true")  # the second is how an unquoted True in YAML arrives
-_READ_CONDITIONS = frozenset({"PodScheduled", "Initialized", "PodResizePending"})
+_TIMED_CONDITIONS = frozenset({"PodScheduled", "Initialized"})
+_RESIZE_PENDING = "PodResizePending"
+
+_encode = json.Encoder().encode
 
 
 def _build_identity(recipe: tuple[str, dict[str, str], Controller | None]) -> Identity:
@@ -37,34 +43,49 @@ _shapes = Interner(build_shape)
 _identities = Interner(_build_identity)
 
 
+class _Template(Struct, gc=False):
+    """What is worked out once for all replicas."""
+
+    shape: Shape
+    identity: Identity
+    is_member: bool
+
+
+_templates: dict[bytes, _Template] = {}  # by all that they are made from
+
+
 def slim_pod(pod: wire.Pod) -> wire.Pod:
     """Drops the volumes, conditions and container statuses that decide nothing."""
     spec, status = pod.spec, pod.status
-    if not (spec.volumes or status.conditions or status.container_statuses or status.init_container_statuses):
+    if status.conditions or status.container_statuses or status.init_container_statuses:
+        conditions = _read_conditions(status)
+        if _is_resizing(spec, status, conditions):
+            status = replace(status, conditions=conditions)
+        else:
+            status = replace(status, conditions=conditions, container_statuses=(), init_container_statuses=())
+    elif not spec.volumes:
         return pod
-    volumes = tuple([volume for volume in spec.volumes if volume != wire.Volume(volume.name)])
-    conditions = tuple([each for each in status.conditions if each.type in _READ_CONDITIONS and _is_read(each)])
-    if _is_resizing(spec, status):
-        status = replace(status, conditions=conditions)
-    else:
-        status = replace(status, conditions=conditions, container_statuses=(), init_container_statuses=())
+    volumes: tuple[wire.Volume, ...] = ()
+    for volume in spec.volumes:
+        if volume != wire.Volume(volume.name):
+            volumes += (volume,)
     return replace(pod, spec=replace(spec, volumes=volumes), status=status)
 
 
 def build_pod(pod: wire.Pod) -> Pod:
     metadata, spec, status = pod.metadata, pod.spec, pod.status
-    namespace = read_namespace(metadata)
-    owner = find_controller(metadata)
-    controller = Controller(owner.api_version, owner.kind, owner.name) if owner else None
+    namespace, name = read_namespace(metadata), read_name(metadata.name, "metadata.name")
+    created_us = read_time(metadata.creation_timestamp, "metadata.creationTimestamp")
+    template = _find_template(pod, namespace)
     return Pod(
-        name=read_name(metadata.name, "metadata.name"),
+        name=name,
         namespace=namespace,
         uid=metadata.uid,
         resource_version=read_digits(metadata.resource_version),
-        created_us=read_time(metadata.creation_timestamp, "metadata.creationTimestamp"),
-        shape=_shapes.get(_make_recipe(pod, namespace, controller)),
-        identity=_identities.get((namespace, metadata.labels, controller)),
-        membership=gang.read_membership(metadata, namespace),
+        created_us=created_us,
+        shape=template.shape,
+        identity=template.identity,
+        membership=gang.read_membership(metadata, namespace) if template.is_member else None,
         node_name=intern(read_name(spec.node_name, "spec.nodeName")) if spec.node_name else "",
         phase=intern(status.phase),
         gated=bool(spec.scheduling_gates),
@@ -75,8 +96,34 @@ def build_pod(pod: wire.Pod) -> Pod:
     )
 
 
-def _make_recipe(pod: wire.Pod, namespace: str, controller: Controller | None) -> ShapeRecipe:
+def _find_template(pod: wire.Pod, namespace: str) -> _Template:
     metadata, spec, status = pod.metadata, pod.spec, pod.status
+    if spec.node_name or spec.scheduling_gates:
+        spec = replace(spec, node_name="", scheduling_gates=())
+    if status.container_statuses or status.init_container_statuses or (spec.volumes and _has_ephemeral_volume(spec)):
+        return _build_template(pod, spec, namespace)  # its shape is its own
+    key = _encode((namespace, metadata.labels, metadata.annotations, metadata.owner_references, spec, status.qos_class))
+    template = _templates.get(key)
+    if template is None:
+        template = _build_template(pod, spec, namespace)
+        keep_recent(_templates, key, template)
+    return template
+
+
+def _build_template(pod: wire.Pod, spec: wire.PodSpec, namespace: str) -> _Template:
+    """`spec` is the pod's, with no node name and no gates."""
+    metadata = pod.metadata
+    owner = find_controller(metadata)
+    controller = Controller(owner.api_version, owner.kind, owner.name) if owner else None
+    return _Template(
+        _shapes.get(_make_recipe(pod, spec, namespace, controller)),
+        _identities.get((namespace, metadata.labels, controller)),
+        gang.read_membership(metadata, namespace) is not None,
+    )
+
+
+def _make_recipe(pod: wire.Pod, spec: wire.PodSpec, namespace: str, controller: Controller | None) -> ShapeRecipe:
+    metadata, status = pod.metadata, pod.status
     label_keys = SHAPE_LABELS
     if spec.affinity or spec.topology_spread_constraints:
         label_keys = label_keys.union(find_label_keys(spec.affinity, spec.topology_spread_constraints))
@@ -85,35 +132,51 @@ def _make_recipe(pod: wire.Pod, namespace: str, controller: Controller | None) -
         daemon_set |= owner.kind == "DaemonSet"
     resize = None
     if status.container_statuses or status.init_container_statuses:
-        resize = Resize(status.container_statuses, status.init_container_statuses, _is_infeasible(status))
+        resize = Resize(status.container_statuses, status.init_container_statuses, _is_infeasible(status.conditions))
     return ShapeRecipe(
         namespace,
-        replace(spec, node_name="", scheduling_gates=()) if spec.node_name or spec.scheduling_gates else spec,
+        spec,
         pick(metadata.labels, label_keys),
         pick(metadata.annotations, SHAPE_ANNOTATIONS) if metadata.annotations else {},
         controller,
         daemon_set,
         status.qos_class,
         resize,
-        (metadata.name, metadata.uid) if spec.volumes and any(volume.ephemeral for volume in spec.volumes) else None,
+        (metadata.name, metadata.uid) if spec.volumes and _has_ephemeral_volume(spec) else None,
     )
 
 
-def _is_read(condition: wire.PodCondition) -> bool:
-    return condition.reason == "Infeasible" if condition.type == "PodResizePending" else condition.status in _TRUE
+def _has_ephemeral_volume(spec: wire.PodSpec) -> bool:
+    return any(volume.ephemeral for volume in spec.volumes)
 
 
-def _is_infeasible(status: wire.PodStatus) -> bool:
-    return "PodResizePending" in [condition.type for condition in status.conditions if condition.reason == "Infeasible"]
+def _read_conditions(status: wire.PodStatus) -> tuple[wire.PodCondition, ...]:
+    return tuple(
+        [
+            each
+            for each in status.conditions
+            if (each.type in _TIMED_CONDITIONS and each.status in _TRUE)
+            or (each.reason == "Infeasible" and each.type == _RESIZE_PENDING)
+        ]
+    )
 
 
-def _is_resizing(spec: wire.PodSpec, status: wire.PodStatus) -> bool:
+def _is_infeasible(conditions: tuple[wire.PodCondition, ...]) -> bool:
+    for each in conditions:  # noqa: SIM110 - runs for every update; a generator costs twice as much
+        if each.reason == "Infeasible" and each.type == _RESIZE_PENDING:
+            return True
+    return False
+
+
+def _is_resizing(spec: wire.PodSpec, status: wire.PodStatus, conditions: tuple[wire.PodCondition, ...]) -> bool:
     """Whether the container statuses may say something that the spec does not."""
     if not (status.container_statuses or status.init_container_statuses):
         return False
-    if _is_infeasible(status):
+    if _is_infeasible(conditions):
         return True
-    asked = {container.name: container.resources.requests for container in lasting_containers(spec)}
+    asked = {}
+    for container in lasting_containers(spec):
+        asked[container.name] = container.resources.requests
     for entry in status.container_statuses + status.init_container_statuses:
         if entry.resources is not None and entry.name in asked:
             nothing_new: tuple[Quantities, ...] = (asked[entry.name], {})
@@ -124,7 +187,11 @@ def _is_resizing(spec: wire.PodSpec, status: wire.PodStatus) -> bool:
 
 def _find_time(status: wire.PodStatus, condition_type: str) -> int | None:
     """When this condition became True."""
-    for index, condition in enumerate(status.conditions):
+    for condition in status.conditions:
         if condition.type == condition_type and condition.status in _TRUE:
-            return read_time(condition.last_transition_time, f"status.conditions[{index}].lastTransitionTime")
+            try:
+                return parse_time(condition.last_transition_time) if condition.last_transition_time else None
+            except ValueError as error:
+                path = f"status.conditions[{status.conditions.index(condition)}].lastTransitionTime"
+                raise Fault(path, str(error)) from None
     return None

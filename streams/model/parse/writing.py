@@ -27,9 +27,11 @@ _decode_slim = msgspec.json.Decoder(reduce(or_, _BUILDERS), float_hook=str).deco
 
 def write_event(event: events.Event, *, cluster: str | None = None, time_us: int | None = None) -> bytes:
     """One line of JSON, which `read_event` turns back into an equal event."""
-    if isinstance(event, events.Upsert) and cluster is None and time_us is None:
+    if cluster is not None or time_us is not None:
+        return _stamp(_describe(event), cluster, time_us)
+    if type(event) is events.Upsert:
         return b"".join((_UPSERT_START, event.source, b"}"))
-    return _stamp(_describe(event), cluster, time_us)
+    return _encode(_describe(event))
 
 
 def write_tick(cluster: str, time_us: int, *, last: bool = False) -> bytes:
