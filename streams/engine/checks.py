@@ -101,6 +101,10 @@ class Scorer:
         """Whole numbers from 0 to 100, as floats."""
         raise NotImplementedError
 
+    def score_one(self, slot: int) -> float:
+        """The same. Each replica needs one node's, and Python's own numbers are several times quicker for that."""
+        return float(self.score(slot))
+
 
 class FixedScorer(Scorer):
     __slots__ = ("scores",)

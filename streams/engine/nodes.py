@@ -174,16 +174,14 @@ class NodeTable:
     def add_requests(self, state: NodeState, requests: Amounts, sign: int) -> None:
         """Call it after `state.pods` has changed."""
         requested, slot = state.requested, state.slot
-        for resource, amount in requests.items():
-            requested[resource] = requested.get(resource, 0) + sign * amount
-        if state.node is None:
-            return
-        allocatable = state.node.allocatable
-        for resource in requests:
-            if columns := self._usage.get(resource):
-                amount = requested[resource]
+        allocatable = state.node.allocatable if state.node else None
+        for resource, change in requests.items():
+            amount = requested[resource] = requested.get(resource, 0) + sign * change
+            if allocatable is not None and (columns := self._usage.get(resource)):
                 free = allocatable.get(resource, 0) - amount
                 columns.free[slot], columns.spare[slot], columns.requested[slot] = clamp_room(free), free, amount
+        if allocatable is None:
+            return
         if columns := self._usage.get("pods"):
             free = allocatable.get("pods", 0) - len(state.pods)
             columns.free[slot], columns.spare[slot] = clamp_room(free), free

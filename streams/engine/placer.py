@@ -47,13 +47,17 @@ class Placer:
 
     def _find_best(self, pod: PodState, bounds: Bounds) -> Placement | Failure:
         view = self.views.of(pod)
-        totals, wide_filters = self._feasible_totals(pod, view, bounds)
+        wide_filters, scorers = self._wide_filters(pod, view, bounds), self._relative_scorers(pod, view)
+        if not (view.was_used or wide_filters or scorers or bounds.narrow or self.cluster.holds.holders):
+            best = view.best_if_feasible()
+            if best is not None:
+                return Placement(self._nodes.at(best))
+        totals, wide_filters = self._apply_filters(pod, view, wide_filters, bounds)
         slot = int(totals.argmax())
         if totals[slot] == INFEASIBLE:
             failure = rejected_everywhere(self._in_order([*view.filters, *wide_filters]), self._nodes)
             failure.bounds = bounds
             return failure
-        scorers = self._relative_scorers(pod, view)
         if scorers or bounds.narrow:
             feasible = totals > INFEASIBLE
             totals = _with_scores(totals, _scores_among(feasible, scorers))
@@ -161,8 +165,13 @@ class Placer:
         return filters
 
     def _feasible_totals(self, pod: PodState, view: View, bounds: Bounds) -> tuple[Floats, list[Filter]]:
+        return self._apply_filters(pod, view, self._wide_filters(pod, view, bounds), bounds)
+
+    def _apply_filters(
+        self, pod: PodState, view: View, filters: list[Filter], bounds: Bounds
+    ) -> tuple[Floats, list[Filter]]:
+        """`filters` are the wide ones. Returns them with those that holds add."""
         totals = self.views.totals(view)
-        filters = self._wide_filters(pod, view, bounds)
         if filters:
             totals = _without_rejected(totals, filters)
         if self.cluster.holds.holders:

@@ -20,7 +20,7 @@ INFEASIBLE = -np.inf
 _MOST_VIEWS = 2048
 _MOST_GROUNDS = 512
 _MOST_VIEWS_WITH_TOTALS = 256
-_MOST_SLOTS_ONE_BY_ONE = 3
+_MOST_SLOTS_ONE_BY_ONE = 10
 
 
 def _by_reading_amounts(plugins: list[Plugin]) -> dict[bool, list[Plugin]]:
@@ -135,6 +135,16 @@ class View:
         self._seen_touches = nodes.touch_count
         return totals
 
+    def best_if_feasible(self) -> int | None:
+        """The slot with the best score of all, if it passes the filters. They are then spared every other node."""
+        totals = self._scores(ALL, self._ground.totals.copy())
+        slot = int(totals.argmax())
+        for check in self._live_filters:
+            if check.rejects(slot):
+                return None
+        self.was_used = True
+        return slot if totals[slot] > INFEASIBLE else None
+
     def _compute(self, at: At) -> Floats:
         rejected: Values = None
         for check in self._live_filters:
@@ -146,6 +156,10 @@ class View:
             np.putmask(totals, rejected, INFEASIBLE)
             if np.count_nonzero(rejected) == len(totals):
                 return totals
+        return self._scores(at, totals)
+
+    def _scores(self, at: At, totals: Floats) -> Floats:
+        """Adds them to `totals`."""
         for _, weight, scorer in self._live_scorers:
             scores = scorer.score(at)
             if type(scores) is not float or scores:
@@ -156,9 +170,9 @@ class View:
         for check in self._live_filters:
             if check.rejects(slot):
                 return INFEASIBLE
-        total: float = self._ground.totals[slot]
+        total: float = self._ground.totals.item(slot)
         for _, weight, scorer in self._live_scorers:
-            total += weight * scorer.score(slot)
+            total += weight * scorer.score_one(slot)
         return total
 
 

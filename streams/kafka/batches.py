@@ -1,6 +1,7 @@
 """Sends many records for the price of a few awaits."""
 
 import asyncio
+import time
 from collections.abc import Iterable
 
 from aiokafka import AIOKafkaProducer
@@ -17,11 +18,11 @@ def cluster_headers(cluster: str) -> Headers:
 
 async def send_all(producer: AIOKafkaProducer, topic: str, partition: int, messages: Iterable[Message]) -> None:
     """Returns once the broker has them all, in order. Raises if it refused any, which a commit would not."""
-    sent = []
+    sent, now_ms = [], time.time_ns() // 1_000_000
     try:
         batch = producer.create_batch()
         for key, value, headers in messages:
-            while batch.append(timestamp=None, key=key, value=value, headers=headers) is None:
+            while batch.append(timestamp=now_ms, key=key, value=value, headers=headers) is None:
                 sent.append(await producer.send_batch(batch, topic, partition=partition))
                 batch = producer.create_batch()  # an empty batch takes a record of any size
         if batch.record_count():

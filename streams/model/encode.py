@@ -15,9 +15,9 @@ def encode_record(record: Record) -> bytes:
 
 def record_key(record: Record) -> bytes | None:
     """The record's Kafka key."""
+    if isinstance(record, (Decision, Eviction, Verdict)):
+        return f"{record.pod.namespace}/{record.pod.name}".encode()
     match record:
-        case Decision(pod=pod) | Eviction(pod=pod) | Verdict(pod=pod):
-            return f"{pod.namespace}/{pod.name}".encode()
         case MetricCleanup(object=subject):
             return f"{subject.kind}/{object_key(subject.namespace, subject.name)}".encode()
         case QuotaStatus():

@@ -12,7 +12,6 @@ from aiokafka.producer.message_accumulator import BatchBuilder
 
 from streams.kafka.connection import Unreachable
 from streams.kafka.topics import partition_of_cluster
-from streams.model.events import Event
 from streams.pipeline.formats import FORMAT_HEADERS
 from streams.pipeline.journal import Draft, encode_journal_record
 
@@ -25,7 +24,7 @@ _MAX_KEPT_BYTES = 16 << 20
 class _Encoded(NamedTuple):
     key: bytes
     value: bytes
-    events: list[Event]
+    draft: Draft
 
 
 class Appender:
@@ -55,12 +54,12 @@ class Appender:
         """One Kafka batch at a time. Each is stored whole or not at all, so no record overtakes one that failed."""
         now_ms = time.time_ns() // 1_000_000
         batch, held = self._producer().create_batch(), list[_Encoded]()
-        for record, events in drafts:
-            key, value = record.cluster.encode(), encode_journal_record(record)
+        for draft in drafts:
+            key, value = draft.record.cluster.encode(), encode_journal_record(draft.record)
             while batch.append(timestamp=now_ms, key=key, value=value, headers=FORMAT_HEADERS) is None:
                 await self._send(partition, batch, held, now_ms)
                 batch, held = self._producer().create_batch(), []  # an empty batch takes a record of any size
-            held.append(_Encoded(key, value, events))
+            held.append(_Encoded(key, value, draft))
         return await self._send(partition, batch, held, now_ms)
 
     async def _send(self, partition: int, batch: BatchBuilder, held: list[_Encoded], sent_ms: int) -> int:
@@ -69,12 +68,12 @@ class Appender:
         timestamp_ms = stored.timestamp if stored.timestamp >= 0 else sent_ms  # the broker's, if it gives one
         self._clock_offset_us = timestamp_ms * 1000 - _monotonic_us()
         if kept := self._kept.get(partition):
-            for offset, (key, value, events) in enumerate(held, stored.offset):
+            for offset, (key, value, draft) in enumerate(held, stored.offset):
                 place, sizes = (self._topic, partition, offset), (len(key), len(value))
                 record = ConsumerRecord(
                     *place, timestamp_ms, stored.timestamp_type, key, value, None, *sizes, FORMAT_HEADERS
                 )
-                kept.put(record, events)
+                kept.put(record, draft)
         return int(stored.offset) + len(held) - 1
 
     def broker_time_us(self) -> int | None:
@@ -89,32 +88,32 @@ class Appender:
         """By partition: what has been kept since the last call, as a fetch would bring it."""
         return {partition: kept.take_records() for partition, kept in self._kept.items() if kept.records}
 
-    def take_events(self, partition: int, offset: int) -> list[Event] | None:
-        return self._kept[partition].take_events(offset) if partition in self._kept else None
+    def take_draft(self, partition: int, offset: int) -> Draft | None:
+        return self._kept[partition].take_draft(offset) if partition in self._kept else None
 
 
 class _Kept:
-    """One partition's records, and their events by offset, from their append until they are applied."""
+    """One partition's records, and their drafts by offset, from their append until they are applied."""
 
     def __init__(self) -> None:
         self.records: list[ConsumerRecord] = []
-        self._events: dict[int, tuple[list[Event], int]] = {}
+        self._drafts: dict[int, tuple[Draft, int]] = {}
         self._size_bytes = 0
 
-    def put(self, record: ConsumerRecord, events: list[Event]) -> None:
+    def put(self, record: ConsumerRecord, draft: Draft) -> None:
         if self._size_bytes + record.serialized_value_size <= _MAX_KEPT_BYTES:
             self.records.append(record)
-            self._events[record.offset] = events, record.serialized_value_size
+            self._drafts[record.offset] = draft, record.serialized_value_size
             self._size_bytes += record.serialized_value_size
 
     def take_records(self) -> list[ConsumerRecord]:
         records, self.records = self.records, []
         return records
 
-    def take_events(self, offset: int) -> list[Event] | None:
-        events, size_bytes = self._events.pop(offset, (None, 0))
+    def take_draft(self, offset: int) -> Draft | None:
+        draft, size_bytes = self._drafts.pop(offset, (None, 0))
         self._size_bytes -= size_bytes
-        return events
+        return draft
 
 
 def _monotonic_us() -> int:

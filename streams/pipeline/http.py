@@ -11,6 +11,10 @@ from streams.pipeline.scheduler import Scheduler
 from streams.pipeline.why import WhyRoute
 from streams.telemetry import CONTENT_TYPE, Telemetry
 
+# A large cluster's metrics take tens of milliseconds to write. In one go, or on a thread, that would hold up decisions.
+_LARGE_PIECE_BYTES = 16 << 10
+_PAUSE_SECONDS = 0.002
+
 
 class CannotListen(Exception):
     """The message is one line that says why."""
@@ -35,8 +39,12 @@ async def serve_http(
 
 def _routes(scheduler: Scheduler, telemetry: Telemetry, why: WhyRoute) -> web.Application:
     async def metrics(_: web.Request) -> web.Response:
-        body = await asyncio.to_thread(telemetry.render, await scheduler.read_gauges())
-        return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE})
+        pieces = []
+        for piece in telemetry.render_in_pieces(await scheduler.read_gauges()):
+            pieces.append(piece)
+            if len(piece) > _LARGE_PIECE_BYTES:
+                await asyncio.sleep(_PAUSE_SECONDS)
+        return web.Response(body=b"".join(pieces), headers={"Content-Type": CONTENT_TYPE})
 
     async def healthz(_: web.Request) -> web.Response:
         return web.Response(text="ok\n")

@@ -63,7 +63,7 @@ class Scheduler:
         async with self._lock:
             try:
                 owned = await self._open_at(partition, run.records[0].offset)
-                records = ((record, self._appender.take_events(partition, record.offset)) for record in run.records)
+                records = ((record, self._appender.take_draft(partition, record.offset)) for record in run.records)
                 outcome = await self._off_loop(lambda: owned.state.apply(records))
                 run.cut(outcome.record_count)
                 if outcome.turned_away:

@@ -45,13 +45,13 @@ class Sequencer:
     def _admits(self, cluster: str) -> bool:
         return cluster in self.marks or len(self.marks) < MOST_CLUSTERS or cluster == DEFAULT_CLUSTER
 
-    def take(self, record: ConsumerRecord, parsed: Sequence[Event] | None = None) -> ClusterBatch | None:
-        """None if the record holds nothing new. `parsed` is the events of its entries, if they are at hand."""
+    def take(self, record: ConsumerRecord, draft: Draft | None = None) -> ClusterBatch | None:
+        """None if the record holds nothing new. With the `draft` that it was made from, it is not parsed."""
         if record.offset < self.cursor:
             return None
         if record.offset > self.cursor:
             raise _journal_gap(record.topic, record.partition, self.cursor, record.offset)
-        content = decode_journal_record(record)
+        content = draft.record if draft else decode_journal_record(record)
         self.cursor += 1
         if not self._admits(content.cluster):
             self.turned_away += turn_away(record, content)
@@ -62,7 +62,7 @@ class Sequencer:
         fresh = _drop_repeats(content, marks) if content.source else range(len(content.entries))
         if content.entries and not fresh:
             return None
-        events += [parsed[index] if parsed else read_written(content.entries[index].event) for index in fresh]
+        events += [draft.events[index] if draft else read_written(content.entries[index].event) for index in fresh]
         marks.time_us = max(record.timestamp * 1000, marks.time_us + 1)
         newest_input_us = marks.sources[content.source].timestamp_ms * 1000 if content.source else None
         return ClusterBatch(content.cluster, Batch(marks.time_us, events), newest_input_us)

@@ -16,7 +16,6 @@ from aiokafka import ConsumerRecord
 
 from streams.engine.engine import Engine
 from streams.engine.step import Row, Step, Table
-from streams.model.events import Event
 from streams.pipeline.checkpoints import StoredRow
 from streams.pipeline.hooks.tables import DeferredTable
 from streams.pipeline.journal import Draft
@@ -112,12 +111,12 @@ class PartitionState:
             cluster = key.removeprefix(self._marks_prefix).decode()
             self._sequencer.marks[cluster] = msgspec.json.decode(value, type=Marks)
 
-    def apply(self, records: Iterable[tuple[ConsumerRecord, list[Event] | None]]) -> Outcome:
-        """Each journal record comes with its events, if this worker has already parsed them."""
+    def apply(self, records: Iterable[tuple[ConsumerRecord, Draft | None]]) -> Outcome:
+        """Each journal record comes with its draft, if this worker still has that."""
         outcome = Outcome()
         cursor_before, deadline = self.cursor, time.monotonic() + TURN_SECONDS
-        for record, parsed in records:
-            if taken := self._sequencer.take(record, parsed):
+        for record, draft in records:
+            if taken := self._sequencer.take(record, draft):
                 cycle = self._step(taken)
                 outcome.cycles.append(cycle)
                 outcome.outbox.add(taken.cluster, cycle.step.records)

@@ -1,25 +1,36 @@
 """The engine's gauges as Prometheus text.
 
-A large cluster has tens of thousands of samples, too many for prometheus-client's objects. Each family is written
+A large cluster has tens of thousands of samples, too many for prometheus-client's objects. Hundreds are written
 by one format call, and nothing is kept between scrapes.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
 
 from streams.engine.step import Gauge
 
+_SAMPLES_PER_PIECE = 500
 _HELP_ESCAPES = str.maketrans({"\\": r"\\", "\n": r"\n"})
 _LABEL_ESCAPES = str.maketrans({"\\": r"\\", "\n": r"\n", '"': r"\""})
 
 
-def render_gauges(clusters: Mapping[str, Iterable[Gauge]]) -> bytes:
+def render_gauges(clusters: Mapping[str, Iterable[Gauge]]) -> Iterator[bytes]:
+    """In pieces of about a millisecond's work."""
     # The format wants all samples of a family together, whichever cluster they come from.
-    families: dict[str, list[str]] = {}
+    families: dict[str, list[tuple[str, Gauge]]] = {}
     for cluster, gauges in clusters.items():
         for gauge in gauges:
-            families.setdefault(gauge.name, [_header(gauge)]).append(_samples(cluster, gauge))
-    return "".join(chain.from_iterable(families.values())).encode()
+            families.setdefault(gauge.name, []).append((cluster, gauge))
+    for family in families.values():
+        text, sample_count = [_header(family[0][1])], 0
+        for cluster, gauge in family:
+            for start in range(0, len(gauge.samples), _SAMPLES_PER_PIECE):
+                samples = gauge.samples[start : start + _SAMPLES_PER_PIECE]
+                text.append(_samples(cluster, gauge._replace(samples=samples)))
+                if (sample_count := sample_count + len(samples)) >= _SAMPLES_PER_PIECE:
+                    yield "".join(text).encode()
+                    text, sample_count = [], 0
+        yield "".join(text).encode()
 
 
 def _header(gauge: Gauge) -> str:

@@ -3,7 +3,7 @@
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from prometheus_client import CollectorRegistry, ProcessCollector, generate_latest
 from prometheus_client.core import GaugeMetricFamily, Metric
@@ -54,7 +54,12 @@ class Telemetry(Collector):
 
     def render(self, gauges: Mapping[str, Iterable[Gauge]]) -> bytes:
         """Prometheus text, with each cluster's gauges as its engine has just given them."""
-        return generate_latest(self._registry) + render_gauges(gauges)
+        return b"".join(self.render_in_pieces(gauges))
+
+    def render_in_pieces(self, gauges: Mapping[str, Iterable[Gauge]]) -> Iterator[bytes]:
+        """The same, for a caller with other work to do in between."""
+        yield generate_latest(self._registry)
+        yield from render_gauges(gauges)
 
     def collect(self) -> list[Metric]:
         """For prometheus-client."""

@@ -60,21 +60,22 @@ class GuardedRecords:
     def __init__(self, data: bytes) -> None:
         self._data = data
         self._position = 0
+        self._end = self._next_end()
         self._unpacked_bytes = 0
 
     def size_in_bytes(self) -> int:
         return len(self._data)
 
     def has_next(self) -> bool:
-        return self._unpacked_bytes < _MAX_FETCH_BYTES and self._next_end() <= len(self._data)
+        return self._unpacked_bytes < _MAX_FETCH_BYTES and self._end <= len(self._data)
 
     def next_batch(self) -> Any:
-        end = self._next_end()
-        data, self._position = self._data[self._position : end], end
+        data, self._position = self._data[self._position : self._end], self._end
+        self._end = self._next_end()
         batch = MemoryRecords(data).next_batch()
         if data[_MAGIC_AT] < 2 or batch.is_control_batch:
             return batch
-        header = _Header(*_HEADER.unpack_from(data))
+        header = _Header._make(_HEADER.unpack_from(data))
         if not batch.validate_crc():
             return _ReadBatch(batch, [_stand_in(header, "fails its checksum")])
         try:
@@ -105,14 +106,14 @@ class GuardedRecords:
 
 
 class _ReadBatch:
-    """A batch whose checksum has been judged and whose records have been read."""
+    """A batch of data whose checksum has been judged and whose records have been read."""
+
+    is_control_batch = False
 
     def __init__(self, batch: Any, records: list[Any]) -> None:
-        self._batch = batch
+        self.base_offset, self.next_offset = batch.base_offset, batch.next_offset
+        self.producer_id, self.is_transactional = batch.producer_id, batch.is_transactional
         self._records = records
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._batch, name)
 
     def __iter__(self) -> Iterator[Any]:
         return iter(self._records)

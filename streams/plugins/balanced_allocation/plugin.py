@@ -47,6 +47,15 @@ class _Balance(Scorer):
         score *= -50.0
         return floor(score)
 
+    def score_one(self, slot: int) -> float:
+        if not self._is_plain_pair:
+            return super().score_one(slot)
+        difference = 0.0
+        for size, requested, request, _ in self._columns:
+            fraction = (requested.item(slot) + request) / size.divisor.item(slot)
+            difference = (fraction if fraction < 1.0 else 1.0) - difference
+        return (abs(difference) - 2.0) * -50.0 // 1.0
+
     @staticmethod
     def _deviation(fractions: list[Values], offered: list[Values]) -> Values:
         """Over the resources that each node has."""

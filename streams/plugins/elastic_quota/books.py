@@ -96,7 +96,15 @@ class Books:
             yield from self.pods_under(child, below_priority=below_priority)
 
     def add(self, account: Account, name: Sum, amounts: Amounts, sign: int) -> None:
-        sums = account.sums[name]
+        sums, quota = account.sums[name], account.quota
+        if quota.built_in and account.preemptible and not account.fault:  # what `_post` does for most clusters' pods
+            quota_sums = quota.sums[name]
+            for resource, amount in amounts.items():
+                sums[resource] += sign * amount
+                quota_sums[resource] += sign * amount
+            self.runtimes.changed.add(quota)
+            self.runtimes.total_changed |= name == "used"
+            return
         for resource, amount in amounts.items():
             sums[resource] += sign * amount
         self._post(account, name, amounts, sign)

@@ -38,12 +38,17 @@ class UnderThresholds(Filter):
         self._ledger = ledger
         self._columns = ledger.by_class[estimate.prod]
         self._estimate = estimate
-        self._amounts = [float(amount) for amount in estimate.amounts]
+        self._amounts = list(map(float, estimate.amounts))
 
     def rejects(self, at: At) -> Values:
         if not self._ledger.cells:
             return False
         headroom, amounts = self._columns.headroom, self._amounts
+        if type(at) is int:
+            for index, amount in enumerate(amounts):  # noqa: SIM110 - runs for every replica
+                if headroom[index].item(at) < amount:
+                    return True
+            return False
         rejected = headroom[0][at] < amounts[0]
         for index in range(1, len(amounts)):
             rejected |= headroom[index][at] < amounts[index]
@@ -130,3 +135,16 @@ class LeastLoaded(Scorer):
             total += dominant_weight * least
         total /= ledger.weight_sum
         return floor(total)
+
+    def score_one(self, slot: int) -> float:
+        ledger = self._ledger
+        if not ledger.cells:
+            return 0.0
+        total, least = 0.0, 100.0
+        for index, weight in ledger.scored:
+            left = self._spare[index].item(slot) - self._amounts[index]
+            free = left * 100.0 / ledger.divisors[index].item(slot) // 1.0 if left > 0.0 else 0.0
+            total += free * weight
+            if free < least:
+                least = free
+        return (total + ledger.args.dominant_resource_weight * least) / ledger.weight_sum // 1.0

@@ -17,13 +17,11 @@ def load_gauges(cluster: Cluster, ledger: Ledger) -> list[Gauge]:
     by_resource = ("node", "resource")
     usage = Gauge(USAGE, "A node's reported usage over its total.", by_resource, [])
     estimated = Gauge(ESTIMATED_USAGE, "The same, with the pods that the report cannot reflect yet.", by_resource, [])
-    for name, load in ledger.loads.items():
-        base, extra = load.whole
-        for index, resource in enumerate(ledger.resources):
-            if total := load.total(resource):
-                labels, used = (name, resource), base.get(resource, 0)
-                usage.samples.append((labels, used / total))
-                estimated.samples.append((labels, (used + extra[index]) / total))
+    for load in ledger.loads.values():
+        extra = load.whole.sums
+        for index, total, used, sample in load.reported_shares:
+            usage.samples.append(sample)
+            estimated.samples.append((sample[0], (used + extra[index]) / total) if extra[index] else sample)
     now_us = cluster.now_us
     ages: list[tuple[tuple[str, ...], float]] = [
         ((name,), (now_us - report.updated_us) / SECOND_US)

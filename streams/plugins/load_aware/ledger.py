@@ -70,6 +70,8 @@ class Ledger:
         self.expired: Mask = np.zeros(0, np.bool_)
         self.divisors: list[Floats] = [np.zeros(0) for _ in self.resources]  # each total, or 1 where that is 0
         self.by_class = {prod: ClassColumns(len(self.resources)) for prod in (False, True)}
+        if not args.score_according_prod_usage:  # both classes are then scored alike
+            self.by_class[True].spare = self.by_class[False].spare
         self._estimates: Cache[tuple[Shape, int], Estimate] = Cache(
             lambda key: estimate(*key, args, self.resources), _MOST_ESTIMATES
         )
@@ -147,7 +149,9 @@ class Ledger:
                 self.divisors[index][slot] = max(total, 1)
                 most = highest_passing_load(total, thresholds[prod].percent.get(resource, 0))
                 columns.ceilings[index][slot] = most
-                cells += [cell(columns.headroom, index, most, filtered), cell(columns.spare, index, total, scored)]
+                cells.append(cell(columns.headroom, index, most, filtered))
+                if not prod or self.args.score_according_prod_usage:
+                    cells.append(cell(columns.spare, index, total, scored))
         return cells
 
     def _write(self, node: NodeState) -> None:

@@ -19,6 +19,13 @@ class Reading(NamedTuple):
     sums: list[int]  # for each tracked resource; live
 
 
+class ReportedShare(NamedTuple):
+    resource_index: int
+    total: int
+    used: int
+    sample: tuple[tuple[str, str], float]  # for the gauge
+
+
 class NodeLoad:
     """Exists while the node is known and has a report that is not blank."""
 
@@ -32,6 +39,12 @@ class NodeLoad:
         self._estimated = [0] * len(resources)
         self._prod = [0] * len(resources)
         self.whole = Reading(report.usage, self._extra)
+        # Worked out here, a node at a time, since decisions wait while a scrape reads all nodes.
+        self.reported_shares: list[ReportedShare] = []
+        for index, resource in enumerate(resources):
+            if total := self.total(resource):
+                used = report.usage.get(resource, 0)
+                self.reported_shares.append(ReportedShare(index, total, used, ((node.name, resource), used / total)))
 
     def total(self, resource: str) -> int:
         node = self._node
@@ -39,7 +52,14 @@ class NodeLoad:
 
     def count(self, pod: PodState, estimate: Estimate, sign: int) -> None:
         entry = self.report.pods.get(pod.key)
-        listed = entry is not None or (self.report.from_metrics_server and bool(pod.pod.node_name))
+        if entry is None and not self.report.from_metrics_server:  # as with every pod that is being placed
+            for index, amount in enumerate(estimate.amounts):
+                self._extra[index] += sign * amount
+                self._estimated[index] += sign * amount
+                if estimate.prod:
+                    self._prod[index] += sign * amount
+            return
+        listed = entry is not None or bool(pod.pod.node_name)
         settled = listed and self._is_old_enough(pod)
         usage = entry.usage if entry else _UNLISTED
         for index, amount in enumerate(estimate.amounts):

@@ -74,6 +74,18 @@ class AllocationScorer(Scorer):
         total /= self._weight_sums[at]
         return floor(total)
 
+    def score_one(self, slot: int) -> float:
+        if self._strategy.type != "LeastAllocated":
+            return super().score_one(slot)
+        total, padding = 0.0, self._padding.by_key
+        for weight, (name, size, usage, request, _) in self._parts:
+            left = usage.spare.item(slot) - request
+            if name in padding:
+                left -= padding[name].get(slot, 0)
+            if left > 0.0:
+                total += left * 100.0 / size.divisor.item(slot) // 1.0 * weight
+        return total / float(self._weight_sums[slot]) // 1.0
+
     def _percent(self, at: At, name: str, size: Size, usage: Usage, request: float, fits: bool) -> Values:
         """The share that is left under LeastAllocated, else the share that is taken. 0 on a node with none."""
         padded = name in self._padding.by_key

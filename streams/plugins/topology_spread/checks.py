@@ -7,7 +7,7 @@ import numpy as np
 
 from streams.engine.census import Census
 from streams.engine.checks import Filter, RelativeScorer
-from streams.engine.columns import At, Floats, Mask, Values
+from streams.engine.columns import At, Floats, Integers, Mask, Values
 from streams.engine.nodes import NodeState
 from streams.engine.pods import PodState
 from streams.plugins.topology_spread.constraints import HOSTNAME, NAME, Domains, Rule
@@ -59,33 +59,79 @@ class EvenSpread(RelativeScorer):
         scored_count = int(np.count_nonzero(scored))
         if not scored_count:
             return 0.0
+        scores = self._score(scored, scored_count)
+        return scores if self._scorable is None else scores * self._scorable
+
+    def _score(self, scored: Mask, scored_count: int) -> Floats:
         raw = self._raw(*self._rules[0], scored, scored_count)
         for rule, domains in self._rules[1:]:
             raw += self._raw(rule, domains, scored, scored_count)
-        raw += 0.5
-        np.floor(raw, out=raw)
-        np.putmask(raw, ~scored, raw[scored.argmax()])  # so that the other nodes set neither extreme
-        most, least = raw[raw.argmax()], raw[raw.argmin()]
-        if most:
-            np.subtract(most + least, raw, out=raw)
-            raw *= 100.0
-            raw /= most
-            np.floor(raw, out=raw)
-        else:
-            raw.fill(100.0)
-        return raw if self._scorable is None else raw * self._scorable
+        return _normalise(raw, scored)
 
     def _raw(self, rule: Rule, domains: Domains, scored: Mask, scored_count: int) -> Floats:
         constraint, query = rule
         if constraint.topology_key == HOSTNAME:
-            raw = self._census.count(query) * math.log(scored_count + 2) if query else np.zeros(len(scored))
-            raw += constraint.max_skew - 1
+            raw = _raw_by_host(rule, self._census.count(query) if query else np.zeros(len(scored)), scored_count)
             np.putmask(raw, domains.lacks_key, 0.0)
             return raw
-        seen = domains.seen_among(scored)
-        if seen[0]:  # a missing key counts as the value ""
-            seen[0], seen[domains.empty_value_id] = False, True
-        by_domain = domains.counts(self._census, query) * math.log(np.count_nonzero(seen) + 2)
-        by_domain += constraint.max_skew - 1
-        by_domain[0] = 0
-        return by_domain.take(domains.ids)
+        counts = domains.counts(self._census, query)
+        return _raw_by_domain(rule, domains, counts, domains.sizes_among(scored)).take(domains.ids)
+
+
+class EvenOverHostsAndZones(EvenSpread):
+    """The same scores in fewer steps, for the default rules: by hostname, which every node has, and by one more key.
+
+    Nodes with no matching pod differ only in their domain. So each domain stands for those, beside the few others.
+    """
+
+    def _score(self, scored: Mask, scored_count: int) -> Floats:
+        (by_host, _), (by_domain, domains) = self._rules
+        assert by_host.query is not None
+        column = self._census.count(by_host.query)
+        (taken,) = (column > 0).nonzero()
+        if 4 * len(taken) > len(column):
+            return super()._score(scored, scored_count)
+        counts, ids, is_scored = column[taken], domains.ids[taken], scored[taken]
+        sizes = domains.sizes_among(scored)
+        of_domains = _raw_by_domain(by_domain, domains, domains.sum_at(taken, counts), sizes)
+        of_taken = _raw_by_host(by_host, counts, scored_count)
+        of_taken += of_domains[ids]
+        of_domains += by_host.constraint.max_skew - 1
+        has_others = sizes > np.bincount(ids, is_scored, domains.id_count)
+        scores = _normalise(np.concatenate((of_domains, of_taken)), np.concatenate((has_others, is_scored)))
+        by_slot = scores.take(domains.ids)
+        by_slot[taken] = scores[domains.id_count :]
+        return by_slot
+
+
+def _raw_by_host(rule: Rule, counts: Floats, scored_count: int) -> Floats:
+    raw = counts * math.log(scored_count + 2)
+    raw += rule.constraint.max_skew - 1
+    return raw
+
+
+def _raw_by_domain(rule: Rule, domains: Domains, counts: Floats, sizes: Integers) -> Floats:
+    """`counts` of matching pods and `sizes` in scored nodes are by id, as is the result."""
+    seen_count = np.count_nonzero(sizes)
+    if domains.empty_value_id and sizes[0] and sizes[domains.empty_value_id]:
+        seen_count -= 1  # a missing key counts as the value ""
+    raw = counts * math.log(seen_count + 2)
+    raw += rule.constraint.max_skew - 1
+    raw[0] = 0
+    return raw
+
+
+def _normalise(raw: Floats, scored: Mask) -> Floats:
+    """In place."""
+    raw += 0.5
+    np.floor(raw, out=raw)
+    np.putmask(raw, ~scored, raw[scored.argmax()])  # so that the other nodes set neither extreme
+    most, least = raw[raw.argmax()], raw[raw.argmin()]
+    if most:
+        np.subtract(most + least, raw, out=raw)
+        raw *= 100.0
+        raw /= most
+        np.floor(raw, out=raw)
+    else:
+        raw.fill(100.0)
+    return raw

@@ -15,7 +15,6 @@ from streams.plugins.topology_spread.args import Args
 NAME = "PodTopologySpread"
 HOSTNAME = "kubernetes.io/hostname"
 
-_FEW_VALUES = 8
 _SYSTEM_DEFAULTS = (
     SpreadConstraint(HOSTNAME, max_skew=3, hard=False),
     SpreadConstraint("topology.kubernetes.io/zone", max_skew=5, hard=False),
@@ -75,25 +74,26 @@ class Domains:
         self._eligible_ids: Integers = label.ids * eligible
         self.eligible: Mask = self._eligible_ids > 0
         self.in_use: Integers = np.flatnonzero(np.bincount(self._eligible_ids[self.eligible]))
-        # With few values, as with zones, a row for each is several times quicker than `bincount`.
-        self._rows: Mask | None = None
-        if self.id_count <= _FEW_VALUES:
-            self._rows = label.ids == np.arange(self.id_count)[:, None]
-            self._eligible_rows: Floats = (self._rows & self.eligible).astype(np.float64)
+        self.covers_all = not (self.lacks_key & nodes.present).any()
+        self._sizes = (b"", np.zeros(0, np.int64))
 
-    def seen_among(self, nodes: Mask) -> Mask:
-        """By id."""
-        if self._rows is None:
-            return np.bincount(self.ids[nodes], minlength=self.id_count) > 0
-        return np.asarray((self._rows & nodes).any(axis=1))
+    def sizes_among(self, nodes: Mask) -> Integers:
+        """By id. The last answer is kept, since a placement seldom changes which nodes are feasible."""
+        if (key := nodes.tobytes()) != self._sizes[0]:
+            self._sizes = key, np.bincount(self.ids[nodes], minlength=self.id_count)
+        return self._sizes[1]
 
     def counts(self, census: Census, query: PodQuery | None) -> Floats:
         """By id."""
         if query is None:
             return np.zeros(self.id_count)
-        if self._rows is not None:
-            return self._eligible_rows @ census.count(query)
-        sums: Floats = np.bincount(self._eligible_ids, census.count(query), self.id_count)  # type: ignore[assignment]
+        column = census.count(query)
+        (taken,) = (column > 0).nonzero()
+        return self.sum_at(taken, column[taken])
+
+    def sum_at(self, slots: Integers, amounts: Floats) -> Floats:
+        """By id, over the eligible nodes."""
+        sums = np.bincount(self._eligible_ids[slots], amounts, self.id_count).astype(np.float64, copy=False)
         sums[0] = 0
         return sums
 

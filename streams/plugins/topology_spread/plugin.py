@@ -11,8 +11,17 @@ from streams.engine.plugin import Plugin, WakeTest
 from streams.engine.pods import PodState
 from streams.engine.policy import Profile
 from streams.model.pod import Shape
-from streams.plugins.topology_spread.checks import TOO_SKEWED, EvenSpread, WithinSkew
-from streams.plugins.topology_spread.constraints import NAME, Rules, domains_of, nodes_with_keys, rules_of
+from streams.plugins.topology_spread.checks import TOO_SKEWED, EvenOverHostsAndZones, EvenSpread, WithinSkew
+from streams.plugins.topology_spread.constraints import (
+    HOSTNAME,
+    NAME,
+    Domains,
+    Rule,
+    Rules,
+    domains_of,
+    nodes_with_keys,
+    rules_of,
+)
 
 _MOST_SHAPES = 2048
 _NO_RULES = Rules()
@@ -56,7 +65,8 @@ class PodTopologySpread(Plugin):
     def _scorer(self, pod: PodState, rules: Rules) -> RelativeScorer:
         keys = tuple(rule.constraint.topology_key for rule in rules.soft) if rules.needs_keys else ()
         with_domains = [(rule, domains_of(self.nodes, pod.pod.shape, rule.constraint, keys)) for rule in rules.soft]
-        return EvenSpread(self.cluster.census, with_domains, nodes_with_keys(self.nodes, keys) if keys else None)
+        scorer = EvenOverHostsAndZones if _is_like_the_default(with_domains) else EvenSpread
+        return scorer(self.cluster.census, with_domains, nodes_with_keys(self.nodes, keys) if keys else None)
 
     def take_news(self, changes: Changes) -> WakeTest | None:
         if not (changes.arrived or changes.left):
@@ -65,3 +75,10 @@ class PodTopologySpread(Plugin):
             return None
         moved = MovedPods(self.cluster.census, changes.arrived + changes.left)
         return lambda pod: any(rule.query and moved.any_matches(rule.query) for rule in self._rules_of(pod).hard)
+
+
+def _is_like_the_default(rules: Sequence[tuple[Rule, Domains]]) -> bool:
+    if [rule.constraint.topology_key == HOSTNAME for rule, _ in rules] != [True, False]:
+        return False
+    (by_host, hosts), (by_domain, _) = rules
+    return hosts.covers_all and by_host.query is not None and by_host.query == by_domain.query
