@@ -25,6 +25,7 @@ from streams.kafka.reader import record_reader
 from streams.kafka.topics import Topics
 
 _PATIENCE_SECONDS = 300
+_READ = ("decisions", "dead-letters")
 
 
 @dataclass(frozen=True)
@@ -104,7 +105,7 @@ async def new_worker(broker: Broker, *flags: str) -> AsyncIterator[Driver]:
     connection, topics = Connection(broker.address), Topics(f"benchmark-{uuid.uuid4().hex[:8]}.")
     with WorkerProcess(broker.address, topics.prefix, *flags) as worker:
         worker.wait_ready()
-        async with event_producer(connection, topics) as producer, record_reader(connection, topics) as reader:
+        async with event_producer(connection, topics) as producer, record_reader(connection, topics, _READ) as reader:
             yield Driver(producer, reader, worker)
 
 

@@ -10,6 +10,7 @@ from streams.engine.outcomes import Failure, Placement
 from streams.engine.placer import Placer
 from streams.engine.pods import PodState
 from streams.engine.preemption import Preemption
+from streams.engine.stages import Stages
 from streams.engine.waker import Waker
 
 # A placement can help a pod that was tried before it. Looking for such pods costs a test for each cohort,
@@ -25,7 +26,7 @@ class Cycle:
         self.waker = Waker(self.placer, self._preemption)
         self._failures: dict[Hashable, Failure] = {}  # since the cluster last changed
 
-    def run(self) -> None:
+    def run(self) -> Stages[None]:
         queue = self._cluster.queue
         for plugin in self._cluster.plugins:
             plugin.before_cycle(self.placer)
@@ -34,6 +35,7 @@ class Cycle:
             turns = 0
             while pod := queue.pop():
                 self._take_turn(pod)
+                yield
                 turns += 1
                 if 0 < queue.cohort_count <= turns * _COHORTS_TESTED_PER_TURN and self._cluster.changes:
                     break

@@ -16,6 +16,7 @@ from streams.engine.plugin import Hooks
 from streams.engine.pods import PodState
 from streams.engine.policy import PolicyReader
 from streams.engine.shadow import judge
+from streams.engine.stages import Stages, run_to_end
 from streams.engine.step import Gauge, Row, Step, Tally
 from streams.engine.store import Saved, Store, read_rows
 from streams.engine.why import describe_pod
@@ -24,6 +25,7 @@ from streams.model.events import Batch, Event, PolicyChange
 from streams.model.pod import Pod
 
 _POLICY_NOTE = "policy"
+_EVENTS_PER_STAGE = 8
 
 
 class Engine:
@@ -64,9 +66,15 @@ class Engine:
 
     def step(self, batch: Batch) -> Step:
         """Applies the whole batch, then runs one cycle at its time."""
+        return run_to_end(self.step_in_stages(batch))
+
+    def step_in_stages(self, batch: Batch) -> Stages[Step]:
+        """Stops after every few events and turns. Nothing else may use the engine until it has ended."""
         cluster = self.cluster
         self._advance_to(batch.time_us)
-        for event in batch.events:
+        for count, event in enumerate(batch.events):
+            if count % _EVENTS_PER_STAGE == 0:
+                yield
             try:
                 self._apply(event)
             except Exception as error:
@@ -76,7 +84,7 @@ class Engine:
         else:
             cluster.changes.everything |= cluster.clock.missed_changes
             cluster.clock.missed_changes = False
-            self._cycle.run()
+            yield from self._cycle.run()
         for plugin in cluster.plugins:
             plugin.after_cycle()
         self._feed.save_lists()

@@ -17,6 +17,8 @@ EARLIEST_US = (datetime.min.replace(tzinfo=UTC) - _EPOCH) // _MICROSECOND
 LATEST_US = (datetime.max.replace(tzinfo=UTC) - _EPOCH) // _MICROSECOND
 
 _RFC_3339 = re.compile(r"\d{4}-\d\d-\d\d[Tt ]\d\d:\d\d:\d\d(?:\.\d+)?(?:[Zz]|[+-]\d\d:\d\d)", re.ASCII)
+_MINUTE_US = {f"{minute // 60:02}:{minute % 60:02}:": minute * 60 * SECOND_US for minute in range(24 * 60)}
+_SECOND_US = {f"{second:02}Z": second * SECOND_US for second in range(60)}
 
 _UNIT_NS = {"ns": 1, "us": 10**3, "µs": 10**3, "μs": 10**3, "ms": 10**6, "s": 10**9, "m": 60 * 10**9, "h": 3600 * 10**9}
 _DURATION_PART = re.compile(rf"([0-9]+(?:\.[0-9]*)?|\.[0-9]+)({'|'.join(_UNIT_NS)})")
@@ -29,9 +31,20 @@ def format_time(time_us: int) -> str:
     return (_EPOCH + timedelta(microseconds=time_us)).isoformat().replace("+00:00", "Z")
 
 
-@lru_cache(maxsize=4096)
 def parse_time(text: str) -> int:
     """Reads RFC 3339, dropping digits below a microsecond."""
+    try:  # as Kubernetes writes it
+        return _midnight_us(text[:11]) + _MINUTE_US[text[11:17]] + _SECOND_US[text[17:]]
+    except (KeyError, ValueError):
+        return _parse_any_time(text)
+
+
+@lru_cache(maxsize=4096)
+def _midnight_us(day: str) -> int:
+    return _parse_any_time(day + "00:00:00Z")
+
+
+def _parse_any_time(text: str) -> int:
     try:
         if len(text) <= limits.MOST_TEXT_CHARACTERS and _RFC_3339.fullmatch(text):
             time_us = (datetime.fromisoformat(text.upper()) - _EPOCH) // _MICROSECOND

@@ -3,7 +3,6 @@
 import asyncio
 import logging
 from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -20,6 +19,7 @@ from streams.pipeline.run import Offsets, Run
 from streams.pipeline.sequencer import check_cursor
 from streams.pipeline.settings import HEARTBEAT_SECONDS, Settings
 from streams.pipeline.state import Outcome, PartitionState
+from streams.pipeline.work_thread import WorkThread
 from streams.telemetry import Telemetry
 
 log = logging.getLogger(__name__)
@@ -53,8 +53,7 @@ class Scheduler:
         self._telemetry = telemetry
         self._owned: dict[int, _Owned] = {}
         self._lock = asyncio.Lock()
-        # A long cycle on the event loop would hold up a rebalance until the group gave this worker up.
-        self._engine_thread = ThreadPoolExecutor(1, "engine")
+        self._thread = WorkThread()
         self.recovered = False  # whether every assigned partition is open
 
     async def apply(self, run: Run) -> bool:
@@ -64,7 +63,7 @@ class Scheduler:
             try:
                 owned = await self._open_at(partition, run.records[0].offset)
                 records = ((record, self._appender.take_draft(partition, record.offset)) for record in run.records)
-                outcome = await self._off_loop(lambda: owned.state.apply(records))
+                outcome = await self._thread.run_if_long(owned.state.apply(records))
                 run.cut(outcome.record_count)
                 if outcome.turned_away:
                     await self._appender.append(outcome.turned_away)
@@ -98,7 +97,7 @@ class Scheduler:
         """`look` gets the engines by cluster, between two runs. The next run waits for it."""
         async with self._lock:
             engines = {name: engine for owned in self._owned.values() for name, engine in owned.state.engines.items()}
-            return await self._off_loop(lambda: look(engines))
+            return await self._thread.run(lambda: look(engines))
 
     def owns(self, partition: int) -> bool:
         return partition in self._owned
@@ -106,7 +105,7 @@ class Scheduler:
     async def stop(self) -> None:
         self.recovered = False
         await asyncio.gather(*(owned.close() for owned in self._owned.values()))
-        self._engine_thread.shutdown(wait=False)
+        self._thread.stop()
 
     async def _tend_partition(self, partition: int, offsets: Offsets) -> None:
         owned = await self._open_at(partition, offsets.committed)
@@ -140,7 +139,7 @@ class Scheduler:
         state = PartitionState(partition, self._tables)
         self._owned[partition] = _Owned(changelog, state, Checkpointer(self._settings, partition, state, changelog))
         stored = await changelog.fence_and_read()
-        await self._off_loop(lambda: state.restore(stored.rows))
+        await self._thread.run(lambda: state.restore(stored.rows))
         next_offset = max(offset, stored.journal_start)
         check_cursor(self._settings.topics.journal, partition, state.cursor, next_offset, stored.journal_end)
         log.info("journal partition %d is open at offset %d, clusters: %d", partition, state.cursor, len(state.engines))
@@ -152,7 +151,7 @@ class Scheduler:
         for cluster in owned.state.engines:
             self._telemetry.forget(cluster)
         self._telemetry.set_journal_lag(partition, None)
-        await self._off_loop(owned.state.discard)
+        await self._thread.run(owned.state.discard)
 
     async def _start_over(self, partition: int, fault: Exception) -> None:
         """The engines may be ahead of what was committed, so they go."""
@@ -171,9 +170,6 @@ class Scheduler:
                 self._telemetry.observe_input(cluster, newest_input_us)
             for warning in step.warnings:
                 log.warning("cluster %r: %s", cluster, warning)
-
-    async def _off_loop(self, work: Callable[[], T]) -> T:
-        return await asyncio.get_running_loop().run_in_executor(self._engine_thread, work)
 
 
 def _needs_tick(engine: Engine, now_us: int) -> bool:

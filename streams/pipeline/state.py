@@ -15,6 +15,7 @@ import msgspec
 from aiokafka import ConsumerRecord
 
 from streams.engine.engine import Engine
+from streams.engine.stages import Stages
 from streams.engine.step import Row, Step, Table
 from streams.pipeline.checkpoints import StoredRow
 from streams.pipeline.hooks.tables import DeferredTable
@@ -111,13 +112,13 @@ class PartitionState:
             cluster = key.removeprefix(self._marks_prefix).decode()
             self._sequencer.marks[cluster] = msgspec.json.decode(value, type=Marks)
 
-    def apply(self, records: Iterable[tuple[ConsumerRecord, Draft | None]]) -> Outcome:
+    def apply(self, records: Iterable[tuple[ConsumerRecord, Draft | None]]) -> Stages[Outcome]:
         """Each journal record comes with its draft, if this worker still has that."""
         outcome = Outcome()
         cursor_before, deadline = self.cursor, time.monotonic() + TURN_SECONDS
         for record, draft in records:
             if taken := self._sequencer.take(record, draft):
-                cycle = self._step(taken)
+                cycle = yield from self._step(taken)
                 outcome.cycles.append(cycle)
                 outcome.outbox.add(taken.cluster, cycle.step.records)
             outcome.record_count += 1
@@ -129,11 +130,11 @@ class PartitionState:
             outcome.rows = {name: table.take_changes() for name, table in self._tables.items()}
         return outcome
 
-    def _step(self, taken: ClusterBatch) -> Cycle:
+    def _step(self, taken: ClusterBatch) -> Stages[Cycle]:
         if taken.cluster not in self.engines:
             self.engines[taken.cluster] = Engine(taken.cluster, read_policy)
         started = time.perf_counter()
-        step = self.engines[taken.cluster].step(taken.batch)
+        step = yield from self.engines[taken.cluster].step_in_stages(taken.batch)
         seconds = time.perf_counter() - started
         self._write_rows(_key_prefix(taken.cluster), step.rows)
         return Cycle(taken, step, seconds)

@@ -50,7 +50,17 @@ def trap(orders, owner, name, before=None, after=None, when=lambda *_: True):
         reach_if_due(after, arguments)
         return result
 
-    setattr(owner, name, waiting if inspect.iscoroutinefunction(method) else plain)
+    @functools.wraps(method)
+    def staged(*arguments):
+        reach_if_due(before, arguments)
+        result = yield from method(*arguments)
+        reach_if_due(after, arguments)
+        return result
+
+    if inspect.isgeneratorfunction(method):
+        setattr(owner, name, staged)
+    else:
+        setattr(owner, name, waiting if inspect.iscoroutinefunction(method) else plain)
 
 
 def set_traps(orders):

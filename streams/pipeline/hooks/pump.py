@@ -4,7 +4,6 @@ Here one Faust event is a delivery of runs. One is in flight at a time, and each
 """
 
 import asyncio
-import time
 from contextlib import suppress
 from typing import Any, cast
 
@@ -30,9 +29,9 @@ class Pump(driver.Consumer):
         self._handler = cast(App, self.app).handler
         self._turns = Turns(self._handler.rank)
         self._handled: dict[TP, int] = {}
-        self._committed_at = 0.0
         self._finishing = False
         self._pumping = asyncio.Lock()
+        self._committing = asyncio.Lock()
 
     def _new_consumer_thread(self) -> ConsumerThread:
         return ConsumerThread(self, loop=self.loop, beacon=self.beacon)
@@ -53,6 +52,13 @@ class Pump(driver.Consumer):
             if error := await cast(ConsumerThread, self._thread).take_group_error():
                 self._handler.on_group_error(error)
             await self.sleep(WATCH_SECONDS)
+
+    @faust.Service.task
+    async def _commit_regularly(self) -> None:
+        """Apart from the fetch loop, so that no round waits for it."""
+        while not (self._finishing or self.should_stop):
+            await self._commit_handled()
+            await self.sleep(COMMIT_SECONDS)
 
     async def _drain_messages(self, fetcher: Any) -> None:
         async with self._pumping:
@@ -81,8 +87,6 @@ class Pump(driver.Consumer):
             await self._handle(inputs)
         for run in self._turns.end_round(self._handler.take_appended()):
             await self._handle([run])
-        if time.monotonic() - self._committed_at > COMMIT_SECONDS:
-            await self._commit_handled()
 
     def _offsets(self, partition: TP) -> Offsets:
         end = None
@@ -136,10 +140,10 @@ class Pump(driver.Consumer):
         )
 
     async def _commit_handled(self) -> None:
-        if self._handled and self._flowing:
-            handled, self._handled = self._handled, {}
-            self._committed_at = time.monotonic()
-            await self._commit(handled)
+        async with self._committing:
+            if self._handled and self._flowing:
+                handled, self._handled = self._handled, {}
+                await self._commit(handled)
 
 
 class Runs(faust.Schema[Any, Any]):

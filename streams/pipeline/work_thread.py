@@ -1,0 +1,37 @@
+"""Where the engines' work runs: on the event loop while it is brief, and otherwise on one thread."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from streams.engine.stages import Stages, run_to_end
+
+T = TypeVar("T")
+
+_ON_LOOP_SECONDS = 0.05
+
+
+class WorkThread:
+    """A long cycle on the event loop would hold up a rebalance until the group gave this worker up."""
+
+    def __init__(self) -> None:
+        self._executor = ThreadPoolExecutor(1, "engine")
+
+    async def run(self, work: Callable[[], T]) -> T:
+        return await asyncio.get_running_loop().run_in_executor(self._executor, work)
+
+    async def run_if_long(self, stages: Stages[T]) -> T:
+        """Begins on the event loop. The thread tends to wake on another core, whose cold caches slow a short cycle."""
+        deadline = time.monotonic() + _ON_LOOP_SECONDS
+        try:
+            while time.monotonic() < deadline:
+                next(stages)
+        except StopIteration as end:
+            result: T = end.value
+            return result
+        return await self.run(lambda: run_to_end(stages))
+
+    def stop(self) -> None:
+        self._executor.shutdown(wait=False)
