@@ -55,10 +55,10 @@ class Run:
 
 
 @contextmanager
-def benchmark_broker() -> Iterator[Broker]:
+def benchmark_broker(*, as_server: bool = False) -> Iterator[Broker]:
     """A broker, and one clear message for whatever goes wrong while it runs."""
     try:
-        with throwaway_broker() as broker:
+        with throwaway_broker(as_server=as_server) as broker:
             click.echo(f"{broker.description}; Python {platform.python_version()}; {os.cpu_count()} cores")
             yield broker
     except (KafkaProblem, NoBroker, ServerFailed, Stalled) as error:

@@ -30,8 +30,9 @@ _PARTS = {
 @click.option("--shapes", type=click.IntRange(1, 3000), default=1000, help="Of the waiting pods.")
 @click.option("--rate", type=COUNT, default=500, help="Pods a second, while latency is measured.")
 @click.option("--seconds", type=click.FloatRange(min=1), default=45, help="Of each measurement of latency.")
+@click.option("--warm-up-seconds", type=click.FloatRange(min=0), default=90, help="Of that load, not measured.")
 def main(chosen: tuple[str, ...], **sizes: Any) -> None:
-    with benchmark_broker() as broker:
+    with benchmark_broker(as_server=True) as broker:
         asyncio.run(_run(broker, chosen or tuple(_PARTS), Sizes(**sizes)))
 
 
@@ -39,6 +40,7 @@ async def _run(broker: Broker, chosen: tuple[str, ...], sizes: Sizes) -> None:
     async with new_worker(broker) as driver:
         parts = Parts(driver, sizes)
         await parts.load()
+        await parts.warm_up()
         for name, part in _PARTS.items():
             if name in chosen:
                 await part(parts)

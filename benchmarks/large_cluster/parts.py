@@ -29,6 +29,7 @@ class Sizes:
     shapes: int
     rate: int
     seconds: float
+    warm_up_seconds: float
 
 
 class Parts:
@@ -52,6 +53,11 @@ class Parts:
         )
         self.print_memory()
 
+    async def warm_up(self) -> None:
+        """A new broker spends its first minute of load compiling itself, on the cores that the worker needs."""
+        if self._sizes.warm_up_seconds:
+            await Steady(self._driver, self._world, self._sizes.rate, self._sizes.warm_up_seconds).run()
+
     async def burst(self) -> None:
         click.echo(f"a burst of {self._sizes.burst:,} pods (goal: 5,000 placements a second)")
         bare = WORKLOADS["replicas"](self._sizes.burst, self._sizes.nodes)
@@ -72,6 +78,7 @@ class Parts:
         self._calm_p99_ms = await self._run_steadily("(goal: p99 under 100 ms)")
 
     async def waiting(self) -> None:
+        self.print_memory()
         sizes = self._sizes
         pods = self._world.oversized_pods(sizes.waiting, sizes.shapes)
         decisions, cost = await self._driver.decide([self._world.event("ADDED", each) for each in pods])

@@ -115,13 +115,12 @@ def command(
     _check_retentions(journal_retention, checkpoint_retention, checkpoint_interval)
     config_json = None if config is None else load_config_or_stop(config).json
 
-    import asyncio
 
     from streams.kafka.admin import Layout
     from streams.model.events import PolicyChange
     from streams.pipeline.http import CannotListen
     from streams.pipeline.settings import Settings
-    from streams.pipeline.worker import run_worker
+    from streams.pipeline.worker import run_on_uvloop, run_worker
     from streams.policy import ConfigError
 
     start_logging(verbose)
@@ -129,7 +128,7 @@ def command(
     policy, url = PolicyChange(config_json, shadow), _advertised_url(advertise, http)
     settings = Settings(connection, topics, layout, policy, *http, session_timeout, url, checkpoint_interval * 1000)
     try:
-        asyncio.run(run_worker(settings))
+        run_on_uvloop(run_worker(settings))
     except CannotListen as error:
         stop([f"moorline: {error}"])
     except ConfigError as error:

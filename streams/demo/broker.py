@@ -20,10 +20,13 @@ class Broker(Protocol):
     def description(self) -> str: ...
 
 
-def throwaway_broker() -> AbstractContextManager[Broker]:
-    """Raises NoBroker at once; entering the block raises ServerFailed if Kafka does not start."""
+def throwaway_broker(*, as_server: bool = False) -> AbstractContextManager[Broker]:
+    """Raises NoBroker at once; entering the block raises ServerFailed if Kafka does not start.
+
+    `as_server` is for measurements: the broker starts slowly, and runs as it would in production.
+    """
     if docker_answers():
         return container_broker()
     if jars_can_run():
-        return jar_broker()
+        return jar_broker(as_server=as_server)
     raise NoBroker("Kafka needs a running Docker engine, or Java 17 and Maven, and this machine has neither")

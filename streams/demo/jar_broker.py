@@ -25,7 +25,9 @@ _POM = f"""<project>
 """
 
 # A broker that lives for minutes gains more from a quick start than from the optimising compiler.
-_JVM_FLAGS = ("-Xms128m", "-Xmx768m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData")
+_QUICK_START_FLAGS = ("-Xms128m", "-Xmx768m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1")
+# As Kafka's own start script sets them. The serial collector stops a busy broker for 50 ms or more every few seconds.
+_SERVER_FLAGS = ("-Xms1G", "-Xmx1G", "-XX:+UseG1GC", "-XX:MaxGCPauseMillis=20", "-XX:InitiatingHeapOccupancyPercent=35")
 
 SINGLE_BROKER_PROPERTIES = {
     "offsets.topic.replication.factor": "1",
@@ -45,10 +47,11 @@ class JarBroker:
 
     description = f"Apache Kafka {KAFKA_VERSION}, from its Maven jars"
 
-    def __init__(self, folder: Path, properties: Mapping[str, str]) -> None:
+    def __init__(self, folder: Path, properties: Mapping[str, str], *, as_server: bool = False) -> None:
         port, controller_port = free_ports(2)
         self.address = f"{LOOPBACK}:{port}"
         self._folder = folder
+        self._jvm_flags = (*(_SERVER_FLAGS if as_server else _QUICK_START_FLAGS), "-XX:-UsePerfData")
         self._settings = folder / "server.properties"
         self._server: Server | None = None
         own = {
@@ -85,14 +88,14 @@ class JarBroker:
         self.start()
 
     def _java(self, *arguments: str | Path) -> Server:
-        return Server(["java", *_JVM_FLAGS, "-cp", _fetch_jars() / "*", *arguments], self._folder / "kafka.log")
+        return Server(["java", *self._jvm_flags, "-cp", _fetch_jars() / "*", *arguments], self._folder / "kafka.log")
 
 
 @contextmanager
-def jar_broker(properties: Mapping[str, str] | None = None) -> Iterator[JarBroker]:
+def jar_broker(properties: Mapping[str, str] | None = None, *, as_server: bool = False) -> Iterator[JarBroker]:
     """A running broker; `properties` are laid over its server.properties."""
     with scratch_folder("kafka") as folder:
-        broker = JarBroker(folder, properties or {})
+        broker = JarBroker(folder, properties or {}, as_server=as_server)
         try:
             broker.start()
             yield broker

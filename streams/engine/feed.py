@@ -43,7 +43,7 @@ class Feed:
             listing.seen.update(note["keys"])
             listing.note_count += 1
         self._deleted = Timers()  # by pod key and UID
-        for name, note in self._store.notes_under(_DELETED_NOTES).items():
+        for name, note in self._store.take_notes_under(_DELETED_NOTES).items():
             self._deleted.set(name, note["untilUs"])
         self._unreadable: dict[str, Any] = self._store.notes_under(_UNREADABLE_NOTES)
         cluster.closed_nodes.update(note["node"] for note in self._unreadable.values())
@@ -149,7 +149,7 @@ class Feed:
 
     def forget_old_deletions(self) -> None:
         for name in self._deleted.take_due(self._cluster.now_us):
-            self._store.put_note(_DELETED_NOTES + name, None)
+            self._store.write_note(_DELETED_NOTES + name, None)
 
     def save_lists(self) -> None:
         """In chunks, since a row for each listed object would double a list's writes."""
@@ -187,11 +187,12 @@ class Feed:
         if uid and name not in self._deleted:
             until_us = self._cluster.now_us + _REMEMBER_DELETED_US
             self._deleted.set(name, until_us)
-            self._store.put_note(_DELETED_NOTES + name, {"untilUs": until_us})
+            self._store.write_note(_DELETED_NOTES + name, {"untilUs": until_us})
 
     def _forget_deleted(self, name: str) -> None:
-        self._deleted.set(name, None)
-        self._store.put_note(_DELETED_NOTES + name, None)
+        if name in self._deleted:
+            self._deleted.set(name, None)
+            self._store.write_note(_DELETED_NOTES + name, None)
 
     def _close_node_of(self, key: str, subject: Subject) -> None:
         """An unreadable pod takes up an unknown share of its node."""

@@ -1,5 +1,6 @@
 """What an engine hands back to the program that runs it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -35,6 +36,9 @@ class Step:
     warnings: list[str]  # for the log
 
 
+Sample = tuple[tuple[str, ...], float]  # the labels' values, and its own
+
+
 class Gauge(NamedTuple):
     """A metric family, read off the present state. The `cluster` label is the reader's to add.
 
@@ -44,4 +48,4 @@ class Gauge(NamedTuple):
     name: str
     help: str
     labels: tuple[str, ...]
-    samples: list[tuple[tuple[str, ...], float]]
+    samples: Iterable[Sample]  # to be read once, at any later time

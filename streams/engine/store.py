@@ -73,7 +73,7 @@ class Store:
         self.progress_changed: set[str] = set()
         self._objects_changed: dict[str, bytes | None] = {}
         self._notes = saved.notes
-        self._notes_changed: set[str] = set()
+        self._notes_changed: dict[str, dict[str, Any] | None] = {}
         # Known, so that no tombstone is sent for a row that never existed.
         self._pods_with_progress = set(saved.progress)
 
@@ -94,14 +94,26 @@ class Store:
             del self._notes[key]
         else:
             self._notes[key] = value
-        self._notes_changed.add(key)
+        self.write_note(key, value)
+
+    def take_notes_under(self, prefix: str) -> dict[str, Any]:
+        """For an owner that keeps very many in a smaller form, and changes them with `write_note`."""
+        notes = self.notes_under(prefix)
+        for name in notes:
+            del self._notes[prefix + name]
+        return notes
+
+    def write_note(self, key: str, value: dict[str, Any] | None) -> None:
+        """Changes the row, and keeps no copy."""
+        self._notes_changed[key] = value
 
     def take_rows(self, pods: dict[str, PodState]) -> list[Row]:
         rows = [Row("objects", key, source) for key, source in self._objects_changed.items()]
         rows += [Row("load-cache", key, _load_value(pods.get(key))) for key in sorted(self.loads_changed)]
         rows += self._progress_rows(pods)
         for key in sorted(self._notes_changed):
-            rows.append(Row("progress", key, _encode(self._notes[key]) if key in self._notes else None))
+            note = self._notes_changed[key]
+            rows.append(Row("progress", key, None if note is None else _encode(note)))
         rows.append(Row("progress", _CLOCK_KEY, _encode(self.clock)))
         self.forget_changes()
         return rows

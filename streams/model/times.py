@@ -31,6 +31,7 @@ def format_time(time_us: int) -> str:
     return (_EPOCH + timedelta(microseconds=time_us)).isoformat().replace("+00:00", "Z")
 
 
+@lru_cache(maxsize=4096)
 def parse_time(text: str) -> int:
     """Reads RFC 3339, dropping digits below a microsecond."""
     try:  # as Kubernetes writes it

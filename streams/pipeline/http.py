@@ -12,8 +12,8 @@ from streams.pipeline.why import WhyRoute
 from streams.telemetry import CONTENT_TYPE, Telemetry
 
 # A large cluster's metrics take tens of milliseconds to write. In one go, or on a thread, that would hold up decisions.
-_LARGE_PIECE_BYTES = 16 << 10
-_PAUSE_SECONDS = 0.002
+_BYTES_BETWEEN_PAUSES = 32 << 10
+_PAUSE_SECONDS = 0.015
 
 
 class CannotListen(Exception):
@@ -39,11 +39,12 @@ async def serve_http(
 
 def _routes(scheduler: Scheduler, telemetry: Telemetry, why: WhyRoute) -> web.Application:
     async def metrics(_: web.Request) -> web.Response:
-        pieces = []
+        pieces, unpaused_bytes = [], 0
         for piece in telemetry.render_in_pieces(await scheduler.read_gauges()):
             pieces.append(piece)
-            if len(piece) > _LARGE_PIECE_BYTES:
-                await asyncio.sleep(_PAUSE_SECONDS)
+            if (unpaused_bytes := unpaused_bytes + len(piece)) >= _BYTES_BETWEEN_PAUSES:
+                unpaused_bytes = 0
+                await asyncio.sleep(_PAUSE_SECONDS if scheduler.is_busy else 0)
         return web.Response(body=b"".join(pieces), headers={"Content-Type": CONTENT_TYPE})
 
     async def healthz(_: web.Request) -> web.Response:

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import TypeVar
@@ -30,6 +31,8 @@ MIN_TICK_GAP_US = SECOND_US // 4
 # and after this long it gets one anyway, so that the ages in its metrics keep growing.
 MAX_TICK_GAP_US = 30 * SECOND_US
 
+_BUSY_SECONDS = 0.05  # after a run, for which the next is expected
+
 
 @dataclass
 class _Owned:
@@ -54,6 +57,7 @@ class Scheduler:
         self._owned: dict[int, _Owned] = {}
         self._lock = asyncio.Lock()
         self._thread = WorkThread()
+        self._applied_at = 0.0
         self.recovered = False  # whether every assigned partition is open
 
     async def apply(self, run: Run) -> bool:
@@ -73,6 +77,7 @@ class Scheduler:
                 await self._start_over(partition, fault)
                 return False
         self._observe(outcome)
+        self._applied_at = time.monotonic()
         return True
 
     async def tend(self, assigned: Mapping[int, Offsets]) -> None:
@@ -98,6 +103,10 @@ class Scheduler:
         async with self._lock:
             engines = {name: engine for owned in self._owned.values() for name, engine in owned.state.engines.items()}
             return await self._thread.run(lambda: look(engines))
+
+    @property
+    def is_busy(self) -> bool:
+        return time.monotonic() - self._applied_at < _BUSY_SECONDS
 
     def owns(self, partition: int) -> bool:
         return partition in self._owned

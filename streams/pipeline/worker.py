@@ -4,8 +4,11 @@ import asyncio
 import logging
 import signal
 import tempfile
+from collections.abc import Coroutine
 from contextlib import suppress
 from typing import Any
+
+import uvloop
 
 from streams.kafka.admin import ensure_topics
 from streams.pipeline.app import Pipeline
@@ -19,6 +22,12 @@ from streams.telemetry import Telemetry
 log = logging.getLogger(__name__)
 
 STOP_STEP_SECONDS = 10
+
+
+def run_on_uvloop(work: Coroutine[None, None, None]) -> None:
+    """Through the policy, so that the consumer's thread gets one too. A round is dozens of steps of these loops."""
+    asyncio.set_event_loop_policy(uvloop.EventLoopPolicy())
+    asyncio.run(work)
 
 
 async def run_worker(settings: Settings) -> None:

@@ -5,11 +5,11 @@ by one format call, and nothing is kept between scrapes.
 """
 
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import chain
+from itertools import chain, islice
 
-from streams.engine.step import Gauge
+from streams.engine.step import Gauge, Sample
 
-_SAMPLES_PER_PIECE = 500
+_SAMPLES_PER_PIECE = 250
 _HELP_ESCAPES = str.maketrans({"\\": r"\\", "\n": r"\n"})
 _LABEL_ESCAPES = str.maketrans({"\\": r"\\", "\n": r"\n", '"': r"\""})
 
@@ -24,9 +24,9 @@ def render_gauges(clusters: Mapping[str, Iterable[Gauge]]) -> Iterator[bytes]:
     for family in families.values():
         text, sample_count = [_header(family[0][1])], 0
         for cluster, gauge in family:
-            for start in range(0, len(gauge.samples), _SAMPLES_PER_PIECE):
-                samples = gauge.samples[start : start + _SAMPLES_PER_PIECE]
-                text.append(_samples(cluster, gauge._replace(samples=samples)))
+            unread = iter(gauge.samples)
+            while samples := list(islice(unread, _SAMPLES_PER_PIECE)):
+                text.append(_lines(cluster, gauge, samples))
                 if (sample_count := sample_count + len(samples)) >= _SAMPLES_PER_PIECE:
                     yield "".join(text).encode()
                     text, sample_count = [], 0
@@ -37,18 +37,18 @@ def _header(gauge: Gauge) -> str:
     return f"# HELP {gauge.name} {gauge.help.translate(_HELP_ESCAPES)}\n# TYPE {gauge.name} gauge\n"
 
 
-def _samples(cluster: str, gauge: Gauge) -> str:
+def _lines(cluster: str, gauge: Gauge, samples: list[Sample]) -> str:
     cluster_text = cluster.translate(_LABEL_ESCAPES).replace("%", "%%")
     other_labels = "".join(f',{label}="%s"' for label in gauge.labels)
     line = f'{gauge.name}{{cluster="{cluster_text}"{other_labels}}} %.14g\n'
     fields: list[str | float] = []
-    for labels, value in _escaped(gauge.samples):
+    for labels, value in _escaped(samples):
         fields += labels
         fields.append(value)
-    return (line * len(gauge.samples)) % tuple(fields)
+    return (line * len(samples)) % tuple(fields)
 
 
-def _escaped(samples: list[tuple[tuple[str, ...], float]]) -> list[tuple[tuple[str, ...], float]]:
+def _escaped(samples: list[Sample]) -> list[Sample]:
     """Kubernetes' names never need escaping, so one search of all the text usually settles it."""
     text = "".join(chain.from_iterable([labels for labels, _ in samples]))
     if not any(chr(special) in text for special in _LABEL_ESCAPES):

@@ -32,8 +32,10 @@ def allow_fetches(fetcher: Any, allowed: bool) -> None:
 
 
 def _get_actions_per_node(fetcher: Any, assignment: Any) -> tuple[Any, ...]:
-    fetches, *others = _original_actions(fetcher, assignment)
-    return [] if fetcher in _held_back else fetches, *others
+    """Even a fetcher that is held back must look up where its new partitions stand."""
+    if fetcher in _held_back and all(assignment.state_value(each).has_valid_position for each in assignment.tps):
+        return [], {}, fetcher._fetcher_timeout, False, []
+    return tuple(_original_actions(fetcher, assignment))
 
 
 def _contains_abort_marker(_records: object, batch: Any) -> bool:

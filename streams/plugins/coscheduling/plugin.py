@@ -10,7 +10,7 @@ from streams.engine.groups import Group, PlacedGang
 from streams.engine.placer import Placer
 from streams.engine.plugin import Plugin
 from streams.engine.pods import PodState
-from streams.engine.step import Gauge
+from streams.engine.step import Gauge, Sample
 from streams.model.gang import PodGroup
 from streams.plugins.coscheduling.earmark import Earmarks, Waiting
 from streams.plugins.coscheduling.gang import NAME, membership
@@ -156,26 +156,29 @@ class Coscheduling(Plugin):
         return {"gang": facts}
 
     def gauges(self) -> Iterable[Gauge]:
-        members = Gauge("moorline_gang_members", "A gang's members, by state.", ("gang", "state"), [])
-        minimums = Gauge("moorline_gang_min_members", "A defined gang's minimum.", ("gang",), [])
+        members: list[Sample] = []
+        minimums: list[Sample] = []
         waiting = {"incomplete": 0, "room": 0}
         for name, gang in self._roster.gangs.items():
-            members.samples.extend(((name, state), len(pods)) for state, pods in gang.by_state.items())
+            members.extend(((name, state), len(pods)) for state, pods in gang.by_state.items())
             if gang.definition:
-                minimums.samples.append(((name,), gang.definition.min_member))
+                minimums.append(((name,), gang.definition.min_member))
             if pending := gang.by_state["pending"]:
                 group = self.group_of(min(pending, key=lambda pod: pod.order))
                 waiting["incomplete" if group and group.incomplete else "room"] += 1
-        samples: list[tuple[tuple[str, ...], float]] = [((cause,), count) for cause, count in waiting.items()]
+        samples: list[Sample] = [((cause,), count) for cause, count in waiting.items()]
         earmark = self._earmarks.current
-        earmarked = Gauge(
-            "moorline_gang_earmarked_nodes", "Nodes left to drain for a gang that has waited long.", ("gang",), []
-        )
+        earmarked: list[Sample] = []
         if earmark and earmark["gang"] in self._roster.gangs:
-            earmarked.samples.append(((earmark["gang"],), len(earmark["nodes"])))
+            earmarked.append(((earmark["gang"],), len(earmark["nodes"])))
         return [
-            members,
-            minimums,
-            earmarked,
+            Gauge("moorline_gang_members", "A gang's members, by state.", ("gang", "state"), members),
+            Gauge("moorline_gang_min_members", "A defined gang's minimum.", ("gang",), minimums),
+            Gauge(
+                "moorline_gang_earmarked_nodes",
+                "Nodes left to drain for a gang that has waited long.",
+                ("gang",),
+                earmarked,
+            ),
             Gauge("moorline_waiting_gangs", "Gangs with pending members.", ("cause",), samples),
         ]

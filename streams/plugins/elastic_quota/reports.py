@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from streams.engine.cluster import Cluster
-from streams.engine.step import Gauge
+from streams.engine.step import Gauge, Sample
 from streams.model.objects import Amounts
 from streams.model.quantity import format_amount
 from streams.model.quota import ElasticQuota
@@ -172,14 +172,17 @@ def _counted(quota: Quota, resource: str) -> Iterator[tuple[str, int]]:
 
 
 def quota_gauges(tree: Tree) -> list[Gauge]:
-    status = Gauge(STATUS_GAUGE, "A quota's amounts, with cpu in millicores.", _GAUGE_LABELS, [])
-    declared = Gauge(SPEC_GAUGE, "A quota's declared amounts, with cpu in millicores.", _GAUGE_LABELS, [])
+    status: list[Sample] = []
+    declared: list[Sample] = []
     for quota in tree.quotas.values() if tree.has_objects else ():
         place = _place_labels(quota.spec)
         for resource in quota.resources():
             labels = (quota.name, resource, "", place["is_parent"], place["parent"])
             samples = [((*labels, field), float(amount)) for field, amount in _declared(quota, resource)]
-            declared.samples.extend(samples)
-            status.samples.extend(samples)
-            status.samples.extend(((*labels, field), float(amount)) for field, amount in _counted(quota, resource))
-    return [status, declared]
+            declared.extend(samples)
+            status.extend(samples)
+            status.extend(((*labels, field), float(amount)) for field, amount in _counted(quota, resource))
+    return [
+        Gauge(STATUS_GAUGE, "A quota's amounts, with cpu in millicores.", _GAUGE_LABELS, status),
+        Gauge(SPEC_GAUGE, "A quota's declared amounts, with cpu in millicores.", _GAUGE_LABELS, declared),
+    ]

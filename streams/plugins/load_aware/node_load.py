@@ -19,13 +19,6 @@ class Reading(NamedTuple):
     sums: list[int]  # for each tracked resource; live
 
 
-class ReportedShare(NamedTuple):
-    resource_index: int
-    total: int
-    used: int
-    sample: tuple[tuple[str, str], float]  # for the gauge
-
-
 class NodeLoad:
     """Exists while the node is known and has a report that is not blank."""
 
@@ -39,12 +32,6 @@ class NodeLoad:
         self._estimated = [0] * len(resources)
         self._prod = [0] * len(resources)
         self.whole = Reading(report.usage, self._extra)
-        # Worked out here, a node at a time, since decisions wait while a scrape reads all nodes.
-        self.reported_shares: list[ReportedShare] = []
-        for index, resource in enumerate(resources):
-            if total := self.total(resource):
-                used = report.usage.get(resource, 0)
-                self.reported_shares.append(ReportedShare(index, total, used, ((node.name, resource), used / total)))
 
     def total(self, resource: str) -> int:
         node = self._node
