@@ -140,6 +140,13 @@ async def _measure(driver: Driver, pods: Sequence[Json]) -> Run:
     return Run(decisions, to_decide, to_confirm)
 
 
+def pin_to_one_core(pid: int) -> None:
+    """Other processes may still use that core."""
+    core = max(os.sched_getaffinity(pid))
+    for thread in Path(f"/proc/{pid}/task").iterdir():
+        os.sched_setaffinity(int(thread.name), {core})
+
+
 def resident_mib(pid: int, *, peak: bool = False) -> float:
     field = "VmHWM" if peak else "VmRSS"
     (size_kib,) = re.findall(rf"{field}:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())

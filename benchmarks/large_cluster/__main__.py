@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from benchmarks.engine_alone import COUNT
-from benchmarks.harness import benchmark_broker, new_worker
+from benchmarks.harness import benchmark_broker, new_worker, pin_to_one_core
 from benchmarks.large_cluster.parts import Parts, Sizes
 from streams.demo.broker import Broker
 
@@ -31,13 +31,16 @@ _PARTS = {
 @click.option("--rate", type=COUNT, default=500, help="Pods a second, while latency is measured.")
 @click.option("--seconds", type=click.FloatRange(min=1), default=45, help="Of each measurement of latency.")
 @click.option("--warm-up-seconds", type=click.FloatRange(min=0), default=90, help="Of that load, not measured.")
-def main(chosen: tuple[str, ...], **sizes: Any) -> None:
+@click.option("--pin", is_flag=True, help="Keep the worker on one core, as a kubelet's static CPU policy does.")
+def main(chosen: tuple[str, ...], pin: bool, **sizes: Any) -> None:
     with benchmark_broker(as_server=True) as broker:
-        asyncio.run(_run(broker, chosen or tuple(_PARTS), Sizes(**sizes)))
+        asyncio.run(_run(broker, chosen or tuple(_PARTS), Sizes(**sizes), pin))
 
 
-async def _run(broker: Broker, chosen: tuple[str, ...], sizes: Sizes) -> None:
+async def _run(broker: Broker, chosen: tuple[str, ...], sizes: Sizes, pin: bool) -> None:
     async with new_worker(broker) as driver:
+        if pin:
+            pin_to_one_core(driver.worker.pid)
         parts = Parts(driver, sizes)
         await parts.load()
         await parts.warm_up()

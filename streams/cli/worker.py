@@ -115,7 +115,6 @@ def command(
     _check_retentions(journal_retention, checkpoint_retention, checkpoint_interval)
     config_json = None if config is None else load_config_or_stop(config).json
 
-
     from streams.kafka.admin import Layout
     from streams.model.events import PolicyChange
     from streams.pipeline.http import CannotListen

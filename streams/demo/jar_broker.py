@@ -50,6 +50,7 @@ class JarBroker:
     def __init__(self, folder: Path, properties: Mapping[str, str], *, as_server: bool = False) -> None:
         port, controller_port = free_ports(2)
         self.address = f"{LOOPBACK}:{port}"
+        self.data_folder = folder / "data"
         self._folder = folder
         self._jvm_flags = (*(_SERVER_FLAGS if as_server else _QUICK_START_FLAGS), "-XX:-UsePerfData")
         self._settings = folder / "server.properties"
@@ -61,7 +62,7 @@ class JarBroker:
             "controller.listener.names": "CONTROLLER",
             "listeners": f"PLAINTEXT://{self.address},CONTROLLER://{LOOPBACK}:{controller_port}",
             "advertised.listeners": f"PLAINTEXT://{self.address}",
-            "log.dirs": str(folder / "data"),
+            "log.dirs": str(self.data_folder),
             # After a kill, the broker cannot register again until its last session has timed out.
             "broker.heartbeat.interval.ms": "500",
             "broker.session.timeout.ms": "4000",
@@ -71,7 +72,7 @@ class JarBroker:
 
     def start(self) -> None:
         """Returns once the broker serves clients."""
-        if not (self._folder / "data").exists():
+        if not self.data_folder.exists():
             with self._java("kafka.tools.StorageTool", "format", "-t", _CLUSTER_ID, "-c", self._settings) as tool:
                 tool.wait_for_success()
         server = self._server = self._java("kafka.Kafka", self._settings)

@@ -21,8 +21,9 @@ from streams.pipeline.appender import KAFKA_FAULTS, Appender
 from streams.pipeline.hooks.fetcher import repair_fetcher
 from streams.pipeline.hooks.pump import App, Runs
 from streams.pipeline.hooks.tables import DeferredTable, Tables
-from streams.pipeline.intake import draft_run
+from streams.pipeline.intake import draft_in_stages
 from streams.pipeline.journal import MAX_RECORD_BYTES
+from streams.pipeline.pacing import run_on_loop
 from streams.pipeline.run import Delivery, Offsets, Run
 from streams.pipeline.scheduler import Scheduler
 from streams.pipeline.settings import HEARTBEAT_SECONDS, Settings
@@ -91,8 +92,8 @@ class Pipeline:
     async def _take_in(self, runs: Sequence[Run]) -> bool:
         drafts = []
         for run in runs:
-            drafts += draft_run(run.records, INPUTS[run.partition.topic.removeprefix(self._topics.prefix)])
-            await asyncio.sleep(0)  # a backlog takes seconds to read, and a rebalance needs the event loop
+            tombstone_kind = INPUTS[run.partition.topic.removeprefix(self._topics.prefix)]
+            drafts += await run_on_loop(draft_in_stages(run.records, tombstone_kind))
         try:
             await self._appender.append(drafts)
         except KAFKA_FAULTS as fault:

@@ -1,12 +1,13 @@
 """Turns a run of inputs into journal records: checked, slimmed, and grouped by cluster."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import groupby
 from operator import attrgetter
 
 from aiokafka import ConsumerRecord
 from msgspec import Raw
 
+from streams.engine.stages import Stages, run_to_end
 from streams.kafka.topics import DEFAULT_CLUSTER, MAX_CLUSTER_BYTES, cluster_in_headers
 from streams.model.events import Event, Rejected, Subject, Upsert
 from streams.model.parse import read_event, read_usual, write_event
@@ -15,26 +16,38 @@ from streams.model.records import Source
 from streams.pipeline.hooks.record_batches import UNREADABLE_HEADER
 from streams.pipeline.journal import MAX_EVENT_BYTES, Draft, Drafts, Entry
 
+_RECORDS_PER_STAGE = 20  # about a millisecond
 _EXCERPT_CHARACTERS = 1024
 _LATEST_TIMESTAMP_MS = 4_102_444_800_000  # the year 2100
 
 
 def draft_run(records: Sequence[ConsumerRecord], tombstone_kind: str | None) -> list[Draft]:
     """`records` are of one partition. A bad one becomes an event too, so that its DeadLetter leaves exactly once."""
+    return run_to_end(draft_in_stages(records, tombstone_kind))
+
+
+def draft_in_stages(records: Sequence[ConsumerRecord], tombstone_kind: str | None) -> Stages[list[Draft]]:
     drafts = Drafts(f"{records[0].topic}/{records[0].partition}")
-    for headers, alike in groupby(records, attrgetter("headers")):
-        name = cluster_in_headers(headers)
-        cluster = _cluster_name(name) if name else DEFAULT_CLUSTER
-        for record in alike:
-            timestamp_ms = _timestamp_ms(record)
-            usual = read_usual(record.value) if cluster and record.value else None
-            for item, event in enumerate((usual,) if usual else _read(record, tombstone_kind)):
-                written = write_event(event)
-                if len(written) > MAX_EVENT_BYTES:
-                    event = _too_large(record, event, written)
-                    written = write_event(event)
-                drafts.add(cluster or DEFAULT_CLUSTER, Entry(record.offset, item, timestamp_ms, Raw(written)), event)
+    for start in range(0, len(records), _RECORDS_PER_STAGE):
+        if start:
+            yield
+        for headers, alike in groupby(records[start : start + _RECORDS_PER_STAGE], attrgetter("headers")):
+            name = cluster_in_headers(headers)
+            _draft(alike, _cluster_name(name) if name else DEFAULT_CLUSTER, tombstone_kind, drafts)
     return drafts.in_order
+
+
+def _draft(records: Iterable[ConsumerRecord], cluster: str | None, tombstone_kind: str | None, drafts: Drafts) -> None:
+    """`cluster` is None if their header is no cluster's name."""
+    for record in records:
+        timestamp_ms = _timestamp_ms(record)
+        usual = read_usual(record.value) if cluster and record.value else None
+        for item, event in enumerate((usual,) if usual else _read(record, tombstone_kind)):
+            written = write_event(event)
+            if len(written) > MAX_EVENT_BYTES:
+                event = _too_large(record, event, written)
+                written = write_event(event)
+            drafts.add(cluster or DEFAULT_CLUSTER, Entry(record.offset, item, timestamp_ms, Raw(written)), event)
 
 
 def cluster_of(record: ConsumerRecord) -> str:

@@ -14,9 +14,11 @@ class Run:
     def __init__(self, partition: TP, records: Sequence[ConsumerRecord]) -> None:
         self.partition = partition
         self.records = records
+        self.was_cut = False
 
     def cut(self, count: int) -> None:
         """Leaves all but the first records for the next turn."""
+        self.was_cut = count < len(self.records)
         self.records = self.records[:count]
 
 

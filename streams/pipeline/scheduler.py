@@ -16,11 +16,11 @@ from streams.pipeline.changelog import Changelog
 from streams.pipeline.checkpointer import Checkpointer
 from streams.pipeline.hooks.tables import DeferredTable
 from streams.pipeline.journal import Draft, own_draft
+from streams.pipeline.pacing import EngineThread
 from streams.pipeline.run import Offsets, Run
 from streams.pipeline.sequencer import check_cursor
 from streams.pipeline.settings import HEARTBEAT_SECONDS, Settings
 from streams.pipeline.state import Outcome, PartitionState
-from streams.pipeline.work_thread import WorkThread
 from streams.telemetry import Telemetry
 
 log = logging.getLogger(__name__)
@@ -56,7 +56,7 @@ class Scheduler:
         self._telemetry = telemetry
         self._owned: dict[int, _Owned] = {}
         self._lock = asyncio.Lock()
-        self._thread = WorkThread()
+        self._thread = EngineThread()
         self._applied_at = 0.0
         self.recovered = False  # whether every assigned partition is open
 
@@ -125,6 +125,8 @@ class Scheduler:
         # owner, whose configuration may differ, learns of the fence before it can append again.
         if owned.state.cursor > owned.last_appended and (drafts := list(self._due(owned.state.engines))):
             owned.last_appended = (await self._appender.append(drafts))[partition]
+            cursor = owned.state.cursor  # a journal that has lost its end takes new records below it
+            check_cursor(self._settings.topics.journal, partition, cursor, cursor, owned.last_appended)
 
     def _due(self, engines: Mapping[str, Engine]) -> Iterator[Draft]:
         now_us = self._appender.broker_time_us()

@@ -27,6 +27,7 @@ class _Backlog:
         self._queue_of = queue_of
         self.queues: dict[str, deque[ConsumerRecord]] = defaultdict(deque)
         self.size_bytes = 0
+        self.is_busy_journal = False  # its last turn was too short for its run
         self._end_offset = 0
 
     def add(self, records: Sequence[ConsumerRecord]) -> None:
@@ -59,7 +60,7 @@ class _Backlog:
 
 
 class Turns:
-    """In a round each partition gets one run of limited size: first all inputs together, then each of the journal's.
+    """In a round each partition gets one run of limited size. The inputs' are appended together.
 
     A backlog may outlive a rebalance. Its records are then at worst repeats, which the cursor and the marks drop.
     """
@@ -67,7 +68,7 @@ class Turns:
     def __init__(self, rank: Callable[[str], int]) -> None:
         self._rank = rank
         self._backlogs: dict[TP, _Backlog] = {}
-        self._journal_ends: dict[TP, int] = {}  # all below is handled, or in a backlog
+        self.journal_ends: dict[TP, int] = {}  # all below is handled, or in a backlog
 
     @property
     def busy(self) -> bool:
@@ -80,19 +81,21 @@ class Turns:
     def begin_round(self, fetched: Mapping[TP, Sequence[ConsumerRecord]]) -> list[Run]:
         """Returns the runs of the inputs. Like every run, each must be given to `finish`."""
         # A flood stays in its input while the journal behind it is busy, for there no neighbour could pass it.
-        busy_journals = {each.partition for each in self._backlogs if not self._is_input(each)}
+        busy_journals = {each.partition for each, backlog in self._backlogs.items() if backlog.is_busy_journal}
         waiting = {each for each in self._backlogs if self._is_input(each) and each.partition in busy_journals}
         for partition, records in fetched.items():
-            end = self._journal_ends.get(partition, 0)
+            end = self.journal_ends.get(partition, 0)
             self._add(partition, [record for record in records if record.offset >= end] if end else records)
         return self._runs(each for each in self._backlogs.keys() - waiting if self._is_input(each))
 
-    def end_round(self, appended: Mapping[TP, Sequence[ConsumerRecord]]) -> list[Run]:
-        """Returns the runs of the journal. What this worker has `appended` is in them, unless a record lies between."""
+    def add_appended(self, appended: Mapping[TP, Sequence[ConsumerRecord]]) -> None:
+        """What this worker has appended to the journal needs no fetch, unless another's record lies before it."""
         for partition, records in appended.items():
             for record in records:
-                if record.offset == self._journal_ends.get(partition):
+                if record.offset == self.journal_ends.get(partition):
                     self._add(partition, [record])
+
+    def journal_runs(self) -> list[Run]:
         return self._runs(each for each in self._backlogs if not self._is_input(each))
 
     def finish(self, run: Run, handled: bool) -> int:
@@ -100,8 +103,9 @@ class Turns:
         backlog = self._backlogs[run.partition]
         if handled:
             backlog.remove(run.records)
+            backlog.is_busy_journal = run.was_cut
         else:
-            self._journal_ends.pop(run.partition, None)
+            self.journal_ends.pop(run.partition, None)
         if not (handled and backlog.queues):
             del self._backlogs[run.partition]
         return backlog.first_unhandled()
@@ -114,7 +118,7 @@ class Turns:
             self._backlogs[partition] = _Backlog(cluster_of if is_input else lambda _: "")
         self._backlogs[partition].add(records)
         if not is_input:
-            self._journal_ends[partition] = records[-1].offset + 1
+            self.journal_ends[partition] = records[-1].offset + 1
 
     def _runs(self, partitions: Iterable[TP]) -> list[Run]:
         return [

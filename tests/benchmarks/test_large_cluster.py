@@ -46,13 +46,24 @@ def test_waiting_pods_come_in_the_number_of_shapes_asked_for():
 def test_every_part_runs_on_a_small_cluster(broker, capsys):
     async def measure():
         async with new_worker(broker) as driver:
-            parts = Parts(driver, Sizes(20, 600, burst=50, updates=100, waiting=20, shapes=4, rate=20, seconds=1))
-            for part in (parts.load, parts.burst, parts.updates, parts.latency, parts.waiting, parts.idle):
+            parts = Parts(
+                driver,
+                Sizes(20, 600, burst=50, updates=100, waiting=20, shapes=4, rate=20, seconds=1, warm_up_seconds=1),
+            )
+            for part in (
+                parts.load,
+                parts.warm_up,
+                parts.burst,
+                parts.updates,
+                parts.latency,
+                parts.waiting,
+                parts.idle,
+            ):
                 await part()
 
     asyncio.run(measure())
     output = capsys.readouterr().out
-    assert (output.count("(goal: "), output.count(" ms, p99 ")) == (6, 2)
+    assert (output.count("(goal: "), output.count(" ms, p99 ")) == (7, 2)
 
 
 def test_scaling_compares_each_figure_at_both_larger_sizes():

@@ -76,6 +76,25 @@ def test_a_newer_format_in_one_partition_keeps_the_worker_out_of_all(stopped, to
     assert "has format 2, but this release reads format 1" in refusal(stopped)
 
 
+def test_a_journal_that_loses_its_end_stops_its_running_owner(own_broker, prefix):
+    """As after the election of a replica that was behind."""
+    with own_broker({}) as broker, Installation(broker, prefix) as installation:
+        worker = installation.worker().wait_ready()
+        for number in range(10):
+            installation.send("pods", pod(f"p{number}"), cluster="east")
+            installation.wait_for("east", f"p{number}", "UnschedulableAndUnresolvable")
+        installation.send("pods", {"type": "HEARTBEAT", "validSeconds": 10}, cluster="east")  # its end needs a tick
+        eventually(lambda: 'kind="Heartbeat"' in worker.scrape())
+
+        broker.stop()
+        for segment in broker.data_folder.glob(f"{installation.topics.journal}-*/*.log"):
+            segment.write_bytes(b"")
+        broker.start()
+
+        assert eventually(worker.exit_status, 90) == 2
+        assert "the journal has lost its end" in worker.log()
+
+
 def test_after_a_gap_the_state_is_sent_under_a_new_prefix(stopped, broker):
     stopped.send("journal", TICK, TICK, headers=[("format", b"1")])
     last = max(each.offset for each in stopped.read("journal") if each.partition == 0)

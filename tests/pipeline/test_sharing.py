@@ -20,11 +20,11 @@ def rounds(*fetches, journal_records=None, handled=True):
     turns = Turns(lambda topic: 0 if topic == "pods" else 1)
 
     def finish(run):
-        if run.partition == JOURNAL:
+        if run.partition == JOURNAL and journal_records:
             run.cut(journal_records)
         return run.partition, run.records[-1].offset, turns.finish(run, handled)
 
-    return [[finish(run) for run in turns.begin_round(fetch) + turns.end_round({})] for fetch in fetches]
+    return [[finish(run) for run in turns.begin_round(fetch) + turns.journal_runs()] for fetch in fetches]
 
 
 def test_a_backlog_is_taken_in_turns_with_other_partitions():
@@ -58,7 +58,8 @@ def test_what_a_worker_appended_is_applied_without_a_fetch_unless_a_record_lies_
 
     def applied(fetched_offsets, appended_offsets, handled=True):
         turns.begin_round({JOURNAL: records(fetched_offsets)})
-        runs = turns.end_round({JOURNAL: records(appended_offsets)})
+        turns.add_appended({JOURNAL: records(appended_offsets)})
+        runs = turns.journal_runs()
         for run in runs:
             turns.finish(run, handled)
         return [record.offset for run in runs for record in run.records]

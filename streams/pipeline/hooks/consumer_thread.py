@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping
+from types import MappingProxyType
 from typing import Any
 
 from aiokafka import TopicPartition
@@ -9,16 +10,18 @@ from aiokafka.errors import KafkaError
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP
 
-from streams.pipeline.hooks.fetcher import allow_fetches
+from streams.pipeline.hooks.fetcher import allow_fetches, skip_forward
 
 log = logging.getLogger(__name__)
 
 FETCH_WAIT_MS = 50
 IDLE_FETCH_WAIT_MS = 400
-BACKLOG_RECORDS = 500  # in one fetch
+BACKLOG_RECORDS = 500  # with this many at hand, throughput matters more than the time to the next decision
 
 
 class ConsumerThread(driver.AIOKafkaConsumerThread):
+    skip_to: Mapping[TP, int] = MappingProxyType({})  # the next fetch brings nothing below these offsets
+
     def _create_worker_consumer(self, transport: driver.Transport) -> Any:
         """Faust has a setting for neither of these.
 
@@ -39,6 +42,7 @@ class ConsumerThread(driver.AIOKafkaConsumerThread):
         out then, so they may wait longer.
         """
         fetcher = consumer._fetcher
+        skip_forward(fetcher, self.skip_to)
         allow_fetches(fetcher, True)
         fetched = await super()._fetch_records(consumer, active_partitions, timeout, max_records)
         fetcher._fetch_max_wait_ms = IDLE_FETCH_WAIT_MS if timeout and not fetched else FETCH_WAIT_MS

@@ -1,6 +1,6 @@
 """Replaces Faust's fetch loop, which hands over one record at a time and skips those that it drops or that fail.
 
-Here one Faust event is a delivery of runs. One is in flight at a time, and each is either handled or fetched again.
+Here one Faust event is a delivery of runs. An agent has one at a time, and each is handled or fetched again.
 """
 
 import asyncio
@@ -13,7 +13,7 @@ from aiokafka.errors import IllegalStateError, KafkaError
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP, Message
 
-from streams.pipeline.hooks.consumer_thread import ConsumerThread
+from streams.pipeline.hooks.consumer_thread import BACKLOG_RECORDS, ConsumerThread
 from streams.pipeline.run import Delivery, Offsets, Run, RunHandler
 from streams.pipeline.turns import Turns
 
@@ -81,11 +81,23 @@ class Pump(driver.Consumer):
         if not active:
             await asyncio.sleep(POLL_SECONDS)
             return
+        cast(ConsumerThread, self._thread).skip_to = dict(self._turns.journal_ends)
         wanted = self._turns.worth_fetching(active)
         fetched = await self._getmany(wanted, 0 if self._turns.busy else POLL_SECONDS) if wanted else {}
-        if inputs := self._turns.begin_round(fetched):
-            await self._handle(inputs)
-        for run in self._turns.end_round(self._handler.take_appended()):
+        inputs = self._turns.begin_round(fetched)
+        if sum(len(run.records) for run in inputs) >= BACKLOG_RECORDS:
+            # These inputs are read while the last round's commit waits for Kafka, and are applied in the next.
+            await asyncio.gather(self._apply_journal(), self._take_in(inputs))
+        else:
+            await self._take_in(inputs)
+            await self._apply_journal()
+
+    async def _take_in(self, inputs: list[Run]) -> None:
+        await self._handle(inputs)
+        self._turns.add_appended(self._handler.take_appended())
+
+    async def _apply_journal(self) -> None:
+        for run in self._turns.journal_runs():
             await self._handle([run])
 
     def _offsets(self, partition: TP) -> Offsets:

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import cramjam
+import google_crc32c
 from aiokafka.codec import snappy_decode
 from aiokafka.errors import CorruptRecordException
 from aiokafka.record.default_records import DefaultRecordBase, DefaultRecordBatch
@@ -23,6 +24,7 @@ _MAX_FETCH_BYTES = 16 << 20  # once a partition's fetch has unpacked to this, th
 _HEADER = DefaultRecordBase.HEADER_STRUCT
 _PREFIX = struct.Struct(">qi")  # the first offset, and the length of all that follows
 _MAGIC_AT = 16
+_CHECKED_FROM = 21
 _GZIP, _SNAPPY, _LZ4, _ZSTD = 1, 2, 3, 4
 _CODECS: dict[int, Any] = {_GZIP: cramjam.gzip, _LZ4: cramjam.lz4, _ZSTD: cramjam.zstd}
 _DECODE_ERRORS = (CorruptRecordException, cramjam.DecompressionError, ValueError, LookupError, struct.error)
@@ -76,7 +78,7 @@ class GuardedRecords:
         if data[_MAGIC_AT] < 2 or batch.is_control_batch:
             return batch
         header = _Header._make(_HEADER.unpack_from(data))
-        if not batch.validate_crc():
+        if google_crc32c.value(data[_CHECKED_FROM:]) != header.crc:  # ten times quicker than aiokafka's own
             return _ReadBatch(batch, [_stand_in(header, "fails its checksum")])
         try:
             return _ReadBatch(batch, self._read(header, data))

@@ -77,9 +77,10 @@ class LoadAwareScheduling(Plugin):
         if pod.pod.shape.daemon_set:
             return ()
         ledger = self._ledger_of[pod.rules]
-        under_thresholds = UnderThresholds(ledger, ledger.estimate(pod))
+        estimate = ledger.estimate(pod)
+        under_thresholds = UnderThresholds(ledger, estimate)
         if ledger.args.filter_expired_node_metrics and not ledger.args.enable_schedule_when_node_metrics_expired:
-            return (ReportIsFresh(ledger, ledger.estimate(pod)), under_thresholds)
+            return (ReportIsFresh(ledger, estimate), under_thresholds)
         return (under_thresholds,)
 
     def scorer(self, pod: PodState) -> Scorer:

@@ -11,6 +11,7 @@ from streams.engine.counts import NodeSums
 from streams.engine.nodes import NodeTable, Usage
 from streams.engine.pods import PodState
 from streams.engine.sizes import Size, is_known_to_fit, scored_resources, size_of
+from streams.model.objects import Amounts
 from streams.plugins.node_resources_fit.args import ScoringStrategy
 
 
@@ -26,9 +27,10 @@ def _shape_table(shape: tuple[tuple[int, int], ...]) -> Floats:
 
 
 class _Resources:
-    """The part of the scorer that all pods with the same scored resources share."""
+    """The part of the scorer that all pods share that ask for the same resources."""
 
-    def __init__(self, nodes: NodeTable, strategy: ScoringStrategy, names: tuple[str, ...]) -> None:
+    def __init__(self, nodes: NodeTable, strategy: ScoringStrategy, requests: Amounts) -> None:
+        names = scored_resources([name for name, _ in strategy.resources], requests)
         self.columns = [
             (name, weight, size_of(nodes, name), nodes.usage(name))
             for name, weight in strategy.resources
@@ -38,19 +40,21 @@ class _Resources:
         for _, weight, size, _ in self.columns:
             weight_sums += weight * size.offered
         self.weight_sums = np.maximum(weight_sums, 1)
+        # Where all nodes have the same power of two, as by default, multiplying is exact and spares reading a column.
+        sums = set(self.weight_sums[nodes.present].tolist())
+        self.inverse_sum = 1 / min(sums) if len(sums) == 1 and int(min(sums)).bit_count() == 1 else None
 
 
 class AllocationScorer(Scorer):
-    __slots__ = ("_padding", "_parts", "_strategy", "_weight_sums")
+    __slots__ = ("_inverse_sum", "_padding", "_parts", "_strategy", "_weight_sums")
 
     def __init__(self, nodes: NodeTable, padding: NodeSums[str], strategy: ScoringStrategy, pod: PodState) -> None:
         shape = pod.pod.shape
         requests = shape.scored_requests
-        names = tuple(scored_resources([name for name, _ in strategy.resources], requests))
-        resources = nodes.memo((id(strategy), names), lambda: _Resources(nodes, strategy, names))
+        resources = nodes.memo((id(strategy), *requests), lambda: _Resources(nodes, strategy, requests))
         self._padding = padding
         self._strategy = strategy
-        self._weight_sums = resources.weight_sums
+        self._weight_sums, self._inverse_sum = resources.weight_sums, resources.inverse_sum
         self._parts = []
         for name, weight, size, usage in resources.columns:
             request = requests.get(name, 0)
@@ -71,7 +75,10 @@ class AllocationScorer(Scorer):
                 total += percent
         if total is None:
             return 0.0
-        total /= self._weight_sums[at]
+        if self._inverse_sum:
+            total *= self._inverse_sum
+        else:
+            total /= self._weight_sums[at]
         return floor(total)
 
     def score_one(self, slot: int) -> float:

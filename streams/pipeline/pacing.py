@@ -1,4 +1,4 @@
-"""Where the engines' work runs: on the event loop while it is brief, and otherwise on one thread."""
+"""Runs work in stages without holding up the event loop."""
 
 import asyncio
 import time
@@ -13,7 +13,18 @@ T = TypeVar("T")
 _ON_LOOP_SECONDS = 0.05
 
 
-class WorkThread:
+async def run_on_loop(stages: Stages[T]) -> T:
+    """Other tasks take a step between two stages."""
+    try:
+        while True:
+            next(stages)
+            await asyncio.sleep(0)
+    except StopIteration as end:
+        result: T = end.value
+        return result
+
+
+class EngineThread:
     """A long cycle on the event loop would hold up a rebalance until the group gave this worker up."""
 
     def __init__(self) -> None:
