@@ -140,12 +140,12 @@ class Engine:
             self._lifecycle.introduce(pod)
 
     def _advance_to(self, time_us: int) -> None:
-        cluster, before_us = self.cluster, self.cluster.now_us
+        cluster = self.cluster
         cluster.advance_to(time_us)
         self._feed.forget_old_deletions()
         self._lifecycle.fire_timers()
         for plugin in cluster.plugins:
-            plugin.on_time(before_us)
+            plugin.on_time()
 
     def _apply(self, event: Event) -> None:
         match event:

@@ -75,7 +75,7 @@ class Plugin:
     def before_cycle(self, placer: Placer) -> None:
         pass
 
-    def on_time(self, before_us: int) -> None:
+    def on_time(self) -> None:
         """The clock has moved. Called before a batch's events."""
 
     def after_cycle(self) -> None:

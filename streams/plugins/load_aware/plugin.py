@@ -68,7 +68,7 @@ class LoadAwareScheduling(Plugin):
         for ledger in self._ledgers:
             ledger.count(pod, node, -1)
 
-    def on_time(self, before_us: int) -> None:
+    def on_time(self) -> None:
         for ledger in self._ledgers:
             for name in ledger.expiries.take_due(self.cluster.now_us):
                 self._refresh(self.nodes.by_name[name], [ledger])

@@ -1,0 +1,75 @@
+"""Long work leaves the event loop free, and garbage goes without Python's own triggers."""
+
+import asyncio
+import gc
+import threading
+import time
+import weakref
+
+from streams.pipeline import garbage
+from streams.pipeline.pacing import EngineThread, run_on_loop
+
+
+def stages(count, seconds):
+    """Returns the thread of each."""
+    threads = []
+    for _ in range(count):
+        threads.append(threading.current_thread())
+        time.sleep(seconds)
+        yield
+    return threads
+
+
+def test_work_that_takes_long_moves_to_the_thread():
+    thread = EngineThread()
+    first, *_, last = asyncio.run(thread.run_if_long(stages(4, 0.06)))
+    thread.stop()
+    assert first is threading.current_thread() and last is not first
+
+
+def test_other_tasks_run_between_stages():
+    order = []
+
+    def noting(name):
+        for _ in range(2):
+            order.append(name)
+            yield
+        return name
+
+    async def both():
+        return await asyncio.gather(run_on_loop(noting("a")), run_on_loop(noting("b")))
+
+    assert (asyncio.run(both()), order) == (["a", "b"], ["a", "b", "a", "b"])
+
+
+class Cyclic:
+    def __init__(self):
+        self.itself = self
+
+
+def test_young_cycles_go_soon_and_old_ones_once_the_heap_has_grown(monkeypatch):
+    blocks = [1000]
+    monkeypatch.setattr(garbage, "_YOUNG_SECONDS", 0)
+    monkeypatch.setattr(garbage.sys, "getallocatedblocks", lambda: blocks[0])
+
+    async def let_it_run():
+        for _ in range(100):
+            await asyncio.sleep(0)
+
+    async def watch():
+        collecting = asyncio.create_task(garbage.collect_garbage())
+        await let_it_run()
+        held = Cyclic()
+        young, old = weakref.ref(Cyclic()), weakref.ref(held)
+        await let_it_run()
+        del held
+        await let_it_run()
+        assert young() is None and old() is not None
+        blocks[0] *= 2
+        await let_it_run()
+        assert old() is None
+        collecting.cancel()
+
+    asyncio.run(watch())
+    gc.unfreeze()
+    assert gc.isenabled()
