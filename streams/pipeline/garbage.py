@@ -10,7 +10,7 @@ import sys
 
 _YOUNG_SECONDS = 0.25
 _HEAP_CHECK_TURNS = 40  # measuring a large heap takes a millisecond or two
-_FULL_COLLECTION_GROWTH = 1.5  # so unreachable cycles never take more than a third of the heap for long
+_FULL_COLLECTION_GROWTH = 1.5  # in objects, so unreachable cycles are never more than a third of them for long
 
 
 async def collect_garbage() -> None:

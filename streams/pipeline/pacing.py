@@ -3,8 +3,8 @@
 import asyncio
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, TypeVar
 
 from streams.engine.stages import Stages, run_to_end
 
@@ -29,15 +29,20 @@ class EngineThread:
 
     def __init__(self) -> None:
         self._executor = ThreadPoolExecutor(1, "engine")
+        self._unfinished: set[Future[Any]] = set()
 
     async def run(self, work: Callable[[], T]) -> T:
-        return await asyncio.get_running_loop().run_in_executor(self._executor, work)
+        submitted = self._executor.submit(work)
+        self._unfinished.add(submitted)
+        submitted.add_done_callback(self._unfinished.discard)
+        return await asyncio.wrap_future(submitted)
 
     async def run_if_long(self, stages: Stages[T]) -> T:
         """Begins on the event loop. The thread tends to wake on another core, whose cold caches slow a short cycle."""
         deadline = time.monotonic() + _ON_LOOP_SECONDS
         try:
-            while time.monotonic() < deadline:
+            # Work goes on after its caller has been cancelled, and no engine may be in use on two threads.
+            while not self._unfinished and time.monotonic() < deadline:
                 next(stages)
         except StopIteration as end:
             result: T = end.value

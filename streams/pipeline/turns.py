@@ -63,6 +63,7 @@ class Turns:
     """In a round each partition gets one run of limited size. The inputs' are appended together.
 
     A backlog may outlive a rebalance. Its records are then at worst repeats, which the cursor and the marks drop.
+    So may `journal_ends`: a handled record lies below the committed cursor, whoever owns the partition next.
     """
 
     def __init__(self, rank: Callable[[str], int]) -> None:
@@ -79,7 +80,7 @@ class Turns:
         return {each for each in partitions if each not in self._backlogs or (has_room and self._is_input(each))}
 
     def begin_round(self, fetched: Mapping[TP, Sequence[ConsumerRecord]]) -> list[Run]:
-        """Returns the runs of the inputs. Like every run, each must be given to `finish`."""
+        """Queues all that is new, and returns the inputs' runs. Like every run, each must be given to `finish`."""
         # A flood stays in its input while the journal behind it is busy, for there no neighbour could pass it.
         busy_journals = {each.partition for each, backlog in self._backlogs.items() if backlog.is_busy_journal}
         waiting = {each for each in self._backlogs if self._is_input(each) and each.partition in busy_journals}

@@ -27,6 +27,23 @@ def test_work_that_takes_long_moves_to_the_thread():
     assert first is threading.current_thread() and last is not first
 
 
+def test_work_waits_for_that_of_a_cancelled_caller():
+    thread, started, release = EngineThread(), threading.Event(), threading.Event()
+
+    async def cancel_then_work():
+        abandoned = asyncio.create_task(thread.run(lambda: started.set() or release.wait(60)))
+        await asyncio.to_thread(started.wait, 60)
+        abandoned.cancel()
+        working = asyncio.create_task(thread.run_if_long(stages(1, 0)))
+        await asyncio.sleep(0.01)
+        assert not working.done()
+        release.set()
+        return await working
+
+    assert asyncio.run(cancel_then_work()) != [threading.current_thread()]
+    thread.stop()
+
+
 def test_other_tasks_run_between_stages():
     order = []
 

@@ -1,6 +1,7 @@
 """Reads the usual Kafka record, one faultless object or answer, in a single pass.
 
-`read_event` takes three passes to tell every form apart and to name each fault. It gives the same event.
+`read_event` takes three passes to tell every form apart and to name each fault. It gives the same event, but
+for an undecodable value in a field that only it looks into, such as the `time` that files may have.
 """
 
 from functools import reduce

@@ -29,6 +29,7 @@ class Pump(driver.Consumer):
         self._handler = cast(App, self.app).handler
         self._turns = Turns(self._handler.rank)
         self._handled: dict[TP, int] = {}
+        self._intake_failed = False
         self._finishing = False
         self._pumping = asyncio.Lock()
         self._committing = asyncio.Lock()
@@ -93,7 +94,12 @@ class Pump(driver.Consumer):
             await self._apply_journal()
 
     async def _take_in(self, inputs: list[Run]) -> None:
-        await self._handle(inputs)
+        # After a failure each goes alone, so that a journal partition that is down holds up only its own inputs.
+        handled = [
+            await self._handle(runs) for runs in ([[run] for run in inputs] if self._intake_failed else [inputs])
+        ]
+        if inputs:
+            self._intake_failed = not all(handled)
         self._turns.add_appended(self._handler.take_appended())
 
     async def _apply_journal(self) -> None:
@@ -106,12 +112,13 @@ class Pump(driver.Consumer):
             end = self.highwater(partition)
         return Offsets(self._committed_offset.get(partition) or 0, end)
 
-    async def _handle(self, runs: list[Run]) -> None:
+    async def _handle(self, runs: list[Run]) -> bool:
         active = self._get_active_partitions()
         owned = [run for run in runs if run.partition in active]
         handled = bool(owned) and await self._deliver(Delivery(owned))
         for run in runs:
             await self._finish_run(run, handled and run in owned)
+        return handled
 
     async def _finish_run(self, run: Run, handled: bool) -> None:
         offset = self._turns.finish(run, handled)

@@ -27,7 +27,7 @@ def _shape_table(shape: tuple[tuple[int, int], ...]) -> Floats:
 
 
 class _Resources:
-    """The part of the scorer that all pods share that ask for the same resources."""
+    """The part of the scorer that all pods share that ask for the same resources. No amount in a Shape is 0."""
 
     def __init__(self, nodes: NodeTable, strategy: ScoringStrategy, requests: Amounts) -> None:
         names = scored_resources([name for name, _ in strategy.resources], requests)
