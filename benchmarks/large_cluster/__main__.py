@@ -10,11 +10,11 @@ from benchmarks.harness import benchmark_broker, new_worker, pin_to_one_core
 from benchmarks.large_cluster.parts import Parts, Sizes
 from streams.demo.broker import Broker
 
-# In the order in which they run. The waiting pods stay, so they come late.
+# In the order in which they run. A broker compacts for a while after a backlog, and the waiting pods stay.
 _PARTS = {
+    "latency": Parts.latency,
     "burst": Parts.burst,
     "updates": Parts.updates,
-    "latency": Parts.latency,
     "waiting": Parts.waiting,
     "idle": Parts.idle,
 }
