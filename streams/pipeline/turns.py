@@ -14,7 +14,7 @@ from streams.pipeline.run import Run
 # Pods are what costs the engine time. Other inputs get longer turns, so that a backlog's nodes precede its pods.
 _PODS_PER_TURN = 1000
 _RECORDS_PER_TURN = 10_000
-_READ_AHEAD_BYTES = 64 << 20  # how far a worker looks past floods for other clusters' inputs
+_READ_AHEAD_BYTES = 128 << 20  # how far a worker looks past floods for other clusters' inputs
 _RECORD_OVERHEAD_BYTES = 400  # of the Python objects around its key and value
 
 _headers_of, _key_bytes, _value_bytes = map(attrgetter, ("headers", "serialized_key_size", "serialized_value_size"))
