@@ -1,7 +1,6 @@
 """The short fault test, and the proof that its auditor can fail. `python -m tests.faults` is the long one."""
 
 import copy
-import dataclasses
 import json
 
 import pytest
@@ -54,7 +53,8 @@ def test_the_run_was_a_hard_one(evidence):
 def crowd_one_node(evidence):
     for index, record in enumerate(evidence.outputs):
         if (output := json.loads(record.value)).get("status") == "Scheduled":
-            evidence.outputs[index] = dataclasses.replace(record, value=json.dumps(output | {"node": "n00"}).encode())
+            evidence.outputs[index] = forged = copy.copy(record)
+            forged.value = json.dumps(output | {"node": "n00"}).encode()
 
 
 def drop_a_gang_member(evidence):
