@@ -5,7 +5,6 @@ from sys import intern
 from msgspec import Struct, json
 from msgspec.structs import replace
 
-from streams.model.faults import Fault
 from streams.model.parse import gang
 from streams.model.parse.fields import (
     find_controller,
@@ -21,7 +20,6 @@ from streams.model.parse.requests import Resize, lasting_containers
 from streams.model.parse.selectors import find_label_keys
 from streams.model.parse.shape import SHAPE_ANNOTATIONS, SHAPE_LABELS, ShapeRecipe, build_shape
 from streams.model.pod import Controller, Identity, Pod, Shape
-from streams.model.times import parse_time
 from streams.model.wire import pod as wire
 from streams.model.wire.meta import Quantities
 
@@ -65,10 +63,7 @@ def slim_pod(pod: wire.Pod) -> wire.Pod:
             status = replace(status, conditions=conditions, container_statuses=(), init_container_statuses=())
     elif not spec.volumes:
         return pod
-    volumes: tuple[wire.Volume, ...] = ()
-    for volume in spec.volumes:
-        if volume != wire.Volume(volume.name):
-            volumes += (volume,)
+    volumes = tuple([volume for volume in spec.volumes if volume != wire.Volume(volume.name)])
     return replace(pod, spec=replace(spec, volumes=volumes), status=status)
 
 
@@ -174,9 +169,7 @@ def _is_resizing(spec: wire.PodSpec, status: wire.PodStatus, conditions: tuple[w
         return False
     if _is_infeasible(conditions):
         return True
-    asked = {}
-    for container in lasting_containers(spec):
-        asked[container.name] = container.resources.requests
+    asked = {container.name: container.resources.requests for container in lasting_containers(spec)}
     for entry in status.container_statuses + status.init_container_statuses:
         if entry.resources is not None and entry.name in asked:
             nothing_new: tuple[Quantities, ...] = (asked[entry.name], {})
@@ -187,11 +180,7 @@ def _is_resizing(spec: wire.PodSpec, status: wire.PodStatus, conditions: tuple[w
 
 def _find_time(status: wire.PodStatus, condition_type: str) -> int | None:
     """When this condition became True."""
-    for condition in status.conditions:
+    for index, condition in enumerate(status.conditions):
         if condition.type == condition_type and condition.status in _TRUE:
-            try:
-                return parse_time(condition.last_transition_time) if condition.last_transition_time else None
-            except ValueError as error:
-                path = f"status.conditions[{status.conditions.index(condition)}].lastTransitionTime"
-                raise Fault(path, str(error)) from None
+            return read_time(condition.last_transition_time, f"status.conditions[{index}].lastTransitionTime")
     return None
