@@ -23,11 +23,12 @@ FAULTS = [
 
 @click.command()
 @click.option("--seed", default=1, show_default=True, help="Fixes the workload and the faults, but not their timing.")
-def main(seed):
+@click.option("--tombstone-seconds", default=120, show_default=True, help="Keep it above the longest outage.")
+def main(seed, tombstone_seconds):
     """Three brokers, three workers and four clusters, under every kind of fault."""
     logging.getLogger("aiokafka").setLevel(logging.CRITICAL)  # it would report each retry of the feed
     started = time.monotonic()
-    with running_trial(seed, brokers=3, workers=3) as trial:
+    with running_trial(seed, brokers=3, workers=3, tombstone_seconds=tombstone_seconds) as trial:
         trial.await_compaction()
         for fault, *arguments in trial.draw.sample(FAULTS, len(FAULTS)):
             click.echo(f"{time.monotonic() - started:4.0f} s  {fault.__name__} {' '.join(arguments)}")

@@ -15,7 +15,7 @@ RACK_OF = {node: rack for rack, nodes in RACKS.items() for node in nodes}
 
 def audit(evidence):
     """What is wrong, by the name of the check that found it. Empty if nothing is."""
-    checks = (inputs_once, outputs_once, bookings, load_times, replay, tables, progress)
+    checks = (inputs_once, outputs_once, bookings, load_times, replay, tables, compaction, progress)
     return {check.__name__: found for check in checks if (found := list(check(evidence)))}
 
 
@@ -155,11 +155,11 @@ def load_times(evidence):
         for record in sent(evidence)
         if record.get("status") == "Scheduled"
     }
-    for key, value in evidence.loads:
-        if value is not None:
-            (cluster, _, name), row = key.decode().split("/"), json.loads(value)
+    for record in evidence.written["load-cache"]:
+        if record.value is not None:
+            (cluster, _, name), row = record.key.decode().split("/"), json.loads(record.value)
             if (unquote(cluster), name, row["node"], row["loadTimeUs"]) not in placements:
-                yield f"the load time of {key} moved to {row}"
+                yield f"the load time of {record.key} moved to {row}"
 
 
 def replay(evidence):
@@ -194,9 +194,23 @@ def progress(evidence):
 
 
 def tables(evidence):
+    """What the workers wrote is what engines that never stopped would hold."""
+    for table, records in evidence.written.items():
+        for key, written, replayed in differences(last_values(records), evidence.replayed_tables[table]):
+            yield f"{table} was given {written} for {key}, but a replay has {replayed}"
+
+
+def compaction(evidence):
+    """What Kafka has kept is what the workers wrote last. A fault here is the brokers' or their settings'."""
     for table, records in evidence.changelogs.items():
-        stored = {record.key: record.value for record in records if not record.key.startswith(b"/")}
-        replayed = evidence.replayed_tables[table]
-        for key in stored.keys() | replayed.keys():
-            if stored.get(key) != replayed.get(key):
-                yield f"{table} has {stored.get(key)} for {key}, but a replay {replayed.get(key)}"
+        for key, kept, written in differences(last_values(records), last_values(evidence.written[table])):
+            yield f"{table} has kept {kept} for {key}, but was last given {written}"
+
+
+def last_values(records):
+    return {record.key: record.value for record in records if not record.key.startswith(b"/")}
+
+
+def differences(first, second):
+    pairs = ((key, first.get(key), second.get(key)) for key in sorted(first.keys() | second.keys()))
+    return [(key, one, other) for key, one, other in pairs if one != other]

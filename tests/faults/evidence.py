@@ -22,8 +22,8 @@ from tests.pipeline.installation import moorline
 class Evidence:
     inputs: list  # Kafka's records
     outputs: list
-    changelogs: dict  # Kafka's records, by table
-    loads: list  # the key and value of every row that the load cache has had
+    changelogs: dict  # by table: the records that Kafka still has
+    written: dict  # by table: every record that was committed, in each partition's order
     undecided: list  # the cluster and name of each pod that the feed waited for in vain
     history: list  # what `export` printed, as JSON values
     replayed: list  # the lines that `replay` printed for that
@@ -31,15 +31,16 @@ class Evidence:
     journal_entries: int
 
 
-def collect(connection, topics, loads, undecided):
+def collect(connection, topics, rows_heard, undecided):
     exported = moorline("export", "--broker", connection.broker, "--prefix", topics.prefix, timeout_seconds=None)
     assert exported.returncode == 0, exported.stderr
     journal = read_topics(connection, [topics.journal])
+    changelogs = {table: read_topics(connection, [topics.changelog(table)]) for table in TABLES}
     return Evidence(
         inputs=read_topics(connection, map(topics.named, INPUTS)),
         outputs=read_topics(connection, map(topics.named, OUTPUTS)),
-        changelogs={table: read_topics(connection, [topics.changelog(table)]) for table in TABLES},
-        loads=loads,
+        changelogs=changelogs,
+        written={table: _merged(rows_heard[topics.changelog(table)], changelogs[table]) for table in TABLES},
         undecided=undecided,
         history=[json.loads(line) for line in exported.stdout.splitlines()],
         replayed=moorline("replay", "-", stdin=exported.stdout, timeout_seconds=None).stdout.splitlines(),
@@ -60,6 +61,12 @@ def read_topics(connection, names):
             return [record async for records in read_to_end(consumer) for record in records]
 
     return asyncio.run(read())
+
+
+def _merged(heard, kept):
+    """The feed stops listening before the workers stop writing."""
+    by_place = {(record.partition, record.offset): record for record in (*heard, *kept)}
+    return [by_place[place] for place in sorted(by_place)]
 
 
 async def _replay_tables(connection, topics):

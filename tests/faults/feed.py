@@ -11,6 +11,7 @@ from aiokafka.errors import KafkaError
 
 from streams.kafka.connection import KafkaProblem
 from streams.kafka.producer import event_producer
+from streams.kafka.topics import TABLES
 from tests.faults.world import World
 
 CLUSTERS = ("south", "north/4", "east", "core")  # one for each partition
@@ -30,7 +31,7 @@ class Feed:
         self._statuses = defaultdict(dict)  # the last of each pod, by cluster
         self.winding_down = False  # then each cluster gets a probe, and no more work
         self.heard_at = dict.fromkeys(CLUSTERS, 0.0)  # the time of each cluster's newest Decision, by Kafka's clock
-        self.loads = []  # every row that the load cache has had, which compaction would hide from a later reader
+        self.rows = defaultdict(list)  # by changelog: every record, which compaction would hide from a later reader
 
     def __enter__(self):
         self._running = self._thread.submit(asyncio.run, self._run())
@@ -57,7 +58,7 @@ class Feed:
 
     async def _run(self):
         async with self._connection.reader() as consumer:
-            watched = (self._topics.named("decisions"), self._topics.changelog("load-cache"))
+            watched = (self._topics.named("decisions"), *map(self._topics.changelog, TABLES))
             consumer.assign([TopicPartition(topic, number) for topic in watched for number in range(PARTITIONS)])
             while not self._stopping:
                 try:
@@ -84,7 +85,7 @@ class Feed:
 
     def _hear(self, record):
         if record.topic.endswith("changelog"):
-            self.loads.append((record.key, record.value))
+            self.rows[record.topic].append(record)
             return
         output = json.loads(record.value)
         cluster = output["cluster"]

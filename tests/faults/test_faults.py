@@ -65,8 +65,9 @@ def drop_a_gang_member(evidence):
 
 
 def move_a_load_time(evidence):
-    key, value = next(row for row in evidence.loads if row[1])
-    evidence.loads.append((key, json.dumps(json.loads(value) | {"loadTimeUs": 1})))
+    forged = copy.copy(next(row for row in evidence.written["load-cache"] if row.value))
+    forged.value = json.dumps(json.loads(forged.value) | {"loadTimeUs": 1})
+    evidence.written["load-cache"].append(forged)
 
 
 @pytest.mark.parametrize(
@@ -76,7 +77,8 @@ def move_a_load_time(evidence):
         (drop_a_gang_member, "bookings", "starts with only"),
         (move_a_load_time, "load_times", "moved"),
         (lambda evidence: evidence.inputs.pop(0), "inputs_once", "inputs were sent"),
-        (lambda evidence: evidence.changelogs["objects"].clear(), "tables", "objects has None"),
+        (lambda evidence: evidence.written["objects"].clear(), "tables", "objects was given None"),
+        (lambda evidence: evidence.changelogs["objects"].clear(), "compaction", "objects has kept None"),
     ],
 )
 def test_the_auditor_sees_through_forged_evidence(evidence, forge, check, words):

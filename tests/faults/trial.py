@@ -23,22 +23,17 @@ from tests.faults.feed import PARTITIONS, Feed
 from tests.faults.launcher import OPENING_POINTS
 
 PATIENCE_SECONDS = 150
-# Tombstones and transaction markers go too, but not while a reader that began before them is still under way.
-EAGER_COMPACTION = {
-    "cleanup.policy": "compact",
-    "segment.ms": "4000",
-    "min.cleanable.dirty.ratio": "0.01",
-    "delete.retention.ms": "15000",
-}
+EAGER_COMPACTION = {"cleanup.policy": "compact", "segment.ms": "4000", "min.cleanable.dirty.ratio": "0.01"}
 
 
 @contextmanager
-def running_trial(seed, *, brokers, workers, fenced=True):
+def running_trial(seed, *, brokers, workers, fenced=True, tombstone_seconds=15):
+    """Tombstones and transaction markers must outlast any reader that is under way, and any replica that is down."""
     with ExitStack() as stack:
         trial = Trial(
             seed, stack.enter_context(running_brokers(brokers)), stack.enter_context(scratch_folder("orders"))
         )
-        asyncio.run(trial.create_topics())
+        asyncio.run(trial.create_topics(tombstone_seconds))
         for _ in range(workers):
             trial.workers.append(stack.enter_context(trial.new_worker(fenced)))
         trial.feed = stack.enter_context(Feed(trial.connection, trial.topics, seed))
@@ -63,9 +58,12 @@ class Trial:
         self.done = Counter()
         self._orders = orders
 
-    async def create_topics(self):
+    async def create_topics(self, tombstone_seconds):
         await ensure_topics(self.connection, self.topics, Layout(PARTITIONS))
-        settings = EAGER_COMPACTION | {"min.insync.replicas": str(min(2, len(self.brokers)))}
+        settings = EAGER_COMPACTION | {
+            "delete.retention.ms": str(tombstone_seconds * 1000),
+            "min.insync.replicas": str(min(2, len(self.brokers))),
+        }
         async with self.connection.admin() as admin:
             names = map(self.topics.changelog, TABLES)
             await admin.alter_configs([ConfigResource(ConfigResourceType.TOPIC, name, settings) for name in names])
@@ -137,14 +135,14 @@ class Trial:
         self.feed.__exit__()
         self._await("the last inputs", self._all_taken)
         self._stop_with_nothing_unapplied()
-        return collect(self.connection, self.topics, self.feed.loads, self.feed.undecided())
+        return collect(self.connection, self.topics, self.feed.rows, self.feed.undecided())
 
     def stop_at_once(self):
         """For a run whose workers cannot be trusted to go on."""
         self.feed.__exit__()
         for worker in self.workers:
             worker.stop()
-        return collect(self.connection, self.topics, self.feed.loads, self.feed.undecided())
+        return collect(self.connection, self.topics, self.feed.rows, self.feed.undecided())
 
     def _stop_with_nothing_unapplied(self):
         """A stopping owner may leave its last tick in the journal, which a replay would take and the tables lack."""
