@@ -31,6 +31,9 @@ from streams.telemetry import Telemetry
 
 log = logging.getLogger(__name__)
 
+# A worker drops a topic that is deleted, and hears only from its metadata that it is back. The default is 5 minutes.
+_METADATA_AGE_MS = 10_000
+
 
 class Pipeline:
     """Make it inside a running event loop."""
@@ -150,6 +153,7 @@ def _new_app(settings: Settings, datadir: str) -> App:
         broker_rebalance_timeout=25,
         broker_request_timeout=REQUEST_TIMEOUT_SECONDS,
         consumer_max_fetch_size=4 << 20,
+        consumer_metadata_max_age_ms=_METADATA_AGE_MS,
         producer_request_timeout=REQUEST_TIMEOUT_SECONDS,
         producer_linger=0,
         producer_max_batch_size=MAX_RECORD_BYTES,

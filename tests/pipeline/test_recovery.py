@@ -95,6 +95,20 @@ def test_a_journal_that_loses_its_end_stops_its_running_owner(own_broker, prefix
         assert "the journal has lost its end" in worker.log()
 
 
+def test_a_journal_that_is_deleted_and_made_again_stops_its_running_owner(own_broker, prefix):
+    with own_broker({"auto.create.topics.enable": "false"}) as broker, Installation(broker, prefix) as installation:
+        worker = installation.worker().wait_ready()
+        installation.send("pods", pod("first"), cluster="east")
+        installation.wait_for("east", "first", "UnschedulableAndUnresolvable")
+
+        administer(installation, lambda admin: admin.delete_topics([installation.topics.journal]))
+        eventually(lambda: "has moved to another worker" in worker.log())
+        installation.create_topics()
+
+        assert eventually(worker.exit_status, 60) == 2
+        assert "the journal has lost its end" in worker.log()
+
+
 def test_after_a_gap_the_state_is_sent_under_a_new_prefix(stopped, broker):
     stopped.send("journal", TICK, TICK, headers=[("format", b"1")])
     last = max(each.offset for each in stopped.read("journal") if each.partition == 0)
