@@ -23,13 +23,14 @@ _UNRELATED_PODS = 100
 @click.argument("parts", nargs=-1, type=click.Choice(["quotas", "worker", "gang", "waiting"]))
 @click.option("--nodes", "node_count", type=click.IntRange(min=20), default=5000)
 @click.option("--pods", "pod_count", type=COUNT, default=20_000, help="Pods for `quotas` and `worker`.")
-def main(parts: tuple[str, ...], node_count: int, pod_count: int) -> None:
+@click.option("--repeats", type=COUNT, default=4, help="Of each run of `worker`.")
+def main(parts: tuple[str, ...], node_count: int, pod_count: int, repeats: int) -> None:
     """Measure quotas and gangs, by default all four parts. Only `worker` needs Kafka."""
     click.echo(f"{node_count:,} nodes")
     if not parts or "quotas" in parts:
         _quotas_on_the_engine(node_count, pod_count)
     if not parts or "worker" in parts:
-        _quotas_on_a_worker(node_count, pod_count)
+        _quotas_on_a_worker(node_count, pod_count, repeats)
     if not parts or "gang" in parts:
         _large_gang(node_count)
     if not parts or "waiting" in parts:
@@ -79,21 +80,21 @@ def _cpu_ms_a_pod(cluster: list[Json], pods: list[Json], batch_size: int) -> flo
     return sum(engine.place(batch).cpu_ms for batch in batches) / len(pods)
 
 
-def _quotas_on_a_worker(node_count: int, pod_count: int) -> None:
+def _quotas_on_a_worker(node_count: int, pod_count: int, repeats: int) -> None:
+    """The two kinds of run take turns, since a host's speed can move by more than quotas cost."""
     click.echo("\nCPU a pod with those quotas, a whole worker")
     nodes = make_nodes(node_count)
     with benchmark_broker() as broker:
         for workload in ("replicas", "distinct"):
-            runs = (
-                measure_worker(broker, nodes, WORKLOADS[workload](pod_count, node_count)),
-                measure_worker(
-                    broker, nodes + _quota_tree(node_count), _pods_in_quotas(workload, pod_count, node_count)
-                ),
-            )
+            plain = (nodes, WORKLOADS[workload](pod_count, node_count))
+            in_quotas = (nodes + _quota_tree(node_count), _pods_in_quotas(workload, pod_count, node_count))
+            runs = [measure_worker(broker, *each) for _ in range(repeats) for each in (plain, in_quotas)]
             for run in runs:
                 require_count(len(run.placements), pod_count, "pods were placed")
-            _print_overhead(f"{workload}, decided", *(run.to_decide.cpu_ms_per_pod for run in runs))
-            _print_overhead(f"{workload}, confirmed", *(run.to_confirm.cpu_ms_per_pod for run in runs))
+            decided_ms = [run.to_decide.cpu_ms_per_pod for run in runs]
+            confirmed_ms = [run.to_confirm.cpu_ms_per_pod for run in runs]
+            for measure, each_ms in (("decided", decided_ms), ("confirmed", confirmed_ms)):
+                _print_overhead(f"{workload}, {measure}", statistics.mean(each_ms[::2]), statistics.mean(each_ms[1::2]))
 
 
 def _gpu_nodes(node_count: int, with_gpus: int) -> list[Json]:

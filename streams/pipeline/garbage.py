@@ -1,16 +1,20 @@
-"""Collects garbage at times when that is quick.
+"""Collects garbage at times when that is quick, and gives free memory back to the system.
 
 Python goes by the count of live objects. While pods come and go that count stands still, so young objects pile up and
 one collection then stalls the worker for long. A full collection of a large cluster takes about a second.
 """
 
 import asyncio
+import ctypes
 import gc
 import sys
 
 _YOUNG_SECONDS = 0.25
-_HEAP_CHECK_TURNS = 40  # measuring a large heap takes a millisecond or two
+_HEAP_CHECK_TURNS = 20  # measuring and trimming a large heap takes a few milliseconds
 _FULL_COLLECTION_GROWTH = 1.5  # in objects, so unreachable cycles are never more than a third of them for long
+
+# glibc keeps the pages of a backlog that was read ahead for as long as anything lives above them. Others lack this call.
+_trim_heap = getattr(ctypes.CDLL(None), "malloc_trim", None)
 
 
 async def collect_garbage() -> None:
@@ -27,5 +31,7 @@ async def collect_garbage() -> None:
             if blocks > _FULL_COLLECTION_GROWTH * least_blocks:
                 gc.collect()
                 least_blocks = sys.getallocatedblocks()
+            if _trim_heap:
+                _trim_heap(ctypes.c_size_t(0))
     finally:
         gc.enable()

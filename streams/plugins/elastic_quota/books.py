@@ -15,22 +15,45 @@ from streams.plugins.elastic_quota.runtimes import Runtimes
 from streams.plugins.elastic_quota.tree import Tree
 
 _AccountKey = tuple[str, str, bool]  # namespace, quota label, preemptible
+_Sums = defaultdict[str, int]  # by resource
 _PINNED: dict[Sum, Sum] = {"requested": "pinned_requested", "used": "pinned_used", "held": "pinned_held"}
+_OWN_SUMS: tuple[Sum, ...] = (*_PINNED, "leaving")
+# Without a quota to wait in, a pod counts only while it is on a node.
+_WITHOUT_QUOTA: dict[Sum, tuple[Sum, ...]] = {"used": ("requested", "used"), "leaving": ("leaving",)}
 
 
 class Account:
     """The pods that always share a quota. A change of the tree moves accounts, and so need not visit pods."""
 
-    __slots__ = ("fault", "placed", "pod_count", "preemptible", "quota", "sums")
+    __slots__ = ("destinations", "fault", "placed", "pod_count", "preemptible", "quota", "sums")
 
     quota: Quota  # the default quota, if there is a fault
     fault: str
+    sums: dict[Sum, _Sums]
+    destinations: dict[Sum, dict[str, list[_Sums]]]  # by resource, as far as they have been needed
 
     def __init__(self, preemptible: bool) -> None:
         self.preemptible = preemptible
         self.pod_count = 0
-        self.sums: dict[Sum, defaultdict[str, int]] = {name: defaultdict(int) for name in (*_PINNED, "leaving")}
         self.placed: dict[int, dict[PodState, None]] = {}  # its pods that are on a node, by priority
+
+    def open_in(self, quota: Quota, fault: str) -> None:
+        """With nothing summed yet."""
+        self.quota, self.fault = quota, fault
+        self.sums = {name: defaultdict(int) for name in _OWN_SUMS}
+        self.destinations = {name: {} for name in _OWN_SUMS}
+
+    def find_destinations(self, name: Sum, resource: str) -> list[_Sums]:
+        """Every sum that an amount goes into: its own, its quota's and those of the quota's ancestors."""
+        leaf = self.quota
+        names = [*_WITHOUT_QUOTA.get(name, ())] if self.fault else [name]
+        if not self.preemptible:
+            names += [_PINNED[each] for each in names if each in _PINNED]
+        found = self.destinations[name][resource] = [self.sums[name]]
+        for each in names:
+            is_for_leaf = leaf.built_in or each == "requested"  # a parent's request comes from its children's asks
+            found += [quota.sums[each] for quota in ([leaf] if is_for_leaf else leaf.counted_in.get(resource, ()))]
+        return found
 
 
 class Books:
@@ -96,18 +119,16 @@ class Books:
             yield from self.pods_under(child, below_priority=below_priority)
 
     def add(self, account: Account, name: Sum, amounts: Amounts, sign: int) -> None:
-        sums, quota = account.sums[name], account.quota
-        if quota.built_in and account.preemptible and not account.fault:  # what `_post` does for most clusters' pods
-            quota_sums = quota.sums[name]
-            for resource, amount in amounts.items():
-                sums[resource] += sign * amount
-                quota_sums[resource] += sign * amount
-            self.runtimes.changed.add(quota)
-            self.runtimes.total_changed |= name == "used"
-            return
+        destinations, quota, runtimes = account.destinations[name], account.quota, self.runtimes
         for resource, amount in amounts.items():
-            sums[resource] += sign * amount
-        self._post(account, name, amounts, sign)
+            change = sign * amount
+            for sums in destinations.get(resource) or account.find_destinations(name, resource):
+                sums[resource] += change
+        runtimes.changed.add(quota)
+        if name == "used" and quota.built_in:
+            runtimes.total_changed = True
+        elif name == "requested" and not quota.built_in:
+            runtimes.requests_changed.add(quota)
 
     def _build(self) -> None:
         self.tree_is_stale = False
@@ -115,41 +136,12 @@ class Books:
         self.runtimes = Runtimes(self.tree, self._args, self.allocatable)
         self._accounts_in: defaultdict[Quota, set[Account]] = defaultdict(set)
         for key, account in self._accounts.items():
+            summed = account.sums
             self._resolve(key, account)
-            for name, sums in account.sums.items():
-                self._post(account, name, sums, 1)
+            for name, sums in summed.items():
+                self.add(account, name, sums, 1)
 
     def _resolve(self, key: _AccountKey, account: Account) -> None:
         found = self.tree.quota_for(key[0], key[1])
-        account.quota, account.fault = (self.tree.default, found) if isinstance(found, str) else (found, "")
+        account.open_in(*((self.tree.default, found) if isinstance(found, str) else (found, "")))
         self._accounts_in[account.quota].add(account)
-
-    def _post(self, account: Account, name: Sum, amounts: Amounts, sign: int) -> None:
-        if not account.fault:
-            self._charge(account, name, amounts, sign)
-        elif name == "used":  # without a quota to wait in, a pod counts only while it is on a node
-            self._charge(account, "requested", amounts, sign)
-            self._charge(account, "used", amounts, sign)
-        elif name == "leaving":
-            self._charge(account, name, amounts, sign)
-
-    def _charge(self, account: Account, name: Sum, amounts: Amounts, sign: int) -> None:
-        self._sum_up(account.quota, name, amounts, sign)
-        if not account.preemptible and name in _PINNED:
-            self._sum_up(account.quota, _PINNED[name], amounts, sign)
-
-    def _sum_up(self, leaf: Quota, name: Sum, amounts: Amounts, sign: int) -> None:
-        runtimes = self.runtimes
-        runtimes.changed.add(leaf)
-        if leaf.built_in or name == "requested":  # a parent's request comes from its children's asks
-            sums = leaf.sums[name]
-            for resource, amount in amounts.items():
-                sums[resource] += sign * amount
-            if not leaf.built_in:
-                runtimes.requests_changed.add(leaf)
-            elif name == "used":
-                runtimes.total_changed = True
-            return
-        for resource, amount in amounts.items():
-            for quota in leaf.counted_in.get(resource, ()):
-                quota.sums[name][resource] += sign * amount

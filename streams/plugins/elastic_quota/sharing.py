@@ -11,13 +11,11 @@ def scale_mins(mins: Sequence[int], amount: int) -> Sequence[int]:
 
 def share(amount: int, mins: Sequence[int], asks: Sequence[int], weights: Sequence[int]) -> list[int]:
     """Each child gets its min, and the rest goes by weight to those that ask for more. Give them in name order."""
+    if amount >= sum(asks) and 0 not in weights:
+        return list(asks)
     shares = list(map(min, asks, mins))
     pool = amount - sum(shares)
     hungry = [child for child, ask in enumerate(asks) if shares[child] < ask and weights[child] > 0]
-    if pool >= sum(asks[child] - shares[child] for child in hungry):
-        for child in hungry:
-            shares[child] = asks[child]
-        return shares
     while pool > 0 and hungry:
         for child, part in zip(hungry, _split(pool, [weights[child] for child in hungry]), strict=True):
             shares[child] += part
