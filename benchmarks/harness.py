@@ -1,6 +1,7 @@
 """What benchmarks share: a real worker behind a real broker, and the cost of what it is fed. Needs Linux."""
 
 import asyncio
+import gc
 import os
 import platform
 import re
@@ -87,6 +88,7 @@ class Driver(KafkaScheduler):
         """Sends all at once. The cost runs until each of `pods` has a committed Decision."""
         undecided = {(pod.key or b"").decode() for pod in pods}
         decisions: list[Json] = []
+        gc.freeze()  # a pause of this process would count as the worker's
         started, cpu_before = time.monotonic(), self.worker.cpu_seconds()
         await self.send_inputs([*after, *pods])
         while undecided:

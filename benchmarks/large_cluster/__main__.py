@@ -26,11 +26,12 @@ _PARTS = {
 @click.option("--pods", type=COUNT, default=150_000, help="That are bound; keep to 30 a node.")
 @click.option("--burst", type=COUNT, default=20_000, help="Pods that are sent at once.")
 @click.option("--updates", type=COUNT, default=50_000, help="Of a pod's status alone.")
+@click.option("--repeats", type=COUNT, default=5, help="Of the bare burst, and of the updates.")
 @click.option("--waiting", type=COUNT, default=50_000, help="Pods that cannot fit.")
 @click.option("--shapes", type=click.IntRange(1, 3000), default=1000, help="Of the waiting pods.")
 @click.option("--rate", type=COUNT, default=500, help="Pods a second, while latency is measured.")
 @click.option("--seconds", type=click.FloatRange(min=1), default=45, help="Of each measurement of latency.")
-@click.option("--warm-up-seconds", type=click.FloatRange(min=0), default=90, help="Of that load, not measured.")
+@click.option("--warm-up-seconds", type=click.FloatRange(min=0), default=180, help="Of that load, for the broker.")
 @click.option("--pin", is_flag=True, help="Keep the worker on one core, as a kubelet's static CPU policy does.")
 def main(chosen: tuple[str, ...], pin: bool, **sizes: Any) -> None:
     with benchmark_broker(as_server=True) as broker:

@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import itertools
+import statistics
 import time
 from dataclasses import dataclass
 
@@ -25,6 +26,7 @@ class Sizes:
     pods: int
     burst: int
     updates: int
+    repeats: int
     waiting: int
     shapes: int
     rate: int
@@ -54,28 +56,28 @@ class Parts:
         self.print_memory()
 
     async def warm_up(self) -> None:
-        """A new broker spends its first minute of load compiling itself, on the cores that the worker needs."""
+        """A new broker spends its first minutes of load compiling itself, on the cores that the worker needs."""
         if self._sizes.warm_up_seconds:
-            await Steady(self._driver, self._world, self._sizes.rate, self._sizes.warm_up_seconds).run()
+            await self._run_steadily("on a new broker", self._sizes.warm_up_seconds)
 
     async def burst(self) -> None:
-        click.echo(f"a burst of {self._sizes.burst:,} pods (goal: 5,000 placements a second)")
-        bare = WORKLOADS["replicas"](self._sizes.burst, self._sizes.nodes)
-        await self._place("bare replicas", [to_input(each) for each in bare], [to_input(deleted(x)) for x in bare])
-        owned = [self._world.new_pod() for _ in range(self._sizes.burst)]
+        sizes = self._sizes
+        click.echo(f"a burst of {sizes.burst:,} pods (goal: 5,000 placements a second)")
+        bare = WORKLOADS["replicas"](sizes.burst, sizes.nodes)
+        added, gone = [to_input(each) for each in bare], [to_input(deleted(each)) for each in bare]
+        click.echo(f"  bare replicas: {_describe(*[await self._place(added, gone) for _ in range(sizes.repeats)])}")
+        owned = [self._world.new_pod() for _ in range(sizes.burst)]
         added, gone = ([self._world.event(kind, each) for each in owned] for kind in ("ADDED", "DELETED"))
-        await self._place("ReplicaSets' pods, of full size and spread by default", added, gone)
+        click.echo(
+            f"  ReplicaSets' pods, of full size and spread by default: {_describe(await self._place(added, gone))}"
+        )
 
     async def updates(self) -> None:
-        pods = itertools.islice(itertools.cycle(self._world.running), self._sizes.updates)
-        updates = [self._world.event("MODIFIED", each) for each in pods]
-        last = pod("after-the-updates")  # in the same partition, so its Decision shows that they are committed
-        _, cost = await self._driver.decide([to_input(last)], after=updates)
-        click.echo(f"{cost.pods:,} status-only updates (goal: 10,000 a second): {_describe(cost)}")
-        await self._driver.send([deleted(last)])
+        costs = [await self._update() for _ in range(self._sizes.repeats)]
+        click.echo(f"{self._sizes.updates:,} status-only updates (goal: 10,000 a second): {_describe(*costs)}")
 
     async def latency(self) -> None:
-        self._calm_p99_ms = await self._run_steadily("(goal: p99 under 100 ms)")
+        self._calm_p99_ms = await self._run_steadily("(goal: p99 under 100 ms)", self._sizes.seconds)
 
     async def waiting(self) -> None:
         self.print_memory()
@@ -85,7 +87,7 @@ class Parts:
         require_count(sum(each["status"] == "Unschedulable" for each in decisions), len(pods), "were Unschedulable")
         del decisions
         click.echo(f"{sizes.waiting:,} pods in {sizes.shapes:,} shapes are refused: {_describe(cost)}")
-        p99_ms = await self._run_steadily("while they wait")
+        p99_ms = await self._run_steadily("while they wait", sizes.seconds)
         if self._calm_p99_ms:
             click.echo(f"  p99 is {p99_ms / self._calm_p99_ms:.2f} times that without them (goal: at most 2)")
 
@@ -102,21 +104,30 @@ class Parts:
         now_mib, peak_mib = resident_mib(pid), resident_mib(pid, peak=True)
         click.echo(f"resident (goal: 1,024 MiB): {now_mib:,.0f} MiB, and {peak_mib:,.0f} MiB at the peak so far")
 
-    async def _place(self, title: str, pods: list[Input], deletions: list[Input]) -> None:
+    async def _place(self, pods: list[Input], deletions: list[Input]) -> Cost:
+        await self._report_all()
         decisions, cost = await self._driver.decide(pods)
         require_count(sum(each["status"] == "Scheduled" for each in decisions), len(pods), "pods were placed")
-        click.echo(f"  {title}: {_describe(cost)}")
         await self._driver.send_inputs(deletions)
         await self._driver.catch_up()
+        return cost
 
-    async def _run_steadily(self, remark: str) -> float:
+    async def _update(self) -> Cost:
+        pods = itertools.islice(itertools.cycle(self._world.running), self._sizes.updates)
+        updates = [self._world.event("MODIFIED", each) for each in pods]
+        last = pod("after-the-updates")  # in the same partition, so its Decision shows that they are committed
+        _, cost = await self._driver.decide([to_input(last)], after=updates)
+        await self._driver.send([deleted(last)])
+        return cost
+
+    async def _run_steadily(self, remark: str, seconds: float) -> float:
         await self._report_all()
-        steady = Steady(self._driver, self._world, self._sizes.rate, self._sizes.seconds)
+        steady = Steady(self._driver, self._world, self._sizes.rate, seconds)
         gc.freeze()  # a pause of this process would count as the worker's
         result = await steady.run()
         p50_ms, p99_ms, worst_ms = map(result.percentile_ms, (50, 99, 100))
         click.echo(
-            f"{self._sizes.rate:,} pods a second for {self._sizes.seconds:g} s {remark}\n"
+            f"{self._sizes.rate:,} pods a second for {seconds:g} s {remark}\n"
             f"  p50 {p50_ms:.0f} ms, p99 {p99_ms:.0f} ms, worst {worst_ms:.0f} ms; {result.core_share:.0%} of a core; "
             f"the slowest scrape took {max(result.scrape_seconds) * 1000:.0f} ms"
         )
@@ -128,5 +139,9 @@ class Parts:
         await self._driver.catch_up()
 
 
-def _describe(cost: Cost) -> str:
-    return f"{cost.pods_per_second:,.0f} a second, {cost.cpu_ms_per_pod:.3f} ms of CPU each"
+def _describe(*costs: Cost) -> str:
+    """The median, and of several runs the range."""
+    rates = [cost.pods_per_second for cost in costs]
+    spread = f" ({min(rates):,.0f} to {max(rates):,.0f})" if len(costs) > 1 else ""
+    cpu_ms = statistics.median(cost.cpu_ms_per_pod for cost in costs)
+    return f"{statistics.median(rates):,.0f} a second{spread}, {cpu_ms:.3f} ms of CPU each"

@@ -17,11 +17,11 @@ def record_key(record: Record) -> bytes | None:
     """The record's Kafka key."""
     if isinstance(record, (Decision, Eviction, Verdict)):
         return f"{record.pod.namespace}/{record.pod.name}".encode()
+    if isinstance(record, QuotaStatus):  # nearly as many, and a class pattern is several times slower
+        return f"{record.cluster}/{record.name}".encode()
     match record:
         case MetricCleanup(object=subject):
             return f"{subject.kind}/{object_key(subject.namespace, subject.name)}".encode()
-        case QuotaStatus():
-            return f"{record.cluster}/{record.name}".encode()
         case DeadLetter(key=str(key)):
             return key.encode()
     return None
