@@ -26,12 +26,12 @@ class Sizes:
     pods: int
     burst: int
     updates: int
-    repeats: int
     waiting: int
     shapes: int
     rate: int
     seconds: float
     warm_up_seconds: float
+    repeats: int = 1
 
 
 class Parts:

@@ -79,7 +79,7 @@ class Engine:
                 self._apply(event)
             except Exception as error:
                 self._recover(event, error)
-        if self._is_shadow or self._feed.pause_causes():
+        if cluster.is_shadow or self._feed.pause_causes():
             self._skip_cycle()
         else:
             cluster.changes.everything |= cluster.clock.missed_changes
@@ -99,12 +99,8 @@ class Engine:
     def why(self, key: str) -> dict[str, Any] | None:
         """The pod `namespace/name` as things stand; None if it is unknown. No later step is affected."""
         pod = self.cluster.pods.get(key)
-        causes = [*self._feed.pause_causes(), *(["shadow"] if self._is_shadow else [])]
+        causes = [*self._feed.pause_causes(), *(["shadow"] if self.cluster.is_shadow else [])]
         return describe_pod(self._cycle.placer, pod, causes) if pod else None
-
-    @property
-    def _is_shadow(self) -> bool:
-        return self.policy_change is not None and self.policy_change.shadow
 
     def _judge(self, pod: PodState, node: NodeState, was_unbound: bool) -> None:
         began_us, created_us = self.cluster.store.note(_POLICY_NOTE)["shadowSinceUs"], pod.pod.created_us
@@ -130,12 +126,12 @@ class Engine:
 
     def _start_plugins(self) -> None:
         cluster = self.cluster
-        cluster.is_shadow = self._is_shadow
+        cluster.is_shadow = self.policy_change is not None and self.policy_change.shadow
         cluster.nodes.invalidate()
         cluster.plugins = [plugin(cluster) for plugin in cluster.policy.plugins]
         cluster.hooks = Hooks(cluster.plugins)
         self._cycle = Cycle(cluster, self._explains)
-        self._lifecycle.on_binding = self._judge if self._is_shadow else None
+        self._lifecycle.on_binding = self._judge if cluster.is_shadow else None
         for pod in cluster.pods.values():
             self._lifecycle.introduce(pod)
 
@@ -198,7 +194,7 @@ class Engine:
         for holder in list(cluster.holds.holders):
             if change.shadow or cluster.policy.profile_for(holder.pod.shape.scheduler_name) is None:
                 cluster.holds.give_up(holder)
-        began_us = cluster.store.note(_POLICY_NOTE)["shadowSinceUs"] if self._is_shadow else cluster.now_us
+        began_us = cluster.store.note(_POLICY_NOTE)["shadowSinceUs"] if cluster.is_shadow else cluster.now_us
         self.policy_change = change
         config = None if change.config is None else change.config.decode()
         note = {"config": config, "shadow": change.shadow}

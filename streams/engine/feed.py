@@ -4,22 +4,19 @@ from collections import Counter
 from typing import Any
 
 from streams.engine.cluster import Cluster
+from streams.engine.deletions import Deletions
 from streams.engine.inventory import Inventory
-from streams.engine.timers import Timers
 from streams.model.events import Delete, Heartbeat, Rejected, Subject, Sync, Upsert
 from streams.model.objects import Object, object_key
 from streams.model.pod import Pod
 from streams.model.records import DeadLetter, Source
-from streams.model.times import SECOND_US
 
 PAUSE_CAUSES = ("policy", "list", "stale", "switch")
 
-_REMEMBER_DELETED_US = 600 * SECOND_US
 _PAYLOAD_BYTES = 1000
 _KEYS_PER_NOTE = 1000
 
 _FEED_NOTE = "feed"
-_DELETED_NOTES = "deleted/"
 _LISTED_NOTES = "listed/"
 _UNREADABLE_NOTES = "unreadable/"
 
@@ -42,9 +39,7 @@ class Feed:
             listing = self._lists[name.partition("/")[0]]
             listing.seen.update(note["keys"])
             listing.note_count += 1
-        self._deleted = Timers()  # by pod key and UID
-        for name, note in self._store.take_notes_under(_DELETED_NOTES).items():
-            self._deleted.set(name, note["untilUs"])
+        self._deleted = Deletions(self._store)
         self._unreadable: dict[str, Any] = self._store.notes_under(_UNREADABLE_NOTES)
         cluster.closed_nodes.update(note["node"] for note in self._unreadable.values())
 
@@ -82,18 +77,21 @@ class Feed:
         new = event.object
         kind, key = new.kind, new.key
         old = self._inventory.get(kind, key)
-        if kind in self._lists:
+        is_listed = kind in self._lists
+        if is_listed:
             self._mark_seen(kind, key)
-        elif _is_older(new.resource_version, old) or (kind == Pod.kind and f"{key}/{new.uid}" in self._deleted):
+        elif _is_older(new.resource_version, old):
             return
-        if kind == Pod.kind:
-            if self._unreadable:
-                self._set_unreadable(key, None)
-            if kind in self._lists:
-                self._forget_deleted(f"{key}/{new.uid}")
+        if kind == Pod.kind and (old is None or old.uid != new.uid):  # a stored pod is never among the deleted
+            if is_listed:
+                self._deleted.forget(key, new.uid)
+            elif self._deleted.has(key, new.uid):
+                return
             if old and _is_another(new.uid, old):
                 self._inventory.delete(kind, key)
-                self._remember_deleted(key, old.uid)
+                self._deleted.remember(key, old.uid)
+        if kind == Pod.kind and self._unreadable:
+            self._set_unreadable(key, None)
         if new != old:
             self._inventory.put(key, new, event.source)
 
@@ -103,7 +101,7 @@ class Feed:
         if kind not in self._lists and _is_older(event.resource_version, old):
             return
         if kind == Pod.kind:
-            self._remember_deleted(key, event.uid or (old.uid if old else ""))
+            self._deleted.remember(key, event.uid or (old.uid if old else ""))
             if key in self._unreadable and (not event.uid or self._unreadable[key]["uid"] in ("", event.uid)):
                 self._set_unreadable(key, None)
             if old and _is_another(event.uid, old):
@@ -148,8 +146,7 @@ class Feed:
             self._edit(listIds=list_ids, listed=sorted({*self._state.get("listed", ()), event.kind}))
 
     def forget_old_deletions(self) -> None:
-        for name in self._deleted.take_due(self._cluster.now_us):
-            self._store.write_note(_DELETED_NOTES + name, None)
+        self._deleted.forget_old()
 
     def save_lists(self) -> None:
         """In chunks, since a row for each listed object would double a list's writes."""
@@ -182,26 +179,14 @@ class Feed:
             for key in self._unreadable.keys() - seen:
                 self._set_unreadable(key, None)
 
-    def _remember_deleted(self, key: str, uid: str) -> None:
-        name = f"{key}/{uid}"
-        if uid and name not in self._deleted:
-            until_us = self._cluster.now_us + _REMEMBER_DELETED_US
-            self._deleted.set(name, until_us)
-            self._store.write_note(_DELETED_NOTES + name, {"untilUs": until_us})
-
-    def _forget_deleted(self, name: str) -> None:
-        if name in self._deleted:
-            self._deleted.set(name, None)
-            self._store.write_note(_DELETED_NOTES + name, None)
-
     def _close_node_of(self, key: str, subject: Subject) -> None:
         """An unreadable pod takes up an unknown share of its node."""
         good = self._inventory.get(Pod.kind, key)
-        late = Pod.kind not in self._lists and f"{key}/{subject.uid}" in self._deleted
+        late = Pod.kind not in self._lists and self._deleted.has(key, subject.uid)
         if not late and (good is None or _is_another(subject.uid, good)):
             if good:  # a new UID means that the old pod is gone, readable or not
                 self._inventory.delete(Pod.kind, key)
-                self._remember_deleted(key, good.uid)
+                self._deleted.remember(key, good.uid)
             self._set_unreadable(key, {"node": subject.node_name, "uid": subject.uid} if subject.node_name else None)
 
     def _set_unreadable(self, key: str, note: dict[str, str] | None) -> None:

@@ -111,9 +111,7 @@ class Store:
         rows = [Row("objects", key, source) for key, source in self._objects_changed.items()]
         rows += [Row("load-cache", key, _load_value(pods.get(key))) for key in sorted(self.loads_changed)]
         rows += self._progress_rows(pods)
-        for key in sorted(self._notes_changed):
-            note = self._notes_changed[key]
-            rows.append(Row("progress", key, None if note is None else _encode(note)))
+        rows += self._note_rows()
         rows.append(Row("progress", _CLOCK_KEY, _encode(self.clock)))
         self.forget_changes()
         return rows
@@ -121,6 +119,15 @@ class Store:
     def forget_changes(self) -> None:
         for changed in (self._objects_changed, self.loads_changed, self.progress_changed, self._notes_changed):
             changed.clear()
+
+    def _note_rows(self) -> Iterable[Row]:
+        """Keys that share a note share its bytes, which the tables keep."""
+        encoded: dict[int, bytes | None] = {id(None): None}
+        for key in sorted(self._notes_changed):
+            note = self._notes_changed[key]
+            if id(note) not in encoded:
+                encoded[id(note)] = _encode(note)
+            yield Row("progress", key, encoded[id(note)])
 
     def _progress_rows(self, pods: dict[str, PodState]) -> Iterable[Row]:
         for key in sorted(self.progress_changed):

@@ -209,14 +209,21 @@ class Views:
         demands = _demands(pod)
         ground = self._grounds.get(demands)
         if ground is None:
-            make_room(self._grounds, _MOST_GROUNDS)
-            ground = self._grounds[demands] = _Ground(self._nodes, self.lineup(pod), pod)
+            ground = self._add_ground(demands, pod)
         key = (ground, *_amounts(pod))
         view = self._shared.get(key)
         if view is None:
             make_room(self._shared, _MOST_VIEWS)
             view = self._shared[key] = View(self._nodes, self.lineup(pod), ground, pod)
         return view
+
+    def _add_ground(self, demands: Hashable, pod: PodState) -> _Ground:
+        ground, last = _Ground(self._nodes, self.lineup(pod), pod), next(reversed(self._grounds.values()), None)
+        if last and np.array_equal(ground.totals, last.totals):  # as with images that no node has yet
+            ground.totals = last.totals
+        make_room(self._grounds, _MOST_GROUNDS)
+        self._grounds[demands] = ground
+        return ground
 
     def totals(self, view: View) -> Floats:
         """Keeps them for long only from a view's second use, so that pods that all differ reuse warm memory."""

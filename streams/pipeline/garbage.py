@@ -13,7 +13,7 @@ _YOUNG_SECONDS = 0.25
 _HEAP_CHECK_TURNS = 20  # measuring and trimming a large heap takes a few milliseconds
 _FULL_COLLECTION_GROWTH = 1.5  # in objects, so unreachable cycles are never more than a third of them for long
 
-# glibc keeps the pages of a backlog that was read ahead for as long as anything lives above them. Others lack this call.
+# glibc keeps the pages that a backlog has freed while anything lives above them. Other C libraries lack this call.
 _trim_heap = getattr(ctypes.CDLL(None), "malloc_trim", None)
 
 

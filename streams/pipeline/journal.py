@@ -40,25 +40,29 @@ class Draft(NamedTuple):
     events: list[Event]
 
 
+class _Filling(msgspec.Struct):
+    entries: list[Entry]
+    events: list[Event]
+    room_bytes: int
+
+
 class Drafts:
     """Fills a record for each cluster, and starts another before it is too large for Kafka."""
 
     def __init__(self, source: str) -> None:
         self.in_order: list[Draft] = []
         self._source = source
-        self._filling: dict[str, Draft] = {}
-        self._room_bytes: dict[str, int] = {}
+        self._filling: dict[str, _Filling] = {}  # by cluster
 
     def add(self, cluster: str, entry: Entry, event: Event) -> None:
         size_bytes = len(entry.event) + _ENTRY_OVERHEAD_BYTES
-        if self._room_bytes.get(cluster, 0) < size_bytes:
-            self._filling[cluster] = Draft(JournalRecord(cluster, self._source, []), [])
-            self._room_bytes[cluster] = MAX_RECORD_BYTES
-            self.in_order.append(self._filling[cluster])
-        record, events = self._filling[cluster]
-        record.entries.append(entry)
-        events.append(event)
-        self._room_bytes[cluster] -= size_bytes
+        filling = self._filling.get(cluster)
+        if filling is None or filling.room_bytes < size_bytes:
+            filling = self._filling[cluster] = _Filling([], [], MAX_RECORD_BYTES)
+            self.in_order.append(Draft(JournalRecord(cluster, self._source, filling.entries), filling.events))
+        filling.entries.append(entry)
+        filling.events.append(event)
+        filling.room_bytes -= size_bytes
 
 
 def own_draft(cluster: str, *events: Event) -> Draft:

@@ -63,7 +63,7 @@ def test_every_part_runs_on_a_small_cluster(broker, capsys):
 
     asyncio.run(measure())
     output = capsys.readouterr().out
-    assert (output.count("(goal: "), output.count(" ms, p99 ")) == (7, 2)
+    assert (output.count("(goal: "), output.count(" ms, p99 ")) == (7, 3)
 
 
 def test_scaling_compares_each_figure_at_both_larger_sizes():

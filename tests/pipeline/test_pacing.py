@@ -2,10 +2,15 @@
 
 import asyncio
 import gc
+import os
+import platform
 import threading
 import time
 import weakref
 
+import pytest
+
+from benchmarks.harness import resident_mib
 from streams.pipeline import garbage
 from streams.pipeline.pacing import EngineThread, run_on_loop
 
@@ -90,3 +95,23 @@ def test_young_cycles_go_soon_and_old_ones_once_the_heap_has_grown(monkeypatch):
     asyncio.run(watch())
     gc.unfreeze()
     assert gc.isenabled()
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="only glibc holds on to such pages")
+def test_the_pages_of_a_backlog_go_back_to_the_system(monkeypatch):
+    monkeypatch.setattr(garbage, "_YOUNG_SECONDS", 0)
+    backlog = [b"%4000d" % number for number in range(50_000)]
+    survivors = backlog[::1000]
+    del backlog
+    before_mib = resident_mib(os.getpid())
+
+    async def let_it_run():
+        collecting = asyncio.create_task(garbage.collect_garbage())
+        for _ in range(100):
+            await asyncio.sleep(0)
+        collecting.cancel()
+
+    asyncio.run(let_it_run())
+    gc.unfreeze()
+    assert before_mib - resident_mib(os.getpid()) > 150
+    assert int(survivors[-1]) == 49_000

@@ -19,7 +19,9 @@ from streams.model.wire import resources as resources_wire
 from streams.model.wire.decode import Decoder
 from streams.model.wire.meta import ObjectId, StoredManifest
 
-_encode = msgspec.json.Encoder().encode
+_USUAL_SOURCE_BYTES = 2048
+
+_encode_into = msgspec.json.Encoder().encode_into
 
 
 @dataclass(slots=True)
@@ -50,11 +52,14 @@ class Kind:
         if not manifest.api_version:
             manifest = replace(manifest, api_version=api_version or self.api_versions[0])
         try:
-            # The source is kept for the object's life, and the encoder's buffer is up to half as large again.
-            return Upsert(self.build(manifest), bytes(memoryview(_encode(manifest))))
+            built = self.build(manifest)
         except Fault:
             self.build(whole)  # raises it with the list indexes that the sender knows
             raise
+        # The source is kept for the object's life. The encoder's own buffer grows in steps, and stays too large.
+        source = bytearray(_USUAL_SOURCE_BYTES)
+        _encode_into(manifest, source)
+        return Upsert(built, bytes(source))
 
     def delete(self, metadata: ObjectId) -> Delete:
         return Delete(

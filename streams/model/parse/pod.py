@@ -5,6 +5,7 @@ from sys import intern
 from msgspec import Struct, json
 from msgspec.structs import replace
 
+from streams.model.faults import Fault
 from streams.model.parse import gang
 from streams.model.parse.fields import (
     find_controller,
@@ -20,6 +21,7 @@ from streams.model.parse.requests import Resize, lasting_containers
 from streams.model.parse.selectors import find_label_keys
 from streams.model.parse.shape import SHAPE_ANNOTATIONS, SHAPE_LABELS, ShapeRecipe, build_shape
 from streams.model.pod import Controller, Identity, Pod, Shape
+from streams.model.times import parse_time
 from streams.model.wire import pod as wire
 from streams.model.wire.meta import Quantities
 
@@ -72,6 +74,7 @@ def build_pod(pod: wire.Pod) -> Pod:
     namespace, name = read_namespace(metadata), read_name(metadata.name, "metadata.name")
     created_us = read_time(metadata.creation_timestamp, "metadata.creationTimestamp")
     template = _find_template(pod, namespace)
+    times_us = _read_condition_times(status.conditions)
     return Pod(
         name=name,
         namespace=namespace,
@@ -85,8 +88,8 @@ def build_pod(pod: wire.Pod) -> Pod:
         phase=intern(status.phase),
         gated=bool(spec.scheduling_gates),
         terminating=bool(metadata.deletion_timestamp),
-        scheduled_us=_find_time(status, "PodScheduled") if status.conditions else None,
-        initialized_us=_find_time(status, "Initialized") if status.conditions else None,
+        scheduled_us=times_us.get("PodScheduled"),
+        initialized_us=times_us.get("Initialized"),
         started_us=read_time(status.start_time, "status.startTime") if status.start_time else None,
     )
 
@@ -178,9 +181,13 @@ def _is_resizing(spec: wire.PodSpec, status: wire.PodStatus, conditions: tuple[w
     return False
 
 
-def _find_time(status: wire.PodStatus, condition_type: str) -> int | None:
-    """When this condition became True."""
-    for index, condition in enumerate(status.conditions):
-        if condition.type == condition_type and condition.status in _TRUE:
-            return read_time(condition.last_transition_time, f"status.conditions[{index}].lastTransitionTime")
-    return None
+def _read_condition_times(conditions: tuple[wire.PodCondition, ...]) -> dict[str, int | None]:
+    """By type: when each became True."""
+    times_us: dict[str, int | None] = {}
+    for each in conditions:
+        if each.type in _TIMED_CONDITIONS and each.status in _TRUE and each.type not in times_us:
+            try:  # not with `read_time`, since spelling out the path costs as much as the rest
+                times_us[each.type] = parse_time(each.last_transition_time) if each.last_transition_time else None
+            except ValueError as error:
+                raise Fault(f"status.conditions[{conditions.index(each)}].lastTransitionTime", str(error)) from None
+    return times_us
