@@ -65,12 +65,12 @@ class Parts:
         click.echo(f"a burst of {sizes.burst:,} pods (goal: 5,000 placements a second)")
         bare = WORKLOADS["replicas"](sizes.burst, sizes.nodes)
         added, gone = [to_input(each) for each in bare], [to_input(deleted(each)) for each in bare]
-        click.echo(f"  bare replicas: {_describe(*[await self._place(added, gone) for _ in range(sizes.repeats)])}")
+        costs = [await self._place(added, gone) for _ in range(sizes.repeats)]
+        click.echo(f"  bare replicas: {_describe(*costs)}")
         owned = [self._world.new_pod() for _ in range(sizes.burst)]
         added, gone = ([self._world.event(kind, each) for each in owned] for kind in ("ADDED", "DELETED"))
-        click.echo(
-            f"  ReplicaSets' pods, of full size and spread by default: {_describe(await self._place(added, gone))}"
-        )
+        cost = await self._place(added, gone)
+        click.echo(f"  ReplicaSets' pods, of full size and spread by default: {_describe(cost)}")
 
     async def updates(self) -> None:
         costs = [await self._update() for _ in range(self._sizes.repeats)]

@@ -12,12 +12,15 @@ _Note = dict[str, int]
 
 
 class Deletions:
-    """By pod key and UID. A busy cluster has hundreds of thousands, so those of one moment share a note."""
+    """By pod key and UID. A busy cluster has hundreds of thousands, so those of one moment share one note object.
+
+    A name that is forgotten early stays listed under its moment, but no longer has that moment's note.
+    """
 
     def __init__(self, store: Store) -> None:
         self._store = store
         self._notes: dict[str, _Note] = {}  # by name
-        self._moments: deque[tuple[_Note, list[str]]] = deque()  # oldest first; a name forgotten early stays listed
+        self._moments: deque[tuple[_Note, list[str]]] = deque()  # oldest first
         saved = store.take_notes_under(_NOTES)
         for until_us, name in sorted((note["untilUs"], name) for name, note in saved.items()):
             self._add(name, until_us)

@@ -77,21 +77,14 @@ class Feed:
         new = event.object
         kind, key = new.kind, new.key
         old = self._inventory.get(kind, key)
-        is_listed = kind in self._lists
-        if is_listed:
+        if kind in self._lists:
             self._mark_seen(kind, key)
         elif _is_older(new.resource_version, old):
             return
-        if kind == Pod.kind and (old is None or old.uid != new.uid):  # a stored pod is never among the deleted
-            if is_listed:
-                self._deleted.forget(key, new.uid)
-            elif self._deleted.has(key, new.uid):
+        if kind == Pod.kind:
+            is_stored = old is not None and old.uid == new.uid  # and so neither deleted nor unreadable
+            if not (is_stored or self._welcome_pod(key, new.uid, old)):
                 return
-            if old and _is_another(new.uid, old):
-                self._inventory.delete(kind, key)
-                self._deleted.remember(key, old.uid)
-        if kind == Pod.kind and self._unreadable:
-            self._set_unreadable(key, None)
         if new != old:
             self._inventory.put(key, new, event.source)
 
@@ -156,6 +149,19 @@ class Feed:
                 self._store.put_note(f"{_LISTED_NOTES}{kind}/{listing.note_count}", {"keys": keys})
                 listing.note_count += 1
             listing.unsaved.clear()
+
+    def _welcome_pod(self, key: str, uid: str, old: Object | None) -> bool:
+        """Makes way for a pod that is not stored. False if it has been deleted, and no list brings it back."""
+        if Pod.kind in self._lists:
+            self._deleted.forget(key, uid)
+        elif self._deleted.has(key, uid):
+            return False
+        if self._unreadable:
+            self._set_unreadable(key, None)
+        if old and _is_another(uid, old):
+            self._inventory.delete(Pod.kind, key)
+            self._deleted.remember(key, old.uid)
+        return True
 
     def _edit(self, **fields: Any) -> None:
         self._state = self._state | fields

@@ -76,6 +76,7 @@ class _Ground(_Checks):
         for check in self.filters:
             if isinstance(check, FixedFilter):
                 np.copyto(self.totals, INFEASIBLE, where=check.rejected)
+        self.totals.flags.writeable = False  # other grounds may come to share it
 
 
 class View:
@@ -218,7 +219,8 @@ class Views:
         return view
 
     def _add_ground(self, demands: Hashable, pod: PodState) -> _Ground:
-        ground, last = _Ground(self._nodes, self.lineup(pod), pod), next(reversed(self._grounds.values()), None)
+        ground = _Ground(self._nodes, self.lineup(pod), pod)
+        last = next(reversed(self._grounds.values()), None)
         if last and np.array_equal(ground.totals, last.totals):  # as with images that no node has yet
             ground.totals = last.totals
         make_room(self._grounds, _MOST_GROUNDS)

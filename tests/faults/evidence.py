@@ -32,10 +32,10 @@ class Evidence:
 
 
 def collect(connection, topics, rows_heard, undecided):
+    changelogs = {table: read_topics(connection, [topics.changelog(table)]) for table in TABLES}
     exported = moorline("export", "--broker", connection.broker, "--prefix", topics.prefix, timeout_seconds=None)
     assert exported.returncode == 0, exported.stderr
     journal = read_topics(connection, [topics.journal])
-    changelogs = {table: read_topics(connection, [topics.changelog(table)]) for table in TABLES}
     return Evidence(
         inputs=read_topics(connection, map(topics.named, INPUTS)),
         outputs=read_topics(connection, map(topics.named, OUTPUTS)),
@@ -64,7 +64,7 @@ def read_topics(connection, names):
 
 
 def _merged(heard, kept):
-    """The feed stops listening before the workers stop writing."""
+    """The feed may have stopped a moment before it had heard the last rows."""
     by_place = {(record.partition, record.offset): record for record in (*heard, *kept)}
     return [by_place[place] for place in sorted(by_place)]
 

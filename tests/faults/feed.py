@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import threading
 import time
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
@@ -27,6 +28,8 @@ class Feed:
         self._unsent = {cluster: world.opening() for cluster, world in self._worlds.items()}
         self._thread = ThreadPoolExecutor(1)
         self._stopping = False
+        self._falling_silent = False
+        self._silent = threading.Event()
         self._probes = {}
         self._statuses = defaultdict(dict)  # the last of each pod, by cluster
         self.winding_down = False  # then each cluster gets a probe, and no more work
@@ -41,6 +44,12 @@ class Feed:
         self._stopping = True
         self._thread.shutdown()
         self._running.result()
+
+    def fall_silent(self):
+        """Returns once it sends no more. It goes on listening."""
+        self._falling_silent = True
+        while not self._silent.wait(0.1):
+            self.check_running()
 
     def check_running(self):
         if self._running.done():
@@ -73,6 +82,13 @@ class Feed:
         for records in (await consumer.getmany(timeout_ms=0)).values():
             for record in records:
                 self._hear(record)
+        if self._falling_silent:
+            self._silent.set()
+        else:
+            await self._send(producer)
+        await asyncio.sleep(max(0.02, started + MOVE_SECONDS - time.monotonic()))
+
+    async def _send(self, producer):
         for cluster, world in self._worlds.items():
             if not self.winding_down:
                 self._unsent[cluster] += world.move()
@@ -81,7 +97,6 @@ class Feed:
                 self._probes[cluster] = probe["metadata"]["name"]
             await producer.send(self._unsent[cluster], cluster)
             self._unsent[cluster] = []
-        await asyncio.sleep(max(0.02, started + MOVE_SECONDS - time.monotonic()))
 
     def _hear(self, record):
         if record.topic.endswith("changelog"):

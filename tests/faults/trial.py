@@ -132,10 +132,12 @@ class Trial:
         self.feed.winding_down = True
         with suppress(AssertionError):  # the auditor reports it, beside what may explain it
             self._await("the last pods' decisions", lambda: not self.feed.undecided())
-        self.feed.__exit__()
+        self.feed.fall_silent()
+        undecided = self.feed.undecided()
         self._await("the last inputs", self._all_taken)
         self._stop_with_nothing_unapplied()
-        return collect(self.connection, self.topics, self.feed.rows, self.feed.undecided())
+        self.feed.__exit__()
+        return collect(self.connection, self.topics, self.feed.rows, undecided)
 
     def stop_at_once(self):
         """For a run whose workers cannot be trusted to go on."""

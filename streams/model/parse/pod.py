@@ -74,7 +74,6 @@ def build_pod(pod: wire.Pod) -> Pod:
     namespace, name = read_namespace(metadata), read_name(metadata.name, "metadata.name")
     created_us = read_time(metadata.creation_timestamp, "metadata.creationTimestamp")
     template = _find_template(pod, namespace)
-    times_us = _read_condition_times(status.conditions)
     return Pod(
         name=name,
         namespace=namespace,
@@ -88,8 +87,8 @@ def build_pod(pod: wire.Pod) -> Pod:
         phase=intern(status.phase),
         gated=bool(spec.scheduling_gates),
         terminating=bool(metadata.deletion_timestamp),
-        scheduled_us=times_us.get("PodScheduled"),
-        initialized_us=times_us.get("Initialized"),
+        scheduled_us=_find_time(status, "PodScheduled") if status.conditions else None,
+        initialized_us=_find_time(status, "Initialized") if status.conditions else None,
         started_us=read_time(status.start_time, "status.startTime") if status.start_time else None,
     )
 
@@ -181,13 +180,13 @@ def _is_resizing(spec: wire.PodSpec, status: wire.PodStatus, conditions: tuple[w
     return False
 
 
-def _read_condition_times(conditions: tuple[wire.PodCondition, ...]) -> dict[str, int | None]:
-    """By type: when each became True."""
-    times_us: dict[str, int | None] = {}
-    for each in conditions:
-        if each.type in _TIMED_CONDITIONS and each.status in _TRUE and each.type not in times_us:
+def _find_time(status: wire.PodStatus, condition_type: str) -> int | None:
+    """When this condition became True."""
+    for each in status.conditions:
+        if each.type == condition_type and each.status in _TRUE:
             try:  # not with `read_time`, since spelling out the path costs as much as the rest
-                times_us[each.type] = parse_time(each.last_transition_time) if each.last_transition_time else None
+                return parse_time(each.last_transition_time) if each.last_transition_time else None
             except ValueError as error:
-                raise Fault(f"status.conditions[{conditions.index(each)}].lastTransitionTime", str(error)) from None
-    return times_us
+                path = f"status.conditions[{status.conditions.index(each)}].lastTransitionTime"
+                raise Fault(path, str(error)) from None
+    return None

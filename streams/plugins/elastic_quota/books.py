@@ -77,7 +77,7 @@ class Books:
         account = self._accounts.get(key)
         if account is None:
             account = self._accounts[key] = Account(shape.preemptible)
-            self._resolve(key, account)
+            self._open(key, account)
         return account
 
     def quota_of(self, shape: Shape) -> Quota:
@@ -137,11 +137,12 @@ class Books:
         self._accounts_in: defaultdict[Quota, set[Account]] = defaultdict(set)
         for key, account in self._accounts.items():
             summed = account.sums
-            self._resolve(key, account)
+            self._open(key, account)
             for name, sums in summed.items():
                 self.add(account, name, sums, 1)
 
-    def _resolve(self, key: _AccountKey, account: Account) -> None:
+    def _open(self, key: _AccountKey, account: Account) -> None:
         found = self.tree.quota_for(key[0], key[1])
-        account.open_in(*((self.tree.default, found) if isinstance(found, str) else (found, "")))
+        quota, fault = (self.tree.default, found) if isinstance(found, str) else (found, "")
+        account.open_in(quota, fault)
         self._accounts_in[account.quota].add(account)

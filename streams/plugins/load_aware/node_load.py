@@ -39,14 +39,7 @@ class NodeLoad:
 
     def count(self, pod: PodState, estimate: Estimate, sign: int) -> None:
         entry = self.report.pods.get(pod.key)
-        if entry is None and not self.report.from_metrics_server:  # as with every pod that is being placed
-            for index, amount in enumerate(estimate.amounts):
-                self._extra[index] += sign * amount
-                self._estimated[index] += sign * amount
-                if estimate.prod:
-                    self._prod[index] += sign * amount
-            return
-        listed = entry is not None or bool(pod.pod.node_name)
+        listed = entry is not None or (self.report.from_metrics_server and bool(pod.pod.node_name))
         settled = listed and self._is_old_enough(pod)
         usage = entry.usage if entry else _UNLISTED
         for index, amount in enumerate(estimate.amounts):
