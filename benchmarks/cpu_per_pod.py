@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from statistics import mean
 from time import time_ns
 from typing import NamedTuple
 
@@ -43,6 +44,7 @@ def check_binaries(_context: click.Context, _option: click.Parameter, folder: Pa
     help="A folder with etcd, kube-apiserver and kube-scheduler, to compare with.",
 )
 @click.option("--kube-pods", type=_COUNT, default=2000, help="Pods for kube-scheduler.")
+@click.option("--repeats", type=_COUNT, default=3, help="Of each comparison; the table gives the means.")
 @click.option("--score-all", is_flag=True, help="Have kube-scheduler score every node, as Moorline does.")
 @click.option("--chart", type=click.Path(dir_okay=False, path_type=Path), help="Draw the comparison in this SVG file.")
 def main(
@@ -52,6 +54,7 @@ def main(
     reports: bool,
     binaries: Path | None,
     kube_pods: int,
+    repeats: int,
     score_all: bool,
     chart: Path | None,
 ) -> None:
@@ -62,14 +65,18 @@ def main(
     with benchmark_broker() as broker:
         for name in workloads or WORKLOADS:
             click.echo(f"\n{name}, {node_count:,} nodes")
-            cluster = nodes + make_reports(nodes, time_ns() // 1000) if reports else nodes
-            run = measure_worker(broker, cluster, WORKLOADS[name](pod_count, node_count))
-            _print_worker(run)
-            if binaries:
-                pods = WORKLOADS[name](kube_pods, node_count)
-                baseline = measure_kube_scheduler(binaries, nodes, pods, score_all=score_all)
-                _print_baseline(baseline)
-                comparisons[name] = _compare(baseline, run)
+            each_time = []
+            for _ in range(repeats if binaries else 1):  # in turns, since a host's speed can move within a minute
+                cluster = nodes + make_reports(nodes, time_ns() // 1000) if reports else nodes
+                run = measure_worker(broker, cluster, WORKLOADS[name](pod_count, node_count))
+                _print_worker(run)
+                if binaries:
+                    pods = WORKLOADS[name](kube_pods, node_count)
+                    baseline = measure_kube_scheduler(binaries, nodes, pods, score_all=score_all)
+                    _print_baseline(baseline)
+                    each_time.append(_compare(baseline, run))
+            if each_time:
+                comparisons[name] = Comparison(*map(mean, zip(*each_time, strict=True)))
     if comparisons:
         click.echo("\n" + ratio_table(comparisons))
     if chart:

@@ -51,6 +51,7 @@ class Placer:
         if not (view.was_used or wide_filters or scorers or bounds.narrow or self.cluster.holds.holders):
             best = view.best_if_feasible()
             if best is not None:
+                self.views.dismiss_unless_wanted_before(view, pod)
                 return Placement(self._nodes.at(best))
         totals, wide_filters = self._apply_filters(pod, view, wide_filters, bounds)
         slot = int(totals.argmax())

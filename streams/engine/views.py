@@ -88,12 +88,14 @@ class View:
         "_own",
         "_seen_touches",
         "_totals",
+        "key",
         "lineup",
         "relative_scorers",
         "was_used",
     )
 
-    def __init__(self, nodes: NodeTable, lineup: Lineup, ground: _Ground, pod: PodState) -> None:
+    def __init__(self, nodes: NodeTable, lineup: Lineup, ground: _Ground, pod: PodState, key: Hashable) -> None:
+        self.key = key  # equal for the pods that can share it
         self._nodes = nodes
         self._ground = ground
         self._own = own = _Checks(lineup, pod, reading_amounts=True)
@@ -138,7 +140,7 @@ class View:
 
     def best_if_feasible(self) -> int | None:
         """The slot with the best score of all, if it passes the filters. They are then spared every other node."""
-        totals = self._scores(ALL, self._ground.totals.copy())
+        totals = self._scores(ALL, self._ground.totals)
         slot = int(totals.argmax())
         for check in self._live_filters:
             if check.rejects(slot):
@@ -159,12 +161,14 @@ class View:
                 return totals
         return self._scores(at, totals)
 
-    def _scores(self, at: At, totals: Floats) -> Floats:
-        """Adds them to `totals`."""
+    def _scores(self, at: At, base: Floats) -> Floats:
+        """Added to `base`, which stays as it is."""
+        totals = base
         for _, weight, scorer in self._live_scorers:
             scores = scorer.score(at)
             if type(scores) is not float or scores:
-                totals += scores if weight == 1 else weight * scores
+                weighted = scores if weight == 1 else weight * scores
+                totals = np.add(totals, weighted, out=None if totals is base else totals)
         return totals
 
     def _compute_one(self, slot: int) -> float:
@@ -184,6 +188,7 @@ class Views:
         self._views: dict[tuple[Shape, int], View] = {}
         self._shared: dict[Hashable, View] = {}
         self._grounds: dict[Hashable, _Ground] = {}
+        self._dismissed: dict[int, None] = {}  # the hashes of their keys
         self._used_once: View | None = None
         self._with_totals: deque[View] = deque()
         self._nodes_version = -1
@@ -215,8 +220,16 @@ class Views:
         view = self._shared.get(key)
         if view is None:
             make_room(self._shared, _MOST_VIEWS)
-            view = self._shared[key] = View(self._nodes, self.lineup(pod), ground, pod)
+            view = self._shared[key] = View(self._nodes, self.lineup(pod), ground, pod, key)
         return view
+
+    def dismiss_unless_wanted_before(self, view: View, pod: PodState) -> None:
+        """After its first placement. Where pods all differ, idle views would slow the garbage collector."""
+        if (key_hash := hash(view.key)) not in self._dismissed:
+            make_room(self._dismissed, _MOST_VIEWS)
+            self._dismissed[key_hash] = None
+            self._shared.pop(view.key, None)
+            del self._views[pod.pod.shape, pod.priority]
 
     def _add_ground(self, demands: Hashable, pod: PodState) -> _Ground:
         ground = _Ground(self._nodes, self.lineup(pod), pod)

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from streams.model.faults import check_count
 from streams.model.limits import MOST_RESOURCE_NAMES
 from streams.model.objects import Amounts
@@ -21,7 +23,7 @@ class Resize(NamedTuple):
     infeasible: bool
 
 
-class Demand(NamedTuple):
+class Demand(Struct, gc=False):
     """As the fields of Shape with these names."""
 
     requests: Amounts

@@ -1,6 +1,8 @@
 """What a pod is expected to use, before any report shows it."""
 
-from typing import Literal, NamedTuple
+from typing import Literal
+
+from msgspec import Struct
 
 from streams.engine.pods import PodState
 from streams.model.pod import Shape
@@ -20,7 +22,7 @@ _CLASS_BY_QOS: dict[str, PodClass] = {"BE": "batch", "LSE": "prod", "LSR": "prod
 _WITHOUT_REQUEST = {"cpu": 250, "memory": 200 << 20}
 
 
-class Estimate(NamedTuple):
+class Estimate(Struct, frozen=True, gc=False):
     amounts: tuple[int, ...]  # for each tracked resource
     prod: bool
 
