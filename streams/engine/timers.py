@@ -12,9 +12,6 @@ class Timers:
         self._deadline_us: dict[str, int] = {}
         self._heap: list[tuple[int, str]] = []
 
-    def __contains__(self, key: str) -> bool:
-        return key in self._deadline_us
-
     def set(self, key: str, deadline_us: int | None) -> None:
         if deadline_us is None:
             self._deadline_us.pop(key, None)
