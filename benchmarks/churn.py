@@ -19,6 +19,7 @@ from streams.model.events import Batch
 from streams.model.parse import read_event
 from streams.model.records import Decision, Source
 from streams.model.times import SECOND_US, parse_time
+from streams.plugins.registry import PLUGINS
 from streams.policy import read_policy
 
 _SOURCE = Source(file="benchmark")
@@ -32,7 +33,7 @@ class Churn:
     """Every job has new names, labels, UIDs and requests, so that nothing keyed by those can be reused."""
 
     def __init__(self, node_count: int) -> None:
-        self._engine = Engine("default", read_policy)
+        self._engine = Engine("default", PLUGINS, read_policy)
         self._now_us = parse_time("2026-01-01T00:00:00Z")
         self.rows: set[tuple[str, str]] = set()
         self._jobs_made = 0

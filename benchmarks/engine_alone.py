@@ -16,6 +16,7 @@ from streams.model.events import Batch
 from streams.model.parse import read_event
 from streams.model.records import Source
 from streams.model.times import SECOND_US, parse_time
+from streams.plugins.registry import PLUGINS
 from streams.policy import read_policy
 
 COUNT = click.IntRange(min=1)
@@ -42,7 +43,7 @@ class EngineAlone:
 
     def __init__(self, cluster: Iterable[Json], config: Json | None = None) -> None:
         policy = read_policy(None if config is None else orjson.dumps(config))
-        self._engine = Engine("default", lambda _: policy)
+        self._engine = Engine("default", PLUGINS, lambda _: policy)
         self._now_us = parse_time("2026-01-01T00:00:00Z")
         self.step(cluster)
         # Or the one step that meets a full collection would pay for all that the benchmark itself has built.

@@ -16,6 +16,7 @@ from streams.model.events import Batch
 from streams.model.parse import read_event
 from streams.model.records import Source
 from streams.model.times import SECOND_US, format_time, parse_time
+from streams.plugins.registry import PLUGINS
 from streams.policy import read_policy
 
 START_US = parse_time("2026-01-06T09:00:00Z")
@@ -25,7 +26,7 @@ NODES = [f"n{number}" for number in range(1, 9)]
 class Cluster:
     def __init__(self, seed=1, config=None):
         self.random = random.Random(seed)
-        self.engine = Engine("default", read_policy)
+        self.engine = Engine("default", PLUGINS, read_policy)
         self.agenda = defaultdict(list)  # events, by second
         self.history, self.records = [], []
         self.pods, self.lifetime_seconds, self.used_millicores = {}, {}, {}  # by name

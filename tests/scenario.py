@@ -15,6 +15,7 @@ from streams.model.events import Batch
 from streams.model.parse import read_event
 from streams.model.records import Source
 from streams.model.times import SECOND_US, format_time
+from streams.plugins.registry import PLUGINS
 from streams.policy import read_policy
 
 CLUSTER = "default"
@@ -25,7 +26,7 @@ START_US = 1_767_225_600 * SECOND_US  # 2026-01-01
 class Scenario:
     def __init__(self, *, explain=True):
         self.explain = explain
-        self.engine = Engine(CLUSTER, read_policy, explain=explain)
+        self.engine = Engine(CLUSTER, PLUGINS, read_policy, explain=explain)
         self.rows = {}  # by table and key, as the worker's tables would hold them
 
     def at(self, seconds, *events):
@@ -45,7 +46,7 @@ class Scenario:
         """Replaces the engine with one that knows only the rows: its own, or the given ones in their order."""
         if rows is not None:
             self.rows = {(row.table, row.key): row for row in rows}
-        self.engine = Engine.restore(CLUSTER, read_policy, list(self.rows.values()), explain=self.explain)
+        self.engine = Engine.restore(CLUSTER, PLUGINS, read_policy, list(self.rows.values()), explain=self.explain)
 
     def table(self, name):
         return {key: json.loads(row.value) for (table, key), row in self.rows.items() if table == name}

@@ -15,6 +15,7 @@ from streams.model.events import Batch, Event, PolicyChange
 from streams.model.parse import read_event
 from streams.model.records import Source
 from streams.model.times import SECOND_US
+from streams.plugins.registry import PLUGINS
 from streams.policy import load_config, read_policy
 from streams.telemetry import Telemetry
 
@@ -26,7 +27,7 @@ class EngineScheduler:
         """Without `real_time`, waiting takes no time at all."""
         self._real_time = real_time
         self._now_us = int(time.time()) * SECOND_US
-        self._engine = Engine(DEFAULT_CLUSTER, read_policy)
+        self._engine = Engine(DEFAULT_CLUSTER, PLUGINS, read_policy)
         self._telemetry = Telemetry()
         self._records: list[Json] = []
         self._step([PolicyChange(load_config(config).json)])

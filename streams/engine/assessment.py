@@ -7,8 +7,9 @@ import numpy as np
 
 from streams.engine.checks import Filter
 from streams.engine.columns import ALL, Floats, Mask, Values
-from streams.engine.nodes import NodeState, NodeTable
+from streams.engine.nodes import NodeTable
 from streams.engine.outcomes import Explanation
+from streams.engine.pods import NodeState
 from streams.model.records import NodeExplanation
 
 WeightedScores = list[tuple[str, int, Values]]  # each plugin with its weight and its scores

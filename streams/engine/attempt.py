@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Hashable, Sequence
 
-from streams.engine.checks import Refusal
+from streams.engine.checks import UNBOUNDED, Refusal
 from streams.engine.domain_search import Candidates, DomainSearch, Result
-from streams.engine.groups import UNBOUNDED, Group, Layout, Partition
+from streams.engine.groups import Group, Layout, Partition
 from streams.engine.outcomes import Failure, Placement, Plan, group_failure
 from streams.engine.placer import Placer
 from streams.engine.pods import PodState

@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from streams.engine.nodes import NodeState
-from streams.engine.pods import PodState
+from streams.engine.pods import NodeState, PodState
 from streams.model.pod import Pod
 
 

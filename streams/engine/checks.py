@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from types import MappingProxyType
 from typing import NamedTuple
 
 import numpy as np
 
 from streams.engine.columns import At, Floats, Mask, Values
-from streams.engine.nodes import NodeState
-from streams.engine.pods import PodState
+from streams.engine.pods import NodeState, PodState
 from streams.model.objects import Amounts
 
 
@@ -138,3 +138,15 @@ class ShareOfBest(RelativeScorer):
         best = (self._raw * feasible).max()
         share = np.floor(100 * self._raw / best) if best > 0 else 0.0
         return 100 - share if self._reverse else share
+
+
+@dataclass(frozen=True, slots=True)
+class Bounds:
+    """What a pod's group adds to the rules for it."""
+
+    filters: Sequence[Filter] = ()
+    narrow: Callable[[Mask], Mask] | None = None  # picks, before any total, which feasible nodes may win
+    scorer: tuple[str, RelativeScorer] | None = None  # with its plugin's name; asked only for an explanation
+
+
+UNBOUNDED = Bounds()

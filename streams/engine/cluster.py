@@ -8,9 +8,9 @@ from streams.engine.census import Census
 from streams.engine.changes import Changes
 from streams.engine.groups import Group, Layout, PlacedGang
 from streams.engine.holds import Holds
-from streams.engine.nodes import NodeState, NodeTable
+from streams.engine.nodes import NodeTable
 from streams.engine.plugin import Hooks, Plugin
-from streams.engine.pods import PodState, Progress
+from streams.engine.pods import NodeState, PodState, Progress
 from streams.engine.policy import Policy
 from streams.engine.queue import Queue
 from streams.engine.step import Tally

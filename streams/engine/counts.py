@@ -7,8 +7,8 @@ import numpy as np
 
 from streams.engine.checks import Filter
 from streams.engine.columns import ALL, At, Floats, Mask, Values
-from streams.engine.nodes import NO_SLOT, Categories, NodeTable
-from streams.engine.pods import PodState
+from streams.engine.nodes import Categories, NodeTable
+from streams.engine.pods import NO_SLOT, PodState
 from streams.model.pod import Shape
 
 K = TypeVar("K", bound=Hashable)

@@ -1,7 +1,7 @@
 """The engine: a function from one cluster's batches to its records and rows."""
 
 import traceback
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Self
 
 from streams.engine.announcer import note_waiting
@@ -11,9 +11,8 @@ from streams.engine.feed import Feed
 from streams.engine.gauges import engine_gauges
 from streams.engine.inventory import Inventory
 from streams.engine.lifecycle import Lifecycle
-from streams.engine.nodes import NodeState
-from streams.engine.plugin import Hooks
-from streams.engine.pods import PodState
+from streams.engine.plugin import Hooks, Plugin
+from streams.engine.pods import NodeState, PodState
 from streams.engine.policy import PolicyReader
 from streams.engine.shadow import judge
 from streams.engine.stages import Stages, run_to_end
@@ -30,11 +29,21 @@ _EVENTS_PER_STAGE = 8
 
 class Engine:
     def __init__(
-        self, cluster: str, read_policy: PolicyReader, *, explain: bool | str = False, saved: Saved | None = None
+        self,
+        cluster: str,
+        plugin_types: Sequence[type[Plugin]],
+        read_policy: PolicyReader,
+        *,
+        explain: bool | str = False,
+        saved: Saved | None = None,
     ) -> None:
-        """`explain` adds every node's scores to the Decisions of all pods, or of the one with this key."""
+        """Plugins are asked in the order given.
+
+        `explain` adds every node's scores to the Decisions of all pods, or of the one with this key.
+        """
         saved = saved or Saved()
         store = Store(saved)
+        self._plugin_types = plugin_types
         self._read_policy = read_policy
         self._explains: Callable[[PodState], bool] | None = (
             (lambda pod: explain in (True, pod.key)) if explain else None
@@ -48,10 +57,16 @@ class Engine:
 
     @classmethod
     def restore(
-        cls, cluster: str, read_policy: PolicyReader, rows: Iterable[Row], *, explain: bool | str = False
+        cls,
+        cluster: str,
+        plugin_types: Sequence[type[Plugin]],
+        read_policy: PolicyReader,
+        rows: Iterable[Row],
+        *,
+        explain: bool | str = False,
     ) -> Self:
         """An engine that goes on exactly as the one that wrote these rows would. They may come in any order."""
-        return cls(cluster, read_policy, explain=explain, saved=read_rows(rows))
+        return cls(cluster, plugin_types, read_policy, explain=explain, saved=read_rows(rows))
 
     @property
     def now_us(self) -> int:
@@ -128,7 +143,7 @@ class Engine:
         cluster = self.cluster
         cluster.is_shadow = self.policy_change is not None and self.policy_change.shadow
         cluster.nodes.invalidate()
-        cluster.plugins = [plugin(cluster) for plugin in cluster.policy.plugins]
+        cluster.plugins = [plugin(cluster) for plugin in self._plugin_types]
         cluster.hooks = Hooks(cluster.plugins)
         self._cycle = Cycle(cluster, self._explains)
         self._lifecycle.on_binding = self._judge if cluster.is_shadow else None

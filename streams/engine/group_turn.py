@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from streams.engine.announcer import announce_failure, announce_placement
 from streams.engine.attempt import Attempt
-from streams.engine.checks import Refusal
+from streams.engine.checks import UNBOUNDED, Bounds, Refusal
 from streams.engine.domain_search import Candidates, DomainSearch, Result
 from streams.engine.group_preemption import GroupPreemption
-from streams.engine.groups import UNBOUNDED, WHOLE_CLUSTER, Bounds, Group, Partition
+from streams.engine.groups import WHOLE_CLUSTER, Group, Partition
 from streams.engine.outcomes import Failure, group_failure, waiting_status
 from streams.engine.placer import Placer
 from streams.engine.pods import PodState

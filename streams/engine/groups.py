@@ -5,24 +5,13 @@ from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
-from streams.engine.checks import Filter, Refusal, RelativeScorer
-from streams.engine.columns import Floats, Integers, Mask
+from streams.engine.checks import Bounds, Filter, Refusal
+from streams.engine.columns import Floats, Integers
 from streams.engine.pods import PodState
 from streams.model.gang import TopologyRequest
 from streams.model.objects import Amounts
 from streams.model.records import GangStatus
 
-
-@dataclass(frozen=True, slots=True)
-class Bounds:
-    """What a pod's group adds to the rules for it."""
-
-    filters: Sequence[Filter] = ()
-    narrow: Callable[[Mask], Mask] | None = None  # picks, before any total, which feasible nodes may win
-    scorer: tuple[str, RelativeScorer] | None = None  # with its plugin's name; asked only for an explanation
-
-
-UNBOUNDED = Bounds()
 WHOLE_CLUSTER = 0  # the domain of every node
 
 

@@ -10,8 +10,7 @@ import numpy as np
 
 from streams.engine.columns import Floats
 from streams.engine.counts import NodeSums
-from streams.engine.nodes import NodeState
-from streams.engine.pods import PATIENCE_US, Departure, Hold, PodState
+from streams.engine.pods import PATIENCE_US, Departure, Hold, NodeState, PodState
 from streams.model.events import EvictionResult
 from streams.model.records import Eviction, EvictionReason
 

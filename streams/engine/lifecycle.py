@@ -3,8 +3,7 @@
 from collections.abc import Callable
 
 from streams.engine.cluster import Cluster
-from streams.engine.nodes import NodeState
-from streams.engine.pods import PodState
+from streams.engine.pods import NodeState, PodState
 from streams.engine.priorities import resolve_priority
 from streams.engine.store import Saved
 from streams.model.events import BindResult

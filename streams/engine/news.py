@@ -7,9 +7,8 @@ import numpy as np
 
 from streams.engine.changes import Changes
 from streams.engine.columns import At
-from streams.engine.nodes import NO_SLOT, NodeState
 from streams.engine.plugin import WakeTest
-from streams.engine.pods import PodState
+from streams.engine.pods import NO_SLOT, NodeState, PodState
 
 
 @dataclass(slots=True)

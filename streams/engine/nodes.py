@@ -7,7 +7,7 @@ so no result may depend on them; `tie_break` carries the order of names instead.
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 from weakref import WeakSet
 
 import numpy as np
@@ -15,41 +15,17 @@ from numpy.typing import DTypeLike, NDArray
 
 from streams.engine.cache import make_room
 from streams.engine.columns import Floats, Integers, Mask, clamp_room
+from streams.engine.pods import NO_SLOT, NodeState
 from streams.model.node import Node
 from streams.model.objects import Amounts
 
-if TYPE_CHECKING:
-    from streams.engine.pods import PodState
-
 T = TypeVar("T")
 
-NO_SLOT = -1
 _SLOTS_ADDED_AT_ONCE = 64
 _MOST_CATEGORIES = 256
 _MOST_RESOURCE_COLUMNS = 512
 _MOST_MEMOS = 2048
 _LONGEST_TOUCH_LOG = 8192
-
-
-class NodeState:
-    """A node's name with the pods on it. It exists, with no slot, while pods name a node that is not known."""
-
-    __slots__ = ("holders", "name", "node", "pods", "requested", "slot")
-
-    def __init__(self, name: str) -> None:
-        self.name = name
-        self.slot = NO_SLOT
-        self.node: Node | None = None
-        self.pods: dict[str, PodState] = {}
-        self.holders: dict[str, PodState] = {}  # the pods that are Preempting here
-        self.requested: dict[str, int] = {}
-
-    def allocatable(self, resource: str) -> int:
-        return self.node.allocatable.get(resource, 0) if self.node else 0
-
-    def free(self, resource: str) -> int:
-        taken = len(self.pods) if resource == "pods" else self.requested.get(resource, 0)
-        return self.allocatable(resource) - taken
 
 
 class Usage(NamedTuple):

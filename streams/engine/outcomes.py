@@ -6,11 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from streams.engine.checks import Filter, Refusal
+from streams.engine.checks import Bounds, Filter, Refusal
 from streams.engine.columns import ALL, Mask
-from streams.engine.groups import Bounds
-from streams.engine.nodes import NodeState, NodeTable
-from streams.engine.pods import PodState, Verdict
+from streams.engine.nodes import NodeTable
+from streams.engine.pods import NodeState, PodState, Verdict
 from streams.model.records import EvictionReason, NodeExplanation, Reason, Status
 
 Explanation = dict[str, NodeExplanation]

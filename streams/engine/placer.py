@@ -5,13 +5,11 @@ from collections.abc import Callable
 import numpy as np
 
 from streams.engine.assessment import Assessment, WeightedScores
-from streams.engine.checks import Filter, FixedFilter, Refusal, RelativeScorer
+from streams.engine.checks import UNBOUNDED, Bounds, Filter, FixedFilter, Refusal, RelativeScorer
 from streams.engine.cluster import Cluster
 from streams.engine.columns import ALL, Floats, Mask
-from streams.engine.groups import UNBOUNDED, Bounds
-from streams.engine.nodes import NodeState
 from streams.engine.outcomes import Failure, Placement, refused, rejected_everywhere
-from streams.engine.pods import PodState
+from streams.engine.pods import NodeState, PodState
 from streams.engine.trial import Trial
 from streams.engine.views import INFEASIBLE, View, Views
 

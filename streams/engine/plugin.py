@@ -14,9 +14,8 @@ from streams.engine.changes import Changes
 from streams.engine.checks import Filter, Refusal, RelativeScorer, Scorer
 from streams.engine.columns import Mask
 from streams.engine.groups import Group, Layout, PlacedGang
-from streams.engine.nodes import NodeState
 from streams.engine.outcomes import Plan
-from streams.engine.pods import PodState
+from streams.engine.pods import NodeState, PodState
 from streams.engine.step import Gauge
 from streams.model.objects import Object
 from streams.model.pod import Shape

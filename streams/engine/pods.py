@@ -1,23 +1,20 @@
-"""What the engine knows of one pod, beyond the pod object itself."""
+"""What the engine knows of one pod or one node, beyond the object itself. Each refers to the other."""
 
 from __future__ import annotations
 
 from collections.abc import Hashable
-from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from streams.engine.nodes import NodeState
 from streams.engine.policy import Profile
+from streams.model.node import Node
 from streams.model.pod import Pod
 from streams.model.records import PodReference, Status
 from streams.model.times import SECOND_US
 
-if TYPE_CHECKING:
-    from streams.engine.queue import Line
-
 QueueOrder = tuple[int, int, str, str]
 
+NO_SLOT = -1
 PATIENCE_US = 30 * 60 * SECOND_US  # for a victim to go; and then before it can be a victim again
 
 _BEFORE_ANY_TIME = -(2**62)
@@ -60,11 +57,31 @@ class Progress(Struct, rename="camel", omit_defaults=True):
     spared_until_us: int | None = None  # it cannot be a victim before then
 
 
+class NodeState:
+    """A node's name with the pods on it. It exists, with no slot, while pods name a node that is not known."""
+
+    __slots__ = ("holders", "name", "node", "pods", "requested", "slot")
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.slot = NO_SLOT
+        self.node: Node | None = None
+        self.pods: dict[str, PodState] = {}
+        self.holders: dict[str, PodState] = {}  # the pods that are Preempting here
+        self.requested: dict[str, int] = {}
+
+    def allocatable(self, resource: str) -> int:
+        return self.node.allocatable.get(resource, 0) if self.node else 0
+
+    def free(self, resource: str) -> int:
+        taken = len(self.pods) if resource == "pods" else self.requested.get(resource, 0)
+        return self.allocatable(resource) - taken
+
+
 class PodState:
     __slots__ = (
         "decision",
         "key",
-        "line",
         "load_time_us",
         "may_preempt",
         "node",
@@ -88,7 +105,6 @@ class PodState:
         self.load_time_us = 0
         self.decision = ""  # the id of the Scheduled Decision, while the pod is placed and not seen bound
         self.progress: Progress | None = None
-        self.line: Line | None = None
 
     @property
     def order(self) -> QueueOrder:

@@ -1,13 +1,8 @@
 """A scheduling policy, as the engine needs it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from streams.engine.plugin import Plugin
+from typing import Any
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -22,7 +17,6 @@ class Profile:
 
 @dataclass(frozen=True, slots=True)
 class Policy:
-    plugins: tuple[type[Plugin], ...]  # in the order in which they are asked
     profiles: tuple[Profile, ...]
     takes_every_name: bool = False
     initial_backoff_seconds: int = 1

@@ -4,10 +4,10 @@ from collections.abc import Callable, Hashable, Sequence
 
 import numpy as np
 
-from streams.engine.checks import Refusal
+from streams.engine.checks import UNBOUNDED, Refusal
 from streams.engine.columns import ALL, Floats, Integers
 from streams.engine.domain_search import Candidates
-from streams.engine.groups import UNBOUNDED, WHOLE_CLUSTER, Group, Layout, Partition, count_shapes
+from streams.engine.groups import WHOLE_CLUSTER, Group, Layout, Partition, count_shapes
 from streams.engine.placer import Placer
 from streams.engine.plugin import Plugin
 from streams.engine.pods import PodState

@@ -51,6 +51,7 @@ class Queue:
         self.altered: set[Verdict] = set()  # whose cohorts changed; for the waker to take
         self._answers: dict[Verdict, dict[str, bool]] = {}
         self.due: dict[PodState, QueueOrder] = {}
+        self.parked: dict[PodState, Line] = {}
         self._heap: list[tuple[QueueOrder, int, PodState]] = []
         self._newly_due: list[PodState] = []
         self._pushes = 0  # keeps two entries of one pod from being compared
@@ -100,11 +101,17 @@ class Queue:
         membership = pod.pod.membership
         apart = pod.key if pod.hold or pod.backoff_until_us is not None else None
         key = (pod.pod.shape, pod.priority, membership and membership.gang, apart)
-        if pod.line and pod.line.cohort.verdict == verdict and pod.line.cohort.key == key:
-            pod.line.awake = False
-            self._note_member_parked(pod)
-            return
-        self.remove(pod)
+        line = self.parked.get(pod)
+        if line and line.cohort.verdict == verdict and line.cohort.key == key:
+            line.awake = False
+        else:
+            self.remove(pod)
+            line = self._join_line(pod, verdict, key)
+        if membership:  # what its group needs may have changed
+            line.cohort.needs = None
+            self.altered.add(verdict)
+
+    def _join_line(self, pod: PodState, verdict: Verdict, key: Hashable) -> Line:
         cohorts = self.cohorts.setdefault(verdict, {})
         if key not in cohorts:
             cohorts[key] = Cohort(verdict, key)
@@ -113,15 +120,10 @@ class Queue:
         cohort, identity = cohorts[key], pod.pod.identity
         if identity not in cohort.lines:
             cohort.lines[identity] = Line(cohort, identity)
-        pod.line = cohort.lines[identity]
-        insort(pod.line.entries, (pod.order, pod))
+        line = self.parked[pod] = cohort.lines[identity]
+        insort(line.entries, (pod.order, pod))
         cohort.size += 1
-        self._note_member_parked(pod)
-
-    def _note_member_parked(self, pod: PodState) -> None:
-        if pod.pod.membership and pod.line:  # what its group needs may have changed
-            pod.line.cohort.needs = None
-            self.altered.add(pod.line.cohort.verdict)
+        return line
 
     def _note_altered(self, verdict: Verdict) -> None:
         self.altered.add(verdict)
@@ -132,10 +134,9 @@ class Queue:
         if self.due.pop(pod, None) and len(self._heap) > 2 * len(self.due) + 64:  # pods come and go during a pause
             self._heap = [entry for entry in self._heap if self.due.get(entry[2]) is entry[0]]
             heapq.heapify(self._heap)
-        line = pod.line
+        line = self.parked.pop(pod, None)
         if line is None:
             return
-        pod.line = None
         del line.entries[bisect_left(line.entries, (pod.order,))]
         line.cohort.size -= 1
         if not line.entries:

@@ -8,10 +8,9 @@ from streams.engine.attempt import Attempt
 from streams.engine.checks import Filter, Refusal
 from streams.engine.columns import ALL, Floats
 from streams.engine.groups import WHOLE_CLUSTER, Group
-from streams.engine.nodes import NodeState
 from streams.engine.outcomes import Failure, Plan
 from streams.engine.placer import Placer
-from streams.engine.pods import PodState
+from streams.engine.pods import NodeState, PodState
 from streams.engine.trial import Trial
 from streams.engine.victim_table import Choice
 

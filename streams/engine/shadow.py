@@ -1,8 +1,7 @@
 """Shadow mode: Moorline places nothing, and says what it thinks of each node that another scheduler chose."""
 
-from streams.engine.nodes import NodeState
 from streams.engine.placer import Placer
-from streams.engine.pods import PodState
+from streams.engine.pods import NodeState, PodState
 from streams.model.records import Verdict
 
 

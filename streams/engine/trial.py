@@ -4,8 +4,7 @@ from types import TracebackType
 from typing import Literal, NamedTuple, Self
 
 from streams.engine.cluster import Cluster
-from streams.engine.nodes import NodeState
-from streams.engine.pods import PodState
+from streams.engine.pods import NodeState, PodState
 
 
 class _Move(NamedTuple):

@@ -7,12 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streams.engine.checks import Filter
+from streams.engine.checks import Bounds, Filter
 from streams.engine.columns import ALL, Floats, Mask
-from streams.engine.groups import Bounds
-from streams.engine.nodes import NodeState
 from streams.engine.placer import Placer
-from streams.engine.pods import PodState
+from streams.engine.pods import NodeState, PodState
 from streams.engine.victim_table import Choice, Sheet
 
 

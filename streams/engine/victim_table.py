@@ -9,8 +9,8 @@ from numpy.typing import DTypeLike, NDArray
 from streams.engine.budgets import Budgets
 from streams.engine.cache import make_room
 from streams.engine.columns import Floats, Integers, Mask
-from streams.engine.nodes import NO_SLOT, NodeTable
-from streams.engine.pods import PodState
+from streams.engine.nodes import NodeTable
+from streams.engine.pods import NO_SLOT, PodState
 from streams.model.pod import Shape
 
 NOT_STARTED = float(2**62)

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from streams.engine.assessment import Assessment
-from streams.engine.checks import Refusal
-from streams.engine.groups import UNBOUNDED, WHOLE_CLUSTER, Bounds
+from streams.engine.checks import UNBOUNDED, Bounds, Refusal
+from streams.engine.groups import WHOLE_CLUSTER
 from streams.engine.placer import Placer
 from streams.engine.pods import PodState
 from streams.engine.prospects import Prospects

@@ -22,6 +22,7 @@ from streams.pipeline.hooks.tables import DeferredTable
 from streams.pipeline.journal import Draft
 from streams.pipeline.outputs import Outbox
 from streams.pipeline.sequencer import ClusterBatch, Marks, Sequencer
+from streams.plugins.registry import PLUGINS
 from streams.policy import read_policy
 
 TURN_SECONDS = 0.25  # after which a run takes no further record, so that other partitions get their turn
@@ -103,7 +104,7 @@ class PartitionState:
                 else:
                     self._restore_own(key, value)
         for quoted, of_cluster in rows.items():
-            self.engines[unquote(quoted)] = Engine.restore(unquote(quoted), read_policy, of_cluster)
+            self.engines[unquote(quoted)] = Engine.restore(unquote(quoted), PLUGINS, read_policy, of_cluster)
 
     def _restore_own(self, key: bytes, value: bytes) -> None:
         if key == self._cursor_key:
@@ -132,7 +133,7 @@ class PartitionState:
 
     def _step(self, taken: ClusterBatch) -> Stages[Cycle]:
         if taken.cluster not in self.engines:
-            self.engines[taken.cluster] = Engine(taken.cluster, read_policy)
+            self.engines[taken.cluster] = Engine(taken.cluster, PLUGINS, read_policy)
         started = time.perf_counter()
         step = yield from self.engines[taken.cluster].step_in_stages(taken.batch)
         seconds = time.perf_counter() - started

@@ -4,9 +4,8 @@ import numpy as np
 
 from streams.engine.checks import FixedScorer, Scorer
 from streams.engine.cluster import Cluster
-from streams.engine.nodes import NodeState
 from streams.engine.plugin import Plugin
-from streams.engine.pods import PodState
+from streams.engine.pods import NodeState, PodState
 from streams.model.node import Node
 
 _LEAST_BYTES = 23 << 20

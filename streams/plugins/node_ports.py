@@ -6,9 +6,8 @@ from streams.engine.changes import Changes
 from streams.engine.checks import Filter
 from streams.engine.cluster import Cluster
 from streams.engine.counts import NodeSums, Unclaimed
-from streams.engine.nodes import NodeState
 from streams.engine.plugin import Plugin
-from streams.engine.pods import PodState
+from streams.engine.pods import NodeState, PodState
 from streams.model.pod import HostPort, Shape
 
 _MESSAGE = "node(s) didn't have free ports for the requested pod ports"

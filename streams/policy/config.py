@@ -60,11 +60,8 @@ def check_config(document: Any) -> Config:
 @lru_cache(maxsize=32)
 def read_policy(config: bytes | None) -> Policy:
     """With no configuration, one profile with every default takes pods of any scheduler name."""
-    # Imported late, so that checking a file does not load the engine.
-    from streams.plugins.registry import PLUGINS
-
     policy, _ = _read({"apiVersion": _API_VERSION, "kind": KIND} if config is None else orjson.loads(config))
-    return replace(policy, plugins=PLUGINS, takes_every_name=config is None)
+    return replace(policy, takes_every_name=config is None)
 
 
 def _check_size(document: object) -> None:
@@ -90,7 +87,6 @@ def _read(document: Any) -> tuple[Policy, list[str]]:
     if findings.faults:
         raise ConfigError(findings.faults)
     policy = Policy(
-        plugins=(),
         profiles=profiles,
         initial_backoff_seconds=initial_backoff_seconds,
         max_backoff_seconds=max_backoff_seconds,

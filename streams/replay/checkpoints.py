@@ -6,6 +6,7 @@ from streams.engine.engine import Engine
 from streams.engine.step import Row, Table
 from streams.model.documents import UnreadableFile
 from streams.model.events import Batch, Checkpoint
+from streams.plugins.registry import PLUGINS
 from streams.policy import read_policy
 
 
@@ -21,7 +22,7 @@ def restore_engine(cluster: str, batch: Batch, *, explain: bool | str = False) -
     parts = [event for event in batch.events if isinstance(event, Checkpoint)]
     rows = (Row(cast(Table, table), key, value) for part in parts for table, key, value in part.rows)
     try:
-        return Engine.restore(cluster, read_policy, rows, explain=explain)
+        return Engine.restore(cluster, PLUGINS, read_policy, rows, explain=explain)
     except Exception as error:  # the engine trusts its rows, so damage shows as any exception
         raise UnreadableFile(
             f"the checkpoint of cluster {cluster!r} is damaged, or from another release: {error!r}"

@@ -18,6 +18,7 @@ from streams.model.encode import encode_record
 from streams.model.events import AwaitPolicy, Batch, Checkpoint, Event, PolicyChange
 from streams.model.records import Record
 from streams.model.times import parse_time
+from streams.plugins.registry import PLUGINS
 from streams.policy import Config, load_config, read_policy
 from streams.replay.batching import cut_batches
 from streams.replay.checkpoints import begins_with_checkpoint, restore_engine
@@ -70,7 +71,7 @@ class Replay:
 
     def _start(self, cluster: str, batch: Batch) -> list[Event]:
         """Returns the events of the first cycle. Only a policy can begin a shadow run."""
-        self.engines[cluster] = Engine(cluster, self._read_policy, explain=self.explain)
+        self.engines[cluster] = Engine(cluster, PLUGINS, self._read_policy, explain=self.explain)
         if self.shadow and not any(isinstance(event, AwaitPolicy) for event in batch.events):
             return [self._override(PolicyChange(None)), *batch.events]
         return list(batch.events)

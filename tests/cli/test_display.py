@@ -3,7 +3,8 @@ import io
 import pytest
 from rich.console import Console
 
-from streams.cli.display import RecordTable, Summary
+from streams.cli.display import RecordTable
+from streams.cli.summary import Summary
 
 POD = {"namespace": "ml", "name": "a"}
 

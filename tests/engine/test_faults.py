@@ -1,6 +1,6 @@
 import pytest
 
-from streams.policy import read_policy
+from streams.plugins.registry import PLUGINS
 from tests.scenario import Scenario, decisions, node, of_kind, placements, pod, report, statuses
 
 # What a plugin is asked before a pod is placed, and `on_assign`, which it hears in the middle of the trial.
@@ -9,7 +9,7 @@ METHODS = ["admit", "local_filters", "scorer", "on_assign"]
 
 def break_plugin(monkeypatch, name, method):
     """Makes the method raise for the pod `cursed`, before it has done anything."""
-    plugin = next(each for each in read_policy(None).plugins if each.name == name)
+    plugin = next(each for each in PLUGINS if each.name == name)
     sound = getattr(plugin, method)
 
     def faulty(self, state, *rest):

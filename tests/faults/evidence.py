@@ -13,6 +13,7 @@ from streams.kafka.reader import read_to_end
 from streams.kafka.topics import INPUTS, OUTPUTS, TABLES
 from streams.pipeline.export import read_history
 from streams.pipeline.hooks.fetcher import repair_fetcher
+from streams.plugins.registry import PLUGINS
 from streams.policy import read_policy
 from tests.faults.feed import PARTITIONS
 from tests.pipeline.installation import moorline
@@ -73,7 +74,7 @@ async def _replay_tables(connection, topics):
     engines, tables = {}, defaultdict(dict)
     async for cluster, batch, _ in read_history(connection, topics, None):
         if cluster not in engines:
-            engines[cluster] = Engine(cluster, read_policy)
+            engines[cluster] = Engine(cluster, PLUGINS, read_policy)
         for table, key, value in engines[cluster].step(batch).rows:
             tables[table][f"{quote(cluster, safe='')}/{key}".encode()] = value
     return tables

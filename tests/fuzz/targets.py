@@ -15,6 +15,7 @@ from streams.model.parse import read_event, read_usual, read_written, write_even
 from streams.model.parse.rejection import LONGEST_PAYLOAD
 from streams.model.quantity import format_amount, parse_amount
 from streams.model.times import format_time, parse_duration, parse_time
+from streams.plugins.registry import PLUGINS
 from streams.policy import ConfigError, find_config, read_policy
 from streams.replay.batching import cut_batches
 from streams.replay.inputs import check_policy_change, read_input
@@ -92,7 +93,7 @@ def run_engine(lines):
     engines, records = {}, []
     with warnings.catch_warnings(action="error"):
         for cluster, batch in cut_batches(inputs):
-            engine = engines[cluster] = engines.get(cluster) or Engine(cluster, read_policy, explain=True)
+            engine = engines[cluster] = engines.get(cluster) or Engine(cluster, PLUGINS, read_policy, explain=True)
             records += [json.loads(encode_record(record)) for record in engine.step(batch).records]
             assert engine.gauges()
     errors = [record["message"] for record in records if record.get("status") == "Error"]

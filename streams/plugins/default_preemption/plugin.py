@@ -6,10 +6,9 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from streams.engine.columns import Mask
-from streams.engine.nodes import NodeState
 from streams.engine.outcomes import Plan
 from streams.engine.plugin import Plugin
-from streams.engine.pods import PodState
+from streams.engine.pods import NodeState, PodState
 from streams.engine.trial import Trial
 from streams.engine.victim_search import VictimSearch
 from streams.engine.victim_table import Choice, Sheet, importance

@@ -8,11 +8,10 @@ from streams.engine.changes import Changes
 from streams.engine.checks import Refusal
 from streams.engine.cluster import Cluster
 from streams.engine.columns import Mask
-from streams.engine.nodes import NodeState
 from streams.engine.outcomes import Plan
 from streams.engine.placer import Placer
 from streams.engine.plugin import Plugin, WakeTest
-from streams.engine.pods import PodState
+from streams.engine.pods import NodeState, PodState
 from streams.engine.step import Gauge
 from streams.engine.victim_search import VictimSearch
 from streams.engine.victim_table import Sheet

@@ -8,8 +8,8 @@ import numpy as np
 from streams.engine.cache import Cache
 from streams.engine.cluster import Cluster
 from streams.engine.columns import Floats, Mask
-from streams.engine.nodes import NodeState, extended
-from streams.engine.pods import PodState
+from streams.engine.nodes import extended
+from streams.engine.pods import NodeState, PodState
 from streams.engine.timers import Timers
 from streams.model.node import Report
 from streams.model.pod import Shape

@@ -5,9 +5,8 @@ from collections.abc import Collection, Iterable, Sequence
 from streams.engine.changes import Changes
 from streams.engine.checks import Filter, Scorer
 from streams.engine.cluster import Cluster
-from streams.engine.nodes import NodeState
 from streams.engine.plugin import Plugin
-from streams.engine.pods import PodState
+from streams.engine.pods import NodeState, PodState
 from streams.engine.policy import Profile
 from streams.engine.step import Gauge
 from streams.model.node import Node, Report

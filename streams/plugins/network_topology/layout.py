@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from streams.engine.checks import Filter, Refusal
+from streams.engine.checks import UNBOUNDED, Bounds, Filter, Refusal
 from streams.engine.columns import Floats, Integers
-from streams.engine.groups import UNBOUNDED, Bounds, Group, Partition
+from streams.engine.groups import Group, Partition
 from streams.engine.pods import PodState
 from streams.model.gang import TopologyRequest
 from streams.plugins.network_topology.closeness import ClosenessScorer, nearest

@@ -7,8 +7,8 @@ import numpy as np
 from streams.engine.cache import Cache
 from streams.engine.checks import FixedFilter
 from streams.engine.columns import Floats, Integers, Mask
-from streams.engine.nodes import NO_SLOT, NodeTable
-from streams.engine.pods import PodState
+from streams.engine.nodes import NodeTable
+from streams.engine.pods import NO_SLOT, PodState
 from streams.plugins.network_topology.sources import Source
 from streams.plugins.network_topology.tree import ROOT
 

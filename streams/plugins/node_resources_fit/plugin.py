@@ -9,9 +9,9 @@ from streams.engine.checks import Filter, Scorer
 from streams.engine.cluster import Cluster
 from streams.engine.columns import At, Floats, Mask, Values, clamp_request
 from streams.engine.counts import NodeSums
-from streams.engine.nodes import NodeState, NodeTable
+from streams.engine.nodes import NodeTable
 from streams.engine.plugin import Plugin
-from streams.engine.pods import PodState
+from streams.engine.pods import NodeState, PodState
 from streams.model.objects import Amounts
 from streams.model.quantity import format_amount
 from streams.plugins.node_resources_fit.args import Args

@@ -11,9 +11,8 @@ from streams.engine.checks import Filter, FixedFilter, RelativeScorer
 from streams.engine.cluster import Cluster
 from streams.engine.counts import NodeSums
 from streams.engine.label_index import SelectorIndex
-from streams.engine.nodes import NodeState
 from streams.engine.plugin import Plugin, WakeTest
-from streams.engine.pods import PodState
+from streams.engine.pods import NodeState, PodState
 from streams.model.objects import Namespace
 from streams.model.pod import AffinityTerm, PodAffinity
 from streams.plugins.pod_affinity.args import Args

@@ -8,8 +8,7 @@ import numpy as np
 from streams.engine.census import Census
 from streams.engine.checks import Filter, RelativeScorer
 from streams.engine.columns import At, Floats, Integers, Mask, Values
-from streams.engine.nodes import NodeState
-from streams.engine.pods import PodState
+from streams.engine.pods import NodeState, PodState
 from streams.plugins.topology_spread.constraints import HOSTNAME, NAME, Domains, Rule
 
 TOO_SKEWED = "node(s) didn't match pod topology spread constraints"

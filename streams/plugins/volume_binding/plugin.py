@@ -11,9 +11,8 @@ from streams.engine.cluster import Cluster
 from streams.engine.columns import ALL, At, Floats, Mask, Values
 from streams.engine.counts import NodeSums, Unclaimed
 from streams.engine.matching import nodes_in_selector
-from streams.engine.nodes import NodeState
 from streams.engine.plugin import Plugin, WakeTest
-from streams.engine.pods import PodState
+from streams.engine.pods import NodeState, PodState
 from streams.model.pod import Shape
 from streams.model.storage import PersistentVolume, PersistentVolumeClaim, StorageClass
 from streams.plugins.volume_binding.claims import claim_fault

@@ -9,8 +9,7 @@ import numpy as np
 
 from streams.engine.columns import Floats, Mask
 from streams.engine.groups import PlacedGang
-from streams.engine.nodes import NodeState
-from streams.engine.pods import PodState
+from streams.engine.pods import NodeState, PodState
 from streams.engine.victim_search import Limit, VictimSearch
 from streams.engine.victim_table import Sheet
 from streams.model.pod import Shape

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from streams.engine.cluster import Cluster
-from streams.engine.nodes import NodeState
-from streams.engine.pods import PodState
+from streams.engine.pods import NodeState, PodState
 from streams.engine.trial import Trial
 from streams.model.objects import Amounts
 

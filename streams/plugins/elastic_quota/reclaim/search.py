@@ -7,9 +7,8 @@ from itertools import accumulate
 
 import numpy as np
 
-from streams.engine.nodes import NodeState
 from streams.engine.outcomes import Plan
-from streams.engine.pods import PodState
+from streams.engine.pods import NodeState, PodState
 from streams.engine.trial import Trial
 from streams.engine.victim_search import VictimSearch
 from streams.engine.victim_table import Choice
