@@ -3,6 +3,7 @@
 from msgspec import UNSET
 
 from streams.engine.cluster import Cluster
+from streams.engine.nominations import fulfil_nomination
 from streams.engine.outcomes import Failure, Placement
 from streams.engine.pods import PodState
 from streams.model.records import Decision, GangStatus
@@ -28,7 +29,7 @@ def announce_placement(cluster: Cluster, pod: PodState, placement: Placement, ga
     cluster.changes.arrived.append(pod.pod)
     waited_us = 0
     if pod.progress:
-        cluster.holds.fulfil(pod, placement.node)
+        fulfil_nomination(cluster, pod, placement.node)
         progress = cluster.edit_progress(pod)
         if progress.waiting_since_us is not None:
             waited_us = cluster.now_us - progress.waiting_since_us

@@ -7,7 +7,7 @@ from streams.engine.budgets import Budgets
 from streams.engine.census import Census
 from streams.engine.changes import Changes
 from streams.engine.groups import Group, Layout, PlacedGang
-from streams.engine.holds import Holds
+from streams.engine.holders import Nominees
 from streams.engine.nodes import NodeTable
 from streams.engine.plugin import Hooks, Plugin
 from streams.engine.pods import NodeState, PodState, Progress
@@ -41,7 +41,8 @@ class Cluster:
         self.budgets = Budgets(self.all(PodDisruptionBudget))
         self.victim_table = VictimTable(self.nodes, self.budgets)
         self.supposed_gone: list[PodState] = []  # by the trials under way
-        self.holds = Holds(self)
+        self.leaving: dict[PodState, None] = {}  # on a node, and named in an Eviction
+        self.nominees = Nominees(self.nodes, self._tell_of_nomination)
         self.queue = Queue()
         self.timers = Timers()  # by pod key
         self.changes = Changes()
@@ -92,7 +93,7 @@ class Cluster:
             self.census.add(pod, node.slot)
             self.priorities[pod.priority] = self.priorities.get(pod.priority, 0) + 1
         if pod.progress and pod.is_leaving:
-            self.holds.leaving[pod] = None
+            self.leaving[pod] = None
         plugins = self.hooks.counting_suppositions if supposed else self.hooks.counting
         try:
             for plugin in plugins:
@@ -117,10 +118,14 @@ class Cluster:
             if not self.priorities[pod.priority]:
                 del self.priorities[pod.priority]
         if pod.progress:
-            self.holds.leaving.pop(pod, None)
+            self.leaving.pop(pod, None)
         for plugin in plugins:
             plugin.on_release(pod, node)
         return node
+
+    def _tell_of_nomination(self, pod: PodState, sign: int) -> None:
+        for hook in self.hooks.hold:
+            hook(pod, sign)
 
     def edit_progress(self, pod: PodState) -> Progress:
         """The pod's progress, for the caller to change. Its row is written at the end of the step."""

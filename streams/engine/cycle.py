@@ -6,6 +6,7 @@ from collections.abc import Callable, Hashable
 from streams.engine.announcer import announce_failure, announce_placement
 from streams.engine.cluster import Cluster
 from streams.engine.group_turn import GroupTurn
+from streams.engine.nominations import clear_nomination
 from streams.engine.outcomes import Failure, Placement
 from streams.engine.placer import Placer
 from streams.engine.pods import PodState
@@ -58,7 +59,7 @@ class Cycle:
             self._failures.clear()
             for member in dict.fromkeys([pod, *(group.pending if group else ())]):
                 if member.pending:
-                    cluster.holds.drop(member)
+                    clear_nomination(cluster, member)
                     announce_failure(cluster, member, Failure("Error", f"{type(error).__name__}: {error}"))
 
     def _place_alone(self, pod: PodState) -> None:
@@ -67,7 +68,7 @@ class Cycle:
             announce_failure(cluster, pod, failure)
             return
         if pod.hold:
-            with cluster.holds.lifted([pod]):
+            with cluster.nominees.lifted([pod]):
                 outcome = self.placer.find(pod)
         else:
             outcome = self.placer.find(pod)

@@ -7,10 +7,12 @@ from typing import Any, Self
 from streams.engine.announcer import note_waiting
 from streams.engine.cluster import Cluster
 from streams.engine.cycle import Cycle
+from streams.engine.evictions import answer_eviction
 from streams.engine.feed import Feed
 from streams.engine.gauges import engine_gauges
 from streams.engine.inventory import Inventory
 from streams.engine.lifecycle import Lifecycle
+from streams.engine.nominations import give_up_nomination
 from streams.engine.plugin import Hooks, Plugin
 from streams.engine.pods import NodeState, PodState
 from streams.engine.policy import PolicyReader
@@ -167,7 +169,7 @@ class Engine:
             case events.BindResult():
                 self._lifecycle.answer_bind(event)
             case events.EvictionResult():
-                self.cluster.holds.answer(event)
+                answer_eviction(self.cluster, event)
             case events.Rejected():
                 self._feed.reject(event)
             case events.Sync():
@@ -206,9 +208,9 @@ class Engine:
             return
         cluster = self.cluster
         cluster.policy = self._read_policy(change.config)
-        for holder in list(cluster.holds.holders):
+        for holder in list(cluster.nominees.node_of):
             if change.shadow or cluster.policy.profile_for(holder.pod.shape.scheduler_name) is None:
-                cluster.holds.give_up(holder)
+                give_up_nomination(cluster, holder)
         began_us = cluster.store.note(_POLICY_NOTE)["shadowSinceUs"] if cluster.is_shadow else cluster.now_us
         self.policy_change = change
         config = None if change.config is None else change.config.decode()

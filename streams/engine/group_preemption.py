@@ -4,7 +4,9 @@ from collections.abc import Sequence
 
 from streams.engine.attempt import Attempt
 from streams.engine.domain_search import Candidates, DomainSearch, Result
+from streams.engine.evictions import has_victim_left
 from streams.engine.groups import Group, Layout
+from streams.engine.nominations import clear_nomination, fulfil_nomination
 from streams.engine.outcomes import Failure, Plan
 from streams.engine.placer import Placer
 from streams.engine.plugin import Plugin
@@ -18,7 +20,7 @@ class GroupPreemption:
     def __init__(
         self, placer: Placer, preemption: Preemption, group: Group, first: PodState, layout: Layout | None
     ) -> None:
-        self._holds = placer.cluster.holds
+        self._cluster = placer.cluster
         self._placer = placer
         self._preemption = preemption
         self._group = group
@@ -30,14 +32,14 @@ class GroupPreemption:
         """After a turn that placed nobody: keeps, takes or drops the members' holds."""
         pending = self._group.pending
         resolvable = failed.first_miss is not None and failed.first_miss.is_resolvable
-        if resolvable and any(self._holds.has_victim_left(pod) for pod in pending):
+        if resolvable and any(has_victim_left(self._cluster, pod) for pod in pending):
             return
-        with self._holds.lifted(pending):
+        with self._cluster.nominees.lifted(pending):
             result = self._attempt_with_victims(domains) if resolvable else None
         placed = result.placed if result else {}
         for pod in pending:
             if pod not in placed:
-                self._holds.drop(pod)
+                clear_nomination(self._cluster, pod)
         plans = {pod: placement.plan or Plan(placement.node, []) for pod, placement in placed.items()}
         exclusive = any(plan.exclusive for plan in plans.values())
         for pod, plan in plans.items():
@@ -47,9 +49,9 @@ class GroupPreemption:
         """After a turn that met the need, each may preempt as a lone pod."""
         for pod in self._group.pending:
             if pod in result.placed:
-                self._holds.fulfil(pod, result.placed[pod].node)
+                fulfil_nomination(self._cluster, pod, result.placed[pod].node)
             elif pod.hold and pod.hold.group:
-                self._holds.drop(pod)
+                clear_nomination(self._cluster, pod)
         fellows = frozenset((*self._group.placed, *result.placed))
         in_vain = set()
         for pod, failure in result.missed.items():
@@ -63,7 +65,7 @@ class GroupPreemption:
         return self._preemption.plugins_for(pod, for_group=self._by_priority)
 
     def _attempt_with_victims(self, domains: Sequence[int]) -> Result | None:
-        group, trial = self._group, Trial(self._placer.cluster)
+        group, trial = self._group, Trial(self._cluster)
         if not any(self._plugins_for(pod) for pod, _ in group.shapes):
             return None
 

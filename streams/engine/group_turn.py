@@ -36,7 +36,10 @@ class GroupTurn:
             result = Result(missed=dict.fromkeys(group.pending, group_failure(group.incomplete)))
         else:
             # A hold that one member took alone binds the others, and is lifted only while that member is tried.
-            with self._cluster.holds.lifted(pod for pod in group.pending if pod.hold and pod.hold.group), self._trial:
+            with (
+                self._cluster.nominees.lifted(pod for pod in group.pending if pod.hold and pod.hold.group),
+                self._trial,
+            ):
                 result = self._decide()
                 self._trial.keep()
         preemption = GroupPreemption(self._placer, self._preemption, group, self._first, self._layout)

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from streams.engine.cluster import Cluster
 from streams.engine.lifecycle import Lifecycle
+from streams.engine.nominations import give_up_nomination
 from streams.model.node import Node, Report
 from streams.model.objects import Namespace, Object, PodDisruptionBudget, PriorityClass
 from streams.model.pod import Pod
@@ -89,7 +90,7 @@ class Inventory:
         state = cluster.nodes.named(name)
         if new is None:
             for holder in list(state.holders.values()):
-                cluster.holds.give_up(holder)
+                give_up_nomination(cluster, holder)
             for pod in [pod for _, pod in sorted(state.pods.items()) if pod.decision]:
                 self._lifecycle.withdraw_placement(pod)
         # Plugins count pods by slot, so the pods step off while the node gains or loses its own.

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 
 from streams.engine.cluster import Cluster
+from streams.engine.evictions import note_victim_gone, spare_victim
+from streams.engine.nominations import give_up_nomination
 from streams.engine.pods import NodeState, PodState
 from streams.engine.priorities import resolve_priority
 from streams.engine.store import Saved
@@ -44,7 +46,7 @@ class Lifecycle:
         if state.progress:
             self._set_timer(state)
         if state.hold:
-            cluster.holds.attach(state)
+            cluster.nominees.add(state)
 
     def introduce(self, state: PodState) -> None:
         """Tells a new set of plugins of a pod that is already there."""
@@ -94,7 +96,7 @@ class Lifecycle:
 
     def remove(self, state: PodState) -> None:
         cluster = self._cluster
-        cluster.holds.give_up(state)
+        give_up_nomination(cluster, state)
         if node := self._leave(state):
             self._stop_counting(state, state.pod, node)
         elif state.decision or (state.pod.node_name and not state.pod.finished):
@@ -141,7 +143,7 @@ class Lifecycle:
         for key in cluster.timers.take_due(cluster.now_us):
             state = cluster.pods[key]
             if state.departure:
-                cluster.holds.spare(state)
+                spare_victim(cluster, state)
                 continue
             progress = cluster.edit_progress(state)
             progress.spared_until_us, progress.backoff_until_us, progress.refusal_message = None, None, ""
@@ -157,7 +159,7 @@ class Lifecycle:
         if state.hold and (
             pod.node_name or pod.finished or pod.terminating or pod.gated or _asks_for_other(state, pod)
         ):
-            cluster.holds.give_up(state)
+            give_up_nomination(cluster, state)
         old_node = self._leave(state)
         state.pod = pod
         still_placed = keep_placement and state.decision and not (pod.node_name or pod.finished)
@@ -191,7 +193,7 @@ class Lifecycle:
         cluster = self._cluster
         self._end_placement(state)
         if state.progress:
-            cluster.holds.note_gone(state)
+            note_victim_gone(cluster, state)
         cluster.changes.left.append(pod)
         cluster.changes.freed.add(node)
         top = cluster.changes.top_priority_left
@@ -216,7 +218,7 @@ class Lifecycle:
         if state.pending:
             cluster.queue.remove(state)
             if state.hold:
-                cluster.holds.detach(state)
+                cluster.nominees.remove(state)
         node = cluster.release(state) if state.node else None
         for hook in cluster.hooks.remove:
             hook(state)
@@ -235,7 +237,7 @@ class Lifecycle:
         elif state.pending:
             cluster.queue.activate(state)
             if state.hold:
-                cluster.holds.attach(state)
+                cluster.nominees.add(state)
 
     def _classify(self, state: PodState, *, counts: bool) -> None:
         cluster, pod = self._cluster, state.pod

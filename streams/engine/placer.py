@@ -46,7 +46,7 @@ class Placer:
     def _find_best(self, pod: PodState, bounds: Bounds) -> Placement | Failure:
         view = self.views.of(pod)
         wide_filters, scorers = self._wide_filters(pod, view, bounds), self._relative_scorers(pod, view)
-        if not (view.was_used or wide_filters or scorers or bounds.narrow or self.cluster.holds.holders):
+        if not (view.was_used or wide_filters or scorers or bounds.narrow or self.cluster.nominees.node_of):
             best = view.best_if_feasible()
             if best is not None:
                 self.views.dismiss_unless_wanted_before(view, pod)
@@ -106,20 +106,20 @@ class Placer:
 
     def _rejecting_beside_holders(self, pod: PodState, node: NodeState, bounds: Bounds) -> Filter | None:
         with Trial(self.cluster) as trial:
-            for holder in self.cluster.holds.against(pod, node):
+            for holder in self.cluster.nominees.against(pod, node):
                 trial.suppose_on(holder, node)
             return self._first_rejecting(pod, node, bounds) if trial.mark else None
 
     def _held_filters(self, pod: PodState, filters: list[Filter], totals: Floats, bounds: Bounds) -> list[Filter]:
         """What other pods' holds add. Amounts are taken off all nodes at once; any other clash needs a trial."""
-        holds = self.cluster.holds
+        nominees = self.cluster.nominees
         added = [
-            check.beside(lambda resource: holds.amount_against(pod, resource)) for check in filters if check.requests
+            check.beside(lambda resource: nominees.amount_against(pod, resource)) for check in filters if check.requests
         ]
         weighing = [check for check in filters if check.weighs_pods]
         clashing = {
             node
-            for holder, node in holds.holders.items()
+            for holder, node in nominees.node_of.items()
             if holder.pod.shape.pod_affinity or (weighing and any(check.weight(holder) > 0 for check in weighing))
         }
         masks: dict[tuple[str, str], Mask] = {}
@@ -173,7 +173,7 @@ class Placer:
         totals = self.views.totals(view)
         if filters:
             totals = _without_rejected(totals, filters)
-        if self.cluster.holds.holders:
+        if self.cluster.nominees.node_of:
             held = self._held_filters(pod, [*view.filters, *filters], totals, bounds)
             totals, filters = _without_rejected(totals, held), [*filters, *held]
         return totals, filters

@@ -2,6 +2,8 @@
 
 from collections import Counter
 
+from streams.engine.evictions import evict, has_victim_left
+from streams.engine.nominations import clear_nomination, nominate
 from streams.engine.outcomes import Failure, Plan
 from streams.engine.placer import Placer
 from streams.engine.plugin import Plugin, overriding
@@ -44,19 +46,18 @@ class Preemption:
 
     def for_lone_pod(self, pod: PodState, failure: Failure, fellows: frozenset[PodState] = frozenset()) -> None:
         """Keeps, takes or drops the pod's hold."""
-        holds = self._cluster.holds
-        with holds.lifted([pod]):
+        with self._cluster.nominees.lifted([pod]):
             keeps_hold = self._keeps_hold(pod, failure)
             plan = None if keeps_hold else self.plan(pod, failure, fellows)
         if plan:
             self.carry_out(pod, plan, exclusive=plan.exclusive)
         elif not keeps_hold:
-            holds.drop(pod)
+            clear_nomination(self._cluster, pod)
 
     def _keeps_hold(self, pod: PodState, failure: Failure) -> bool:
         """An exclusive hold is instead sought anew in each turn."""
         hold, cluster = pod.hold, self._cluster
-        if hold is None or hold.exclusive or not failure.is_resolvable or not cluster.holds.has_victim_left(pod):
+        if hold is None or hold.exclusive or not failure.is_resolvable or not has_victim_left(cluster, pod):
             return False
         nodes = failure.resolvable_nodes
         return nodes is None or bool(nodes[cluster.nodes.by_name[hold.node].slot])
@@ -67,8 +68,8 @@ class Preemption:
         records_before = len(cluster.records)
         for victim in plan.victims:
             only_awaited = victim.pod.terminating and not plan.exclusive
-            cluster.holds.evict(victim, pod, None if only_awaited else plan.reason)
+            evict(cluster, victim, pod, None if only_awaited else plan.reason)
         if evicted_count := len(cluster.records) - records_before:
             cluster.tally.victims_per_preemption.append(evicted_count)
         victims = tuple(sorted((victim.key, victim.pod.uid) for victim in plan.victims))
-        cluster.holds.take(pod, Hold(plan.node.name, victims, exclusive, group))
+        nominate(cluster, pod, Hold(plan.node.name, victims, exclusive, group))

@@ -47,8 +47,8 @@ class Trial:
         self._cluster.release(pod, supposed=True)
 
     def lift_hold(self, pod: PodState) -> None:
-        if pod in self._cluster.holds.holders:
-            self._cluster.holds.lift(pod)
+        if pod in self._cluster.nominees.node_of:
+            self._cluster.nominees.lift(pod)
             self._moves.append(_Move(pod, "hold lifted"))
 
     def undo_to(self, mark: int) -> None:
@@ -59,7 +59,7 @@ class Trial:
                 cluster.supposed_gone.pop()
                 cluster.assign(pod, taken_from, supposed=True)
             elif kind == "hold lifted":
-                cluster.holds.set_down(pod)
+                cluster.nominees.set_down(pod)
             else:
                 cluster.release(pod, supposed=kind == "supposed on")
 

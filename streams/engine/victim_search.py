@@ -73,10 +73,12 @@ class VictimSearch:
         cluster, pod = self.placer.cluster, self.pod
         for check, room in self._filters:
             for resource, amount in check.requests.items():
-                free = cluster.nodes.free(resource) - cluster.holds.amount_against(pod, resource)
+                free = cluster.nodes.free(resource) - cluster.nominees.amount_against(pod, resource)
                 yield Limit(free[sheet.slots] - amount, sheet.requests(resource), resource)
             if room is not None:
                 room = room.copy()
-                for node in set(cluster.holds.holders.values()):
-                    room[node.slot] -= sum(max(0, check.weight(holder)) for holder in cluster.holds.against(pod, node))
+                for node in set(cluster.nominees.node_of.values()):
+                    room[node.slot] -= sum(
+                        max(0, check.weight(holder)) for holder in cluster.nominees.against(pod, node)
+                    )
                 yield Limit(room[sheet.slots], sheet.by_pod(check.weight, check.weighed_nodes()))

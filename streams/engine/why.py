@@ -38,7 +38,7 @@ def describe_pod(placer: Placer, pod: PodState, pause_causes: Sequence[str]) -> 
         answer["node"] = pod.pod.node_name
     elif pod.pending:
         group = cluster.group_of(pod)
-        with cluster.holds.lifted(group.pending if group else [pod]):
+        with cluster.nominees.lifted(group.pending if group else [pod]):
             answer |= _wait(placer, pod) | {"paused": list(pause_causes)} | _obstacles(placer, pod)
     return answer
 

@@ -125,16 +125,12 @@ class ElasticQuotas(Plugin):
         if not self._may_search(pod):
             return False
         quota = self._books.account(pod.pod.shape).quota
-        return (
-            bool(self.cluster.holds.leaving)
-            or self._may_reclaim(quota)
-            or self._books.has_pod_below(quota, pod.priority)
-        )
+        return bool(self.cluster.leaving) or self._may_reclaim(quota) or self._books.has_pod_below(quota, pod.priority)
 
     def preempts_for(self, pod: PodState, for_group: bool | None) -> bool:
         if not self._may_search(pod):
             return False
-        return bool(self.cluster.holds.leaving or self._rounds(self._claimant(pod), by_priority=for_group is not False))
+        return bool(self.cluster.leaving or self._rounds(self._claimant(pod), by_priority=for_group is not False))
 
     def _may_search(self, pod: PodState) -> bool:
         account = self._books.account(pod.pod.shape)

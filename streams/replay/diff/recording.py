@@ -113,7 +113,7 @@ class Recording:
         for report in objects:
             if isinstance(report, Report) and cluster.all(Report).get(report.name) == report:
                 moment.shares[report.name] = self.usages.split(report, cluster, self._newest)
-        self._leaving = {state.key for state in cluster.holds.leaving}
+        self._leaving = {state.key for state in cluster.leaving}
         self.moments.append(moment)
 
     def _follow(self, key: str, pod: Pod | None, moment: Moment, *, is_to_place: bool) -> None:

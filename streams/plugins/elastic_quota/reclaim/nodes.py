@@ -36,7 +36,7 @@ class NodeRanking:
     def _limits(self) -> list[Limit]:
         """With the leaving pods gone."""
         limits = [limit for limit in self._search.limits(self._sheet) if limit.room.min(initial=0) < 0]
-        if self._cluster.holds.leaving:
+        if self._cluster.leaving:
             for limit in limits:
                 limit.room[:] += np.einsum("ij,ij->j", limit.weights, self._sheet.leaving())
         return [limit for limit in limits if limit.weights.min() >= 0]
@@ -178,5 +178,5 @@ class NodeRanking:
 
     @cached_property
     def _thinned_gangs(self) -> set[str]:
-        gone = (*self._cluster.holds.leaving, *self._cluster.supposed_gone)
+        gone = (*self._cluster.leaving, *self._cluster.supposed_gone)
         return {pod.pod.membership.gang for pod in gone if pod.pod.membership}

@@ -36,7 +36,7 @@ def cost_of(victims: Iterable[PodState]) -> Cost:
 
 def spent_by_leaving(cluster: Cluster) -> Counter[str]:
     """By budget: the disruptions that its status cannot show yet."""
-    leaving = cluster.holds.leaving if cluster.budgets.objects else ()
+    leaving = cluster.leaving if cluster.budgets.objects else ()
     return Counter(key for pod in leaving if not pod.pod.terminating for key in cluster.budgets.spent_by(pod))
 
 

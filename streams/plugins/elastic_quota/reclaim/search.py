@@ -30,7 +30,7 @@ class Reclaim:
         self._books = books
         self._rounds = rounds
         self._spent = spent_by_leaving(self._cluster)
-        self._leaving = {pod: pod.node for pod in self._cluster.holds.leaving}
+        self._leaving = {pod: pod.node for pod in self._cluster.leaving}
         self._effort = Effort()
 
     def run(self) -> Plan | None:
@@ -71,7 +71,7 @@ class Reclaim:
             return held
         feasible = search.placer.feasible(search.pod, search.bounds) if nodes.count else np.zeros(0, np.bool_)
         found = [nodes.at(int(np.where(feasible, nodes.tie_break, -1).argmax()))] if feasible.any() else []
-        if self._cluster.holds.leaving:
+        if self._cluster.leaving:
             self._cluster.victim_table.refresh(search.open_nodes)
             if ranking := self._ranking(Choice(below_priority=-np.inf)):
                 found += ranking.with_room_once_leaving_pods_go()
@@ -129,7 +129,7 @@ class Reclaim:
         pod = self._claimant.pod
         short = {test.resource for test in self._claimant.shortfalls() if test.quota is not self._claimant.quota}
         if node:
-            holders = self._cluster.holds.against(pod, node)
+            holders = self._cluster.nominees.against(pod, node)
             for resource, amount in pod.pod.shape.requests.items():
                 if amount + sum(holder.pod.shape.requests.get(resource, 0) for holder in holders) > node.free(resource):
                     short.add(resource)
