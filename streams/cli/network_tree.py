@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from streams.cli.outline import align, heading, walk
 from streams.engine.cluster import Cluster
 from streams.engine.engine import Engine
+from streams.engine.lookup import all_groups
 from streams.plugins.network_topology.network import Network
 from streams.plugins.network_topology.plugin import NetworkTopology
 from streams.plugins.network_topology.tree import ROOT
@@ -37,7 +38,7 @@ def _table(cluster: Cluster) -> list[str]:
 
 def _jobs_by_domain(cluster: Cluster, network: Network) -> defaultdict[int, dict[str, list[str]]]:
     jobs: defaultdict[int, dict[str, list[str]]] = defaultdict(dict)
-    for job in cluster.groups():
+    for job in all_groups(cluster):
         for pod in sorted(job.placed, key=lambda pod: pod.key):
             if pod.node and (leaf := network.anchor_of([pod])) is not None:
                 jobs[leaf].setdefault(job.name, []).append(f"{pod.pod.name} on {pod.node.name}")

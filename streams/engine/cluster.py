@@ -6,13 +6,12 @@ from typing import Any, TypeVar
 from streams.engine.budgets import Budgets
 from streams.engine.census import Census
 from streams.engine.changes import Changes
-from streams.engine.groups import Group, Layout, PlacedGang
 from streams.engine.holders import Nominees
 from streams.engine.nodes import NodeTable
-from streams.engine.plugin import Hooks, Plugin
 from streams.engine.pods import NodeState, PodState, Progress
 from streams.engine.policy import Policy
 from streams.engine.queue import Queue
+from streams.engine.roles import Listener, Plugins
 from streams.engine.step import Tally
 from streams.engine.store import Store
 from streams.engine.timers import Timers
@@ -46,8 +45,7 @@ class Cluster:
         self.queue = Queue()
         self.timers = Timers()  # by pod key
         self.changes = Changes()
-        self.plugins: list[Plugin] = []
-        self.hooks = Hooks(())
+        self.plugins = Plugins()
         self.records: list[Record] = []
         self.warnings: list[str] = []
         self.tally = Tally()
@@ -65,25 +63,9 @@ class Cluster:
         """By key, in no order that a result may depend on."""
         return self.objects[kind.kind]
 
-    def group_of(self, pod: PodState) -> Group | None:
-        if pod.pod.membership:
-            for plugin in self.hooks.grouping:
-                if group := plugin.group_of(pod):
-                    return group
-        return None
-
     def wake(self, pod: PodState) -> None:
         """Gives a pending pod another turn, once the changes at hand have all been applied."""
         self.changes.woken.append(pod)
-
-    def gang_named(self, name: str) -> PlacedGang | None:
-        return next(filter(None, (plugin.gang_named(name) for plugin in self.hooks.grouping)), None)
-
-    def groups(self) -> list[Group]:
-        return [group for plugin in self.hooks.grouping for group in plugin.groups()]
-
-    def layout_of(self, group: Group, first: PodState) -> Layout | None:
-        return next(filter(None, (plugin.layout_of(group, first) for plugin in self.hooks.laying_out)), None)
 
     def assign(self, pod: PodState, node: NodeState, *, supposed: bool = False) -> None:
         pod.node = node
@@ -94,7 +76,7 @@ class Cluster:
             self.priorities[pod.priority] = self.priorities.get(pod.priority, 0) + 1
         if pod.progress and pod.is_leaving:
             self.leaving[pod] = None
-        plugins = self.hooks.counting_suppositions if supposed else self.hooks.counting
+        plugins = self.plugins.counting_suppositions if supposed else self.plugins.counting
         try:
             for plugin in plugins:
                 plugin.on_assign(pod, node)
@@ -104,9 +86,9 @@ class Cluster:
             raise
 
     def release(self, pod: PodState, *, supposed: bool = False) -> NodeState:
-        return self._release(pod, self.hooks.counting_suppositions if supposed else self.hooks.counting)
+        return self._release(pod, self.plugins.counting_suppositions if supposed else self.plugins.counting)
 
-    def _release(self, pod: PodState, plugins: list[Plugin]) -> NodeState:
+    def _release(self, pod: PodState, plugins: list[Listener]) -> NodeState:
         node = pod.node
         assert node is not None
         pod.node = None
@@ -124,8 +106,8 @@ class Cluster:
         return node
 
     def _tell_of_nomination(self, pod: PodState, sign: int) -> None:
-        for hook in self.hooks.hold:
-            hook(pod, sign)
+        for plugin in self.plugins.overriding(Listener.on_hold):
+            plugin.on_hold(pod, sign)
 
     def edit_progress(self, pod: PodState) -> Progress:
         """The pod's progress, for the caller to change. Its row is written at the end of the step."""

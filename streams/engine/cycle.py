@@ -6,9 +6,11 @@ from collections.abc import Callable, Hashable
 from streams.engine.announcer import announce_failure, announce_placement
 from streams.engine.cluster import Cluster
 from streams.engine.group_turn import GroupTurn
+from streams.engine.lookup import group_of
 from streams.engine.nominations import clear_nomination
 from streams.engine.outcomes import Failure, Placement
 from streams.engine.placer import Placer
+from streams.engine.plugin import Plugin
 from streams.engine.pods import PodState
 from streams.engine.preemption import Preemption
 from streams.engine.stages import Stages
@@ -29,7 +31,7 @@ class Cycle:
 
     def run(self) -> Stages[None]:
         queue = self._cluster.queue
-        for plugin in self._cluster.plugins:
+        for plugin in self._cluster.plugins.overriding(Plugin.before_cycle):
             plugin.before_cycle(self.placer)
         self.waker.wake()
         while queue.due:
@@ -49,7 +51,7 @@ class Cycle:
         cluster, group = self._cluster, None
         cluster.nodes.trim()
         try:
-            if group := cluster.group_of(pod):
+            if group := group_of(cluster, pod):
                 self._failures.clear()
                 GroupTurn(self.placer, self._preemption, group, pod).run()
             else:

@@ -13,9 +13,10 @@ from streams.engine.gauges import engine_gauges
 from streams.engine.inventory import Inventory
 from streams.engine.lifecycle import Lifecycle
 from streams.engine.nominations import give_up_nomination
-from streams.engine.plugin import Hooks, Plugin
+from streams.engine.plugin import Plugin
 from streams.engine.pods import NodeState, PodState
 from streams.engine.policy import PolicyReader
+from streams.engine.roles import Listener, Plugins
 from streams.engine.shadow import judge
 from streams.engine.stages import Stages, run_to_end
 from streams.engine.step import Gauge, Row, Step, Tally
@@ -78,7 +79,7 @@ class Engine:
     def wake_us(self) -> int | None:
         """The earliest time at which a tick could change anything."""
         times = [self.cluster.timers.next_us(), *self._feed.wake_us()]
-        times += [plugin.wake_us() for plugin in self.cluster.plugins]
+        times += [plugin.wake_us() for plugin in self._plugins]
         return min((time_us for time_us in times if time_us is not None), default=None)
 
     def step(self, batch: Batch) -> Step:
@@ -102,7 +103,7 @@ class Engine:
             cluster.changes.everything |= cluster.clock.missed_changes
             cluster.clock.missed_changes = False
             yield from self._cycle.run()
-        for plugin in cluster.plugins:
+        for plugin in self._plugins:
             plugin.after_cycle()
         self._feed.save_lists()
         step = Step(cluster.records, cluster.store.take_rows(cluster.pods), cluster.tally, cluster.warnings)
@@ -111,7 +112,7 @@ class Engine:
 
     def gauges(self) -> list[Gauge]:
         own = engine_gauges(self.cluster, self._feed.pause_causes(), len(self._lifecycle.gated))
-        return own + [gauge for plugin in self.cluster.plugins for gauge in plugin.gauges()]
+        return own + [gauge for plugin in self._plugins for gauge in plugin.gauges()]
 
     def why(self, key: str) -> dict[str, Any] | None:
         """The pod `namespace/name` as things stand; None if it is unknown. No later step is affected."""
@@ -136,7 +137,7 @@ class Engine:
         self._start_plugins()
         # The engine that wrote the rows has dealt with all of this already.
         self._cycle.waker.discard_news()
-        for plugin in cluster.plugins:
+        for plugin in self._plugins:
             plugin.after_restore()
         cluster.store.forget_changes()
         cluster.warnings.clear()
@@ -145,8 +146,8 @@ class Engine:
         cluster = self.cluster
         cluster.is_shadow = self.policy_change is not None and self.policy_change.shadow
         cluster.nodes.invalidate()
-        cluster.plugins = [plugin(cluster) for plugin in self._plugin_types]
-        cluster.hooks = Hooks(cluster.plugins)
+        self._plugins = [plugin_type(cluster) for plugin_type in self._plugin_types]
+        cluster.plugins = Plugins(self._plugins)
         self._cycle = Cycle(cluster, self._explains)
         self._lifecycle.on_binding = self._judge if cluster.is_shadow else None
         for pod in cluster.pods.values():
@@ -157,7 +158,7 @@ class Engine:
         cluster.advance_to(time_us)
         self._feed.forget_old_deletions()
         self._lifecycle.fire_timers()
-        for plugin in cluster.plugins:
+        for plugin in cluster.plugins.overriding(Listener.on_time):
             plugin.on_time()
 
     def _apply(self, event: Event) -> None:
@@ -189,7 +190,7 @@ class Engine:
             raise error
         cluster = self.cluster
         cluster.warnings.append(f"an event could not be applied:\n{traceback.format_exc()}")
-        cluster.hooks, self._lifecycle.on_binding = Hooks(()), None
+        cluster.plugins, self._lifecycle.on_binding = Plugins(), None
         if isinstance(event, events.Upsert):
             self._feed.discard(event, f"Moorline could not apply this object: {type(error).__name__}: {error}")
         else:
@@ -197,9 +198,9 @@ class Engine:
         self._restart_plugins()
 
     def _restart_plugins(self) -> None:
-        previous = self.cluster.plugins
+        previous = self._plugins
         self._start_plugins()
-        for plugin, predecessor in zip(self.cluster.plugins, previous, strict=True):
+        for plugin, predecessor in zip(self._plugins, previous, strict=True):
             plugin.take_over_from(predecessor)
         self.cluster.changes.everything = True
 

@@ -9,9 +9,9 @@ from streams.engine.groups import Group, Layout
 from streams.engine.nominations import clear_nomination, fulfil_nomination
 from streams.engine.outcomes import Failure, Plan
 from streams.engine.placer import Placer
-from streams.engine.plugin import Plugin
 from streams.engine.pods import PodState
 from streams.engine.preemption import Preemption
+from streams.engine.preemptor import Preemptor
 from streams.engine.prospects import Prospects
 from streams.engine.trial import Trial
 
@@ -61,7 +61,7 @@ class GroupPreemption:
                 if pod.hold is None:
                     in_vain.add(key)
 
-    def _plugins_for(self, pod: PodState) -> list[Plugin]:
+    def _plugins_for(self, pod: PodState) -> list[Preemptor]:
         return self._preemption.plugins_for(pod, for_group=self._by_priority)
 
     def _attempt_with_victims(self, domains: Sequence[int]) -> Result | None:

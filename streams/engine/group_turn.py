@@ -9,6 +9,7 @@ from streams.engine.checks import UNBOUNDED, Bounds, Refusal
 from streams.engine.domain_search import Candidates, DomainSearch, Result
 from streams.engine.group_preemption import GroupPreemption
 from streams.engine.groups import WHOLE_CLUSTER, Group, Partition
+from streams.engine.lookup import layout_of
 from streams.engine.outcomes import Failure, group_failure, waiting_status
 from streams.engine.placer import Placer
 from streams.engine.pods import PodState
@@ -26,7 +27,7 @@ class GroupTurn:
         self._group = group
         self._first = first
         self._priority = first.priority
-        self._layout = placer.cluster.layout_of(group, first)
+        self._layout = layout_of(placer.cluster, group, first)
         self._trial = Trial(placer.cluster)
         self._domains: Sequence[int] = ()  # the candidates, best first
 

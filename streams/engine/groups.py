@@ -1,13 +1,14 @@
 """What the engine asks about pods that take their turn together. Plugins implement these."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 from streams.engine.checks import Bounds, Filter, Refusal
 from streams.engine.columns import Floats, Integers
 from streams.engine.pods import PodState
+from streams.engine.roles import Role
 from streams.model.gang import TopologyRequest
 from streams.model.objects import Amounts
 from streams.model.records import GangStatus
@@ -123,6 +124,24 @@ class Layout(Protocol):
         """The hard limit, if there is one on this member."""
 
     def anchor_name(self, added: Sequence[PodState]) -> str | None: ...
+
+
+class Grouper(Role):
+    """The role that joins pods into groups, or says where in the network a group may go."""
+
+    def group_of(self, pod: PodState) -> Group | None:
+        """The pods that take their turn with this one."""
+        return None
+
+    def gang_named(self, name: str) -> PlacedGang | None:
+        return None
+
+    def groups(self) -> Iterable[Group]:
+        return ()
+
+    def layout_of(self, group: Group, first: PodState) -> Layout | None:
+        """Where in the network the group may go, in a turn that `first` begins."""
+        return None
 
 
 def count_shapes(members: Sequence[PodState]) -> list[tuple[PodState, int]]:

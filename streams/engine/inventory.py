@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from streams.engine.cluster import Cluster
 from streams.engine.lifecycle import Lifecycle
 from streams.engine.nominations import give_up_nomination
+from streams.engine.roles import Listener
 from streams.model.node import Node, Report
 from streams.model.objects import Namespace, Object, PodDisruptionBudget, PriorityClass
 from streams.model.pod import Pod
@@ -82,8 +83,9 @@ class Inventory:
                     cluster.nodes.repopulated.add(pod.node.slot)
 
     def _tell_plugins(self, kind: str, old: Object | None, new: Object | None) -> None:
-        for hook in self._cluster.hooks.object.get(kind, ()):
-            hook(old, new)
+        for plugin in self._cluster.plugins.overriding(Listener.on_object):
+            if kind in plugin.watches:
+                plugin.on_object(old, new)
 
     def _set_node(self, name: str, old: Node | None, new: Node | None) -> None:
         cluster = self._cluster

@@ -7,6 +7,7 @@ from streams.engine.evictions import note_victim_gone, spare_victim
 from streams.engine.nominations import give_up_nomination
 from streams.engine.pods import NodeState, PodState
 from streams.engine.priorities import resolve_priority
+from streams.engine.roles import Listener
 from streams.engine.store import Saved
 from streams.model.events import BindResult
 from streams.model.objects import PriorityClass
@@ -54,15 +55,15 @@ class Lifecycle:
         cluster.queue.remove(state)
         self._classify(state, counts=state.node is not None)
         node, state.node = state.node, None
-        for add_hook in cluster.hooks.add:
-            add_hook(state)
+        for plugin in cluster.plugins.overriding(Listener.on_add):
+            plugin.on_add(state)
         if node:
             state.node = node
-            for plugin in cluster.hooks.counting:
+            for plugin in cluster.plugins.counting:
                 plugin.on_assign(state, node)
         if state.hold:
-            for hold_hook in cluster.hooks.hold:
-                hold_hook(state, 1)
+            for plugin in cluster.plugins.overriding(Listener.on_hold):
+                plugin.on_hold(state, 1)
         if state.pending and state.verdict:
             cluster.queue.park(state, state.verdict)
         elif state.pending:
@@ -82,10 +83,10 @@ class Lifecycle:
     def _settle(self, state: PodState, pod: Pod, node: NodeState) -> None:
         """The pod is bound or starts where it already counts. Only what follows its load can change."""
         cluster = self._cluster
-        for plugin in cluster.hooks.counting_load:
+        for plugin in cluster.plugins.counting_load:
             plugin.on_release(state, node)
         state.pod = pod
-        for plugin in cluster.hooks.counting_load:
+        for plugin in cluster.plugins.counting_load:
             plugin.on_assign(state, node)
         if state.decision:
             self._end_placement(state)
@@ -220,16 +221,16 @@ class Lifecycle:
             if state.hold:
                 cluster.nominees.remove(state)
         node = cluster.release(state) if state.node else None
-        for hook in cluster.hooks.remove:
-            hook(state)
+        for plugin in cluster.plugins.overriding(Listener.on_remove):
+            plugin.on_remove(state)
         return node
 
     def _enter(self, state: PodState, node: NodeState | None, *, was_unbound: bool | None) -> None:
         """`was_unbound` is None unless this is the first that is heard of the pod's binding."""
         cluster = self._cluster
         self._classify(state, counts=node is not None)
-        for hook in cluster.hooks.add:
-            hook(state)
+        for plugin in cluster.plugins.overriding(Listener.on_add):
+            plugin.on_add(state)
         if node:
             if self.on_binding and was_unbound is not None:
                 self.on_binding(state, node, was_unbound)

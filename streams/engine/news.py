@@ -1,14 +1,33 @@
-"""What the changes at hand mean to each plugin."""
+"""The role that says which waiting pods a change could help, and its answers to the changes at hand."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
 from streams.engine.changes import Changes
 from streams.engine.columns import At
-from streams.engine.plugin import WakeTest
 from streams.engine.pods import NO_SLOT, NodeState, PodState
+from streams.engine.roles import Role
+
+# Given a pod that stands for all that wait with its shape and verdict: could the news help them?
+WakeTest = Callable[[PodState], bool]
+
+
+class RetryHints(Role):
+    """The answers may depend on rows and on the batch, never on a cache."""
+
+    def eased_nodes(self, changes: Changes) -> Collection[NodeState]:
+        """The nodes that its local filters may have stopped rejecting."""
+        return ()
+
+    def take_news(self, changes: Changes) -> WakeTest | None:
+        """A test for the pods that it rejected by other means. None if nothing could help any."""
+        return None
+
+    def take_woken(self) -> Iterable[PodState]:
+        """Pending pods that are due a turn, whatever rejected them."""
+        return ()
 
 
 @dataclass(slots=True)

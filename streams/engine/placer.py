@@ -22,7 +22,7 @@ class Placer:
         self.views = Views(cluster)
         self.explains = explains
         self._nodes = cluster.nodes
-        self._position = {plugin.name: position for position, plugin in enumerate(cluster.plugins)}
+        self._position = cluster.plugins.position
 
     def admit(self, pod: PodState) -> Refusal | None:
         for plugin in self.views.lineup(pod).admit:

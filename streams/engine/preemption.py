@@ -6,8 +6,8 @@ from streams.engine.evictions import evict, has_victim_left
 from streams.engine.nominations import clear_nomination, nominate
 from streams.engine.outcomes import Failure, Plan
 from streams.engine.placer import Placer
-from streams.engine.plugin import Plugin, overriding
 from streams.engine.pods import Hold, PodState
+from streams.engine.preemptor import Preemptor
 from streams.engine.victim_search import VictimSearch
 
 # Holds can displace one another. This many for one pod is far more than that ever takes, and makes a cycle finish.
@@ -18,13 +18,13 @@ class Preemption:
     def __init__(self, placer: Placer) -> None:
         self._cluster = placer.cluster
         self._placer = placer
-        self._plugins = overriding(placer.cluster.plugins, "find_victims")
+        self._plugins = placer.cluster.plugins.overriding(Preemptor.find_victims)
         self.plans_made: Counter[PodState] = Counter()  # in this cycle
 
-    def plugins_for_tenant(self, pod: PodState) -> list[Plugin]:
+    def plugins_for_tenant(self, pod: PodState) -> list[Preemptor]:
         return [plugin for plugin in self._plugins if plugin.preempts_for_tenant(pod)]
 
-    def plugins_for(self, pod: PodState, *, for_group: bool | None = None) -> list[Plugin]:
+    def plugins_for(self, pod: PodState, *, for_group: bool | None = None) -> list[Preemptor]:
         """`for_group` is whether the group may preempt by priority, in its attempt with victims; else None."""
         if not pod.may_preempt or self.plans_made[pod] >= _MOST_PLANS_PER_CYCLE:
             return []

@@ -8,12 +8,13 @@ from streams.engine.checks import UNBOUNDED, Refusal
 from streams.engine.columns import ALL, Floats, Integers
 from streams.engine.domain_search import Candidates
 from streams.engine.groups import WHOLE_CLUSTER, Group, Layout, Partition, count_shapes
+from streams.engine.lookup import layout_of
 from streams.engine.placer import Placer
-from streams.engine.plugin import Plugin
 from streams.engine.pods import PodState
+from streams.engine.preemptor import Preemptor
 from streams.engine.victim_search import VictimSearch
 
-VictimFinders = Callable[[PodState], list[Plugin]]
+VictimFinders = Callable[[PodState], list[Preemptor]]
 
 _EVERYWHERE = np.array([WHOLE_CLUSTER])
 
@@ -28,7 +29,7 @@ class Prospects:
 
     def might_fit(self, group: Group, member: PodState, plugins: VictimFinders | None = None) -> bool:
         """With `plugins`, once the victims that they might find are gone."""
-        layout = self._placer.cluster.layout_of(group, member)
+        layout = layout_of(self._placer.cluster, group, member)
         domains = layout.candidates(None, WHOLE_CLUSTER) if layout else _EVERYWHERE
         if isinstance(domains, Refusal):
             return False
@@ -70,7 +71,7 @@ class Prospects:
             most += np.minimum(self._room_with_victims[key][domains], count)
         return [int(count) for count in most]
 
-    def _copies_with_victims(self, pod: PodState, takers: dict[PodState, list[Plugin]]) -> Floats:
+    def _copies_with_victims(self, pod: PodState, takers: dict[PodState, list[Preemptor]]) -> Floats:
         if not any(takers.values()):
             return self._placer.most_copies(pod)
         nodes, local_filters = self._placer.cluster.nodes, self._placer.views.of(pod).filters

@@ -8,6 +8,7 @@ from streams.engine.attempt import Attempt
 from streams.engine.checks import Filter, Refusal
 from streams.engine.columns import ALL, Floats
 from streams.engine.groups import WHOLE_CLUSTER, Group
+from streams.engine.lookup import layout_of
 from streams.engine.outcomes import Failure, Plan
 from streams.engine.placer import Placer
 from streams.engine.pods import NodeState, PodState
@@ -26,9 +27,9 @@ class Rehearsal:
         self._group = group
         self._priority = first.priority
         self.was_refused = False  # whether `nodes` found a member that was not admitted
-        self._layout = placer.cluster.layout_of(group, first)
+        self._layout = layout_of(placer.cluster, group, first)
         # What a node's load will be once its pods are gone cannot be known, so such plugins have no say.
-        self._unheard = {plugin.name for plugin in placer.cluster.plugins if not plugin.hears_suppositions}
+        self._unheard = {plugin.name for plugin in placer.cluster.plugins.counting_load}
 
     def is_admitted(self) -> bool:
         admitted = sum(self._placer.admitted_copies(pod, count) for pod, count in self._group.shapes)

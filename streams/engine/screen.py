@@ -8,6 +8,7 @@ from collections.abc import Callable, Hashable, Iterable
 import numpy as np
 
 from streams.engine.columns import Floats, Integers, Values
+from streams.engine.lookup import group_of, grouper_names
 from streams.engine.placer import Placer
 from streams.engine.pods import PodState, Verdict
 from streams.engine.queue import Cohort
@@ -64,10 +65,10 @@ class Screen:
 def _needs(placer: Placer, verdict: Verdict, pod: PodState) -> tuple[dict[str, int], int]:
     """What one pod must find on a node, and how many such pods must."""
     try:
-        group, filters = placer.cluster.group_of(pod), placer.views.of(pod).filters
+        group, filters = group_of(placer.cluster, pod), placer.views.of(pod).filters
     except Exception:
         return {}, 0  # the exact test meets the same fault
-    as_group = group is not None and not placer.cluster.hooks.group_names.isdisjoint(verdict.plugins)
+    as_group = group is not None and not grouper_names(placer.cluster).isdisjoint(verdict.plugins)
     requests = {
         resource: amount
         for check in filters

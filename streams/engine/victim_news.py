@@ -8,6 +8,7 @@ import numpy as np
 
 from streams.engine.cache import Cache
 from streams.engine.columns import Floats, Integers
+from streams.engine.lookup import group_of
 from streams.engine.news import News
 from streams.engine.placer import Placer
 from streams.engine.pods import PodState
@@ -43,7 +44,7 @@ class VictimNews:
         return self._room[priority, resource]
 
     def could_help(self, pod: PodState) -> bool:
-        group = self._cluster.group_of(pod)
+        group = group_of(self._cluster, pod)
         for_group = group.preempts_by_priority(pod) if group and not group.need().is_met() else None
         plugins = self._preemption.plugins_for(pod, for_group=for_group)
         if not plugins:

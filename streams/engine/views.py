@@ -1,7 +1,7 @@
 """The cluster as one shape of pod sees it: a total for every node, kept up to date as nodes are touched."""
 
 from collections import deque
-from collections.abc import Hashable
+from collections.abc import Callable, Container, Hashable
 
 import numpy as np
 
@@ -10,9 +10,10 @@ from streams.engine.checks import Filter, FixedFilter, FixedScorer, RelativeScor
 from streams.engine.cluster import Cluster
 from streams.engine.columns import ALL, At, Floats, Values
 from streams.engine.nodes import NodeTable
-from streams.engine.plugin import Plugin, overriding
 from streams.engine.pods import PodState
 from streams.engine.policy import Profile
+from streams.engine.roles import Plugins
+from streams.engine.rule import Rule
 from streams.model.pod import Shape
 
 INFEASIBLE = -np.inf
@@ -23,21 +24,22 @@ _MOST_VIEWS_WITH_TOTALS = 256
 _MOST_SLOTS_ONE_BY_ONE = 10
 
 
-def _by_reading_amounts(plugins: list[Plugin]) -> dict[bool, list[Plugin]]:
+def _by_reading_amounts(plugins: list[Rule]) -> dict[bool, list[Rule]]:
     return {reads: [plugin for plugin in plugins if plugin.reads_amounts == reads] for reads in (False, True)}
 
 
 class Lineup:
     """The plugins that one profile asks each question."""
 
-    def __init__(self, plugins: list[Plugin], profile: Profile) -> None:
-        filtering = [plugin for plugin in plugins if plugin.name in profile.filters]
-        scoring = [plugin for plugin in plugins if plugin.name in profile.weights]
-        self.admit = overriding(plugins, "admit")
-        self.local_filters = _by_reading_amounts(overriding(filtering, "local_filters"))
-        self.wide_filters = overriding(filtering, "wide_filters")
-        self.scorers = _by_reading_amounts(overriding(scoring, "scorer"))
-        self.wide_scorers = overriding(scoring, "wide_scorer")
+    def __init__(self, plugins: Plugins, profile: Profile) -> None:
+        def on_in(names: Container[str], method: Callable[[Rule, PodState], object]) -> list[Rule]:
+            return [plugin for plugin in plugins.overriding(method) if plugin.name in names]
+
+        self.admit = plugins.overriding(Rule.admit)
+        self.local_filters = _by_reading_amounts(on_in(profile.filters, Rule.local_filters))
+        self.wide_filters = on_in(profile.filters, Rule.wide_filters)
+        self.scorers = _by_reading_amounts(on_in(profile.weights, Rule.scorer))
+        self.wide_scorers = on_in(profile.weights, Rule.wide_scorer)
 
 
 class _Checks:

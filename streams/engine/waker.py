@@ -11,9 +11,9 @@ import numpy as np
 
 from streams.engine.changes import Changes
 from streams.engine.columns import At, Integers, Values
-from streams.engine.news import News
+from streams.engine.lookup import group_of, grouper_names
+from streams.engine.news import News, RetryHints, WakeTest
 from streams.engine.placer import Placer
-from streams.engine.plugin import WakeTest, overriding
 from streams.engine.pods import PodState, Verdict
 from streams.engine.preemption import Preemption
 from streams.engine.prospects import Prospects
@@ -28,10 +28,10 @@ class Waker:
         self._queue = placer.cluster.queue
         self._placer = placer
         self._preemption = preemption
-        self._easing = overriding(self._cluster.plugins, "eased_nodes")
-        self._with_news = overriding(self._cluster.plugins, "take_news")
-        self._waking = overriding(self._cluster.plugins, "take_woken")
-        self._grouping = self._cluster.hooks.group_names
+        self._easing = self._cluster.plugins.overriding(RetryHints.eased_nodes)
+        self._with_news = self._cluster.plugins.overriding(RetryHints.take_news)
+        self._waking = self._cluster.plugins.overriding(RetryHints.take_woken)
+        self._grouping = grouper_names(self._cluster)
         self._screens: dict[Verdict, Screen] = {}
 
     def wake(self) -> None:
@@ -98,13 +98,13 @@ class Waker:
             )
 
     def _wake_groups(self, verdict: Verdict, news: News, prospects: Prospects) -> None:
-        group_of, cohorts = self._cluster.group_of, self._queue.cohorts[verdict].values()
+        cluster, cohorts = self._cluster, self._queue.cohorts[verdict].values()
         # A group's earmark puts the same plugin into the verdicts of lone pods.
-        if self._queue.has_any("lone", lambda pod: group_of(pod) is None, verdict):
-            self._wake_lone(verdict, news, among=lambda pod: group_of(pod) is None)
+        if self._queue.has_any("lone", lambda pod: group_of(cluster, pod) is None, verdict):
+            self._wake_lone(verdict, news, among=lambda pod: group_of(cluster, pod) is None)
 
         def might_fit(pod: PodState) -> bool:
-            group = group_of(pod)
+            group = group_of(cluster, pod)
             # Outside its turn, a group's own holds count against its quota.
             return group is not None and (pod.hold is not None or prospects.might_fit(group, pod))
 
@@ -119,13 +119,13 @@ class Waker:
             if verdict.status == "Unschedulable":
                 self._wake_if(_both(test, might_fit), screen.pick(rows))
             else:  # its status may change even if it still cannot fit
-                self._wake_if(_both(test, lambda pod: group_of(pod) is not None), cohorts)
+                self._wake_if(_both(test, lambda pod: group_of(cluster, pod) is not None), cohorts)
         if at is not None:
             passes = _both(lambda pod: self._passes_somewhere(pod, None, at), might_fit)
             self._wake_if(passes, self._fitting(screen, rows, at))
 
     def _may_find_its_resources(self, pod: PodState) -> bool:
-        group = self._cluster.group_of(pod)
+        group = group_of(self._cluster, pod)
         if group is None:
             return False
         by_priority = group.preempts_by_priority(pod)
@@ -144,7 +144,7 @@ class Waker:
             try:
                 if not test(pod):
                     continue
-                if self._cluster.group_of(pod):
+                if group_of(self._cluster, pod):
                     self._activate_with_group(pod)
                     continue
             except Exception:
@@ -153,7 +153,7 @@ class Waker:
 
     def _activate_with_group(self, pod: PodState) -> None:
         """A group stands in the queue where its first member does."""
-        group = self._cluster.group_of(pod)
+        group = group_of(self._cluster, pod)
         for member in group.pending if group else (pod,):
             self._queue.activate(member)
 

@@ -9,7 +9,9 @@ import numpy as np
 from streams.engine.assessment import Assessment
 from streams.engine.checks import UNBOUNDED, Bounds, Refusal
 from streams.engine.groups import WHOLE_CLUSTER
+from streams.engine.lookup import group_of, layout_of
 from streams.engine.placer import Placer
+from streams.engine.plugin import Plugin
 from streams.engine.pods import PodState
 from streams.engine.prospects import Prospects
 from streams.model.times import format_time
@@ -30,14 +32,14 @@ def describe_pod(placer: Placer, pod: PodState, pause_causes: Sequence[str]) -> 
         "priority": pod.priority,
         "state": _state(pod),
     }
-    for plugin in cluster.plugins:
+    for plugin in cluster.plugins.overriding(Plugin.facts):
         answer |= plugin.facts(pod)
     if pod.node:
         answer |= {"node": pod.node.name, "since": format_time(pod.load_time_us), "leaving": pod.is_leaving}
     elif pod.pod.node_name:
         answer["node"] = pod.pod.node_name
     elif pod.pending:
-        group = cluster.group_of(pod)
+        group = group_of(cluster, pod)
         with cluster.nominees.lifted(group.pending if group else [pod]):
             answer |= _wait(placer, pod) | {"paused": list(pause_causes)} | _obstacles(placer, pod)
     return answer
@@ -86,13 +88,13 @@ def _obstacles(placer: Placer, pod: PodState) -> Json:
 
 
 def _group_obstacles(placer: Placer, pod: PodState) -> tuple[Bounds, list[Refusal]]:
-    group = placer.cluster.group_of(pod)
+    group = group_of(placer.cluster, pod)
     if group is None:
         return UNBOUNDED, []
     refusals = list(filter(None, (group.incomplete, group.left_out.get(pod))))
     if not group.incomplete and (lacking := group.lacking_resources()):
         refusals.append(lacking)
-    layout = placer.cluster.layout_of(group, pod)
+    layout = layout_of(placer.cluster, group, pod)
     domains = layout.candidates(None, WHOLE_CLUSTER) if layout else np.array([WHOLE_CLUSTER])
     if isinstance(domains, Refusal):
         return UNBOUNDED, [*refusals, domains]

@@ -3,9 +3,10 @@
 from streams.engine.checks import Refusal
 from streams.engine.plugin import Plugin
 from streams.engine.pods import PodState
+from streams.engine.rule import Rule
 
 
-class DefaultBinder(Plugin):
+class DefaultBinder(Plugin, Rule):
     name = "DefaultBinder"
 
     def admit(self, pod: PodState) -> Refusal | None:

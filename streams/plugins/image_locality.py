@@ -6,6 +6,8 @@ from streams.engine.checks import FixedScorer, Scorer
 from streams.engine.cluster import Cluster
 from streams.engine.plugin import Plugin
 from streams.engine.pods import NodeState, PodState
+from streams.engine.roles import Listener
+from streams.engine.rule import Rule
 from streams.model.node import Node
 
 _LEAST_BYTES = 23 << 20
@@ -13,7 +15,7 @@ _MOST_BYTES_PER_CONTAINER = 1000 << 20
 _NO_IMAGE_ANYWHERE = FixedScorer(0.0)
 
 
-class ImageLocality(Plugin):
+class ImageLocality(Plugin, Listener, Rule):
     name = "ImageLocality"
     watches = (Node.kind,)
 

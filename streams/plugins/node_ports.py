@@ -6,8 +6,11 @@ from streams.engine.changes import Changes
 from streams.engine.checks import Filter
 from streams.engine.cluster import Cluster
 from streams.engine.counts import NodeSums, Unclaimed
+from streams.engine.news import RetryHints
 from streams.engine.plugin import Plugin
 from streams.engine.pods import NodeState, PodState
+from streams.engine.roles import Listener
+from streams.engine.rule import Rule
 from streams.model.pod import HostPort, Shape
 
 _MESSAGE = "node(s) didn't have free ports for the requested pod ports"
@@ -29,7 +32,7 @@ def _taken_keys(shape: Shape) -> Iterator[_PortKey]:
         yield port.port, port.protocol, None
 
 
-class NodePorts(Plugin):
+class NodePorts(Plugin, Listener, Rule, RetryHints):
     name = "NodePorts"
 
     def __init__(self, cluster: Cluster) -> None:

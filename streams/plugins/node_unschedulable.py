@@ -8,12 +8,13 @@ from streams.engine.checks import Filter, FixedFilter
 from streams.engine.matching import tolerates
 from streams.engine.plugin import Plugin
 from streams.engine.pods import PodState
+from streams.engine.rule import Rule
 from streams.model.node import Taint
 
 _CORDON = Taint("node.kubernetes.io/unschedulable", "", "NoSchedule")
 
 
-class NodeUnschedulable(Plugin):
+class NodeUnschedulable(Plugin, Rule):
     name = "NodeUnschedulable"
 
     def local_filters(self, pod: PodState) -> Sequence[Filter]:

@@ -6,11 +6,12 @@ from streams.engine.checks import Filter, FixedFilter, FixedScorer, RelativeScor
 from streams.engine.matching import nodes_tainted_against, untolerated_taints
 from streams.engine.plugin import Plugin
 from streams.engine.pods import PodState
+from streams.engine.rule import Rule
 
 _NO_TAINTS_TO_AVOID = FixedScorer(100.0)
 
 
-class TaintToleration(Plugin):
+class TaintToleration(Plugin, Rule):
     name = "TaintToleration"
 
     def local_filters(self, pod: PodState) -> Sequence[Filter]:

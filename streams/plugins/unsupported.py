@@ -3,11 +3,12 @@
 from streams.engine.checks import Refusal
 from streams.engine.plugin import Plugin
 from streams.engine.pods import PodState
+from streams.engine.rule import Rule
 
 _GPU_SHARES = ("koordinator.sh/gpu", "volcano.sh/vgpu-")
 
 
-class Unsupported(Plugin):
+class Unsupported(Plugin, Rule):
     name = "Unsupported"
 
     def admit(self, pod: PodState) -> Refusal | None:

@@ -10,6 +10,7 @@ from streams.engine.columns import At, Values, at_most, floor
 from streams.engine.nodes import NodeTable
 from streams.engine.plugin import Plugin
 from streams.engine.pods import PodState
+from streams.engine.rule import Rule
 from streams.engine.sizes import is_known_to_fit, scored_resources, size_of
 
 
@@ -69,7 +70,7 @@ class _Balance(Scorer):
         return np.where(count == 2, (highest - lowest) / 2, np.sqrt(squares / divisor))[()]
 
 
-class BalancedAllocation(Plugin):
+class BalancedAllocation(Plugin, Rule):
     name = "NodeResourcesBalancedAllocation"
     reads_amounts = True
 

@@ -9,6 +9,7 @@ from streams.engine.changes import Changes
 from streams.engine.checks import Filter, FixedFilter
 from streams.engine.cluster import Cluster
 from streams.engine.groups import Group
+from streams.engine.lookup import group_of
 from streams.engine.placer import Placer
 from streams.engine.pods import PodState
 from streams.engine.rehearsal import Rehearsal
@@ -52,7 +53,7 @@ class Earmarks:
         earmark = self.current
         if earmark is None or list(pod.order) <= earmark["order"]:
             return ()
-        if (group := self._cluster.group_of(pod)) and group.name == earmark["gang"]:
+        if (group := group_of(self._cluster, pod)) and group.name == earmark["gang"]:
             return ()
         nodes = self._cluster.nodes
         if self._filter is None or self._filter[0] != nodes.version:

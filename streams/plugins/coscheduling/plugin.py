@@ -6,10 +6,13 @@ from typing import Any, Self
 from streams.engine.changes import Changes
 from streams.engine.checks import Filter
 from streams.engine.cluster import Cluster
-from streams.engine.groups import Group, PlacedGang
+from streams.engine.groups import Group, Grouper, PlacedGang
+from streams.engine.news import RetryHints
 from streams.engine.placer import Placer
 from streams.engine.plugin import Plugin
 from streams.engine.pods import PodState
+from streams.engine.roles import Listener
+from streams.engine.rule import Rule
 from streams.engine.step import Gauge, Sample
 from streams.model.gang import PodGroup
 from streams.plugins.coscheduling.earmark import Earmarks, Waiting
@@ -18,7 +21,7 @@ from streams.plugins.coscheduling.roster import Roster
 from streams.plugins.coscheduling.unit import Unit
 
 
-class Coscheduling(Plugin):
+class Coscheduling(Plugin, Listener, Rule, Grouper, RetryHints):
     name = NAME
     watches = (PodGroup.kind,)
 

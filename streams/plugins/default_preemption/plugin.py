@@ -9,6 +9,7 @@ from streams.engine.columns import Mask
 from streams.engine.outcomes import Plan
 from streams.engine.plugin import Plugin
 from streams.engine.pods import NodeState, PodState
+from streams.engine.preemptor import Preemptor
 from streams.engine.trial import Trial
 from streams.engine.victim_search import VictimSearch
 from streams.engine.victim_table import Choice, Sheet, importance
@@ -19,7 +20,7 @@ _Cost = tuple[float | str, ...]  # as in `estimate.costs`, then the node's name
 _UNKNOWN: _Cost = (-np.inf, 0, 0, 0, 0, "")
 
 
-class DefaultPreemption(Plugin):
+class DefaultPreemption(Plugin, Preemptor):
     name = "DefaultPreemption"
 
     def preempts_for_tenant(self, pod: PodState) -> bool:
@@ -36,7 +37,9 @@ class DefaultPreemption(Plugin):
         return lower
 
     def _protections(self, pod: PodState) -> list[Callable[[Shape], bool]]:
-        return [test for plugin in self.cluster.hooks.protecting if (test := plugin.protects(pod))]
+        return [
+            test for plugin in self.cluster.plugins.overriding(Preemptor.protects) if (test := plugin.protects(pod))
+        ]
 
     def find_victims(self, search: VictimSearch) -> Plan | None:
         if search.resolvable_nodes is None:

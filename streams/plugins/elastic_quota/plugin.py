@@ -8,10 +8,14 @@ from streams.engine.changes import Changes
 from streams.engine.checks import Refusal
 from streams.engine.cluster import Cluster
 from streams.engine.columns import Mask
+from streams.engine.news import RetryHints, WakeTest
 from streams.engine.outcomes import Plan
 from streams.engine.placer import Placer
-from streams.engine.plugin import Plugin, WakeTest
+from streams.engine.plugin import Plugin
 from streams.engine.pods import NodeState, PodState
+from streams.engine.preemptor import Preemptor
+from streams.engine.roles import Listener
+from streams.engine.rule import Rule
 from streams.engine.step import Gauge
 from streams.engine.victim_search import VictimSearch
 from streams.engine.victim_table import Sheet
@@ -33,7 +37,7 @@ from streams.plugins.elastic_quota.reports import Reporter, quota_facts, quota_g
 _CHANGING_VICTIMS = frozenset({"Eviction", PodDisruptionBudget.kind, PodGroup.kind})
 
 
-class ElasticQuotas(Plugin):
+class ElasticQuotas(Plugin, Listener, Rule, Preemptor, RetryHints):
     name = admission.NAME
     watches = (ElasticQuota.kind, Node.kind)
 

@@ -5,9 +5,12 @@ from collections.abc import Collection, Iterable, Sequence
 from streams.engine.changes import Changes
 from streams.engine.checks import Filter, Scorer
 from streams.engine.cluster import Cluster
+from streams.engine.news import RetryHints
 from streams.engine.plugin import Plugin
 from streams.engine.pods import NodeState, PodState
 from streams.engine.policy import Profile
+from streams.engine.roles import Listener
+from streams.engine.rule import Rule
 from streams.engine.step import Gauge
 from streams.model.node import Node, Report
 from streams.plugins.load_aware import gauges
@@ -15,7 +18,7 @@ from streams.plugins.load_aware.checks import NAME, LeastLoaded, ReportIsFresh, 
 from streams.plugins.load_aware.ledger import Ledger
 
 
-class LoadAwareScheduling(Plugin):
+class LoadAwareScheduling(Plugin, Listener, Rule, RetryHints):
     name = NAME
     reads_amounts = True
     watches = (Node.kind, Report.kind)

@@ -5,10 +5,12 @@ from collections.abc import Iterable
 from functools import cache
 
 from streams.engine.cluster import Cluster
-from streams.engine.groups import Group, Layout
+from streams.engine.groups import Group, Grouper, Layout
+from streams.engine.lookup import all_groups
 from streams.engine.plugin import Plugin
 from streams.engine.pods import PodState
 from streams.engine.policy import Profile
+from streams.engine.roles import Listener
 from streams.engine.step import Gauge
 from streams.model.topology import HyperNode
 from streams.plugins.network_topology.layout import JobLayout
@@ -17,7 +19,7 @@ from streams.plugins.network_topology.sources import HyperNodes, NodeLabels, Sou
 from streams.plugins.network_topology.tree import ROOT
 
 
-class NetworkTopology(Plugin):
+class NetworkTopology(Plugin, Listener, Grouper):
     name = NAME
     watches = (HyperNode.kind,)
 
@@ -64,7 +66,7 @@ class NetworkTopology(Plugin):
 
     def gauges(self) -> Iterable[Gauge]:
         counts: Counter[tuple[str, ...]] = Counter()
-        for job in self.cluster.groups():
+        for job in all_groups(self.cluster):
             layout = self.layout_of(job, min(job.placed, key=lambda pod: pod.key)) if job.placed else None
             if isinstance(layout, JobLayout) and (anchor := layout.network.anchor_of(job.placed)) is not None:
                 counts["root" if anchor == ROOT else str(layout.network.tree.tier_of[anchor]),] += 1

@@ -9,10 +9,11 @@ from streams.engine.columns import Floats
 from streams.engine.matching import nodes_in_selector, nodes_in_term, nodes_selected_by
 from streams.engine.plugin import Plugin
 from streams.engine.pods import PodState
+from streams.engine.rule import Rule
 from streams.model.selectors import NodeSelectorTerm
 
 
-class NodeAffinity(Plugin):
+class NodeAffinity(Plugin, Rule):
     name = "NodeAffinity"
 
     def local_filters(self, pod: PodState) -> Sequence[Filter]:

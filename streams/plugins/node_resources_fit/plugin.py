@@ -9,9 +9,12 @@ from streams.engine.checks import Filter, Scorer
 from streams.engine.cluster import Cluster
 from streams.engine.columns import At, Floats, Mask, Values, clamp_request
 from streams.engine.counts import NodeSums
+from streams.engine.news import RetryHints
 from streams.engine.nodes import NodeTable
 from streams.engine.plugin import Plugin
 from streams.engine.pods import NodeState, PodState
+from streams.engine.roles import Listener
+from streams.engine.rule import Rule
 from streams.model.objects import Amounts
 from streams.model.quantity import format_amount
 from streams.plugins.node_resources_fit.args import Args
@@ -83,7 +86,7 @@ def _is_ignored(resource: str, args: Args) -> bool:
     return resource in args.ignored_resources or group in args.ignored_resource_groups
 
 
-class NodeResourcesFit(Plugin):
+class NodeResourcesFit(Plugin, Listener, Rule, RetryHints):
     name = _Fits.plugin
     reads_amounts = True
 

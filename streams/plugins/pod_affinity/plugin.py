@@ -11,8 +11,11 @@ from streams.engine.checks import Filter, FixedFilter, RelativeScorer
 from streams.engine.cluster import Cluster
 from streams.engine.counts import NodeSums
 from streams.engine.label_index import SelectorIndex
-from streams.engine.plugin import Plugin, WakeTest
+from streams.engine.news import RetryHints, WakeTest
+from streams.engine.plugin import Plugin
 from streams.engine.pods import NodeState, PodState
+from streams.engine.roles import Listener
+from streams.engine.rule import Rule
 from streams.model.objects import Namespace
 from streams.model.pod import AffinityTerm, PodAffinity
 from streams.plugins.pod_affinity.args import Args
@@ -36,7 +39,7 @@ def _repels_by(term: AffinityTerm, other: PodState) -> bool:
     return term in (other.pod.shape.pod_affinity or _NONE).required_anti
 
 
-class InterPodAffinity(Plugin):
+class InterPodAffinity(Plugin, Listener, Rule, RetryHints):
     name = NAME
 
     def __init__(self, cluster: Cluster) -> None:

@@ -9,7 +9,7 @@ from streams.engine.census import Census
 from streams.engine.checks import Filter, RelativeScorer
 from streams.engine.columns import At, Floats, Integers, Mask, Values
 from streams.engine.pods import NodeState, PodState
-from streams.plugins.topology_spread.constraints import HOSTNAME, NAME, Domains, Rule
+from streams.plugins.topology_spread.constraints import HOSTNAME, NAME, Domains, Spread
 
 TOO_SKEWED = "node(s) didn't match pod topology spread constraints"
 
@@ -18,9 +18,9 @@ class WithinSkew(Filter):
     plugin = NAME
     message = TOO_SKEWED
 
-    def __init__(self, census: Census, rule: Rule, domains: Domains, *, counts_itself: bool) -> None:
+    def __init__(self, census: Census, spread: Spread, domains: Domains, *, counts_itself: bool) -> None:
         self._census = census
-        self._constraint, self._query = rule
+        self._constraint, self._query = spread
         self._domains = domains
         self._counts_itself = counts_itself
 
@@ -48,9 +48,9 @@ class WithinSkew(Filter):
 
 
 class EvenSpread(RelativeScorer):
-    def __init__(self, census: Census, rules: Sequence[tuple[Rule, Domains]], scorable: Mask | None) -> None:
+    def __init__(self, census: Census, spreads: Sequence[tuple[Spread, Domains]], scorable: Mask | None) -> None:
         self._census = census
-        self._rules = rules
+        self._spreads = spreads
         self._scorable = scorable  # None is every node
 
     def score_among(self, feasible: Mask) -> Values:
@@ -62,19 +62,19 @@ class EvenSpread(RelativeScorer):
         return scores if self._scorable is None else scores * self._scorable
 
     def _score(self, scored: Mask, scored_count: int) -> Floats:
-        raw = self._raw(*self._rules[0], scored, scored_count)
-        for rule, domains in self._rules[1:]:
-            raw += self._raw(rule, domains, scored, scored_count)
+        raw = self._raw(*self._spreads[0], scored, scored_count)
+        for spread, domains in self._spreads[1:]:
+            raw += self._raw(spread, domains, scored, scored_count)
         return _normalise(raw, scored)
 
-    def _raw(self, rule: Rule, domains: Domains, scored: Mask, scored_count: int) -> Floats:
-        constraint, query = rule
+    def _raw(self, spread: Spread, domains: Domains, scored: Mask, scored_count: int) -> Floats:
+        constraint, query = spread
         if constraint.topology_key == HOSTNAME:
-            raw = _raw_by_host(rule, self._census.count(query) if query else np.zeros(len(scored)), scored_count)
+            raw = _raw_by_host(spread, self._census.count(query) if query else np.zeros(len(scored)), scored_count)
             np.putmask(raw, domains.lacks_key, 0.0)
             return raw
         counts = domains.counts(self._census, query)
-        return _raw_by_domain(rule, domains, counts, domains.sizes_among(scored)).take(domains.ids)
+        return _raw_by_domain(spread, domains, counts, domains.sizes_among(scored)).take(domains.ids)
 
 
 class EvenOverHostsAndZones(EvenSpread):
@@ -84,7 +84,7 @@ class EvenOverHostsAndZones(EvenSpread):
     """
 
     def _score(self, scored: Mask, scored_count: int) -> Floats:
-        (by_host, _), (by_domain, domains) = self._rules
+        (by_host, _), (by_domain, domains) = self._spreads
         assert by_host.query is not None
         column = self._census.count(by_host.query)
         (taken,) = (column > 0).nonzero()
@@ -103,19 +103,19 @@ class EvenOverHostsAndZones(EvenSpread):
         return by_slot
 
 
-def _raw_by_host(rule: Rule, counts: Floats, scored_count: int) -> Floats:
+def _raw_by_host(spread: Spread, counts: Floats, scored_count: int) -> Floats:
     raw = counts * math.log(scored_count + 2)
-    raw += rule.constraint.max_skew - 1
+    raw += spread.constraint.max_skew - 1
     return raw
 
 
-def _raw_by_domain(rule: Rule, domains: Domains, counts: Floats, sizes: Integers) -> Floats:
+def _raw_by_domain(spread: Spread, domains: Domains, counts: Floats, sizes: Integers) -> Floats:
     """`counts` of matching pods and `sizes` in scored nodes are by id, as is the result."""
     seen_count = np.count_nonzero(sizes)
     if domains.empty_value_id and sizes[0] and sizes[domains.empty_value_id]:
         seen_count -= 1  # a missing key counts as the value ""
     raw = counts * math.log(seen_count + 2)
-    raw += rule.constraint.max_skew - 1
+    raw += spread.constraint.max_skew - 1
     raw[0] = 0
     return raw
 

@@ -22,30 +22,30 @@ _SYSTEM_DEFAULTS = (
 _REPLICATING = {("apps/v1", "ReplicaSet"), ("apps/v1", "StatefulSet"), ("v1", "ReplicationController")}
 
 
-class Rule(NamedTuple):
+class Spread(NamedTuple):
     constraint: SpreadConstraint
     query: PodQuery | None  # None counts no pod
 
 
-class Rules(NamedTuple):
-    hard: tuple[Rule, ...] = ()
-    soft: tuple[Rule, ...] = ()
+class Spreads(NamedTuple):
+    hard: tuple[Spread, ...] = ()
+    soft: tuple[Spread, ...] = ()
     needs_keys: bool = True  # False for the system defaults, which also score nodes that lack a key
 
 
-def rules_of(shape: Shape, args: Args) -> Rules:
+def spreads_of(shape: Shape, args: Args) -> Spreads:
     owner = shape.controller
     if shape.spread:
-        rules = [Rule(constraint, _query(shape.namespace, constraint.selector)) for constraint in shape.spread]
+        spreads = [Spread(constraint, _query(shape.namespace, constraint.selector)) for constraint in shape.spread]
     elif owner and (owner.api_version, owner.kind) in _REPLICATING:
         siblings = PodQuery.within(shape.namespace, LabelSelector(), (owner.kind, owner.name))
         defaults = _SYSTEM_DEFAULTS if args.system_defaults else args.default_constraints
-        rules = [Rule(constraint, siblings) for constraint in defaults]
+        spreads = [Spread(constraint, siblings) for constraint in defaults]
     else:
-        return Rules()
-    hard = tuple(rule for rule in rules if rule.constraint.hard)
-    soft = tuple(rule for rule in rules if not rule.constraint.hard)
-    return Rules(hard, soft, needs_keys=bool(shape.spread) or not args.system_defaults)
+        return Spreads()
+    hard = tuple(spread for spread in spreads if spread.constraint.hard)
+    soft = tuple(spread for spread in spreads if not spread.constraint.hard)
+    return Spreads(hard, soft, needs_keys=bool(shape.spread) or not args.system_defaults)
 
 
 def _query(namespace: str, selector: LabelSelector | None) -> PodQuery | None:

@@ -11,8 +11,11 @@ from streams.engine.cluster import Cluster
 from streams.engine.columns import ALL, At, Floats, Mask, Values
 from streams.engine.counts import NodeSums, Unclaimed
 from streams.engine.matching import nodes_in_selector
-from streams.engine.plugin import Plugin, WakeTest
+from streams.engine.news import RetryHints, WakeTest
+from streams.engine.plugin import Plugin
 from streams.engine.pods import NodeState, PodState
+from streams.engine.roles import Listener
+from streams.engine.rule import Rule
 from streams.model.pod import Shape
 from streams.model.storage import PersistentVolume, PersistentVolumeClaim, StorageClass
 from streams.plugins.volume_binding.claims import claim_fault
@@ -46,7 +49,7 @@ class _UnclaimedAnywhere(Unclaimed[_Use]):
         return users > 0
 
 
-class VolumeBinding(Plugin):
+class VolumeBinding(Plugin, Listener, Rule, RetryHints):
     name = "VolumeBinding"
 
     def __init__(self, cluster: Cluster) -> None:

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any
 
+from streams.engine.lookup import gang_named
 from streams.engine.policy import Profile
 from streams.engine.step import Step
 from streams.model.events import Batch, Upsert
@@ -97,7 +98,7 @@ class Measures:
         plugin = next(plugin for plugin in cluster.plugins if isinstance(plugin, NetworkTopology))
         network = plugin.network(self._network_profile)
         for name in gangs if network.tree.tiers else ():
-            gang = cluster.gang_named(name)
+            gang = gang_named(cluster, name)
             if gang and (anchor := network.anchor_of(gang.members)) is not None:
                 self._gang_tiers[name] = "root" if anchor == ROOT else str(network.tree.tier_of[anchor])
 

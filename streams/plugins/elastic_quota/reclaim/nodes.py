@@ -9,6 +9,7 @@ import numpy as np
 
 from streams.engine.columns import Floats, Mask
 from streams.engine.groups import PlacedGang
+from streams.engine.lookup import gang_named
 from streams.engine.pods import NodeState, PodState
 from streams.engine.victim_search import Limit, VictimSearch
 from streams.engine.victim_table import Sheet
@@ -164,7 +165,7 @@ class NodeRanking:
         return bool(self._sheet.gangs().any())
 
     def _lowest_priority_in(self, name: str) -> float:
-        gang = self._cluster.gang_named(name)
+        gang = gang_named(self._cluster, name)
         return gang.lowest_priority if gang else np.inf
 
     def _whole_request(self, resource: str, name: str) -> int:
@@ -173,7 +174,7 @@ class NodeRanking:
 
     def _whole(self, name: str) -> PlacedGang | None:
         """The gang, if it is sure to go with all of these members or not at all."""
-        gang = self._cluster.gang_named(name)
+        gang = gang_named(self._cluster, name)
         return gang if gang and gang.is_at_minimum and name not in self._thinned_gangs else None
 
     @cached_property

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from streams.engine.cluster import Cluster
+from streams.engine.lookup import gang_named
 from streams.engine.pods import NodeState, PodState
 from streams.engine.trial import Trial
 from streams.model.objects import Amounts
@@ -48,7 +49,7 @@ def list_items(cluster: Cluster, pods: Iterable[PodState]) -> list[Item]:
     for pod in sorted(pods, key=lambda pod: (pod.pod.terminating, pod.order), reverse=True):
         name = pod.pod.membership.gang if pod.pod.membership and not pod.pod.terminating else ""
         if name and name not in spare:
-            gang = cluster.gang_named(name)
+            gang = gang_named(cluster, name)
             staying[name] = [member for member in gang.members if member.node and not member.is_leaving] if gang else []
             spare[name] = len(staying[name]) - gang.minimum if gang and gang.minimum else len(cluster.pods)
         if not name or spare[name] > 0:
