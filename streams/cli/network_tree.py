@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 from streams.cli.outline import align, heading, walk
-from streams.engine.cluster import Cluster
+from streams.engine.cluster.cluster import Cluster
 from streams.engine.engine import Engine
-from streams.engine.lookup import all_groups
+from streams.engine.groups.lookup import all_groups
 from streams.plugins.network_topology.network import Network
 from streams.plugins.network_topology.plugin import NetworkTopology
 from streams.plugins.network_topology.tree import ROOT

@@ -1,1 +1,1 @@
-"""Cluster state, the queue, the cycle, trial placement and the plugin protocol. No I/O and no clock."""
+"""Turns batches of events into records and rows, with no I/O and no clock. Start at engine.py, then cycle.py."""

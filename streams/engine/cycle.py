@@ -3,18 +3,18 @@
 import traceback
 from collections.abc import Callable, Hashable
 
-from streams.engine.announcer import announce_failure, announce_placement
-from streams.engine.cluster import Cluster
-from streams.engine.group_turn import GroupTurn
-from streams.engine.lookup import group_of
-from streams.engine.nominations import clear_nomination
-from streams.engine.outcomes import Failure, Placement
-from streams.engine.placer import Placer
+from streams.engine.base.stages import Stages
+from streams.engine.cluster.cluster import Cluster
+from streams.engine.cluster.nominations import clear_nomination
+from streams.engine.groups.lookup import group_of
+from streams.engine.groups.turn import GroupTurn
+from streams.engine.placement.decisions import announce_failure, announce_placement
+from streams.engine.placement.outcomes import Failure, Placement
+from streams.engine.placement.placer import Placer
 from streams.engine.plugin import Plugin
-from streams.engine.pods import PodState
-from streams.engine.preemption import Preemption
-from streams.engine.stages import Stages
-from streams.engine.waker import Waker
+from streams.engine.preemption.preemption import Preemption
+from streams.engine.retry.waker import Waker
+from streams.engine.state.entities import PodState
 
 # A placement can help a pod that was tried before it. Looking for such pods costs a test for each cohort,
 # so with many cohorts it is done only every few turns.

@@ -4,24 +4,24 @@ import traceback
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Self
 
-from streams.engine.announcer import note_waiting
-from streams.engine.cluster import Cluster
+from streams.engine.apply.feed import Feed
+from streams.engine.apply.objects import Inventory
+from streams.engine.apply.pods import Lifecycle
+from streams.engine.base.stages import Stages, run_to_end
+from streams.engine.base.step import Gauge, Row, Step, Tally
+from streams.engine.cluster.cluster import Cluster
+from streams.engine.cluster.evictions import answer_eviction
+from streams.engine.cluster.nominations import give_up_nomination
+from streams.engine.cluster.store import Saved, Store, read_rows
 from streams.engine.cycle import Cycle
-from streams.engine.evictions import answer_eviction
-from streams.engine.feed import Feed
-from streams.engine.gauges import engine_gauges
-from streams.engine.inventory import Inventory
-from streams.engine.lifecycle import Lifecycle
-from streams.engine.nominations import give_up_nomination
+from streams.engine.explain.gauges import engine_gauges
+from streams.engine.explain.shadow import judge
+from streams.engine.explain.why import describe_pod
+from streams.engine.placement.decisions import note_waiting
 from streams.engine.plugin import Plugin
-from streams.engine.pods import NodeState, PodState
-from streams.engine.policy import PolicyReader
-from streams.engine.roles import Listener, Plugins
-from streams.engine.shadow import judge
-from streams.engine.stages import Stages, run_to_end
-from streams.engine.step import Gauge, Row, Step, Tally
-from streams.engine.store import Saved, Store, read_rows
-from streams.engine.why import describe_pod
+from streams.engine.state.entities import NodeState, PodState
+from streams.engine.state.policy import PolicyReader
+from streams.engine.state.roles import Listener, Plugins
 from streams.model import events
 from streams.model.events import Batch, Event, PolicyChange
 from streams.model.pod import Pod

@@ -8,15 +8,15 @@ note (`cluster.store.put_note`).
 from collections.abc import Iterable
 from typing import Any, Self
 
-from streams.engine.cluster import Cluster
-from streams.engine.groups import Grouper
-from streams.engine.news import RetryHints
-from streams.engine.placer import Placer
-from streams.engine.pods import PodState
-from streams.engine.preemptor import Preemptor
-from streams.engine.roles import Listener, Role
-from streams.engine.rule import Rule
-from streams.engine.step import Gauge
+from streams.engine.base.step import Gauge
+from streams.engine.cluster.cluster import Cluster
+from streams.engine.groups.protocols import Grouper
+from streams.engine.placement.placer import Placer
+from streams.engine.placement.rule import Rule
+from streams.engine.preemption.preemptor import Preemptor
+from streams.engine.retry.hints import RetryHints
+from streams.engine.state.entities import PodState
+from streams.engine.state.roles import Listener, Role
 
 ROLES = (Listener, Rule, Preemptor, Grouper, RetryHints)
 

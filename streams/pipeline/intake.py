@@ -7,7 +7,7 @@ from operator import attrgetter
 from aiokafka import ConsumerRecord
 from msgspec import Raw
 
-from streams.engine.stages import Stages, run_to_end
+from streams.engine.base.stages import Stages, run_to_end
 from streams.kafka.topics import DEFAULT_CLUSTER, MAX_CLUSTER_BYTES, cluster_in_headers
 from streams.model.events import Event, Rejected, Subject, Upsert
 from streams.model.parse import read_event, read_usual, write_event

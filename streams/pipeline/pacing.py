@@ -6,7 +6,7 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
-from streams.engine.stages import Stages, run_to_end
+from streams.engine.base.stages import Stages, run_to_end
 
 T = TypeVar("T")
 

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import TypeVar
 
+from streams.engine.base.step import Gauge
 from streams.engine.engine import Engine
-from streams.engine.step import Gauge
 from streams.kafka.refusals import lasting_refusal
 from streams.model.times import SECOND_US
 from streams.pipeline.appender import KAFKA_FAULTS, Appender

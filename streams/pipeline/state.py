@@ -14,9 +14,9 @@ from urllib.parse import quote, unquote
 import msgspec
 from aiokafka import ConsumerRecord
 
+from streams.engine.base.stages import Stages
+from streams.engine.base.step import Row, Step, Table
 from streams.engine.engine import Engine
-from streams.engine.stages import Stages
-from streams.engine.step import Row, Step, Table
 from streams.pipeline.checkpoints import StoredRow
 from streams.pipeline.hooks.tables import DeferredTable
 from streams.pipeline.journal import Draft

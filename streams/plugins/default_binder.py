@@ -1,9 +1,9 @@
 """DefaultBinder: a pod whose binds keep failing stands aside until its backoff ends."""
 
-from streams.engine.checks import Refusal
+from streams.engine.placement.checks import Refusal
+from streams.engine.placement.rule import Rule
 from streams.engine.plugin import Plugin
-from streams.engine.pods import PodState
-from streams.engine.rule import Rule
+from streams.engine.state.entities import PodState
 
 
 class DefaultBinder(Plugin, Rule):

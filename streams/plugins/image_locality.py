@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from streams.engine.checks import FixedScorer, Scorer
-from streams.engine.cluster import Cluster
+from streams.engine.cluster.cluster import Cluster
+from streams.engine.placement.checks import FixedScorer, Scorer
+from streams.engine.placement.rule import Rule
 from streams.engine.plugin import Plugin
-from streams.engine.pods import NodeState, PodState
-from streams.engine.roles import Listener
-from streams.engine.rule import Rule
+from streams.engine.state.entities import NodeState, PodState
+from streams.engine.state.roles import Listener
 from streams.model.node import Node
 
 _LEAST_BYTES = 23 << 20

@@ -2,16 +2,17 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
-from streams.engine.changes import Changes
-from streams.engine.checks import Filter
-from streams.engine.cluster import Cluster
-from streams.engine.counts import NodeSums, Unclaimed
-from streams.engine.news import RetryHints
+from streams.engine.cluster.cluster import Cluster
+from streams.engine.indexes.node_sums import NodeSums
+from streams.engine.placement.checks import Filter
+from streams.engine.placement.rule import Rule
 from streams.engine.plugin import Plugin
-from streams.engine.pods import NodeState, PodState
-from streams.engine.roles import Listener
-from streams.engine.rule import Rule
+from streams.engine.retry.hints import RetryHints
+from streams.engine.state.changes import Changes
+from streams.engine.state.entities import NodeState, PodState
+from streams.engine.state.roles import Listener
 from streams.model.pod import HostPort, Shape
+from streams.plugins.shared.unclaimed import Unclaimed
 
 _MESSAGE = "node(s) didn't have free ports for the requested pod ports"
 _EVERY_ADDRESS = "0.0.0.0"

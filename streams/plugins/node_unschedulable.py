@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from streams.engine.checks import Filter, FixedFilter
-from streams.engine.matching import tolerates
+from streams.engine.placement.checks import Filter, FixedFilter
+from streams.engine.placement.rule import Rule
 from streams.engine.plugin import Plugin
-from streams.engine.pods import PodState
-from streams.engine.rule import Rule
+from streams.engine.state.entities import PodState
 from streams.model.node import Taint
+from streams.plugins.shared.matching import tolerates
 
 _CORDON = Taint("node.kubernetes.io/unschedulable", "", "NoSchedule")
 

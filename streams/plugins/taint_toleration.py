@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from streams.engine.checks import Filter, FixedFilter, FixedScorer, RelativeScorer, Scorer, ShareOfBest
-from streams.engine.matching import nodes_tainted_against, untolerated_taints
+from streams.engine.placement.checks import Filter, FixedFilter, FixedScorer, RelativeScorer, Scorer, ShareOfBest
+from streams.engine.placement.rule import Rule
 from streams.engine.plugin import Plugin
-from streams.engine.pods import PodState
-from streams.engine.rule import Rule
+from streams.engine.state.entities import PodState
+from streams.plugins.shared.matching import nodes_tainted_against, untolerated_taints
 
 _NO_TAINTS_TO_AVOID = FixedScorer(100.0)
 

@@ -1,9 +1,9 @@
 """Pods that ask for what Moorline cannot honour wait, and say why. These checks cannot be disabled."""
 
-from streams.engine.checks import Refusal
+from streams.engine.placement.checks import Refusal
+from streams.engine.placement.rule import Rule
 from streams.engine.plugin import Plugin
-from streams.engine.pods import PodState
-from streams.engine.rule import Rule
+from streams.engine.state.entities import PodState
 
 _GPU_SHARES = ("koordinator.sh/gpu", "volcano.sh/vgpu-")
 

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from streams.plugins.arguments import Field
 from streams.plugins.balanced_allocation import args as balanced_allocation
 from streams.plugins.coscheduling import args as coscheduling
 from streams.plugins.default_preemption import args as default_preemption
@@ -13,6 +12,7 @@ from streams.plugins.network_topology import args as network_topology
 from streams.plugins.node_affinity import args as node_affinity
 from streams.plugins.node_resources_fit import args as node_resources_fit
 from streams.plugins.pod_affinity import args as pod_affinity
+from streams.plugins.shared.arguments import Field
 from streams.plugins.topology_spread import args as topology_spread
 from streams.plugins.volume_binding import args as volume_binding
 

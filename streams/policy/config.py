@@ -6,10 +6,10 @@ from typing import Any
 
 import orjson
 
-from streams.engine.policy import Policy
+from streams.engine.state.policy import Policy
 from streams.model import limits
 from streams.model.faults import NESTED_TOO_DEEPLY
-from streams.plugins.arguments import Field, Findings
+from streams.plugins.shared.arguments import Field, Findings
 from streams.policy.profiles import read_profiles
 
 KIND = "KubeSchedulerConfiguration"

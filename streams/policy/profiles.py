@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from streams.engine.policy import Profile
-from streams.plugins.arguments import INT32_MAX, Field, Findings, refuse_repeats
+from streams.engine.state.policy import Profile
+from streams.plugins.shared.arguments import INT32_MAX, Field, Findings, refuse_repeats
 from streams.policy.catalog import ALIASES, BUILT_IN, CATALOG
 
 _DEFAULT_SCHEDULER = "default-scheduler"

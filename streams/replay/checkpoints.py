@@ -2,8 +2,8 @@
 
 from typing import cast
 
+from streams.engine.base.step import Row, Table
 from streams.engine.engine import Engine
-from streams.engine.step import Row, Table
 from streams.model.documents import UnreadableFile
 from streams.model.events import Batch, Checkpoint
 from streams.plugins.registry import PLUGINS

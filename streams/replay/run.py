@@ -9,9 +9,9 @@ from typing import Any
 
 import orjson
 
+from streams.engine.base.step import Step
 from streams.engine.engine import Engine
-from streams.engine.policy import Policy
-from streams.engine.step import Step
+from streams.engine.state.policy import Policy
 from streams.model import limits
 from streams.model.documents import UnreadableFile
 from streams.model.encode import encode_record

@@ -7,7 +7,7 @@ by one format call, and nothing is kept between scrapes.
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, islice
 
-from streams.engine.step import Gauge, Sample
+from streams.engine.base.step import Gauge, Sample
 
 _SAMPLES_PER_PIECE = 250
 _HELP_ESCAPES = str.maketrans({"\\": r"\\", "\n": r"\n"})

@@ -9,7 +9,7 @@ from prometheus_client import CollectorRegistry, ProcessCollector, generate_late
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from streams.engine.step import Gauge, Step
+from streams.engine.base.step import Gauge, Step
 from streams.model.events import Batch
 from streams.model.times import SECOND_US
 from streams.telemetry.gauges import render_gauges

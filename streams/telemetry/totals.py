@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from prometheus_client.core import CounterMetricFamily, HistogramMetricFamily, Metric
 
-from streams.engine.step import Step
+from streams.engine.base.step import Step
 from streams.model.events import Batch, Delete, Event, Upsert
 from streams.model.records import DeadLetter, Verdict
 from streams.telemetry.histogram import Histogram, doubling

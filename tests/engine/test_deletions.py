@@ -2,8 +2,8 @@
 
 import pytest
 
-from streams.engine.deletions import Deletions
-from streams.engine.store import Saved, Store, read_rows
+from streams.engine.apply.deletions import Deletions
+from streams.engine.cluster.store import Saved, Store, read_rows
 
 MINUTE_US = 60_000_000
 

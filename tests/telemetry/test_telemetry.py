@@ -6,7 +6,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from prometheus_client.parser import text_string_to_metric_families
 
-from streams.engine.step import Gauge, Step, Tally
+from streams.engine.base.step import Gauge, Step, Tally
 from streams.model.events import Batch, BindResult, Delete, Upsert
 from streams.model.objects import Namespace
 from streams.model.records import DeadLetter, PodReference, Source, Verdict

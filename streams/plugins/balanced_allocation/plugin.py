@@ -5,13 +5,13 @@ The floating-point steps are kube-scheduler's, in its order; any other order giv
 
 import numpy as np
 
-from streams.engine.checks import Scorer
-from streams.engine.columns import At, Values, at_most, floor
-from streams.engine.nodes import NodeTable
+from streams.engine.base.columns import At, Values, at_most, floor
+from streams.engine.placement.checks import Scorer
+from streams.engine.placement.rule import Rule
 from streams.engine.plugin import Plugin
-from streams.engine.pods import PodState
-from streams.engine.rule import Rule
-from streams.engine.sizes import is_known_to_fit, scored_resources, size_of
+from streams.engine.state.entities import PodState
+from streams.engine.state.nodes import NodeTable
+from streams.plugins.shared.sizes import is_known_to_fit, scored_resources, size_of
 
 
 class _Balance(Scorer):

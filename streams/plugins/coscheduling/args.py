@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from streams.plugins.arguments import Field
+from streams.plugins.shared.arguments import Field
 
 MATCH_POLICIES = ("once-satisfied", "only-waiting", "waiting-and-running")
 

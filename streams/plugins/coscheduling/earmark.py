@@ -5,17 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from streams.engine.changes import Changes
-from streams.engine.checks import Filter, FixedFilter
-from streams.engine.cluster import Cluster
-from streams.engine.groups import Group
-from streams.engine.lookup import group_of
-from streams.engine.placer import Placer
-from streams.engine.pods import PodState
-from streams.engine.rehearsal import Rehearsal
-from streams.engine.timers import Timers
+from streams.engine.base.timers import Timers
+from streams.engine.cluster.cluster import Cluster
+from streams.engine.groups.lookup import group_of
+from streams.engine.groups.protocols import Group
+from streams.engine.placement.checks import Filter, FixedFilter
+from streams.engine.placement.placer import Placer
+from streams.engine.state.changes import Changes
+from streams.engine.state.entities import PodState
 from streams.model.node import Report
 from streams.model.times import SECOND_US
+from streams.plugins.coscheduling.drain_plan import Rehearsal
 from streams.plugins.coscheduling.gang import NAME
 
 _BELOW_EVERY_PRIORITY = -(2**62)

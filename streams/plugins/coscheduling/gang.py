@@ -4,8 +4,8 @@ from collections import Counter
 from functools import cached_property
 from typing import Literal
 
-from streams.engine.groups import PlacedGang
-from streams.engine.pods import PodState
+from streams.engine.groups.protocols import PlacedGang
+from streams.engine.state.entities import PodState
 from streams.model.gang import GangDefinition, Membership, PodGroup, TopologyRequest
 
 NAME = "Coscheduling"

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
-from streams.engine.groups import Partition
-from streams.engine.pods import PodState
+from streams.engine.groups.protocols import Partition
+from streams.engine.state.entities import PodState
 from streams.plugins.coscheduling.gang import membership
 
 PolicyKey = tuple[str, int]  # a gang's name, and a place in its `subGroupPolicy`

@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from streams.engine.checks import Refusal
-from streams.engine.groups import Partition
-from streams.engine.pods import PodState
+from streams.engine.groups.protocols import Partition
+from streams.engine.placement.checks import Refusal
+from streams.engine.state.entities import PodState
 from streams.model.gang import Partitioning
 from streams.plugins.coscheduling.gang import NAME, Gang, member_order
 from streams.plugins.coscheduling.need import Shortfalls

@@ -3,17 +3,17 @@
 from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
-from streams.engine.changes import Changes
-from streams.engine.checks import Filter
-from streams.engine.cluster import Cluster
-from streams.engine.groups import Group, Grouper, PlacedGang
-from streams.engine.news import RetryHints
-from streams.engine.placer import Placer
+from streams.engine.base.step import Gauge, Sample
+from streams.engine.cluster.cluster import Cluster
+from streams.engine.groups.protocols import Group, Grouper, PlacedGang
+from streams.engine.placement.checks import Filter
+from streams.engine.placement.placer import Placer
+from streams.engine.placement.rule import Rule
 from streams.engine.plugin import Plugin
-from streams.engine.pods import PodState
-from streams.engine.roles import Listener
-from streams.engine.rule import Rule
-from streams.engine.step import Gauge, Sample
+from streams.engine.retry.hints import RetryHints
+from streams.engine.state.changes import Changes
+from streams.engine.state.entities import PodState
+from streams.engine.state.roles import Listener
 from streams.model.gang import PodGroup
 from streams.plugins.coscheduling.earmark import Earmarks, Waiting
 from streams.plugins.coscheduling.gang import NAME, membership

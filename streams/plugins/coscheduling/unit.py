@@ -6,10 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
-from streams.engine.checks import Refusal
-from streams.engine.groups import count_shapes
-from streams.engine.nodes import NodeTable
-from streams.engine.pods import PodState
+from streams.engine.groups.protocols import count_shapes
+from streams.engine.placement.checks import Refusal
+from streams.engine.state.entities import PodState
+from streams.engine.state.nodes import NodeTable
 from streams.model.gang import GangDefinition
 from streams.model.quantity import format_amount
 from streams.model.records import GangStatus

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from streams.engine.budgets import Budgets
-from streams.engine.columns import Floats, Mask
-from streams.engine.victim_search import Limit
-from streams.engine.victim_table import Sheet
+from streams.engine.base.columns import Floats, Mask
+from streams.engine.indexes.budgets import Budgets
+from streams.engine.indexes.victim_table import Sheet
+from streams.engine.preemption.victim_search import Limit
 
 PRIORITY_OFFSET = 2**31  # makes every priority count for something, so that fewer victims sum to less
 

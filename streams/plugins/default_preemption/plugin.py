@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from streams.engine.columns import Mask
-from streams.engine.outcomes import Plan
+from streams.engine.base.columns import Mask
+from streams.engine.cluster.trial import Trial
+from streams.engine.indexes.victim_table import Choice, Sheet, importance
+from streams.engine.placement.outcomes import Plan
 from streams.engine.plugin import Plugin
-from streams.engine.pods import NodeState, PodState
-from streams.engine.preemptor import Preemptor
-from streams.engine.trial import Trial
-from streams.engine.victim_search import VictimSearch
-from streams.engine.victim_table import Choice, Sheet, importance
+from streams.engine.preemption.preemptor import Preemptor
+from streams.engine.preemption.victim_search import VictimSearch
+from streams.engine.state.entities import NodeState, PodState
 from streams.model.pod import Shape
 from streams.plugins.default_preemption import estimate
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from streams.engine.checks import Refusal
+from streams.engine.placement.checks import Refusal
 from streams.model.pod import Shape
 from streams.model.quantity import format_amount
 from streams.plugins.elastic_quota.quota import Quota

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from streams.model.objects import Amounts
 from streams.model.quantity import parse_amount
 from streams.model.times import SECOND_US
-from streams.plugins.arguments import Field
+from streams.plugins.shared.arguments import Field
 
 
 @dataclass(frozen=True, slots=True)

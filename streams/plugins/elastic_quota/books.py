@@ -3,8 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from streams.engine.cluster import Cluster
-from streams.engine.pods import PodState
+from streams.engine.cluster.cluster import Cluster
+from streams.engine.state.entities import PodState
 from streams.model.node import Node
 from streams.model.objects import Amounts
 from streams.model.pod import Shape

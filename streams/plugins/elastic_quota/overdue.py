@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from streams.engine.cluster import Cluster
+from streams.engine.cluster.cluster import Cluster
 from streams.plugins.elastic_quota.quota import Quota
 
 _NOTES = "over-runtime/"

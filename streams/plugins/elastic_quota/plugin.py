@@ -4,21 +4,21 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import Any, Self
 
-from streams.engine.changes import Changes
-from streams.engine.checks import Refusal
-from streams.engine.cluster import Cluster
-from streams.engine.columns import Mask
-from streams.engine.news import RetryHints, WakeTest
-from streams.engine.outcomes import Plan
-from streams.engine.placer import Placer
+from streams.engine.base.columns import Mask
+from streams.engine.base.step import Gauge
+from streams.engine.cluster.cluster import Cluster
+from streams.engine.indexes.victim_table import Sheet
+from streams.engine.placement.checks import Refusal
+from streams.engine.placement.outcomes import Plan
+from streams.engine.placement.placer import Placer
+from streams.engine.placement.rule import Rule
 from streams.engine.plugin import Plugin
-from streams.engine.pods import NodeState, PodState
-from streams.engine.preemptor import Preemptor
-from streams.engine.roles import Listener
-from streams.engine.rule import Rule
-from streams.engine.step import Gauge
-from streams.engine.victim_search import VictimSearch
-from streams.engine.victim_table import Sheet
+from streams.engine.preemption.preemptor import Preemptor
+from streams.engine.preemption.victim_search import VictimSearch
+from streams.engine.retry.hints import RetryHints, WakeTest
+from streams.engine.state.changes import Changes
+from streams.engine.state.entities import NodeState, PodState
+from streams.engine.state.roles import Listener
 from streams.model.gang import PodGroup
 from streams.model.node import Node
 from streams.model.objects import PodDisruptionBudget

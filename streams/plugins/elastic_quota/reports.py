@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from streams.engine.cluster import Cluster
-from streams.engine.step import Gauge, Sample
+from streams.engine.base.step import Gauge, Sample
+from streams.engine.cluster.cluster import Cluster
 from streams.model.objects import Amounts
 from streams.model.quantity import format_amount
 from streams.model.quota import ElasticQuota

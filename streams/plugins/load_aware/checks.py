@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from streams.engine.checks import Filter, Scorer
-from streams.engine.columns import At, Mask, Values, at_least, floor
-from streams.engine.pods import NodeState
+from streams.engine.base.columns import At, Mask, Values, at_least, floor
+from streams.engine.placement.checks import Filter, Scorer
+from streams.engine.state.entities import NodeState
 from streams.model.quantity import format_amount
 from streams.plugins.load_aware.estimate import Estimate
 from streams.plugins.load_aware.ledger import Ledger

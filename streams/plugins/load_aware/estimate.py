@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from streams.engine.pods import PodState
+from streams.engine.state.entities import PodState
 from streams.model.pod import Shape
 from streams.model.times import SECOND_US
 from streams.plugins.load_aware.args import Args

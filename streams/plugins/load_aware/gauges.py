@@ -5,8 +5,8 @@ from itertools import repeat
 
 import numpy as np
 
-from streams.engine.cluster import Cluster
-from streams.engine.step import Gauge, Sample
+from streams.engine.base.step import Gauge, Sample
+from streams.engine.cluster.cluster import Cluster
 from streams.model.node import Report
 from streams.model.times import SECOND_US
 from streams.plugins.load_aware.ledger import Ledger

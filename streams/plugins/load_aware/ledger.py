@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from streams.engine.cache import Cache
-from streams.engine.cluster import Cluster
-from streams.engine.columns import Floats, Mask
-from streams.engine.nodes import extended
-from streams.engine.pods import NodeState, PodState
-from streams.engine.timers import Timers
+from streams.engine.base.cache import Cache
+from streams.engine.base.columns import Floats, Mask
+from streams.engine.base.timers import Timers
+from streams.engine.cluster.cluster import Cluster
+from streams.engine.state.entities import NodeState, PodState
+from streams.engine.state.nodes import extended
 from streams.model.node import Report
 from streams.model.pod import Shape
 from streams.model.times import SECOND_US

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from streams.engine.pods import PodState
+from streams.engine.state.entities import PodState
 from streams.model.node import Node, Report
 from streams.model.objects import Amounts
 from streams.plugins.load_aware.args import Args

@@ -2,16 +2,16 @@
 
 from collections.abc import Collection, Iterable, Sequence
 
-from streams.engine.changes import Changes
-from streams.engine.checks import Filter, Scorer
-from streams.engine.cluster import Cluster
-from streams.engine.news import RetryHints
+from streams.engine.base.step import Gauge
+from streams.engine.cluster.cluster import Cluster
+from streams.engine.placement.checks import Filter, Scorer
+from streams.engine.placement.rule import Rule
 from streams.engine.plugin import Plugin
-from streams.engine.pods import NodeState, PodState
-from streams.engine.policy import Profile
-from streams.engine.roles import Listener
-from streams.engine.rule import Rule
-from streams.engine.step import Gauge
+from streams.engine.retry.hints import RetryHints
+from streams.engine.state.changes import Changes
+from streams.engine.state.entities import NodeState, PodState
+from streams.engine.state.policy import Profile
+from streams.engine.state.roles import Listener
 from streams.model.node import Node, Report
 from streams.plugins.load_aware import gauges
 from streams.plugins.load_aware.checks import NAME, LeastLoaded, ReportIsFresh, UnderThresholds

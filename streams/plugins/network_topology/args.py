@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from streams.model import limits
-from streams.plugins.arguments import Field, refuse_repeats
+from streams.plugins.shared.arguments import Field, refuse_repeats
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from streams.engine.checks import RelativeScorer
-from streams.engine.columns import Floats, Integers, Mask, Values
+from streams.engine.base.columns import Floats, Integers, Mask, Values
+from streams.engine.placement.checks import RelativeScorer
 from streams.model.objects import Amounts
 from streams.plugins.network_topology.network import Network
 from streams.plugins.network_topology.tree import ROOT

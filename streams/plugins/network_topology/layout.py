@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from streams.engine.checks import UNBOUNDED, Bounds, Filter, Refusal
-from streams.engine.columns import Floats, Integers
-from streams.engine.groups import Group, Partition
-from streams.engine.pods import PodState
+from streams.engine.base.columns import Floats, Integers
+from streams.engine.groups.protocols import Group, Partition
+from streams.engine.placement.checks import UNBOUNDED, Bounds, Filter, Refusal
+from streams.engine.state.entities import PodState
 from streams.model.gang import TopologyRequest
 from streams.plugins.network_topology.closeness import ClosenessScorer, nearest
 from streams.plugins.network_topology.network import NAME, Network

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from streams.engine.cache import Cache
-from streams.engine.checks import FixedFilter
-from streams.engine.columns import Floats, Integers, Mask
-from streams.engine.nodes import NodeTable
-from streams.engine.pods import NO_SLOT, PodState
+from streams.engine.base.cache import Cache
+from streams.engine.base.columns import Floats, Integers, Mask
+from streams.engine.placement.checks import FixedFilter
+from streams.engine.state.entities import NO_SLOT, PodState
+from streams.engine.state.nodes import NodeTable
 from streams.plugins.network_topology.sources import Source
 from streams.plugins.network_topology.tree import ROOT
 

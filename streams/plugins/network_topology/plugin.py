@@ -4,14 +4,14 @@ from collections import Counter
 from collections.abc import Iterable
 from functools import cache
 
-from streams.engine.cluster import Cluster
-from streams.engine.groups import Group, Grouper, Layout
-from streams.engine.lookup import all_groups
+from streams.engine.base.step import Gauge
+from streams.engine.cluster.cluster import Cluster
+from streams.engine.groups.lookup import all_groups
+from streams.engine.groups.protocols import Group, Grouper, Layout
 from streams.engine.plugin import Plugin
-from streams.engine.pods import PodState
-from streams.engine.policy import Profile
-from streams.engine.roles import Listener
-from streams.engine.step import Gauge
+from streams.engine.state.entities import PodState
+from streams.engine.state.policy import Profile
+from streams.engine.state.roles import Listener
 from streams.model.topology import HyperNode
 from streams.plugins.network_topology.layout import JobLayout
 from streams.plugins.network_topology.network import NAME, Network

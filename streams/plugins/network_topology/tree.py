@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streams.engine.columns import Floats, Integers, Mask
-from streams.engine.groups import WHOLE_CLUSTER
+from streams.engine.base.columns import Floats, Integers, Mask
+from streams.engine.groups.protocols import WHOLE_CLUSTER
 
 ROOT = WHOLE_CLUSTER
 

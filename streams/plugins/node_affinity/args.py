@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import get_args
 
 from streams.model.selectors import NodeAffinity, NodeSelectorTerm, Operator, Requirement
-from streams.plugins.arguments import Field
+from streams.plugins.shared.arguments import Field
 
 _OPERATORS: tuple[Operator, ...] = get_args(Operator)
 

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from streams.engine.checks import Filter, FixedFilter, RelativeScorer, ShareOfBest
-from streams.engine.columns import Floats
-from streams.engine.matching import nodes_in_selector, nodes_in_term, nodes_selected_by
+from streams.engine.base.columns import Floats
+from streams.engine.placement.checks import Filter, FixedFilter, RelativeScorer, ShareOfBest
+from streams.engine.placement.rule import Rule
 from streams.engine.plugin import Plugin
-from streams.engine.pods import PodState
-from streams.engine.rule import Rule
+from streams.engine.state.entities import PodState
 from streams.model.selectors import NodeSelectorTerm
+from streams.plugins.shared.matching import nodes_in_selector, nodes_in_term, nodes_selected_by
 
 
 class NodeAffinity(Plugin, Rule):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 from streams.model import limits
-from streams.plugins.arguments import Field
+from streams.plugins.shared.arguments import Field
 
 StrategyType = Literal["LeastAllocated", "MostAllocated", "RequestedToCapacityRatio"]
 

@@ -4,17 +4,17 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 
 import numpy as np
 
-from streams.engine.changes import Changes
-from streams.engine.checks import Filter, Scorer
-from streams.engine.cluster import Cluster
-from streams.engine.columns import At, Floats, Mask, Values, clamp_request
-from streams.engine.counts import NodeSums
-from streams.engine.news import RetryHints
-from streams.engine.nodes import NodeTable
+from streams.engine.base.columns import At, Floats, Mask, Values, clamp_request
+from streams.engine.cluster.cluster import Cluster
+from streams.engine.indexes.node_sums import NodeSums
+from streams.engine.placement.checks import Filter, Scorer
+from streams.engine.placement.rule import Rule
 from streams.engine.plugin import Plugin
-from streams.engine.pods import NodeState, PodState
-from streams.engine.roles import Listener
-from streams.engine.rule import Rule
+from streams.engine.retry.hints import RetryHints
+from streams.engine.state.changes import Changes
+from streams.engine.state.entities import NodeState, PodState
+from streams.engine.state.nodes import NodeTable
+from streams.engine.state.roles import Listener
 from streams.model.objects import Amounts
 from streams.model.quantity import format_amount
 from streams.plugins.node_resources_fit.args import Args

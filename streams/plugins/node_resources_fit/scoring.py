@@ -5,14 +5,14 @@ from itertools import pairwise
 
 import numpy as np
 
-from streams.engine.checks import Scorer
-from streams.engine.columns import At, Floats, Values, at_least, at_most, floor
-from streams.engine.counts import NodeSums
-from streams.engine.nodes import NodeTable, Usage
-from streams.engine.pods import PodState
-from streams.engine.sizes import Size, is_known_to_fit, scored_resources, size_of
+from streams.engine.base.columns import At, Floats, Values, at_least, at_most, floor
+from streams.engine.indexes.node_sums import NodeSums
+from streams.engine.placement.checks import Scorer
+from streams.engine.state.entities import PodState
+from streams.engine.state.nodes import NodeTable, Usage
 from streams.model.objects import Amounts
 from streams.plugins.node_resources_fit.args import ScoringStrategy
+from streams.plugins.shared.sizes import Size, is_known_to_fit, scored_resources, size_of
 
 
 @lru_cache(maxsize=64)

@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from streams.engine.checks import Filter, RelativeScorer
-from streams.engine.columns import At, Floats, Mask, Values
-from streams.engine.counts import sum_near
-from streams.engine.nodes import Categories
-from streams.engine.pods import PodState
+from streams.engine.base.columns import At, Floats, Mask, Values
+from streams.engine.indexes.node_sums import sum_near
+from streams.engine.placement.checks import Filter, RelativeScorer
+from streams.engine.state.entities import PodState
+from streams.engine.state.nodes import Categories
 
 NAME = "InterPodAffinity"
 

@@ -5,17 +5,17 @@ from functools import partial
 
 import numpy as np
 
-from streams.engine.census import MovedPods, PodQuery, labels_of
-from streams.engine.changes import Changes
-from streams.engine.checks import Filter, FixedFilter, RelativeScorer
-from streams.engine.cluster import Cluster
-from streams.engine.counts import NodeSums
-from streams.engine.label_index import SelectorIndex
-from streams.engine.news import RetryHints, WakeTest
+from streams.engine.base.label_index import SelectorIndex
+from streams.engine.cluster.cluster import Cluster
+from streams.engine.indexes.node_sums import NodeSums
+from streams.engine.indexes.pod_counts import MovedPods, PodQuery, labels_of
+from streams.engine.placement.checks import Filter, FixedFilter, RelativeScorer
+from streams.engine.placement.rule import Rule
 from streams.engine.plugin import Plugin
-from streams.engine.pods import NodeState, PodState
-from streams.engine.roles import Listener
-from streams.engine.rule import Rule
+from streams.engine.retry.hints import RetryHints, WakeTest
+from streams.engine.state.changes import Changes
+from streams.engine.state.entities import NodeState, PodState
+from streams.engine.state.roles import Listener
 from streams.model.objects import Namespace
 from streams.model.pod import AffinityTerm, PodAffinity
 from streams.plugins.pod_affinity.args import Args

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from streams.model import limits
 from streams.model.pod import SpreadConstraint
-from streams.plugins.arguments import INT32_MAX, Field, refuse_repeats
+from streams.plugins.shared.arguments import INT32_MAX, Field, refuse_repeats
 
 _INCLUSION_POLICIES = ("Honor", "Ignore")
 

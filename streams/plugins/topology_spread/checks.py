@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from streams.engine.census import Census
-from streams.engine.checks import Filter, RelativeScorer
-from streams.engine.columns import At, Floats, Integers, Mask, Values
-from streams.engine.pods import NodeState, PodState
+from streams.engine.base.columns import At, Floats, Integers, Mask, Values
+from streams.engine.indexes.pod_counts import Census
+from streams.engine.placement.checks import Filter, RelativeScorer
+from streams.engine.state.entities import NodeState, PodState
 from streams.plugins.topology_spread.constraints import HOSTNAME, NAME, Domains, Spread
 
 TOO_SKEWED = "node(s) didn't match pod topology spread constraints"

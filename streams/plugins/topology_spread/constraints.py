@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streams.engine.census import Census, PodQuery
-from streams.engine.columns import Floats, Integers, Mask
-from streams.engine.matching import nodes_selected_by, nodes_tainted_against
-from streams.engine.nodes import NodeTable
+from streams.engine.base.columns import Floats, Integers, Mask
+from streams.engine.indexes.pod_counts import Census, PodQuery
+from streams.engine.state.nodes import NodeTable
 from streams.model.pod import Shape, SpreadConstraint
 from streams.model.selectors import LabelSelector
+from streams.plugins.shared.matching import nodes_selected_by, nodes_tainted_against
 from streams.plugins.topology_spread.args import Args
 
 NAME = "PodTopologySpread"

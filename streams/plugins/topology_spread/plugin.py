@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 
-from streams.engine.cache import Cache
-from streams.engine.census import MovedPods
-from streams.engine.changes import Changes
-from streams.engine.checks import Filter, FixedFilter, RelativeScorer
-from streams.engine.cluster import Cluster
-from streams.engine.news import RetryHints, WakeTest
+from streams.engine.base.cache import Cache
+from streams.engine.cluster.cluster import Cluster
+from streams.engine.indexes.pod_counts import MovedPods
+from streams.engine.placement.checks import Filter, FixedFilter, RelativeScorer
+from streams.engine.placement.rule import Rule
 from streams.engine.plugin import Plugin
-from streams.engine.pods import PodState
-from streams.engine.policy import Profile
-from streams.engine.rule import Rule
+from streams.engine.retry.hints import RetryHints, WakeTest
+from streams.engine.state.changes import Changes
+from streams.engine.state.entities import PodState
+from streams.engine.state.policy import Profile
 from streams.model.pod import Shape
 from streams.plugins.topology_spread.checks import TOO_SKEWED, EvenOverHostsAndZones, EvenSpread, WithinSkew
 from streams.plugins.topology_spread.constraints import (

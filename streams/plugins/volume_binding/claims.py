@@ -1,6 +1,6 @@
 """Whether a pod's claims are ready to be used."""
 
-from streams.engine.cluster import Cluster
+from streams.engine.cluster.cluster import Cluster
 from streams.model.pod import Claim
 from streams.model.storage import PersistentVolume, PersistentVolumeClaim, StorageClass
 

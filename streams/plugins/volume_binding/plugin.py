@@ -5,19 +5,20 @@ from functools import partial
 
 import numpy as np
 
-from streams.engine.changes import Changes
-from streams.engine.checks import Filter, FixedFilter, Refusal
-from streams.engine.cluster import Cluster
-from streams.engine.columns import ALL, At, Floats, Mask, Values
-from streams.engine.counts import NodeSums, Unclaimed
-from streams.engine.matching import nodes_in_selector
-from streams.engine.news import RetryHints, WakeTest
+from streams.engine.base.columns import ALL, At, Floats, Mask, Values
+from streams.engine.cluster.cluster import Cluster
+from streams.engine.indexes.node_sums import NodeSums
+from streams.engine.placement.checks import Filter, FixedFilter, Refusal
+from streams.engine.placement.rule import Rule
 from streams.engine.plugin import Plugin
-from streams.engine.pods import NodeState, PodState
-from streams.engine.roles import Listener
-from streams.engine.rule import Rule
+from streams.engine.retry.hints import RetryHints, WakeTest
+from streams.engine.state.changes import Changes
+from streams.engine.state.entities import NodeState, PodState
+from streams.engine.state.roles import Listener
 from streams.model.pod import Shape
 from streams.model.storage import PersistentVolume, PersistentVolumeClaim, StorageClass
+from streams.plugins.shared.matching import nodes_in_selector
+from streams.plugins.shared.unclaimed import Unclaimed
 from streams.plugins.volume_binding.claims import claim_fault
 from streams.plugins.volume_binding.zones import nodes_outside
 

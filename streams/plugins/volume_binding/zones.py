@@ -1,9 +1,9 @@
 """The nodes that a volume's zone and region labels rule out."""
 
-from streams.engine.columns import Mask
-from streams.engine.matching import nodes_with_labels
-from streams.engine.nodes import NodeTable
+from streams.engine.base.columns import Mask
+from streams.engine.state.nodes import NodeTable
 from streams.model.selectors import Requirement
+from streams.plugins.shared.matching import nodes_with_labels
 
 _CURRENT_TWIN = {
     "failure-domain.beta.kubernetes.io/zone": "topology.kubernetes.io/zone",

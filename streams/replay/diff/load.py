@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 
 from msgspec.structs import replace
 
-from streams.engine.cluster import Cluster
+from streams.engine.cluster.cluster import Cluster
 from streams.model.node import PodUsage, Report
 from streams.model.objects import Amounts
 from streams.replay.diff.life import Life

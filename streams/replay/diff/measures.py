@@ -5,9 +5,9 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from streams.engine.lookup import gang_named
-from streams.engine.policy import Profile
-from streams.engine.step import Step
+from streams.engine.base.step import Step
+from streams.engine.groups.lookup import gang_named
+from streams.engine.state.policy import Profile
 from streams.model.events import Batch, Upsert
 from streams.model.node import Node, Report
 from streams.model.pod import Pod

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from statistics import median
 from typing import NamedTuple
 
-from streams.engine.cluster import Cluster
-from streams.engine.step import Step
+from streams.engine.base.step import Step
+from streams.engine.cluster.cluster import Cluster
 from streams.model.events import Batch, Checkpoint, PolicyChange, Upsert
 from streams.model.node import Node, Report
 from streams.model.objects import Amounts, object_key

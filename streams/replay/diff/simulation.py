@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterator
 
 from msgspec.structs import replace
 
-from streams.engine.cluster import Cluster
+from streams.engine.base.step import Step
+from streams.engine.cluster.cluster import Cluster
 from streams.engine.engine import Engine
-from streams.engine.step import Step
 from streams.model.events import Batch, BindResult, Delete, Event, EvictionResult, PolicyChange, Sync, Upsert
 from streams.model.gang import PodGroup
 from streams.model.node import Report

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streams.engine.columns import Floats, Integers, Mask
-from streams.engine.victim_search import Limit
+from streams.engine.base.columns import Floats, Integers, Mask
+from streams.engine.preemption.victim_search import Limit
 
 
 class Prices(NamedTuple):

@@ -7,12 +7,12 @@ from itertools import compress
 
 import numpy as np
 
-from streams.engine.columns import Floats, Mask
-from streams.engine.groups import PlacedGang
-from streams.engine.lookup import gang_named
-from streams.engine.pods import NodeState, PodState
-from streams.engine.victim_search import Limit, VictimSearch
-from streams.engine.victim_table import Sheet
+from streams.engine.base.columns import Floats, Mask
+from streams.engine.groups.lookup import gang_named
+from streams.engine.groups.protocols import PlacedGang
+from streams.engine.indexes.victim_table import Sheet
+from streams.engine.preemption.victim_search import Limit, VictimSearch
+from streams.engine.state.entities import NodeState, PodState
 from streams.model.pod import Shape
 from streams.plugins.elastic_quota.books import Books
 from streams.plugins.elastic_quota.reclaim.bounds import Prices, cut_to_caps, least_costs

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from streams.engine.cluster import Cluster
-from streams.engine.lookup import gang_named
-from streams.engine.pods import NodeState, PodState
-from streams.engine.trial import Trial
+from streams.engine.cluster.cluster import Cluster
+from streams.engine.cluster.trial import Trial
+from streams.engine.groups.lookup import gang_named
+from streams.engine.state.entities import NodeState, PodState
 from streams.model.objects import Amounts
 
 # Of the victims that are not terminating: the top priority, their number, and the sum of their priorities.

@@ -5,7 +5,7 @@ from enum import IntEnum
 from functools import cached_property
 from itertools import takewhile
 
-from streams.engine.pods import PodState
+from streams.engine.state.entities import PodState
 from streams.model.objects import Amounts
 from streams.plugins.elastic_quota import admission
 from streams.plugins.elastic_quota.args import Args

@@ -7,11 +7,11 @@ from itertools import accumulate
 
 import numpy as np
 
-from streams.engine.outcomes import Plan
-from streams.engine.pods import NodeState, PodState
-from streams.engine.trial import Trial
-from streams.engine.victim_search import VictimSearch
-from streams.engine.victim_table import Choice
+from streams.engine.cluster.trial import Trial
+from streams.engine.indexes.victim_table import Choice
+from streams.engine.placement.outcomes import Plan
+from streams.engine.preemption.victim_search import VictimSearch
+from streams.engine.state.entities import NodeState, PodState
 from streams.model.objects import Amounts
 from streams.model.pod import Shape
 from streams.model.records import EvictionReason

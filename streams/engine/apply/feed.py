@@ -1,0 +1,219 @@
+"""Judges the feed: which events to believe, and whether the picture is whole and fresh enough to decide on."""
+
+from collections import Counter
+from typing import Any
+
+from streams.engine.apply.deletions import Deletions
+from streams.engine.apply.objects import Inventory
+from streams.engine.cluster.cluster import Cluster
+from streams.model.events import Delete, Heartbeat, Rejected, Subject, Sync, Upsert
+from streams.model.objects import Object, object_key
+from streams.model.pod import Pod
+from streams.model.records import DeadLetter, Source
+
+PAUSE_CAUSES = ("policy", "list", "stale", "switch")
+
+_PAYLOAD_BYTES = 1000
+_KEYS_PER_NOTE = 1000
+
+_FEED_NOTE = "feed"
+_LISTED_NOTES = "listed/"
+_UNREADABLE_NOTES = "unreadable/"
+
+
+class _OpenList:
+    def __init__(self) -> None:
+        self.seen: set[str] = set()
+        self.unsaved: list[str] = []
+        self.note_count = 0
+
+
+class Feed:
+    def __init__(self, cluster: Cluster, inventory: Inventory) -> None:
+        self._cluster = cluster
+        self._store = cluster.store
+        self._inventory = inventory
+        self._state: dict[str, Any] = self._store.note(_FEED_NOTE) or {}
+        self._lists = {kind: _OpenList() for kind in self._state.get("listIds", {})}
+        for name, note in self._store.notes_under(_LISTED_NOTES).items():
+            listing = self._lists[name.partition("/")[0]]
+            listing.seen.update(note["keys"])
+            listing.note_count += 1
+        self._deleted = Deletions(self._store)
+        self._unreadable: dict[str, Any] = self._store.notes_under(_UNREADABLE_NOTES)
+        cluster.closed_nodes.update(note["node"] for note in self._unreadable.values())
+
+    def pause_causes(self) -> list[str]:
+        state = self._state
+        holds = {
+            "policy": state.get("awaitsPolicy"),
+            "list": self._lists or not set(state.get("kinds", ())) <= set(state.get("listed", ())),
+            "stale": self._cluster.now_us > state.get("aliveUntilUs", self._cluster.now_us),
+            "switch": state.get("switchedOff"),
+        }
+        return [cause for cause in PAUSE_CAUSES if holds[cause]]
+
+    def wake_us(self) -> list[int | None]:
+        stale_us = self._state["aliveUntilUs"] + 1 if "aliveUntilUs" in self._state else None
+        return [self._deleted.next_us(), stale_us if stale_us and stale_us > self._cluster.now_us else None]
+
+    def is_listing(self, kind: str) -> bool:
+        return kind in self._lists
+
+    def set_awaits_policy(self, awaits: bool) -> None:
+        self._edit(awaitsPolicy=awaits)
+
+    def switch(self, paused: bool) -> None:
+        self._edit(switchedOff=paused)
+
+    def heartbeat(self, event: Heartbeat) -> None:
+        # A producer's clock that runs ahead must not keep a dead feed alive.
+        now_us = self._cluster.now_us
+        sent_us = now_us if event.sent_us is None else min(event.sent_us, now_us)
+        if sent_us >= self._state.get("heartbeatUs", sent_us):
+            self._edit(heartbeatUs=sent_us, aliveUntilUs=sent_us + event.valid_us)
+
+    def upsert(self, event: Upsert) -> None:
+        new = event.object
+        kind, key = new.kind, new.key
+        old = self._inventory.get(kind, key)
+        if kind in self._lists:
+            self._mark_seen(kind, key)
+        elif _is_older(new.resource_version, old):
+            return
+        if kind == Pod.kind:
+            is_stored = old is not None and old.uid == new.uid  # and so neither deleted nor unreadable
+            if not (is_stored or self._welcome_pod(key, new.uid, old)):
+                return
+        if new != old:
+            self._inventory.put(key, new, event.source)
+
+    def delete(self, event: Delete) -> None:
+        kind, key = event.kind, object_key(event.namespace, event.name)
+        old = self._inventory.get(kind, key)
+        if kind not in self._lists and _is_older(event.resource_version, old):
+            return
+        if kind == Pod.kind:
+            self._deleted.remember(key, event.uid or (old.uid if old else ""))
+            if key in self._unreadable and (not event.uid or self._unreadable[key]["uid"] in ("", event.uid)):
+                self._set_unreadable(key, None)
+            if old and _is_another(event.uid, old):
+                return
+        if old:
+            self._inventory.delete(kind, key)
+
+    def reject(self, event: Rejected) -> None:
+        self._cluster.send(
+            DeadLetter(
+                source=event.source, field=event.field, message=event.message, payload=event.payload, key=event.key
+            )
+        )
+        if subject := event.subject:
+            key = object_key(subject.namespace, subject.name)
+            if subject.kind in self._lists:
+                self._mark_seen(subject.kind, key)
+            if subject.kind == Pod.kind:
+                self._close_node_of(key, subject)
+
+    def discard(self, event: Upsert, message: str) -> None:
+        """Treats an object that has been read as if it had been unreadable, and drops any version of it."""
+        new = event.object
+        if self._inventory.get(new.kind, new.key):
+            self._inventory.delete(new.kind, new.key)
+        node_name = new.node_name if isinstance(new, Pod) and not new.finished else ""
+        subject = Subject(new.kind, new.namespace, new.name, new.uid, node_name)
+        payload = event.source[:_PAYLOAD_BYTES].decode(errors="ignore")
+        self.reject(Rejected(Source(), "", message, payload, new.key, subject))
+
+    def sync(self, event: Sync) -> None:
+        list_ids = dict(self._state.get("listIds", {}))
+        if event.phase == "begin":
+            self._drop_list(event.kind)
+            self._lists[event.kind] = _OpenList()
+            self._edit(listIds=list_ids | {event.kind: event.list_id})
+            if event.kinds is not None:
+                self._edit(kinds=sorted(event.kinds))
+        elif list_ids.pop(event.kind, None) == event.list_id:
+            self._delete_unlisted(event.kind, self._lists[event.kind].seen)
+            self._drop_list(event.kind)
+            self._edit(listIds=list_ids, listed=sorted({*self._state.get("listed", ()), event.kind}))
+
+    def forget_old_deletions(self) -> None:
+        self._deleted.forget_old()
+
+    def save_lists(self) -> None:
+        """In chunks, since a row for each listed object would double a list's writes."""
+        for kind, listing in self._lists.items():
+            for start in range(0, len(listing.unsaved), _KEYS_PER_NOTE):
+                keys = listing.unsaved[start : start + _KEYS_PER_NOTE]
+                self._store.put_note(f"{_LISTED_NOTES}{kind}/{listing.note_count}", {"keys": keys})
+                listing.note_count += 1
+            listing.unsaved.clear()
+
+    def _welcome_pod(self, key: str, uid: str, old: Object | None) -> bool:
+        """Makes way for a pod that is not stored. False if it has been deleted, and no list brings it back."""
+        if Pod.kind in self._lists:
+            self._deleted.forget(key, uid)
+        elif self._deleted.has(key, uid):
+            return False
+        if self._unreadable:
+            self._set_unreadable(key, None)
+        if old and _is_another(uid, old):
+            self._inventory.delete(Pod.kind, key)
+            self._deleted.remember(key, old.uid)
+        return True
+
+    def _edit(self, **fields: Any) -> None:
+        self._state = self._state | fields
+        self._store.put_note(_FEED_NOTE, self._state)
+
+    def _mark_seen(self, kind: str, key: str) -> None:
+        listing = self._lists[kind]
+        if key not in listing.seen:
+            listing.seen.add(key)
+            listing.unsaved.append(key)
+
+    def _drop_list(self, kind: str) -> None:
+        if listing := self._lists.pop(kind, None):
+            for number in range(listing.note_count):
+                self._store.put_note(f"{_LISTED_NOTES}{kind}/{number}", None)
+
+    def _delete_unlisted(self, kind: str, seen: set[str]) -> None:
+        for key in sorted(key for key in self._inventory.keys(kind) if key not in seen):
+            self._inventory.delete(kind, key)
+        if kind == Pod.kind:
+            for key in self._unreadable.keys() - seen:
+                self._set_unreadable(key, None)
+
+    def _close_node_of(self, key: str, subject: Subject) -> None:
+        """An unreadable pod takes up an unknown share of its node."""
+        good = self._inventory.get(Pod.kind, key)
+        late = Pod.kind not in self._lists and self._deleted.has(key, subject.uid)
+        if not late and (good is None or _is_another(subject.uid, good)):
+            if good:  # a new UID means that the old pod is gone, readable or not
+                self._inventory.delete(Pod.kind, key)
+                self._deleted.remember(key, good.uid)
+            self._set_unreadable(key, {"node": subject.node_name, "uid": subject.uid} if subject.node_name else None)
+
+    def _set_unreadable(self, key: str, note: dict[str, str] | None) -> None:
+        cluster = self._cluster
+        if self._unreadable.get(key) == note:
+            return
+        if old := self._unreadable.pop(key, None):
+            cluster.closed_nodes -= Counter([old["node"]])
+            cluster.changes.everything = True
+        if note:
+            self._unreadable[key] = note
+            cluster.closed_nodes[note["node"]] += 1
+        self._store.put_note(_UNREADABLE_NOTES + key, note)
+        cluster.nodes.invalidate()
+
+
+def _is_older(resource_version: int | None, stored: Object | None) -> bool:
+    if stored is None or stored.resource_version is None or resource_version is None:
+        return False
+    return resource_version < stored.resource_version
+
+
+def _is_another(uid: str, stored: Object) -> bool:
+    return bool(uid and stored.uid and uid != stored.uid)

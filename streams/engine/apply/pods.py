@@ -1,0 +1,280 @@
+"""A pod's life outside its turns: it arrives, changes, is bound or refused, and goes."""
+
+from collections.abc import Callable
+
+from streams.engine.apply.priorities import resolve_priority
+from streams.engine.cluster.cluster import Cluster
+from streams.engine.cluster.evictions import note_victim_gone, spare_victim
+from streams.engine.cluster.nominations import give_up_nomination
+from streams.engine.cluster.store import Saved
+from streams.engine.state.entities import NodeState, PodState
+from streams.engine.state.roles import Listener
+from streams.model.events import BindResult
+from streams.model.objects import PriorityClass
+from streams.model.pod import Pod
+from streams.model.times import SECOND_US
+
+_MOST_DOUBLINGS = 64
+
+
+class Lifecycle:
+    def __init__(self, cluster: Cluster) -> None:
+        self._cluster = cluster
+        self._priority_classes = cluster.all(PriorityClass)
+        self.gated: set[PodState] = set()
+        # Hears of a pod just before it first counts as bound, and of whether it was seen without a node.
+        self.on_binding: Callable[[PodState, NodeState, bool], None] | None = None
+
+    def add(self, key: str, pod: Pod) -> None:
+        state = self._cluster.pods[key] = PodState(key, pod)
+        node = self._bound_node(pod)
+        if node:
+            self._start_counting(state)
+        self._enter(state, node, was_unbound=False if node else None)
+
+    def restore(self, pod: Pod, saved: Saved) -> None:
+        """Plugins hear of the pod later, from `introduce`."""
+        cluster, key = self._cluster, pod.key
+        state = cluster.pods[key] = PodState(key, pod)
+        state.progress = saved.progress.get(key)
+        load = saved.loads.get(key)
+        state.priority = resolve_priority(state, self._priority_classes)[0]
+        if load:
+            state.load_time_us, state.decision = load.load_time_us, load.decision
+            cluster.assign(state, cluster.nodes.named(load.node))
+            if load.decision:
+                cluster.unbound[key] = state
+        if state.progress:
+            self._set_timer(state)
+        if state.hold:
+            cluster.nominees.add(state)
+
+    def introduce(self, state: PodState) -> None:
+        """Tells a new set of plugins of a pod that is already there."""
+        cluster = self._cluster
+        cluster.queue.remove(state)
+        self._classify(state, counts=state.node is not None)
+        node, state.node = state.node, None
+        for plugin in cluster.plugins.overriding(Listener.on_add):
+            plugin.on_add(state)
+        if node:
+            state.node = node
+            for plugin in cluster.plugins.counting:
+                plugin.on_assign(state, node)
+        if state.hold:
+            for plugin in cluster.plugins.overriding(Listener.on_hold):
+                plugin.on_hold(state, 1)
+        if state.pending and state.verdict:
+            cluster.queue.park(state, state.verdict)
+        elif state.pending:
+            cluster.queue.activate(state)
+
+    def update(self, state: PodState, pod: Pod) -> None:
+        old, node = state.pod, state.node
+        if not _differs_only_in_progress(old, pod):
+            self._replace(state, pod)
+        elif (old.node_name, old.initialized_us, old.started_us) == (pod.node_name, pod.initialized_us, pod.started_us):
+            state.pod = pod  # the bulk of updates: status that no rule reads
+        elif node and pod.node_name == node.name and not (state.progress or pod.membership):
+            self._settle(state, pod, node)
+        else:
+            self._replace(state, pod)
+
+    def _settle(self, state: PodState, pod: Pod, node: NodeState) -> None:
+        """The pod is bound or starts where it already counts. Only what follows its load can change."""
+        cluster = self._cluster
+        for plugin in cluster.plugins.counting_load:
+            plugin.on_release(state, node)
+        state.pod = pod
+        for plugin in cluster.plugins.counting_load:
+            plugin.on_assign(state, node)
+        if state.decision:
+            self._end_placement(state)
+        cluster.changes.updated.add(node)
+        if node.node:
+            cluster.nodes.touch(node.slot)
+            cluster.nodes.repopulated.add(node.slot)
+
+    def remove(self, state: PodState) -> None:
+        cluster = self._cluster
+        give_up_nomination(cluster, state)
+        if node := self._leave(state):
+            self._stop_counting(state, state.pod, node)
+        elif state.decision or (state.pod.node_name and not state.pod.finished):
+            self._end_placement(state)  # a plugin's fault has left it off its node, with its row still there
+        state.pending = False
+        self.gated.discard(state)
+        del cluster.pods[state.key]
+        if state.progress:
+            cluster.store.progress_changed.add(state.key)
+            cluster.timers.set(state.key, None)
+
+    def reprioritise(self) -> None:
+        """After a PriorityClass has changed."""
+        for _, state in sorted(self._cluster.pods.items()):
+            now = (state.priority, state.priority_known, state.may_preempt)
+            if resolve_priority(state, self._priority_classes) != now:
+                self._replace(state, state.pod)
+                self._cluster.changes.everything = True
+
+    def withdraw_placement(self, state: PodState) -> None:
+        self._replace(state, state.pod, keep_placement=False)
+
+    def answer_bind(self, result: BindResult) -> None:
+        cluster = self._cluster
+        state = cluster.unbound.get(f"{result.namespace}/{result.name}")
+        if state is None or not state.has_uid(result.uid) or result.decision not in ("", state.decision):
+            return
+        if result.bound:
+            if state.progress:
+                cluster.edit_progress(state).refusals = 0
+            return
+        cluster.tally.refused_binds += 1
+        progress = cluster.edit_progress(state)
+        progress.refusals += 1
+        if progress.refusals > 1:
+            doubled = cluster.policy.initial_backoff_seconds << min(progress.refusals - 2, _MOST_DOUBLINGS)
+            progress.backoff_until_us = cluster.now_us + min(doubled, cluster.policy.max_backoff_seconds) * SECOND_US
+            progress.refusal_message = result.message
+            self._set_timer(state)
+        self.withdraw_placement(state)
+
+    def fire_timers(self) -> None:
+        cluster = self._cluster
+        for key in cluster.timers.take_due(cluster.now_us):
+            state = cluster.pods[key]
+            if state.departure:
+                spare_victim(cluster, state)
+                continue
+            progress = cluster.edit_progress(state)
+            progress.spared_until_us, progress.backoff_until_us, progress.refusal_message = None, None, ""
+            self._replace(state, state.pod)
+            if state.node:  # it can be a victim again
+                cluster.changes.freed.add(state.node)
+
+    def _set_timer(self, state: PodState) -> None:
+        self._cluster.timers.set(state.key, state.deadline_us)
+
+    def _replace(self, state: PodState, pod: Pod, *, keep_placement: bool = True) -> None:
+        cluster, old = self._cluster, state.pod
+        if state.hold and (
+            pod.node_name or pod.finished or pod.terminating or pod.gated or _asks_for_other(state, pod)
+        ):
+            give_up_nomination(cluster, state)
+        old_node = self._leave(state)
+        state.pod = pod
+        still_placed = keep_placement and state.decision and not (pod.node_name or pod.finished)
+        node = old_node if still_placed else self._bound_node(pod)
+        if node is not old_node:
+            if old_node:
+                self._stop_counting(state, old, old_node)
+            if node:
+                self._start_counting(state)
+        elif node:
+            self._note_update(old, pod, node)
+            if state.decision and not still_placed:
+                self._end_placement(state)
+        if pod.node_name and state.progress and state.progress.refusals:
+            progress = cluster.edit_progress(state)
+            progress.refusals, progress.backoff_until_us, progress.refusal_message = 0, None, ""
+            self._set_timer(state)
+        self._enter(state, node, was_unbound=True if node and not (old_node or old.node_name) else None)
+
+    def _bound_node(self, pod: Pod) -> NodeState | None:
+        return self._cluster.nodes.named(pod.node_name) if pod.node_name and not pod.finished else None
+
+    def _start_counting(self, state: PodState) -> None:
+        """The one place, apart from a trial, that sets a load time. So an update or a binding cannot move it."""
+        cluster, pod = self._cluster, state.pod
+        state.load_time_us = cluster.now_us if pod.scheduled_us is None else pod.scheduled_us
+        cluster.store.loads_changed.add(state.key)
+        cluster.changes.arrived.append(pod)
+
+    def _stop_counting(self, state: PodState, pod: Pod, node: NodeState) -> None:
+        cluster = self._cluster
+        self._end_placement(state)
+        if state.progress:
+            note_victim_gone(cluster, state)
+        cluster.changes.left.append(pod)
+        cluster.changes.freed.add(node)
+        top = cluster.changes.top_priority_left
+        cluster.changes.top_priority_left = state.priority if top is None else max(top, state.priority)
+        cluster.nodes.forget_if_unused(node)
+
+    def _end_placement(self, state: PodState) -> None:
+        state.decision = ""
+        self._cluster.unbound.pop(state.key, None)
+        self._cluster.store.loads_changed.add(state.key)
+
+    def _note_update(self, old: Pod, new: Pod, node: NodeState) -> None:
+        changes = self._cluster.changes
+        changes.updated.add(node)
+        if old.shape is not new.shape or old.identity is not new.identity or old.terminating != new.terminating:
+            changes.left.append(old)
+            changes.arrived.append(new)
+            changes.freed.add(node)
+
+    def _leave(self, state: PodState) -> NodeState | None:
+        cluster = self._cluster
+        if state.pending:
+            cluster.queue.remove(state)
+            if state.hold:
+                cluster.nominees.remove(state)
+        node = cluster.release(state) if state.node else None
+        for plugin in cluster.plugins.overriding(Listener.on_remove):
+            plugin.on_remove(state)
+        return node
+
+    def _enter(self, state: PodState, node: NodeState | None, *, was_unbound: bool | None) -> None:
+        """`was_unbound` is None unless this is the first that is heard of the pod's binding."""
+        cluster = self._cluster
+        self._classify(state, counts=node is not None)
+        for plugin in cluster.plugins.overriding(Listener.on_add):
+            plugin.on_add(state)
+        if node:
+            if self.on_binding and was_unbound is not None:
+                self.on_binding(state, node, was_unbound)
+            cluster.assign(state, node)
+        elif state.pending:
+            cluster.queue.activate(state)
+            if state.hold:
+                cluster.nominees.add(state)
+
+    def _classify(self, state: PodState, *, counts: bool) -> None:
+        cluster, pod = self._cluster, state.pod
+        state.profile = cluster.policy.profile_for(pod.shape.scheduler_name)
+        state.priority, state.priority_known, state.may_preempt = resolve_priority(state, self._priority_classes)
+        unplaced = state.profile is not None and not (counts or pod.node_name or pod.terminating or pod.finished)
+        state.pending = unplaced and not pod.gated
+        if unplaced and pod.gated:
+            self.gated.add(state)
+        elif self.gated:
+            self.gated.discard(state)
+        if state.progress and not state.pending and state.progress.waiting_since_us is not None:
+            progress = cluster.edit_progress(state)
+            progress.waiting_since_us = progress.verdict = None
+
+
+def _asks_for_other(state: PodState, new: Pod) -> bool:
+    """Whether what the pod's hold was worked out for no longer holds."""
+    old = state.pod
+    gang, new_gang = (pod.membership and pod.membership.gang for pod in (old, new))
+    return (old.shape.requests, old.shape.scheduler_name, gang) != (
+        new.shape.requests,
+        new.shape.scheduler_name,
+        new_gang,
+    )
+
+
+def _differs_only_in_progress(old: Pod, new: Pod) -> bool:
+    """That is, at most in its node, in how far it has started, and in what no rule reads."""
+    return (
+        old.shape is new.shape
+        and old.identity is new.identity
+        and (old.phase == new.phase or not (old.finished or new.finished))
+        and old.terminating == new.terminating
+        and old.gated == new.gated
+        and old.created_us == new.created_us
+        and old.uid == new.uid
+        and old.membership == new.membership
+    )

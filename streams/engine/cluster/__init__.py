@@ -1,0 +1,1 @@
+"""One cluster's whole state, and the moves that change it."""

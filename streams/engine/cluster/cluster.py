@@ -1,0 +1,132 @@
+"""One cluster's state: its objects, where its pods count, and what the current step has to say."""
+
+from collections import Counter, defaultdict
+from typing import Any, TypeVar
+
+from streams.engine.base.step import Tally
+from streams.engine.base.timers import Timers
+from streams.engine.cluster.queue import Queue
+from streams.engine.cluster.store import Store
+from streams.engine.indexes.budgets import Budgets
+from streams.engine.indexes.nominees import Nominees
+from streams.engine.indexes.pod_counts import Census
+from streams.engine.indexes.victim_table import VictimTable
+from streams.engine.state.changes import Changes
+from streams.engine.state.entities import NodeState, PodState, Progress
+from streams.engine.state.nodes import NodeTable
+from streams.engine.state.policy import Policy
+from streams.engine.state.roles import Listener, Plugins
+from streams.model.objects import Namespace, Object, PodDisruptionBudget
+from streams.model.records import MetricCleanup, ObjectReference, Record
+from streams.model.times import format_time
+
+AnyObject = TypeVar("AnyObject", bound=Object)
+
+
+class Cluster:
+    def __init__(self, name: str, policy: Policy, store: Store) -> None:
+        self.name = name
+        self.policy = policy
+        self.is_shadow = False  # nothing is placed or held
+        self.store = store
+        self.clock = store.clock
+        self.nodes = NodeTable()
+        self.pods: dict[str, PodState] = {}
+        self.objects: defaultdict[str, dict[str, Any]] = defaultdict(dict)  # by kind and key; all but pods
+        self.unbound: dict[str, PodState] = {}  # placed, and not yet seen bound
+        self.closed_nodes: Counter[str] = Counter()  # those with a pod that could not be read
+        self.priorities: dict[int, int] = {}  # how many pods on known nodes have each
+        self.census = Census(self.nodes, self.all(Namespace))
+        self.budgets = Budgets(self.all(PodDisruptionBudget))
+        self.victim_table = VictimTable(self.nodes, self.budgets)
+        self.supposed_gone: list[PodState] = []  # by the trials under way
+        self.leaving: dict[PodState, None] = {}  # on a node, and named in an Eviction
+        self.nominees = Nominees(self.nodes, self._tell_of_nomination)
+        self.queue = Queue()
+        self.timers = Timers()  # by pod key
+        self.changes = Changes()
+        self.plugins = Plugins()
+        self.records: list[Record] = []
+        self.warnings: list[str] = []
+        self.tally = Tally()
+        self._now_text = ""
+
+    @property
+    def now_us(self) -> int:
+        return self.clock.now_us
+
+    def advance_to(self, time_us: int) -> None:
+        self.clock.now_us = max(self.clock.now_us, time_us)
+        self._now_text = format_time(self.clock.now_us)
+
+    def all(self, kind: type[AnyObject]) -> dict[str, AnyObject]:
+        """By key, in no order that a result may depend on."""
+        return self.objects[kind.kind]
+
+    def wake(self, pod: PodState) -> None:
+        """Gives a pending pod another turn, once the changes at hand have all been applied."""
+        self.changes.woken.append(pod)
+
+    def assign(self, pod: PodState, node: NodeState, *, supposed: bool = False) -> None:
+        pod.node = node
+        node.pods[pod.key] = pod
+        self.nodes.add_requests(node, pod.pod.shape.requests, 1)
+        if node.node:
+            self.census.add(pod, node.slot)
+            self.priorities[pod.priority] = self.priorities.get(pod.priority, 0) + 1
+        if pod.progress and pod.is_leaving:
+            self.leaving[pod] = None
+        plugins = self.plugins.counting_suppositions if supposed else self.plugins.counting
+        try:
+            for plugin in plugins:
+                plugin.on_assign(pod, node)
+        except Exception:
+            # Only the plugins before the faulty one have counted the pod.
+            self._release(pod, plugins[: plugins.index(plugin)])
+            raise
+
+    def release(self, pod: PodState, *, supposed: bool = False) -> NodeState:
+        return self._release(pod, self.plugins.counting_suppositions if supposed else self.plugins.counting)
+
+    def _release(self, pod: PodState, plugins: list[Listener]) -> NodeState:
+        node = pod.node
+        assert node is not None
+        pod.node = None
+        del node.pods[pod.key]
+        self.nodes.add_requests(node, pod.pod.shape.requests, -1)
+        if node.node:
+            self.census.remove(pod)
+            self.priorities[pod.priority] -= 1
+            if not self.priorities[pod.priority]:
+                del self.priorities[pod.priority]
+        if pod.progress:
+            self.leaving.pop(pod, None)
+        for plugin in plugins:
+            plugin.on_release(pod, node)
+        return node
+
+    def _tell_of_nomination(self, pod: PodState, sign: int) -> None:
+        for plugin in self.plugins.overriding(Listener.on_hold):
+            plugin.on_hold(pod, sign)
+
+    def edit_progress(self, pod: PodState) -> Progress:
+        """The pod's progress, for the caller to change. Its row is written at the end of the step."""
+        self.store.progress_changed.add(pod.key)
+        if pod.progress is None:
+            pod.progress = Progress()
+        return pod.progress
+
+    def send(self, record: Record) -> str:
+        """Stamps the record and adds it to the step's output. Returns its id."""
+        clock = self.clock
+        clock.records_sent += 1
+        record.id = f"{self.name}-{clock.now_us}-{clock.records_sent}"
+        record.cluster = self.name
+        record.time = self._now_text
+        self.records.append(record)
+        return record.id
+
+    def send_cleanup(self, kind: str, namespace: str, name: str, series: list[dict[str, str]]) -> None:
+        """Tells other holders of this cluster's metrics to drop series. Moorline's own are read off live state."""
+        matchers = [{"cluster": self.name, **labels} for labels in series]
+        self.send(MetricCleanup(object=ObjectReference(kind, namespace, name), series=matchers))

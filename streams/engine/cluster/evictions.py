@@ -1,0 +1,68 @@
+"""A victim's way out: it is evicted and waited for, and then goes or is spared."""
+
+from streams.engine.cluster.cluster import Cluster
+from streams.engine.cluster.nominations import give_up_nomination
+from streams.engine.state.entities import PATIENCE_US, Departure, PodState
+from streams.model.events import EvictionResult
+from streams.model.records import Eviction, EvictionReason
+
+
+def evict(cluster: Cluster, victim: PodState, preemptor: PodState, reason: EvictionReason | None) -> None:
+    """With no reason, the victim is only waited for. No pod gets a second Eviction while the first stands."""
+    if victim.departure and (victim.departure.eviction or reason is None):
+        return
+    assert victim.node is not None
+    eviction_id = ""
+    if reason:
+        eviction_id = cluster.send(
+            Eviction(
+                pod=victim.reference,
+                scheduler_name=preemptor.pod.shape.scheduler_name,
+                node=victim.node.name,
+                reason=reason,
+                message=f"evicted to make room for {preemptor.key}",
+                for_pod=preemptor.reference,
+            )
+        )
+        cluster.changes.kinds.add("Eviction")
+    _set_departure(cluster, victim, Departure(cluster.now_us, eviction_id))
+
+
+def has_victim_left(cluster: Cluster, pod: PodState) -> bool:
+    for key, uid in pod.hold.victims if pod.hold else ():
+        victim = cluster.pods.get(key)
+        if victim and victim.pod.uid == uid and victim.departure:
+            return True
+    return False
+
+
+def answer_eviction(cluster: Cluster, result: EvictionResult) -> None:
+    victim = cluster.pods.get(f"{result.namespace}/{result.name}")
+    if result.evicted or victim is None or not victim.is_leaving or not victim.has_uid(result.uid):
+        return
+    if victim.departure and result.eviction in ("", victim.departure.eviction):
+        spare_victim(cluster, victim)
+
+
+def spare_victim(cluster: Cluster, victim: PodState) -> None:
+    """Gives up on a victim that will not go."""
+    cluster.edit_progress(victim).spared_until_us = cluster.now_us + PATIENCE_US
+    _set_departure(cluster, victim, None)
+    for nominee in list(cluster.nominees.waiting_for.get(victim.key, ())):
+        give_up_nomination(cluster, nominee)
+
+
+def note_victim_gone(cluster: Cluster, victim: PodState) -> None:
+    """The pod no longer counts on the node where it was a victim."""
+    progress = cluster.edit_progress(victim)
+    progress.departure = progress.spared_until_us = None
+    cluster.timers.set(victim.key, victim.deadline_us)
+    for nominee in cluster.nominees.waiting_for.get(victim.key, ()):
+        cluster.wake(nominee)
+
+
+def _set_departure(cluster: Cluster, victim: PodState, departure: Departure | None) -> None:
+    node = cluster.release(victim, supposed=True)  # so that plugins count it anew
+    cluster.edit_progress(victim).departure = departure
+    cluster.assign(victim, node, supposed=True)
+    cluster.timers.set(victim.key, victim.deadline_us)

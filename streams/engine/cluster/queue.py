@@ -1,0 +1,155 @@
+"""The pending pods: those due for a turn, and those parked until something could help them.
+
+Parked pods with one shape and one verdict form a cohort, so that a change is tested once for all of them.
+Within a cohort, pods that are alike in every way form a line. A woken line sends one pod at a time, and goes back
+to sleep when that pod fails as before, since the rest would too.
+"""
+
+from __future__ import annotations
+
+import heapq
+from bisect import bisect_left, insort
+from collections.abc import Callable, Hashable, Iterator
+
+from streams.engine.state.entities import PodState, QueueOrder, Verdict
+
+
+class Line:
+    __slots__ = ("awake", "cohort", "entries", "key")
+
+    def __init__(self, cohort: Cohort, key: Hashable) -> None:
+        self.cohort = cohort
+        self.key = key
+        self.entries: list[tuple[QueueOrder, PodState]] = []
+        self.awake = False
+
+    @property
+    def head(self) -> PodState:
+        return self.entries[0][1]
+
+
+class Cohort:
+    __slots__ = ("key", "lines", "needs", "size", "verdict")
+
+    def __init__(self, verdict: Verdict, key: Hashable) -> None:
+        self.verdict = verdict
+        self.key = key
+        self.lines: dict[Hashable, Line] = {}
+        self.size = 0
+        self.needs: tuple[dict[str, int], int] | None = None  # the waker's note of what it asks for
+
+    @property
+    def sample(self) -> PodState:
+        """Any one pod. What is asked of it must hold for the whole cohort."""
+        return next(iter(self.lines.values())).head
+
+
+class Queue:
+    def __init__(self) -> None:
+        self.cohorts: dict[Verdict, dict[Hashable, Cohort]] = {}
+        self.cohort_count = 0
+        self.altered: set[Verdict] = set()  # whose cohorts changed; for the waker to take
+        self._answers: dict[Verdict, dict[str, bool]] = {}
+        self.due: dict[PodState, QueueOrder] = {}
+        self.parked: dict[PodState, Line] = {}
+        self._heap: list[tuple[QueueOrder, int, PodState]] = []
+        self._newly_due: list[PodState] = []
+        self._pushes = 0  # keeps two entries of one pod from being compared
+
+    def all_cohorts(self) -> Iterator[Cohort]:
+        for cohorts in self.cohorts.values():
+            yield from cohorts.values()
+
+    def has_any(self, question: str, holds_for: Callable[[PodState], bool], verdict: Verdict | None = None) -> bool:
+        """Whether something holds for a parked pod's shape. The answer is kept, under `question`, while it can be."""
+        for each in self.cohorts if verdict is None else (verdict,):
+            answers = self._answers.setdefault(each, {})
+            if question not in answers:
+                answers[question] = any(holds_for(cohort.sample) for cohort in self.cohorts[each].values())
+            if answers[question]:
+                return True
+        return False
+
+    def activate(self, pod: PodState) -> None:
+        if pod not in self.due:
+            order = self.due[pod] = pod.order
+            self._pushes += 1
+            self._newly_due.append(pod)
+            heapq.heappush(self._heap, (order, self._pushes, pod))
+
+    def take_newly_due(self) -> list[PodState]:
+        """The pods that became due since this was last called, and still are."""
+        pods, self._newly_due = self._newly_due, []
+        return [pod for pod in pods if pod in self.due]
+
+    def wake(self, cohort: Cohort) -> None:
+        for line in cohort.lines.values():
+            line.awake = True
+            self.activate(line.head)
+
+    def pop(self) -> PodState | None:
+        while self._heap:
+            order, _, pod = heapq.heappop(self._heap)
+            if self.due.get(pod) is order:
+                del self.due[pod]
+                return pod
+        return None
+
+    def park(self, pod: PodState, verdict: Verdict) -> None:
+        """After a turn that did not place the pod."""
+        self.due.pop(pod, None)
+        membership = pod.pod.membership
+        apart = pod.key if pod.hold or pod.backoff_until_us is not None else None
+        key = (pod.pod.shape, pod.priority, membership and membership.gang, apart)
+        line = self.parked.get(pod)
+        if line and line.cohort.verdict == verdict and line.cohort.key == key:
+            line.awake = False
+        else:
+            self.remove(pod)
+            line = self._join_line(pod, verdict, key)
+        if membership:  # what its group needs may have changed
+            line.cohort.needs = None
+            self.altered.add(verdict)
+
+    def _join_line(self, pod: PodState, verdict: Verdict, key: Hashable) -> Line:
+        cohorts = self.cohorts.setdefault(verdict, {})
+        if key not in cohorts:
+            cohorts[key] = Cohort(verdict, key)
+            self.cohort_count += 1
+            self._note_altered(verdict)
+        cohort, identity = cohorts[key], pod.pod.identity
+        if identity not in cohort.lines:
+            cohort.lines[identity] = Line(cohort, identity)
+        line = self.parked[pod] = cohort.lines[identity]
+        insort(line.entries, (pod.order, pod))
+        cohort.size += 1
+        return line
+
+    def _note_altered(self, verdict: Verdict) -> None:
+        self.altered.add(verdict)
+        self._answers.pop(verdict, None)
+
+    def remove(self, pod: PodState) -> None:
+        """Call it before the pod's place in the order changes."""
+        if self.due.pop(pod, None) and len(self._heap) > 2 * len(self.due) + 64:  # pods come and go during a pause
+            self._heap = [entry for entry in self._heap if self.due.get(entry[2]) is entry[0]]
+            heapq.heapify(self._heap)
+        line = self.parked.pop(pod, None)
+        if line is None:
+            return
+        del line.entries[bisect_left(line.entries, (pod.order,))]
+        line.cohort.size -= 1
+        if not line.entries:
+            self._drop(line)
+        elif line.awake:
+            self.activate(line.head)
+
+    def _drop(self, line: Line) -> None:
+        cohort = line.cohort
+        del cohort.lines[line.key]
+        if not cohort.lines:
+            self.cohort_count -= 1
+            self._note_altered(cohort.verdict)
+            del self.cohorts[cohort.verdict][cohort.key]
+            if not self.cohorts[cohort.verdict]:
+                del self.cohorts[cohort.verdict]

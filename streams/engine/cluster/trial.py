@@ -1,0 +1,69 @@
+"""A set of tentative moves that can be undone. Lone pods, gangs and preemption all try things out through it."""
+
+from types import TracebackType
+from typing import Literal, NamedTuple, Self
+
+from streams.engine.cluster.cluster import Cluster
+from streams.engine.state.entities import NodeState, PodState
+
+
+class _Move(NamedTuple):
+    pod: PodState
+    kind: Literal["placed", "supposed on", "supposed gone", "hold lifted"]
+    taken_from: NodeState | None = None
+
+
+class Trial:
+    """Leaving the `with` block undoes every move that was not kept."""
+
+    __slots__ = ("_cluster", "_moves")
+
+    def __init__(self, cluster: Cluster) -> None:
+        self._cluster = cluster
+        self._moves: list[_Move] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
+        self.undo_to(0)
+
+    @property
+    def mark(self) -> int:
+        return len(self._moves)
+
+    def place(self, pod: PodState, node: NodeState) -> None:
+        pod.load_time_us = self._cluster.clock.now_us
+        self._cluster.assign(pod, node)
+        self._moves.append(_Move(pod, "placed"))
+
+    def suppose_on(self, pod: PodState, node: NodeState) -> None:
+        self._cluster.assign(pod, node, supposed=True)
+        self._moves.append(_Move(pod, "supposed on"))
+
+    def suppose_gone(self, pod: PodState) -> None:
+        self._moves.append(_Move(pod, "supposed gone", pod.node))
+        self._cluster.supposed_gone.append(pod)
+        self._cluster.release(pod, supposed=True)
+
+    def lift_hold(self, pod: PodState) -> None:
+        if pod in self._cluster.nominees.node_of:
+            self._cluster.nominees.lift(pod)
+            self._moves.append(_Move(pod, "hold lifted"))
+
+    def undo_to(self, mark: int) -> None:
+        cluster = self._cluster
+        while len(self._moves) > mark:
+            pod, kind, taken_from = self._moves.pop()
+            if taken_from:
+                cluster.supposed_gone.pop()
+                cluster.assign(pod, taken_from, supposed=True)
+            elif kind == "hold lifted":
+                cluster.nominees.set_down(pod)
+            else:
+                cluster.release(pod, supposed=kind == "supposed on")
+
+    def keep(self) -> None:
+        """The caller then announces each placement, which ends the pod's hold."""
+        assert all(move.kind in ("placed", "hold lifted") for move in self._moves)
+        self._moves.clear()

@@ -1,0 +1,55 @@
+"""The engine's own gauges."""
+
+from collections import Counter
+
+from streams.engine.apply.feed import PAUSE_CAUSES
+from streams.engine.base.step import Gauge
+from streams.engine.cluster.cluster import Cluster
+from streams.model.times import SECOND_US
+
+
+def single(name: str, description: str, value: float) -> Gauge:
+    return Gauge(name, description, (), [((), value)])
+
+
+def engine_gauges(cluster: Cluster, pause_causes: list[str], gated_count: int) -> list[Gauge]:
+    queues = {"active": len(cluster.queue.due.keys() - cluster.queue.parked.keys()), "backoff": 0, "unschedulable": 0}
+    by_plugin: Counter[tuple[str, ...]] = Counter()
+    for cohort in cluster.queue.all_cohorts():
+        pod = cohort.sample
+        queues["unschedulable" if pod.backoff_until_us is None else "backoff"] += cohort.size
+        for plugin in cohort.verdict.plugins:
+            by_plugin[plugin, pod.rules.name] += cohort.size
+    oldest_hold_us = min((pod.load_time_us for pod in cluster.unbound.values()), default=cluster.now_us)
+    return [
+        Gauge(
+            "scheduler_pending_pods",
+            "Pods that Moorline has yet to place, by queue.",
+            ("queue",),
+            [((queue,), count) for queue, count in (queues | {"gated": gated_count}).items()],
+        ),
+        Gauge(
+            "scheduler_unschedulable_pods",
+            "Waiting pods, once for each plugin that rejects them.",
+            ("plugin", "profile"),
+            sorted(by_plugin.items()),
+        ),
+        Gauge(
+            "moorline_paused",
+            "1 while this cause keeps the cluster from deciding.",
+            ("cause",),
+            [((cause,), int(cause in pause_causes)) for cause in PAUSE_CAUSES],
+        ),
+        single(
+            "moorline_preempting_pods",
+            "Pods that hold a node until their victims are gone.",
+            len(cluster.nominees.node_of),
+        ),
+        single("moorline_nodes", "Known nodes.", cluster.nodes.count),
+        single("moorline_holds", "Placements whose pod has not been seen bound.", len(cluster.unbound)),
+        single(
+            "moorline_oldest_hold_age_seconds",
+            "How long the oldest of those has stood, by the cluster's clock.",
+            (cluster.now_us - oldest_hold_us) / SECOND_US,
+        ),
+    ]

@@ -1,0 +1,140 @@
+"""What can be said of one pod as things stand, as JSON. Asking changes nothing but caches."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from streams.engine.groups.lookup import group_of, layout_of
+from streams.engine.groups.protocols import WHOLE_CLUSTER
+from streams.engine.groups.upper_bounds import Prospects
+from streams.engine.placement.assessment import Assessment
+from streams.engine.placement.checks import UNBOUNDED, Bounds, Refusal
+from streams.engine.placement.placer import Placer
+from streams.engine.plugin import Plugin
+from streams.engine.state.entities import PodState
+from streams.model.times import format_time
+
+Json = dict[str, Any]
+
+_NEAREST_MISSES = 5
+_MOST_VICTIMS_NAMED = 20
+
+
+def describe_pod(placer: Placer, pod: PodState, pause_causes: Sequence[str]) -> Json:
+    cluster = placer.cluster
+    answer: Json = {
+        "cluster": cluster.name,
+        "time": format_time(cluster.now_us),
+        "pod": {"namespace": pod.pod.namespace, "name": pod.pod.name, "uid": pod.pod.uid},
+        "schedulerName": pod.pod.shape.scheduler_name,
+        "priority": pod.priority,
+        "state": _state(pod),
+    }
+    for plugin in cluster.plugins.overriding(Plugin.facts):
+        answer |= plugin.facts(pod)
+    if pod.node:
+        answer |= {"node": pod.node.name, "since": format_time(pod.load_time_us), "leaving": pod.is_leaving}
+    elif pod.pod.node_name:
+        answer["node"] = pod.pod.node_name
+    elif pod.pending:
+        group = group_of(cluster, pod)
+        with cluster.nominees.lifted(group.pending if group else [pod]):
+            answer |= _wait(placer, pod) | {"paused": list(pause_causes)} | _obstacles(placer, pod)
+    return answer
+
+
+def _state(pod: PodState) -> str:
+    spec = pod.pod
+    states = {
+        "finished": spec.finished,
+        "bound": spec.node_name,
+        "placed": pod.decision,
+        "waiting": pod.pending,
+        "terminating": spec.terminating,
+        "otherScheduler": pod.profile is None,
+    }
+    return next((state for state, holds in states.items() if holds), "gated")
+
+
+def _wait(placer: Placer, pod: PodState) -> Json:
+    pending, order = [other for other in placer.cluster.pods.values() if other.pending], pod.order
+    since_us = pod.progress.waiting_since_us if pod.progress else None
+    wait: Json = {
+        "status": pod.verdict.status if pod.verdict else None,
+        "since": None if since_us is None else format_time(since_us),
+        "queue": {"place": sum(other.order <= order for other in pending), "length": len(pending)},
+    }
+    if pod.hold:
+        wait["hold"] = {"node": pod.hold.node, "victims": [key for key, _ in pod.hold.victims[:_MOST_VICTIMS_NAMED]]}
+    if pod.backoff_until_us is not None:
+        wait["backoffUntil"] = format_time(pod.backoff_until_us)
+    return wait
+
+
+def _obstacles(placer: Placer, pod: PodState) -> Json:
+    bounds, refusals = _group_obstacles(placer, pod)
+    if refusal := placer.admit(pod):
+        refusals.append(refusal)
+    assessment = placer.assess(pod, bounds)
+    return {
+        "refusals": [{"plugin": refusal.plugin, "message": refusal.message} for refusal in refusals],
+        "nodeCount": assessment.nodes.count,
+        "feasibleNodes": int(np.count_nonzero(np.isfinite(assessment.totals))),
+        "rejections": _rejections(assessment),
+        "nearestMisses": _nearest_misses(assessment),
+    }
+
+
+def _group_obstacles(placer: Placer, pod: PodState) -> tuple[Bounds, list[Refusal]]:
+    group = group_of(placer.cluster, pod)
+    if group is None:
+        return UNBOUNDED, []
+    refusals = list(filter(None, (group.incomplete, group.left_out.get(pod))))
+    if not group.incomplete and (lacking := group.lacking_resources()):
+        refusals.append(lacking)
+    layout = layout_of(placer.cluster, group, pod)
+    domains = layout.candidates(None, WHOLE_CLUSTER) if layout else np.array([WHOLE_CLUSTER])
+    if isinstance(domains, Refusal):
+        return UNBOUNDED, [*refusals, domains]
+    if not refusals and not group.need().is_met():
+        most = int(Prospects(placer).most(group.shapes, layout, domains).max())
+        refusals += filter(None, (group.short_of_room(most), layout.confinement(pod) if layout else None))
+    return Bounds(filters=(layout.outside(domains.tolist()),)) if layout else UNBOUNDED, refusals
+
+
+def _rejections(assessment: Assessment) -> list[Json]:
+    """Unlike a Decision's reasons, a node counts here for every plugin that rejects it."""
+    counts: Counter[tuple[str, str]] = Counter()
+    counted: dict[str, Any] = {}
+    for check, rejected in assessment.rejections:
+        fresh = rejected & ~counted.setdefault(check.plugin, np.zeros_like(rejected))
+        counted[check.plugin] |= rejected
+        for message, count in check.messages(fresh) if fresh.any() else ():
+            counts[check.plugin, message] += count
+    return [
+        {"plugin": plugin, "nodes": count, "message": message} for (plugin, message), count in counts.items() if count
+    ]
+
+
+def _nearest_misses(assessment: Assessment) -> list[Json]:
+    """The rejected nodes with the fewest lasting obstacles, then the fewest of any kind, then the least to make up."""
+    nodes = assessment.nodes
+    lasting, obstacles, gaps = np.zeros((3, nodes.capacity))
+    for check, rejected in assessment.rejections:
+        obstacles += rejected
+        lasting += rejected & np.logical_not(check.resolvable_among(rejected))
+        gaps += np.where(rejected, check.gaps(), 0.0)
+    slots = np.flatnonzero(obstacles)
+    nearest = slots[np.lexsort([-nodes.tie_break[slots], gaps[slots], obstacles[slots], lasting[slots]])]
+    return [_miss(assessment, slot) for slot in nearest[:_NEAREST_MISSES].tolist()]
+
+
+def _miss(assessment: Assessment, slot: int) -> Json:
+    node = assessment.nodes.at(slot)
+    rejecting = [check for check, rejected in assessment.rejections if rejected[slot]]
+    # A node that lacks room anyway need not be said to lack it beside its holders too.
+    repeats = [check for check in rejecting if check.requests][1:]
+    found = dict.fromkeys((check.plugin, check.describe(node)) for check in rejecting if check not in repeats)
+    return {"node": node.name, "obstacles": [{"plugin": plugin, "message": text} for plugin, text in found]}

@@ -1,0 +1,1 @@
+"""The turn of pods that are placed together or not at all."""

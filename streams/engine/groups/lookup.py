@@ -1,0 +1,32 @@
+"""Asks a cluster's plugins about its groups."""
+
+from streams.engine.cluster.cluster import Cluster
+from streams.engine.groups.protocols import Group, Grouper, Layout, PlacedGang
+from streams.engine.state.entities import PodState
+
+
+def group_of(cluster: Cluster, pod: PodState) -> Group | None:
+    if pod.pod.membership:
+        for plugin in cluster.plugins.overriding(Grouper.group_of):
+            if group := plugin.group_of(pod):
+                return group
+    return None
+
+
+def all_groups(cluster: Cluster) -> list[Group]:
+    return [group for plugin in cluster.plugins.overriding(Grouper.groups) for group in plugin.groups()]
+
+
+def gang_named(cluster: Cluster, name: str) -> PlacedGang | None:
+    gangs = (plugin.gang_named(name) for plugin in cluster.plugins.overriding(Grouper.gang_named))
+    return next(filter(None, gangs), None)
+
+
+def layout_of(cluster: Cluster, group: Group, first: PodState) -> Layout | None:
+    layouts = (plugin.layout_of(group, first) for plugin in cluster.plugins.overriding(Grouper.layout_of))
+    return next(filter(None, layouts), None)
+
+
+def grouper_names(cluster: Cluster) -> frozenset[str]:
+    """A reason from one of these speaks of one member or one domain, not of all that could help."""
+    return frozenset(plugin.name for plugin in cluster.plugins if isinstance(plugin, Grouper))

@@ -1,0 +1,137 @@
+"""The turn of a group of pods: enough of them are placed, or none is."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
+
+from streams.engine.cluster.trial import Trial
+from streams.engine.groups.attempt import Attempt
+from streams.engine.groups.domain_search import Candidates, DomainSearch, Result
+from streams.engine.groups.lookup import layout_of
+from streams.engine.groups.preemption import GroupPreemption
+from streams.engine.groups.protocols import WHOLE_CLUSTER, Group, Partition
+from streams.engine.groups.upper_bounds import Prospects
+from streams.engine.placement.checks import UNBOUNDED, Bounds, Refusal
+from streams.engine.placement.decisions import announce_failure, announce_placement
+from streams.engine.placement.outcomes import Failure, group_failure, waiting_status
+from streams.engine.placement.placer import Placer
+from streams.engine.preemption.preemption import Preemption
+from streams.engine.state.entities import PodState
+from streams.model.records import Reason
+
+
+class GroupTurn:
+    def __init__(self, placer: Placer, preemption: Preemption, group: Group, first: PodState) -> None:
+        self._cluster = placer.cluster
+        self._placer = placer
+        self._preemption = preemption
+        self._group = group
+        self._first = first
+        self._priority = first.priority
+        self._layout = layout_of(placer.cluster, group, first)
+        self._trial = Trial(placer.cluster)
+        self._domains: Sequence[int] = ()  # the candidates, best first
+
+    def run(self) -> None:
+        group = self._group
+        if group.incomplete:
+            result = Result(missed=dict.fromkeys(group.pending, group_failure(group.incomplete)))
+        else:
+            # A hold that one member took alone binds the others, and is lifted only while that member is tried.
+            with (
+                self._cluster.nominees.lifted(pod for pod in group.pending if pod.hold and pod.hold.group),
+                self._trial,
+            ):
+                result = self._decide()
+                self._trial.keep()
+        preemption = GroupPreemption(self._placer, self._preemption, group, self._first, self._layout)
+        if not result.is_enough:
+            preemption.for_whole_group(result, self._domains)
+        result.missed |= {
+            pod: group_failure(refusal) for pod, refusal in group.left_out.items() if pod not in result.missed
+        }
+        if result.is_enough:
+            preemption.for_missed_members(result)
+        self._announce(result)
+        if self._layout and result.placed:  # now that the group has an anchor, its limit may allow a wider domain
+            for pod in result.missed:
+                self._cluster.wake(pod)
+
+    def _decide(self) -> Result:
+        """Only the placements of the result stand."""
+        group = self._group
+        candidates: Candidates | Refusal = Candidates([WHOLE_CLUSTER], [len(group.members)])
+        if self._layout:
+            candidates = Prospects(self._placer).candidates(self._layout, group.members)
+        if isinstance(candidates, Refusal):
+            return self._all_missed(group_failure(candidates))
+        self._domains = candidates.domains
+        if refusal := group.lacking_resources():
+            return self._all_missed(group_failure(refusal))
+        # A missed member's own status speaks of one domain. Whether it is hopeless speaks of all, as they are now.
+        hopeless = self._hopeless(candidates.domains) if self._layout or group.partitions else None
+        search = DomainSearch(candidates, self._attempt_twice, lambda _: self._trial.undo_to(0))
+        result = search.winner(group.fewest_needed)
+        if result is None:
+            hopeless = self._hopeless(candidates.domains) if hopeless is None else hopeless
+            return self._all_missed(self._explain(search.nearest_miss(), hopeless))
+        if hopeless is not None:
+            for pod, failure in result.missed.items():
+                result.missed[pod] = replace(failure, status=waiting_status(resolvable=pod not in hopeless))
+        return result
+
+    def _attempt_twice(self, domain: int) -> Result:
+        """If both orders fail, the result is the first's."""
+        first = self._attempt(domain, self._group.members)
+        if first.is_enough or (members := self._group.second_order()) is None:
+            return first
+        self._trial.undo_to(0)
+        second = self._attempt(domain, members)
+        return second if second.is_enough else first
+
+    def _attempt(self, domain: int, members: Sequence[PodState]) -> Result:
+        return Attempt(self._placer, self._trial, self._group, self._layout, domain).run(members, self._priority)
+
+    def _explain(self, miss: Result, hopeless: set[PodState]) -> Failure:
+        refusal = self._group.no_room(list(miss.placed))._replace(resolvable=self._group.is_complete_without(hopeless))
+        failure = group_failure(refusal, miss.first_miss)
+        limit = self._layout.confinement(next(iter(miss.missed), None)) if self._layout else None
+        if limit and limit.plugin not in failure.verdict().plugins:
+            failure.reasons += (Reason(limit.plugin, 0, limit.message),)
+        return failure
+
+    def _hopeless(self, domains: Sequence[int]) -> set[PodState]:
+        """The members that no removal of other pods could help, in any of these domains."""
+        bounds_of: dict[Partition | None, Bounds | None] = {}
+        verdicts: dict[Hashable, bool] = {}
+        hopeless = set()
+        for pod in self._group.members:
+            partition = self._group.partitions.get(pod)
+            if partition not in bounds_of:
+                bounds_of[partition] = self._widest_bounds(partition, domains)
+            bounds, key = bounds_of[partition], (pod.likeness, partition)
+            if key not in verdicts:
+                verdicts[key] = bounds is None or self._placer.is_hopeless(pod, bounds)
+            if verdicts[key]:
+                hopeless.add(pod)
+        return hopeless
+
+    def _widest_bounds(self, partition: Partition | None, domains: Sequence[int]) -> Bounds | None:
+        """None if the partition can go nowhere."""
+        if self._layout is None:
+            return UNBOUNDED
+        if partition and partition.topology:
+            found = (self._layout.candidates(partition, within) for within in self._layout.outermost(domains))
+            domains = [domain for own in found if not isinstance(own, Refusal) for domain in own.tolist()]
+        return Bounds(filters=(self._layout.outside(domains),)) if domains else None
+
+    def _all_missed(self, failure: Failure) -> Result:
+        return Result(missed=dict.fromkeys(self._group.members, failure))
+
+    def _announce(self, result: Result) -> None:
+        placed = list(result.placed)
+        status_of = self._group.finish_turn(placed, self._layout.anchor_name(placed) if self._layout else None)
+        for pod, placement in result.placed.items():
+            announce_placement(self._cluster, pod, placement, status_of(pod))
+        for pod in self._group.pending:
+            if pod in result.missed:
+                announce_failure(self._cluster, pod, result.missed[pod], status_of(pod))

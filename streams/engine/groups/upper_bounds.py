@@ -1,0 +1,105 @@
+"""Upper bounds on how many of a group's members can be placed, so that doomed attempts need not be made."""
+
+from collections.abc import Callable, Hashable, Sequence
+
+import numpy as np
+
+from streams.engine.base.columns import ALL, Floats, Integers
+from streams.engine.groups.domain_search import Candidates
+from streams.engine.groups.lookup import layout_of
+from streams.engine.groups.protocols import WHOLE_CLUSTER, Group, Layout, Partition, count_shapes
+from streams.engine.placement.checks import UNBOUNDED, Refusal
+from streams.engine.placement.placer import Placer
+from streams.engine.preemption.preemptor import Preemptor
+from streams.engine.preemption.victim_search import VictimSearch
+from streams.engine.state.entities import PodState
+
+VictimFinders = Callable[[PodState], list[Preemptor]]
+
+_EVERYWHERE = np.array([WHOLE_CLUSTER])
+
+
+class Prospects:
+    """For one state of the cluster."""
+
+    def __init__(self, placer: Placer) -> None:
+        self._placer = placer
+        self._room: dict[Hashable, Floats] = {}
+        self._room_with_victims: dict[Hashable, Floats] = {}
+
+    def might_fit(self, group: Group, member: PodState, plugins: VictimFinders | None = None) -> bool:
+        """With `plugins`, once the victims that they might find are gone."""
+        layout = layout_of(self._placer.cluster, group, member)
+        domains = layout.candidates(None, WHOLE_CLUSTER) if layout else _EVERYWHERE
+        if isinstance(domains, Refusal):
+            return False
+        if plugins:
+            return max(self.most_with_victims(group, layout, domains.tolist(), plugins)) >= max(1, group.fewest_needed)
+        return bool(self.most(group.shapes, layout, domains).max() >= max(1, group.fewest_needed))
+
+    def candidates(
+        self,
+        layout: Layout,
+        members: Sequence[PodState],
+        partition: Partition | None = None,
+        within: int = WHOLE_CLUSTER,
+        added: Sequence[PodState] = (),
+    ) -> Candidates | Refusal:
+        domains = layout.candidates(partition, within)
+        if isinstance(domains, Refusal):
+            return domains
+        if len(domains) == 1 or not members:
+            return Candidates([int(domains[0])], [len(members)])
+        first = members[0]
+        room = self._placer.cluster.nodes.copies(first.pod.shape.requests) * self._placer.feasible(first)
+        domains = layout.rank(domains, partition, added, room)
+        return Candidates(domains.tolist(), self.most(count_shapes(members), layout, domains).astype(int).tolist())
+
+    def most_with_victims(
+        self, group: Group, layout: Layout | None, domains: Sequence[int], plugins: VictimFinders
+    ) -> list[int]:
+        """For each domain, if every pod that might be a victim were gone."""
+        takers = {pod: plugins(pod) for pod, _ in group.shapes}
+        # A member also gains from the victims of those before it.
+        whose = frozenset((pod.pod.shape, *found) for pod, found in takers.items())
+        most = np.zeros(len(domains))
+        for pod, count in group.shapes:
+            key = (pod.pod.shape, layout.network if layout else None, whose)
+            if key not in self._room_with_victims:
+                copies = self._copies_with_victims(pod, takers)
+                self._room_with_victims[key] = layout.sums(copies) if layout else copies.sum(keepdims=True)
+            most += np.minimum(self._room_with_victims[key][domains], count)
+        return [int(count) for count in most]
+
+    def _copies_with_victims(self, pod: PodState, takers: dict[PodState, list[Preemptor]]) -> Floats:
+        if not any(takers.values()):
+            return self._placer.most_copies(pod)
+        nodes, local_filters = self._placer.cluster.nodes, self._placer.views.of(pod).filters
+        searches = {member: VictimSearch(self._placer, member, UNBOUNDED, None) for member in takers}
+        sheet = searches[pod].sheet(nodes.present)
+        gone = np.logical_or.reduce(
+            [plugin.might_take(searches[member], sheet) for member, found in takers.items() for plugin in found]
+        )
+        copies = np.where(nodes.present, float(len(self._placer.cluster.pods)), 0.0)
+        for check in local_filters:
+            for resource, amount in check.requests.items():
+                free = nodes.free(resource).astype(np.float64)
+                free[sheet.slots] += (sheet.requests(resource) * gone).sum(axis=0)
+                np.minimum(copies, np.floor(free / amount), out=copies, where=~sheet.table.overfull)
+            if not check.requests and not check.weighs_pods:
+                np.copyto(copies, 0.0, where=check.rejects(ALL))
+        return np.maximum(copies, 0.0)
+
+    def most(self, shapes: Sequence[tuple[PodState, int]], layout: Layout | None, domains: Integers) -> Floats:
+        """For each domain."""
+        most = np.zeros(len(domains))
+        for pod, count in shapes:
+            most += np.minimum(self._room_by_domain(pod, layout)[domains], self._placer.admitted_copies(pod, count))
+        return most
+
+    def _room_by_domain(self, pod: PodState, layout: Layout | None) -> Floats:
+        key = (pod.pod.shape, layout.network if layout else None)
+        if key not in self._room:
+            copies = self._placer.most_copies(pod)
+            self._room[key] = layout.sums(copies) if layout else copies.sum(keepdims=True)
+        return self._room[key]

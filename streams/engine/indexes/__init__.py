@@ -1,0 +1,1 @@
+"""Sums and tables over pods and nodes, kept so that no question loops over them."""

@@ -1,0 +1,53 @@
+"""Which disruption budgets select a pod."""
+
+from streams.engine.base.cache import Cache
+from streams.engine.base.label_index import SelectorIndex
+from streams.engine.state.entities import PodState
+from streams.model.objects import PodDisruptionBudget
+from streams.model.pod import Identity
+
+_MOST_IDENTITIES = 1 << 16
+
+
+class Budgets:
+    def __init__(self, objects: dict[str, PodDisruptionBudget]) -> None:
+        self.objects = objects
+        self.version = 0  # rises when a budget may select other pods
+        self.revision = 0  # rises with any change
+        self._by_namespace: dict[str, SelectorIndex[str]] | None = None
+        self._selecting: Cache[Identity, tuple[str, ...]] = Cache(self._find, _MOST_IDENTITIES)
+
+    def on_change(self, old: PodDisruptionBudget | None, new: PodDisruptionBudget | None) -> None:
+        self.revision += 1
+        if not (old and new and old.selector == new.selector):
+            self.version += 1
+            self._by_namespace = None
+            self._selecting.clear()
+
+    def spent_by(self, pod: PodState) -> tuple[str, ...]:
+        """The keys of the budgets that its eviction would draw on."""
+        if not self.objects:
+            return ()
+        keys = self._selecting[pod.pod.identity]
+        if any(self.objects[key].disrupted_pods for key in keys):
+            return tuple(key for key in keys if pod.pod.name not in self.objects[key].disrupted_pods)
+        return keys
+
+    def allowed(self, key: str) -> int:
+        return self.objects[key].disruptions_allowed
+
+    def _find(self, identity: Identity) -> tuple[str, ...]:
+        index = self._indexes().get(identity.namespace)
+        if index is None or not identity.labels:
+            return ()
+        candidates = ((key, self.objects[key].selector) for key in sorted(index.candidates(identity.labels.items())))
+        return tuple(key for key, selector in candidates if selector and selector.matches(identity.labels))
+
+    def _indexes(self) -> dict[str, SelectorIndex[str]]:
+        if self._by_namespace is None:
+            self._by_namespace = {}
+            for key, budget in self.objects.items():
+                if budget.selector and budget.selector.requirements:
+                    index = self._by_namespace.setdefault(budget.namespace, SelectorIndex())
+                    index.add(key, budget.selector.needed_labels())
+        return self._by_namespace

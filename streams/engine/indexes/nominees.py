@@ -1,0 +1,88 @@
+"""Which pods are nominated to which nodes, and what that means for other pods."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+
+import numpy as np
+
+from streams.engine.base.columns import Floats
+from streams.engine.indexes.node_sums import NodeSums
+from streams.engine.state.entities import NodeState, PodState
+from streams.engine.state.nodes import NodeTable
+
+_ABOVE_EVERY_PRIORITY = 2**63
+
+
+def strength(nominee: PodState) -> int:
+    """Its nomination binds pods of this priority and below."""
+    return _ABOVE_EVERY_PRIORITY if nominee.hold and nominee.hold.exclusive else nominee.priority
+
+
+class Nominees:
+    def __init__(self, nodes: NodeTable, on_change: Callable[[PodState, int], None]) -> None:
+        """`on_change` hears of each nomination that starts (1) or stops (-1) counting."""
+        self._nodes = nodes
+        self._on_change = on_change
+        self.node_of: dict[PodState, NodeState] = {}  # without those whose nomination is lifted
+        self.waiting_for: dict[str, set[PodState]] = {}  # by victim key
+        self.of_group: dict[str, set[PodState]] = {}
+        self._amounts: NodeSums[tuple[int, str]] = NodeSums(nodes)  # by strength and resource
+
+    def against(self, pod: PodState, node: NodeState) -> list[PodState]:
+        return [nominee for nominee in node.holders.values() if strength(nominee) >= pod.priority]
+
+    def amount_against(self, pod: PodState, resource: str) -> Floats:
+        keys = sorted(key for key in self._amounts.by_key if key[1] == resource and key[0] >= pod.priority)
+        return sum((self._amounts.column(key) for key in keys), np.zeros(self._nodes.capacity))
+
+    def add(self, pod: PodState) -> None:
+        """Puts the nomination in the pod's progress into effect."""
+        assert pod.hold is not None
+        self.set_down(pod)
+        for key, _ in pod.hold.victims:
+            self.waiting_for.setdefault(key, set()).add(pod)
+        if pod.hold.group:
+            self.of_group.setdefault(pod.hold.group, set()).add(pod)
+
+    def remove(self, pod: PodState) -> None:
+        assert pod.hold is not None
+        if pod in self.node_of:
+            self.lift(pod)
+        for key, _ in pod.hold.victims:
+            _discard(self.waiting_for, key, pod)
+        _discard(self.of_group, pod.hold.group, pod)
+
+    @contextmanager
+    def lifted(self, pods: Iterable[PodState]) -> Iterator[None]:
+        """For the pods' own turn. No nomination may be made or cleared meanwhile."""
+        nominees = [pod for pod in pods if pod in self.node_of]
+        for pod in nominees:
+            self.lift(pod)
+        try:
+            yield
+        finally:
+            for pod in nominees:
+                self.set_down(pod)
+
+    def set_down(self, pod: PodState) -> None:
+        assert pod.hold is not None
+        node = self.node_of[pod] = self._nodes.by_name[pod.hold.node]
+        node.holders[pod.key] = pod
+        self._count(pod, node, 1)
+
+    def lift(self, pod: PodState) -> None:
+        node = self.node_of.pop(pod)
+        del node.holders[pod.key]
+        self._count(pod, node, -1)
+
+    def _count(self, pod: PodState, node: NodeState, sign: int) -> None:
+        for resource, amount in {**pod.pod.shape.requests, "pods": 1}.items():
+            self._amounts.add((strength(pod), resource), node.slot, sign * amount)
+        self._on_change(pod, sign)
+
+
+def _discard(index: dict[str, set[PodState]], key: str, pod: PodState) -> None:
+    if pods := index.get(key):
+        pods.discard(pod)
+        if not pods:
+            del index[key]

@@ -1,0 +1,205 @@
+"""How many pods on each node match a query, kept up to date as pods come and go."""
+
+from collections.abc import Hashable, Iterable, Mapping
+from functools import cached_property
+
+import numpy as np
+from msgspec import Struct
+
+from streams.engine.base.columns import Floats
+from streams.engine.base.label_index import Label, SelectorIndex
+from streams.engine.state.entities import PodState
+from streams.engine.state.nodes import NodeTable
+from streams.model.objects import Namespace
+from streams.model.pod import AffinityTerm, Identity, Pod
+from streams.model.selectors import LabelSelector
+
+_MOST_COUNTS = 1024
+# Indexed like labels. No label's key has a space.
+_NAMESPACE, _CONTROLLER = " namespace", " controller"
+
+
+class PodQuery(Struct, frozen=True, cache_hash=True):
+    terms: tuple[AffinityTerm, ...]  # a pod must match them all; their topology keys play no part
+    controller: tuple[str, str] | None = None  # kind and name
+    skips_terminating: bool = False
+
+    @classmethod
+    def within(cls, namespace: str, selector: LabelSelector, controller: tuple[str, str] | None = None) -> "PodQuery":
+        """The pods that a spread constraint counts."""
+        return cls((AffinityTerm("", selector, (namespace,)),), controller, skips_terminating=True)
+
+    def needed_labels(self) -> list[Label]:
+        if self.controller:
+            return [(_CONTROLLER, self.controller)]
+        term = self.terms[0]
+        if term.selector and (labels := term.selector.needed_labels()):
+            return [*labels]
+        return [] if term.namespace_selector else [(_NAMESPACE, name) for name in dict.fromkeys(term.namespaces)]
+
+
+def _value_of(identity: Identity, key: str) -> Hashable:
+    if key == _CONTROLLER:
+        return identity.controller and (identity.controller.kind, identity.controller.name)
+    return identity.namespace if key == _NAMESPACE else identity.labels.get(key)
+
+
+def labels_of(identity: Identity) -> list[Label]:
+    return [*identity.labels.items(), (_NAMESPACE, identity.namespace), (_CONTROLLER, _value_of(identity, _CONTROLLER))]
+
+
+class _Kin:
+    """The pods on known nodes that have one identity."""
+
+    __slots__ = ("counts", "identity", "pods")
+
+    def __init__(self, identity: Identity) -> None:
+        self.identity = identity
+        self.pods: dict[PodState, int] = {}  # each with its slot
+        self.counts: list[_Count] = []
+
+
+class _Count:
+    __slots__ = ("column", "kins", "query")
+
+    def __init__(self, query: PodQuery, capacity: int) -> None:
+        self.query = query
+        self.column: Floats = np.zeros(capacity)
+        self.kins: set[_Kin] = set()
+
+
+class Census:
+    def __init__(self, nodes: NodeTable, namespaces: Mapping[str, Namespace]) -> None:
+        self._nodes = nodes
+        self._namespaces = namespaces
+        self._kins: dict[Identity, _Kin] = {}
+        self._kins_by_label: dict[str, dict[Hashable, set[_Kin]]] = {}  # only for keys that a query has needed
+        self._counts: dict[PodQuery, _Count] = {}  # the least recently used first
+        self._index: SelectorIndex[_Count] = SelectorIndex()
+        nodes.resizables.add(self)
+
+    def matches(self, query: PodQuery, identity: Identity) -> bool:
+        if query.controller and query.controller != _value_of(identity, _CONTROLLER):
+            return False
+        return all(self.term_matches(term, identity) for term in query.terms)
+
+    def counts_pod(self, query: PodQuery, pod: Pod) -> bool:
+        return not (query.skips_terminating and pod.terminating) and self.matches(query, pod.identity)
+
+    def term_matches(self, term: AffinityTerm, identity: Identity) -> bool:
+        if term.selector is None or not term.selector.matches(identity.labels):
+            return False
+        name = identity.namespace
+        if name in term.namespaces or term.namespace_selector is None:
+            return name in term.namespaces
+        labels = self._namespaces[name].labels if name in self._namespaces else {}
+        return term.namespace_selector.matches({**labels, "kubernetes.io/metadata.name": name})
+
+    def count(self, query: PodQuery) -> Floats:
+        """By slot. Ask anew for each use: a count that has not been asked for lately may no longer be kept up."""
+        count = self._counts.pop(query, None) or self._start_count(query)
+        self._counts[query] = count
+        return count.column
+
+    def add(self, pod: PodState, slot: int) -> None:
+        kin = self._kins.get(pod.pod.identity) or self._add_kin(pod.pod.identity)
+        kin.pods[pod] = slot
+        for count in kin.counts:
+            if not (pod.pod.terminating and count.query.skips_terminating):
+                count.column[slot] += 1
+
+    def remove(self, pod: PodState) -> None:
+        kin = self._kins[pod.pod.identity]
+        slot = kin.pods.pop(pod)
+        for count in kin.counts:
+            if not (pod.pod.terminating and count.query.skips_terminating):
+                count.column[slot] -= 1
+        if not kin.pods:
+            self._remove_kin(kin)
+
+    def resize(self) -> None:
+        self.forget_counts()
+
+    def forget_counts(self) -> None:
+        for count in list(self._counts.values()):
+            self._stop_count(count)
+
+    def _add_kin(self, identity: Identity) -> _Kin:
+        kin = self._kins[identity] = _Kin(identity)
+        for key, by_value in self._kins_by_label.items():
+            if (value := _value_of(identity, key)) is not None:
+                by_value.setdefault(value, set()).add(kin)
+        if self._index:
+            for count in self._index.candidates(labels_of(identity)):
+                self._link_if_matching(count, kin)
+        return kin
+
+    def _remove_kin(self, kin: _Kin) -> None:
+        del self._kins[kin.identity]
+        for count in kin.counts:
+            count.kins.remove(kin)
+        for key, by_value in self._kins_by_label.items():
+            if (value := _value_of(kin.identity, key)) is not None:
+                by_value[value].remove(kin)
+                if not by_value[value]:
+                    del by_value[value]
+
+    def _link_if_matching(self, count: _Count, kin: _Kin) -> None:
+        if self.matches(count.query, kin.identity):
+            kin.counts.append(count)
+            count.kins.add(kin)
+
+    def _start_count(self, query: PodQuery) -> _Count:
+        if len(self._counts) >= _MOST_COUNTS:
+            self._stop_count(next(iter(self._counts.values())))
+        count, needed = _Count(query, self._nodes.capacity), query.needed_labels()
+        self._index.add(count, needed)
+        for kin in [kin for label in needed for kin in self._kins_with(label)] if needed else self._kins.values():
+            self._link_if_matching(count, kin)
+        slots = [
+            slot
+            for kin in count.kins
+            for pod, slot in kin.pods.items()
+            if not (pod.pod.terminating and query.skips_terminating)
+        ]
+        if slots:
+            count.column += np.bincount(slots, minlength=self._nodes.capacity)
+        return count
+
+    def _stop_count(self, count: _Count) -> None:
+        del self._counts[count.query]
+        self._index.remove(count, count.query.needed_labels())
+        for kin in count.kins:
+            kin.counts.remove(count)
+
+    def _kins_with(self, label: Label) -> Iterable[_Kin]:
+        key, wanted = label
+        if key not in self._kins_by_label:
+            by_value = self._kins_by_label[key] = {}
+            for identity, kin in self._kins.items():
+                if (value := _value_of(identity, key)) is not None:
+                    by_value.setdefault(value, set()).add(kin)
+        return self._kins_by_label[key].get(wanted, ())
+
+
+class MovedPods:
+    """Some pods that arrived or left, indexed for the many waiting pods that ask about them."""
+
+    def __init__(self, census: Census, pods: Iterable[Pod]) -> None:
+        self._census = census
+        self._pods = pods
+
+    @cached_property
+    def _by_label(self) -> dict[Label | None, list[Identity]]:
+        by_label: dict[Label | None, list[Identity]] = {}
+        for identity in {pod.identity for pod in self._pods}:
+            for label in (None, *labels_of(identity)):
+                by_label.setdefault(label, []).append(identity)
+        return by_label
+
+    def any_matches(self, query: PodQuery) -> bool:
+        return any(
+            self._census.matches(query, identity)
+            for label in query.needed_labels() or (None,)
+            for identity in self._by_label.get(label, ())
+        )

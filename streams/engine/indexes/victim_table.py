@@ -1,0 +1,250 @@
+"""Every node's pods as matrices, so that a preemption can rank all nodes before it tries any."""
+
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from streams.engine.base.cache import make_room
+from streams.engine.base.columns import Floats, Integers, Mask
+from streams.engine.indexes.budgets import Budgets
+from streams.engine.state.entities import NO_SLOT, PodState
+from streams.engine.state.nodes import NodeTable
+from streams.model.pod import Shape
+
+NOT_STARTED = float(2**62)
+
+_FEW_SAMPLES = 64
+_MOST_SUMS = 32
+_MOST_ROWS = 256
+_ROWS_ADDED_AT_ONCE = 8
+
+
+def importance(pod: PodState) -> tuple[int, float, str, str]:
+    """Sorts the most important first."""
+    spec = pod.pod
+    return -pod.priority, NOT_STARTED if spec.started_us is None else spec.started_us, spec.namespace, spec.name
+
+
+class Choice(NamedTuple):
+    """Picks the pods that meet both conditions, and all that are leaving."""
+
+    below_priority: float = np.inf
+    tenants: frozenset[int] | None = None  # None is every tenant
+
+
+class Numbering:
+    """Numbers keys from 1 up, and keeps a sample of each. 0 is none."""
+
+    def __init__(self) -> None:
+        self._numbers: dict[Hashable, int] = {}
+        self.samples: list[Any] = []
+
+    def number(self, key: Hashable, sample: object) -> int:
+        number = self._numbers.get(key)
+        if number is None:
+            self.samples.append(sample)
+            number = self._numbers[key] = len(self.samples)
+        return number
+
+    def find(self, key: Hashable) -> int:
+        return self._numbers.get(key, 0)
+
+    def spread(self, numbers: Integers, function: Callable[[Any], Any], otherwise: Any, dtype: DTypeLike) -> Any:
+        """Calls `function` on the sample of each number in use, and puts the answers in the numbers' place."""
+        answers = np.full(len(self.samples) + 1, otherwise, dtype)
+        few = len(self.samples) <= _FEW_SAMPLES
+        for number in range(len(answers)) if few else np.flatnonzero(np.bincount(numbers.ravel())).tolist():
+            if number:
+                answers[number] = function(self.samples[number - 1])
+        return answers.take(numbers)
+
+
+class VictimTable:
+    """A column for each slot, with the node's pods from the most important down. It is filled in on demand."""
+
+    def __init__(self, nodes: NodeTable, budgets: Budgets) -> None:
+        self._nodes = nodes
+        self._budgets = budgets
+        self._reset()
+
+    def _reset(self) -> None:
+        capacity = self._capacity = self._nodes.capacity
+        self._budgets_version = self._budgets.version
+        self._row_count = 0
+        self._matrices: dict[str, tuple[NDArray[Any], Callable[[PodState], Any]]] = {}
+        self._sums: dict[tuple[Choice, str], Floats] = {}
+        self._allowed: tuple[object, tuple[Floats, Mask]] = None, (np.zeros(0), np.zeros(0, np.bool_))
+        self._stale = np.ones(capacity, np.bool_)
+        self.pods: list[Sequence[PodState]] = [()] * capacity
+        self.pod_counts: Integers = np.zeros(capacity, np.int64)  # the lengths of those
+        self.lowest_priority: Floats = np.full(capacity, np.inf)
+        self.overfull: Mask = np.zeros(capacity, np.bool_)  # too many pods for the matrices, which leave them all out
+        self.tenants, self.gangs, self.budget_sets = Numbering(), Numbering(), Numbering()
+
+    def refresh(self, wanted: Mask) -> None:
+        """Brings the columns of these nodes up to date."""
+        numbered = len(self.tenants.samples) + len(self.gangs.samples) + len(self.budget_sets.samples)
+        outdated = self._capacity != self._nodes.capacity or self._budgets_version != self._budgets.version
+        if outdated or numbered > _MOST_ROWS * self._capacity // 8:
+            self._reset()
+        self._stale[list(self._nodes.repopulated)] = True
+        self._nodes.repopulated.clear()
+        slots = np.flatnonzero(self._stale & wanted).tolist()
+        if not slots:
+            return
+        self._stale[slots] = False
+        for slot in slots:
+            pods = sorted(self._nodes.at(slot).pods.values(), key=importance)
+            self.lowest_priority[slot] = pods[-1].priority if pods else np.inf
+            self.overfull[slot] = len(pods) > _MOST_ROWS
+            self.pods[slot] = () if len(pods) > _MOST_ROWS else pods
+            self.pod_counts[slot] = len(self.pods[slot])
+        if (most := int(self.pod_counts.max())) > self._row_count:
+            self._row_count = most + -most % _ROWS_ADDED_AT_ONCE
+            self._matrices.clear()
+        self._fill(slots, self._matrices.values())
+        for (chosen, resource), sums in self._sums.items():
+            sums[slots] = self._sum(chosen, resource, np.array(slots))
+
+    def requested_by(self, chosen: Choice, resource: str) -> Floats:
+        """By slot, what some of the pods request. It rules out most nodes before any matrix is read."""
+        if (chosen, resource) not in self._sums:
+            make_room(self._sums, _MOST_SUMS)
+            self._sums[chosen, resource] = self._sum(chosen, resource, np.arange(self._capacity))
+        return self._sums[chosen, resource]
+
+    def _sum(self, chosen: Choice, resource: str, slots: Integers) -> Floats:
+        sheet = Sheet(self, slots)
+        mask = sheet.priority() < chosen.below_priority
+        if chosen.tenants is not None:
+            mask &= np.isin(sheet.tenants(), list(chosen.tenants))
+        sums: Floats = np.einsum("ij,ij->j", sheet.requests(resource), mask | sheet.leaving())
+        return sums
+
+    def tenants_where(self, holds_for: Callable[[Shape], bool]) -> frozenset[int]:
+        """Among the tenants of the refreshed nodes."""
+        self.matrix("tenant", self.tenant_number, np.int64)
+        return frozenset(number for number, shape in enumerate(self.tenants.samples, start=1) if holds_for(shape))
+
+    def disruptions_allowed(self) -> tuple[Floats, Mask]:
+        """By the number of a set of budgets: the least that one of them allows, and whether there are several."""
+        samples, budgets = self.budget_sets.samples, self._budgets
+        if self._allowed[0] != (budgets.revision, len(samples)):
+            least = [np.inf, *(min(map(budgets.allowed, keys)) for keys in samples)]
+            several = [False, *(len(keys) > 1 for keys in samples)]
+            self._allowed = (budgets.revision, len(samples)), (np.array(least), np.array(several))
+        return self._allowed[1]
+
+    def matrix(self, name: str, read: Callable[[PodState], Any], dtype: DTypeLike) -> NDArray[Any]:
+        """0 where there is no pod."""
+        if name not in self._matrices:
+            self._matrices[name] = np.zeros((max(self._row_count, 1), self._capacity), dtype), read
+            self._fill(np.flatnonzero(~self._stale).tolist(), [self._matrices[name]])
+        return self._matrices[name][0]
+
+    def _fill(self, slots: list[int], matrices: Iterable[tuple[NDArray[Any], Callable[[PodState], Any]]]) -> None:
+        pods = [pod for slot in slots for pod in self.pods[slot]]
+        sizes = self.pod_counts[slots]
+        columns = np.repeat(np.array(slots, np.int64), sizes)
+        rows = np.arange(len(pods)) - np.repeat(sizes.cumsum() - sizes, sizes)
+        for matrix, read in matrices:
+            matrix[:, slots] = 0
+            matrix[rows, columns] = list(map(read, pods))
+
+    def tenant_number(self, pod: PodState) -> int:
+        shape = pod.pod.shape
+        return self.tenants.number((shape.namespace, shape.quota_name, shape.preemptible), shape)
+
+    def gang_number(self, pod: PodState) -> int:
+        member = pod.pod.membership
+        return self.gangs.number(member.gang, member.gang) if member and not pod.pod.terminating else 0
+
+    def budget_set_number(self, pod: PodState) -> int:
+        keys = self._budgets.spent_by(pod)
+        return self.budget_sets.number(keys, keys) if keys else 0
+
+
+class Sheet:
+    """Some refreshed columns of the table, in rising order. It stands until the table is next refreshed."""
+
+    def __init__(self, table: VictimTable, slots: Integers) -> None:
+        self.table = table
+        self.slots = slots
+        self._row_count = int(table.pod_counts[slots].max(initial=1))
+        # Slots that follow one another need no copy. Callers do not change what they are given.
+        is_run = len(slots) > 0 and slots[-1] - slots[0] + 1 == len(slots)
+        self._run = slice(slots[0], slots[-1] + 1) if is_run else None
+        self._taken: dict[str, NDArray[Any]] = {}
+
+    def _take(self, name: str, read: Callable[[PodState], Any], dtype: DTypeLike) -> NDArray[Any]:
+        if name not in self._taken:
+            rows = self.table.matrix(name, read, dtype)[: self._row_count]
+            self._taken[name] = rows[:, self._run] if self._run else rows.take(self.slots, axis=1)
+        return self._taken[name]
+
+    def priority(self) -> Floats:
+        return self._take("priority", lambda pod: pod.priority, np.float64)
+
+    def started_us(self) -> Floats:
+        return self._take("started", lambda pod: importance(pod)[1], np.float64)
+
+    def evictable(self) -> Mask:
+        return self._take("evictable", lambda pod: pod.is_evictable, np.bool_)
+
+    def leaving(self) -> Mask:
+        return self._take("leaving", lambda pod: pod.is_leaving, np.bool_)
+
+    def terminating(self) -> Mask:
+        return self._take("terminating", lambda pod: pod.pod.terminating, np.bool_)
+
+    def requests(self, resource: str) -> Floats:
+        if resource == "pods":
+            return self._take("requests pods", lambda _: 1, np.float64)
+        return self._take(f"requests {resource}", lambda pod: pod.pod.shape.requests.get(resource, 0), np.float64)
+
+    def budget_sets(self) -> Integers:
+        return self._take("budgets", self.table.budget_set_number, np.int64)
+
+    def disruptions_allowed(self, spent: Mapping[str, int]) -> Floats:
+        """By each pod's budget, less what is `spent`. With several budgets, it may be too high."""
+        numbers = self.budget_sets()
+        allowed = self.table.disruptions_allowed()[0].copy()
+        for key, count in spent.items():
+            allowed[self.table.budget_sets.find((key,))] -= count
+        return allowed.take(numbers)
+
+    def has_several_budgets(self) -> Mask:
+        numbers = self.budget_sets()
+        return self.table.disruptions_allowed()[1].take(numbers)
+
+    def tenants(self) -> Integers:
+        return self._take("tenant", self.table.tenant_number, np.int64)
+
+    def by_tenant(self, function: Callable[[Shape], Any], dtype: DTypeLike) -> Any:
+        """`function` may read only the shape's namespace, quota name and whether it is preemptible."""
+        return self.table.tenants.spread(self.tenants(), function, 0, dtype)
+
+    def by_gang(self, function: Callable[[str], Any], otherwise: Any, dtype: DTypeLike) -> Any:
+        return self.table.gangs.spread(self.gangs(), function, otherwise, dtype)
+
+    def gangs(self) -> Integers:
+        """0 for a pod in none. A terminating pod is no member."""
+        return self._take("gang", self.table.gang_number, np.int64)
+
+    def by_pod(self, function: Callable[[PodState], int], nodes: Mask) -> Floats:
+        """Calls `function` on the pods of these nodes alone. The others get 0."""
+        values = np.zeros((self._row_count, len(self.slots)))
+        for column in np.flatnonzero(nodes[self.slots]).tolist():
+            pods = self.table.pods[self.slots[column]]
+            values[: len(pods), column] = list(map(function, pods))
+        return values
+
+    def without(self, pods: frozenset[PodState]) -> Mask | np.bool_:
+        if not pods:
+            return np.True_
+        nodes = np.zeros(len(self.table.pods), np.bool_)
+        nodes[[pod.node.slot for pod in pods if pod.node and pod.node.slot != NO_SLOT]] = True
+        others: Mask = self.by_pod(pods.__contains__, nodes) == 0
+        return others

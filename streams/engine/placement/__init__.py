@@ -1,0 +1,1 @@
+"""Finds a node for one pod, and makes the outcome stand."""

@@ -1,0 +1,152 @@
+"""Filters and scorers: what a plugin hands the engine to judge the nodes for one pod."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from types import MappingProxyType
+from typing import NamedTuple
+
+import numpy as np
+
+from streams.engine.base.columns import At, Floats, Mask, Values
+from streams.engine.state.entities import NodeState, PodState
+from streams.model.objects import Amounts
+
+
+class Refusal(NamedTuple):
+    """Turns a pod away before any node is examined."""
+
+    plugin: str
+    message: str
+    resolvable: bool = False
+
+
+class Filter:
+    """One reason to reject nodes. It reads live columns, so it sees trials."""
+
+    __slots__ = ()
+
+    plugin: str
+    message: str
+    resolvable: bool = True  # removing pods could lift it
+    requests: Amounts = MappingProxyType({})  # if all that it asks is that these fit; `pods` counts too
+
+    def rejects(self, at: At) -> Values:
+        """True for each rejected node. The caller does not change the result, and ignores empty slots."""
+        raise NotImplementedError
+
+    def messages(self, rejected: Mask) -> Iterable[tuple[str, int]]:
+        """Each message for these nodes, with the number of nodes that it holds for."""
+        return [(self.message, int(np.count_nonzero(rejected)))]
+
+    def advice(self, rejected: Mask) -> str:
+        """A sentence for the Decision, where the messages alone would mislead."""
+        return ""
+
+    def gaps(self) -> Values:
+        """How far each rejected node is from passing, where 1 is as far as it can be."""
+        return 1.0
+
+    def describe(self, node: NodeState) -> str:
+        """Why it rejects this node, to follow the node's name."""
+        return self.message.removeprefix("node(s) ").replace("were ", "was ", 1)
+
+    def resolvable_among(self, rejected: Mask) -> Values:
+        return rejected if self.resolvable else False
+
+    def most_copies(self) -> Values | None:
+        """An upper bound on how many such pods each node could take before it rejects one. None is no bound."""
+        return None
+
+    def beside(self, held: Callable[[str], Floats]) -> Filter:
+        """For a filter with `requests`: the same, with each resource's held amounts taken off the nodes."""
+        raise NotImplementedError
+
+    # A filter that depends on which pods are there says how, so that preemption can rank nodes without trying them.
+
+    @property
+    def weighs_pods(self) -> bool:
+        return type(self).room is not Filter.room
+
+    def room(self) -> Floats | None:
+        """How much more weight each node could bear; below 0 where it rejects. None if no pod matters."""
+        return None
+
+    def weight(self, other: PodState) -> int:
+        """What the pod takes from the room of its node."""
+        return 0
+
+    def weighed_nodes(self) -> Mask:
+        """Those that may have a pod with a weight."""
+        raise NotImplementedError
+
+
+class FixedFilter(Filter):
+    __slots__ = ("message", "plugin", "rejected", "resolvable")
+
+    def __init__(self, plugin: str, message: str, rejected: Mask, *, resolvable: bool = False) -> None:
+        self.plugin, self.message, self.rejected, self.resolvable = plugin, message, rejected, resolvable
+
+    def rejects(self, at: At) -> Values:
+        return self.rejected[at]
+
+
+class Scorer:
+    """Scores a node from that node alone."""
+
+    __slots__ = ()
+
+    def score(self, at: At) -> Values:
+        """Whole numbers from 0 to 100, as floats."""
+        raise NotImplementedError
+
+    def score_one(self, slot: int) -> float:
+        """The same. Each replica needs one node's, and Python's own numbers are several times quicker for that."""
+        return float(self.score(slot))
+
+
+class FixedScorer(Scorer):
+    __slots__ = ("scores",)
+
+    def __init__(self, scores: Floats | float) -> None:
+        self.scores = scores
+
+    def score(self, at: At) -> Values:
+        return self.scores if isinstance(self.scores, float) else self.scores[at]
+
+
+class RelativeScorer:
+    """Scores a node against the other feasible ones."""
+
+    __slots__ = ()
+
+    def score_among(self, feasible: Mask) -> Values | None:
+        """Whole numbers from 0 to 100 for the feasible nodes, and anything finite elsewhere. None skips the pod."""
+        raise NotImplementedError
+
+
+class ShareOfBest(RelativeScorer):
+    """`100·raw // max`, or 100 less that if a high raw value is bad."""
+
+    __slots__ = ("_raw", "_reverse")
+
+    def __init__(self, raw: Floats, *, reverse: bool = False) -> None:
+        self._raw, self._reverse = raw, reverse
+
+    def score_among(self, feasible: Mask) -> Values:
+        best = (self._raw * feasible).max()
+        share = np.floor(100 * self._raw / best) if best > 0 else 0.0
+        return 100 - share if self._reverse else share
+
+
+@dataclass(frozen=True, slots=True)
+class Bounds:
+    """What a pod's group adds to the rules for it."""
+
+    filters: Sequence[Filter] = ()
+    narrow: Callable[[Mask], Mask] | None = None  # picks, before any total, which feasible nodes may win
+    scorer: tuple[str, RelativeScorer] | None = None  # with its plugin's name; asked only for an explanation
+
+
+UNBOUNDED = Bounds()

@@ -1,0 +1,207 @@
+"""Finds the best node for one pod, or says why there is none. It changes nothing."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from streams.engine.base.columns import ALL, Floats, Mask
+from streams.engine.cluster.cluster import Cluster
+from streams.engine.cluster.trial import Trial
+from streams.engine.placement.assessment import Assessment, WeightedScores
+from streams.engine.placement.checks import UNBOUNDED, Bounds, Filter, FixedFilter, Refusal, RelativeScorer
+from streams.engine.placement.outcomes import Failure, Placement, refused, rejected_everywhere
+from streams.engine.placement.views import INFEASIBLE, View, Views
+from streams.engine.state.entities import NodeState, PodState
+
+WeightedScorers = list[tuple[str, int, RelativeScorer]]
+
+
+class Placer:
+    def __init__(self, cluster: Cluster, explains: Callable[[PodState], bool] | None) -> None:
+        self.cluster = cluster
+        self.views = Views(cluster)
+        self.explains = explains
+        self._nodes = cluster.nodes
+        self._position = cluster.plugins.position
+
+    def admit(self, pod: PodState) -> Refusal | None:
+        for plugin in self.views.lineup(pod).admit:
+            if refusal := plugin.admit(pod):
+                return refusal
+        return None
+
+    def find(self, pod: PodState, bounds: Bounds = UNBOUNDED) -> Placement | Failure:
+        if refusal := self.admit(pod):
+            return refused(refusal, self._nodes, bounds)
+        if not self._nodes.count:
+            return rejected_everywhere((), self._nodes)
+        if pod.progress and pod.hold and self.passes(pod, held := self._nodes.by_name[pod.hold.node], bounds):
+            outcome: Placement | Failure = Placement(held)
+        else:
+            outcome = self._find_best(pod, bounds)
+        if self.explains and self.explains(pod):
+            outcome.explanation = self.assess(pod, bounds).explanation()
+        return outcome
+
+    def _find_best(self, pod: PodState, bounds: Bounds) -> Placement | Failure:
+        view = self.views.of(pod)
+        wide_filters, scorers = self._wide_filters(pod, view, bounds), self._relative_scorers(pod, view)
+        if not (view.was_used or wide_filters or scorers or bounds.narrow or self.cluster.nominees.node_of):
+            best = view.best_if_feasible()
+            if best is not None:
+                self.views.dismiss_unless_wanted_before(view, pod)
+                return Placement(self._nodes.at(best))
+        totals, wide_filters = self._apply_filters(pod, view, wide_filters, bounds)
+        slot = int(totals.argmax())
+        if totals[slot] == INFEASIBLE:
+            failure = rejected_everywhere(self._in_order([*view.filters, *wide_filters]), self._nodes)
+            failure.bounds = bounds
+            return failure
+        if scorers or bounds.narrow:
+            feasible = totals > INFEASIBLE
+            totals = _with_scores(totals, _scores_among(feasible, scorers))
+            if bounds.narrow:
+                totals = np.where(bounds.narrow(feasible), totals, INFEASIBLE)
+            slot = int(totals.argmax())
+        return Placement(self._nodes.at(slot))
+
+    def assess(self, pod: PodState, bounds: Bounds = UNBOUNDED) -> Assessment:
+        """Whether or not the pod is admitted."""
+        if not self._nodes.count:
+            return Assessment(self._nodes, [], [], self._nodes.tie_break)
+        view = self.views.of(pod)
+        totals, wide_filters = self._feasible_totals(pod, view, bounds)
+        filters, feasible = self._in_order([*view.filters, *wide_filters]), totals > INFEASIBLE
+        if not feasible.any():
+            return Assessment(self._nodes, filters, [], totals)
+        scorers = self._relative_scorers(pod, view)
+        if bounds.scorer and (name := bounds.scorer[0]) in pod.rules.weights:
+            scorers = [*scorers, (name, pod.rules.weights[name], bounds.scorer[1])]
+        local = [(name, weight, scorer.score(ALL)) for name, weight, scorer in view.scorers]
+        relative = _scores_among(feasible, scorers)
+        return Assessment(self._nodes, filters, local + relative, _with_scores(totals, relative))
+
+    def is_hopeless(self, pod: PodState, bounds: Bounds) -> bool:
+        """Whether it would stay unplaced however many other pods were removed."""
+        if refusal := self.admit(pod):
+            return not refusal.resolvable
+        if self.feasible(pod, bounds).any():
+            return False
+        view = self.views.of(pod)
+        filters = self._in_order([*view.filters, *self._feasible_totals(pod, view, bounds)[1]])
+        return not rejected_everywhere(filters, self._nodes).is_resolvable
+
+    def passes(self, pod: PodState, node: NodeState, bounds: Bounds = UNBOUNDED) -> bool:
+        """Whether one node passes every filter, with and without the pods that it is held for."""
+        if self._first_rejecting(pod, node, bounds):
+            return False
+        return not node.holders or not self._rejecting_beside_holders(pod, node, bounds)
+
+    def _first_rejecting(self, pod: PodState, node: NodeState, bounds: Bounds) -> Filter | None:
+        view = self.views.of(pod)
+        for check in view.filters:
+            if check.rejects(node.slot):
+                return check
+        return next((check for check in self._wide_filters(pod, view, bounds) if check.rejects(node.slot)), None)
+
+    def _rejecting_beside_holders(self, pod: PodState, node: NodeState, bounds: Bounds) -> Filter | None:
+        with Trial(self.cluster) as trial:
+            for holder in self.cluster.nominees.against(pod, node):
+                trial.suppose_on(holder, node)
+            return self._first_rejecting(pod, node, bounds) if trial.mark else None
+
+    def _held_filters(self, pod: PodState, filters: list[Filter], totals: Floats, bounds: Bounds) -> list[Filter]:
+        """What other pods' holds add. Amounts are taken off all nodes at once; any other clash needs a trial."""
+        nominees = self.cluster.nominees
+        added = [
+            check.beside(lambda resource: nominees.amount_against(pod, resource)) for check in filters if check.requests
+        ]
+        weighing = [check for check in filters if check.weighs_pods]
+        clashing = {
+            node
+            for holder, node in nominees.node_of.items()
+            if holder.pod.shape.pod_affinity or (weighing and any(check.weight(holder) > 0 for check in weighing))
+        }
+        masks: dict[tuple[str, str], Mask] = {}
+        for node in clashing:
+            if totals[node.slot] == INFEASIBLE or any(check.rejects(node.slot) for check in added):
+                continue
+            if check := self._rejecting_beside_holders(pod, node, bounds):
+                mask = masks.setdefault((check.plugin, check.message), np.zeros(self._nodes.capacity, np.bool_))
+                mask[node.slot] = True
+        return added + [FixedFilter(*key, masks[key], resolvable=True) for key in sorted(masks)]
+
+    def feasible(self, pod: PodState, bounds: Bounds = UNBOUNDED) -> Mask:
+        """The nodes that pass every filter, whether or not the pod is admitted."""
+        return self._feasible_totals(pod, self.views.of(pod), bounds)[0] > INFEASIBLE
+
+    def most_copies(self, pod: PodState) -> Floats:
+        """For each node, at most how many pods of this shape it could take. Never more than the cluster has."""
+        copies: Floats = np.where(self._nodes.present, float(len(self.cluster.pods)), 0.0)
+        for check in self.views.of(pod).filters:
+            if (limit := check.most_copies()) is None:
+                np.copyto(copies, 0.0, where=check.rejects(ALL))
+            else:
+                np.minimum(copies, limit, out=copies)
+        return np.maximum(copies, 0.0, out=copies)
+
+    def admitted_copies(self, pod: PodState, wanted: int) -> int:
+        limits = (plugin.admits_copies(pod) for plugin in self.views.lineup(pod).admit)
+        return min((limit for limit in limits if limit is not None and limit < wanted), default=wanted)
+
+    def filters(self, pod: PodState, bounds: Bounds = UNBOUNDED) -> list[Filter]:
+        view = self.views.of(pod)
+        return self._in_order([*view.filters, *self._wide_filters(pod, view, bounds)])
+
+    def looks_beyond_nodes(self, pod: PodState) -> bool:
+        """Whether pods on one node can make a filter reject another."""
+        return any(check.weighs_pods for check in self._wide_filters(pod, self.views.of(pod), UNBOUNDED))
+
+    def _wide_filters(self, pod: PodState, view: View, bounds: Bounds) -> list[Filter]:
+        filters = list(bounds.filters)
+        for plugin in view.lineup.wide_filters:
+            filters += plugin.wide_filters(pod)
+        return filters
+
+    def _feasible_totals(self, pod: PodState, view: View, bounds: Bounds) -> tuple[Floats, list[Filter]]:
+        return self._apply_filters(pod, view, self._wide_filters(pod, view, bounds), bounds)
+
+    def _apply_filters(
+        self, pod: PodState, view: View, filters: list[Filter], bounds: Bounds
+    ) -> tuple[Floats, list[Filter]]:
+        """`filters` are the wide ones. Returns them with those that holds add."""
+        totals = self.views.totals(view)
+        if filters:
+            totals = _without_rejected(totals, filters)
+        if self.cluster.nominees.node_of:
+            held = self._held_filters(pod, [*view.filters, *filters], totals, bounds)
+            totals, filters = _without_rejected(totals, held), [*filters, *held]
+        return totals, filters
+
+    def _relative_scorers(self, pod: PodState, view: View) -> WeightedScorers:
+        scorers = view.relative_scorers
+        for plugin in view.lineup.wide_scorers:
+            if scorer := plugin.wide_scorer(pod):
+                scorers = [*scorers, (plugin.name, pod.rules.weights[plugin.name], scorer)]
+        return scorers
+
+    def _in_order(self, filters: list[Filter]) -> list[Filter]:
+        return sorted(filters, key=lambda check: self._position[check.plugin])
+
+
+def _scores_among(feasible: Mask, scorers: WeightedScorers) -> WeightedScores:
+    scored = ((name, weight, scorer.score_among(feasible)) for name, weight, scorer in scorers)
+    return [entry for entry in scored if entry[2] is not None]
+
+
+def _with_scores(totals: Floats, scored: WeightedScores) -> Floats:
+    for _, weight, scores in scored:
+        totals = totals + (scores if weight == 1 else weight * scores)
+    return totals
+
+
+def _without_rejected(totals: Floats, filters: list[Filter]) -> Floats:
+    totals = totals.copy()
+    for check in filters:
+        np.putmask(totals, check.rejects(ALL), INFEASIBLE)
+    return totals

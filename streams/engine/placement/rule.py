@@ -1,0 +1,38 @@
+"""The role that says where a pod may go, and which of those nodes is best."""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+from streams.engine.placement.checks import Filter, Refusal, RelativeScorer, Scorer
+from streams.engine.state.entities import PodState
+from streams.engine.state.roles import Role
+
+
+class Rule(Role):
+    reads_amounts: ClassVar[bool] = False  # its local filters or its scorer also read what `views._amounts` lists
+
+    def admit(self, pod: PodState) -> Refusal | None:
+        return None
+
+    def admits_copies(self, pod: PodState) -> int | None:
+        """At most how many pods of this shape it would admit, one after another. None is no limit."""
+        return None
+
+    def local_filters(self, pod: PodState) -> Sequence[Filter]:
+        """Filters that read no more of the pod than `views._demands` lists, and judge a node by that node alone.
+
+        The engine keeps them, and their answers, until a Node object changes. It asks again about a node when
+        a pod comes or goes there; for any other change, the plugin calls `nodes.touch`.
+        """
+        return ()
+
+    def wide_filters(self, pod: PodState) -> Sequence[Filter]:
+        """Filters that may read anything. The engine keeps nothing of them."""
+        return ()
+
+    def scorer(self, pod: PodState) -> Scorer | RelativeScorer | None:
+        """Kept like a local filter. None skips the pod."""
+        return None
+
+    def wide_scorer(self, pod: PodState) -> RelativeScorer | None:
+        return None

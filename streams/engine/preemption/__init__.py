@@ -1,0 +1,1 @@
+"""Makes room for one pod by choosing victims."""

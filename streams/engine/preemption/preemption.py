@@ -1,0 +1,75 @@
+"""Asks the plugins for victims, and makes a plan stand."""
+
+from collections import Counter
+
+from streams.engine.cluster.evictions import evict, has_victim_left
+from streams.engine.cluster.nominations import clear_nomination, nominate
+from streams.engine.placement.outcomes import Failure, Plan
+from streams.engine.placement.placer import Placer
+from streams.engine.preemption.preemptor import Preemptor
+from streams.engine.preemption.victim_search import VictimSearch
+from streams.engine.state.entities import Hold, PodState
+
+# Holds can displace one another. This many for one pod is far more than that ever takes, and makes a cycle finish.
+_MOST_PLANS_PER_CYCLE = 16
+
+
+class Preemption:
+    def __init__(self, placer: Placer) -> None:
+        self._cluster = placer.cluster
+        self._placer = placer
+        self._plugins = placer.cluster.plugins.overriding(Preemptor.find_victims)
+        self.plans_made: Counter[PodState] = Counter()  # in this cycle
+
+    def plugins_for_tenant(self, pod: PodState) -> list[Preemptor]:
+        return [plugin for plugin in self._plugins if plugin.preempts_for_tenant(pod)]
+
+    def plugins_for(self, pod: PodState, *, for_group: bool | None = None) -> list[Preemptor]:
+        """`for_group` is whether the group may preempt by priority, in its attempt with victims; else None."""
+        if not pod.may_preempt or self.plans_made[pod] >= _MOST_PLANS_PER_CYCLE:
+            return []
+        return [plugin for plugin in self._plugins if plugin.preempts_for(pod, for_group)]
+
+    def plan(
+        self, pod: PodState, failure: Failure, fellows: frozenset[PodState], *, for_group: bool | None = None
+    ) -> Plan | None:
+        if not failure.is_resolvable or failure.bounds is None:
+            return None
+        plugins = self.plugins_for(pod, for_group=for_group)
+        self._cluster.tally.preemption_attempts += bool(plugins)
+        for plugin in plugins:
+            by_priority = for_group is not False
+            search = VictimSearch(self._placer, pod, failure.bounds, failure.resolvable_nodes, fellows, by_priority)
+            if plan := plugin.find_victims(search):
+                return plan
+        return None
+
+    def for_lone_pod(self, pod: PodState, failure: Failure, fellows: frozenset[PodState] = frozenset()) -> None:
+        """Keeps, takes or drops the pod's hold."""
+        with self._cluster.nominees.lifted([pod]):
+            keeps_hold = self._keeps_hold(pod, failure)
+            plan = None if keeps_hold else self.plan(pod, failure, fellows)
+        if plan:
+            self.carry_out(pod, plan, exclusive=plan.exclusive)
+        elif not keeps_hold:
+            clear_nomination(self._cluster, pod)
+
+    def _keeps_hold(self, pod: PodState, failure: Failure) -> bool:
+        """An exclusive hold is instead sought anew in each turn."""
+        hold, cluster = pod.hold, self._cluster
+        if hold is None or hold.exclusive or not failure.is_resolvable or not has_victim_left(cluster, pod):
+            return False
+        nodes = failure.resolvable_nodes
+        return nodes is None or bool(nodes[cluster.nodes.by_name[hold.node].slot])
+
+    def carry_out(self, pod: PodState, plan: Plan, *, exclusive: bool, group: str = "") -> None:
+        cluster = self._cluster
+        self.plans_made[pod] += 1
+        records_before = len(cluster.records)
+        for victim in plan.victims:
+            only_awaited = victim.pod.terminating and not plan.exclusive
+            evict(cluster, victim, pod, None if only_awaited else plan.reason)
+        if evicted_count := len(cluster.records) - records_before:
+            cluster.tally.victims_per_preemption.append(evicted_count)
+        victims = tuple(sorted((victim.key, victim.pod.uid) for victim in plan.victims))
+        nominate(cluster, pod, Hold(plan.node.name, victims, exclusive, group))

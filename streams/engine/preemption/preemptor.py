@@ -1,0 +1,41 @@
+"""The role that makes room for a pod by choosing victims."""
+
+from collections.abc import Callable
+
+from streams.engine.base.columns import Mask
+from streams.engine.indexes.victim_table import Sheet
+from streams.engine.placement.outcomes import Plan
+from streams.engine.preemption.victim_search import VictimSearch
+from streams.engine.state.changes import Changes
+from streams.engine.state.entities import PodState
+from streams.engine.state.roles import Role
+from streams.model.pod import Shape
+
+
+class Preemptor(Role):
+    def preempts_for_tenant(self, pod: PodState) -> bool:
+        """False if `preempts_for` is, for every pod with this one's namespace, quota name, priority and profile."""
+        return False
+
+    def preempts_for(self, pod: PodState, for_group: bool | None) -> bool:
+        """A quick test of whether it could find any victim. `for_group` is as in `Preemption.plugins_for`."""
+        return False
+
+    def find_victims(self, search: VictimSearch) -> Plan | None:
+        """It leaves the cluster as it found it."""
+        return None
+
+    def might_take(self, search: VictimSearch, sheet: Sheet) -> Mask:
+        """By row and column, every pod that it could make a victim, and perhaps more."""
+        raise NotImplementedError
+
+    def protects(self, pod: PodState) -> Callable[[Shape], bool] | None:
+        """A test for the pods that this one may not take by priority alone, as for `Sheet.by_tenant`."""
+        return None
+
+    def could_now_preempt(self, pod: PodState, changes: Changes) -> bool:
+        """Whether it could find victims for a new reason of its own, beyond room on a node or others' news.
+
+        The answer holds for the pod's whole tenant, as in `preempts_for_tenant`.
+        """
+        return False

@@ -1,0 +1,1 @@
+"""Decides which waiting pods get another turn."""

@@ -1,0 +1,92 @@
+"""Decides which parked pods a change could help to find victims."""
+
+from collections import Counter
+from collections.abc import Iterator
+from functools import cached_property, partial
+
+import numpy as np
+
+from streams.engine.base.cache import Cache
+from streams.engine.base.columns import Floats, Integers
+from streams.engine.cluster.queue import Cohort
+from streams.engine.groups.lookup import group_of
+from streams.engine.groups.upper_bounds import Prospects
+from streams.engine.placement.placer import Placer
+from streams.engine.preemption.preemption import Preemption
+from streams.engine.retry.hints import News
+from streams.engine.retry.request_matrix import Screen
+from streams.engine.state.entities import PodState
+
+
+class VictimNews:
+    def __init__(self, placer: Placer, preemption: Preemption, news: News, prospects: Prospects) -> None:
+        self._cluster = placer.cluster
+        self._placer = placer
+        self._preemption = preemption
+        self._news = news
+        self._prospects = prospects
+        self._takeable: Cache[int, list[Counter[str]]] = Cache(self._sum_takeable, 64)
+        self._room: Cache[tuple[int, str], Floats] = Cache(lambda key: self._room_without_victims(*key), 256)
+
+    def shortlist(self, screen: Screen) -> Iterator[Cohort]:
+        """The cohorts that `could_help` may hold for."""
+        for rows in screen.tenants:
+            pod = screen.cohorts[rows[0]].sample
+            plugins = self._preemption.plugins_for_tenant(pod)
+            if not plugins:
+                continue
+            if self._news.tests or any(plugin.could_now_preempt(pod, self._news.changes) for plugin in plugins):
+                yield from screen.pick(rows)
+            elif len(self._slots):
+                yield from screen.pick(screen.fitting(rows, partial(self._room_for, pod.priority)))
+
+    def _room_for(self, priority: int, resource: str) -> Floats:
+        return self._room[priority, resource]
+
+    def could_help(self, pod: PodState) -> bool:
+        group = group_of(self._cluster, pod)
+        for_group = group.preempts_by_priority(pod) if group and not group.need().is_met() else None
+        plugins = self._preemption.plugins_for(pod, for_group=for_group)
+        if not plugins:
+            return False
+        if not (
+            any(plugin.could_now_preempt(pod, self._news.changes) for plugin in plugins)
+            or any(test(pod) for test in self._news.tests.values())
+            or self._could_make_room(pod)
+        ):
+            return False
+        return group is None or self._prospects.might_fit(
+            group, pod, lambda member: self._preemption.plugins_for(member, for_group=for_group)
+        )
+
+    @cached_property
+    def _slots(self) -> Integers:
+        at = self._news.eased_slots(self._news.eased)
+        return np.zeros(0, np.int64) if at is None else np.atleast_1d(np.asarray(at))
+
+    def _could_make_room(self, pod: PodState) -> bool:
+        """Whether an eased node would take the pod without its leaving pods and those of lower priority."""
+        if not len(self._slots):
+            return False
+        possible = np.ones(len(self._slots), np.bool_)
+        for check in self._placer.views.of(pod).filters:
+            for resource, amount in check.requests.items():
+                possible &= self._room[pod.priority, resource] >= amount
+            if not check.requests and not check.weighs_pods:
+                possible &= np.logical_not(check.rejects(self._slots))
+            if not possible.any():
+                return False
+        return True
+
+    def _room_without_victims(self, priority: int, resource: str) -> Floats:
+        freed = np.array([amounts[resource] for amounts in self._takeable[priority]], np.float64)
+        return self._cluster.nodes.free(resource)[self._slots] + freed
+
+    def _sum_takeable(self, priority: int) -> list[Counter[str]]:
+        sums: list[Counter[str]] = []
+        for slot in self._slots.tolist():
+            sums.append(Counter())
+            for pod in self._cluster.nodes.at(slot).pods.values():
+                if pod.priority < priority or pod.is_leaving:
+                    sums[-1].update(pod.pod.shape.requests, pods=1)
+        return sums

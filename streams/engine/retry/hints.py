@@ -1,0 +1,44 @@
+"""The role that says which waiting pods a change could help, and its answers to the changes at hand."""
+
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from streams.engine.base.columns import At
+from streams.engine.state.changes import Changes
+from streams.engine.state.entities import NO_SLOT, NodeState, PodState
+from streams.engine.state.roles import Role
+
+# Given a pod that stands for all that wait with its shape and verdict: could the news help them?
+WakeTest = Callable[[PodState], bool]
+
+
+class RetryHints(Role):
+    """The answers may depend on rows and on the batch, never on a cache."""
+
+    def eased_nodes(self, changes: Changes) -> Collection[NodeState]:
+        """The nodes that its local filters may have stopped rejecting."""
+        return ()
+
+    def take_news(self, changes: Changes) -> WakeTest | None:
+        """A test for the pods that it rejected by other means. None if nothing could help any."""
+        return None
+
+    def take_woken(self) -> Iterable[PodState]:
+        """Pending pods that are due a turn, whatever rejected them."""
+        return ()
+
+
+@dataclass(slots=True)
+class News:
+    changes: Changes
+    eased: dict[str, Collection[NodeState]]  # by plugin
+    tests: dict[str, WakeTest]  # likewise
+    woken: list[PodState]
+
+    def eased_slots(self, plugins: Iterable[str]) -> At | None:
+        slots = list({node.slot for name in plugins for node in self.eased.get(name, ())} - {NO_SLOT})
+        if not slots:
+            return None
+        return slots[0] if len(slots) == 1 else np.array(slots)

@@ -1,0 +1,162 @@
+"""Decides which parked pods a change could help.
+
+After a lone pod's turn, every node is rejected by one of the plugins in its verdict. So the pod needs another turn
+only when one of those plugins has news for it, or when a node that changed now passes them all. The verdict of a
+group that failed as a whole names only what stopped one member, so any plugin's news may help it.
+"""
+
+from collections.abc import Collection, Iterable
+
+import numpy as np
+
+from streams.engine.base.columns import At, Integers, Values
+from streams.engine.cluster.queue import Cohort
+from streams.engine.groups.lookup import group_of, grouper_names
+from streams.engine.groups.upper_bounds import Prospects
+from streams.engine.placement.placer import Placer
+from streams.engine.preemption.preemption import Preemption
+from streams.engine.retry.for_victims import VictimNews
+from streams.engine.retry.hints import News, RetryHints, WakeTest
+from streams.engine.retry.request_matrix import Screen
+from streams.engine.state.changes import Changes
+from streams.engine.state.entities import PodState, Verdict
+
+
+class Waker:
+    def __init__(self, placer: Placer, preemption: Preemption) -> None:
+        self._cluster = placer.cluster
+        self._queue = placer.cluster.queue
+        self._placer = placer
+        self._preemption = preemption
+        self._easing = self._cluster.plugins.overriding(RetryHints.eased_nodes)
+        self._with_news = self._cluster.plugins.overriding(RetryHints.take_news)
+        self._waking = self._cluster.plugins.overriding(RetryHints.take_woken)
+        self._grouping = grouper_names(self._cluster)
+        self._screens: dict[Verdict, Screen] = {}
+
+    def wake(self) -> None:
+        """Uses up the cluster's changes."""
+        queue, news = self._queue, self._take_news()
+        for pod in news.woken:
+            queue.activate(pod)
+        for pod in news.changes.woken:
+            if pod.pending:
+                self._activate_with_group(pod)
+        while queue.altered:
+            self._screens.pop(queue.altered.pop(), None)
+        if news.changes.everything:
+            self._wake_if(lambda _: True, queue.all_cohorts())
+        elif queue.cohorts and (news.changes or news.eased or news.tests):
+            self._wake_those_helped(news)
+
+    def discard_news(self) -> None:
+        self._take_news()
+
+    def _take_news(self) -> News:
+        changes, self._cluster.changes = self._cluster.changes, Changes()
+        return News(
+            changes,
+            {plugin.name: nodes for plugin in self._easing if (nodes := plugin.eased_nodes(changes))},
+            {plugin.name: test for plugin in self._with_news if (test := plugin.take_news(changes))},
+            [pod for plugin in self._waking for pod in plugin.take_woken()],
+        )
+
+    def _wake_those_helped(self, news: News) -> None:
+        if news.changes.groups:
+            self._wake_if(lambda pod: pod.pod.membership is not None, self._queue.all_cohorts())
+        prospects = Prospects(self._placer)
+        for_victims = VictimNews(self._placer, self._preemption, news, prospects)
+        for node in news.changes.freed:
+            for holder in node.holders.values():
+                self._activate_with_group(holder)
+        for verdict, cohorts in self._queue.cohorts.items():
+            if verdict.status == "Error":
+                self._wake_if(lambda _: bool(news.changes.freed), cohorts.values())
+            elif self._grouping.isdisjoint(verdict.plugins):
+                self._wake_lone(verdict, news)
+            elif len(verdict.plugins) > 1 or verdict.status != "UnschedulableAndUnresolvable":
+                self._wake_groups(verdict, news, prospects)  # else incomplete, which its own plugin watches
+            if verdict.status == "Unschedulable":
+                self._wake_if(for_victims.could_help, for_victims.shortlist(self._screen(verdict)))
+
+    def _screen(self, verdict: Verdict) -> Screen:
+        if verdict not in self._screens:
+            self._screens[verdict] = Screen(self._placer, verdict, self._queue.cohorts[verdict].values())
+        return self._screens[verdict]
+
+    def _fitting(self, screen: Screen, rows: Integers, at: At) -> list[Cohort]:
+        return screen.pick(screen.fitting(rows, lambda resource: self._cluster.nodes.free(resource)[at]))
+
+    def _wake_lone(self, verdict: Verdict, news: News, *, among: WakeTest = lambda _: True) -> None:
+        for test in filter(None, map(news.tests.get, verdict.plugins)):
+            self._wake_if(test, (cohort for cohort in self._queue.cohorts[verdict].values() if among(cohort.sample)))
+        if (at := news.eased_slots(verdict.plugins)) is not None:
+            screen = self._screen(verdict)
+            self._wake_if(
+                lambda pod: among(pod) and self._passes_somewhere(pod, verdict.plugins, at),
+                self._fitting(screen, screen.all_rows, at),
+            )
+
+    def _wake_groups(self, verdict: Verdict, news: News, prospects: Prospects) -> None:
+        cluster, cohorts = self._cluster, self._queue.cohorts[verdict].values()
+        # A group's earmark puts the same plugin into the verdicts of lone pods.
+        if self._queue.has_any("lone", lambda pod: group_of(cluster, pod) is None, verdict):
+            self._wake_lone(verdict, news, among=lambda pod: group_of(cluster, pod) is None)
+
+        def might_fit(pod: PodState) -> bool:
+            group = group_of(cluster, pod)
+            # Outside its turn, a group's own holds count against its quota.
+            return group is not None and (pod.hold is not None or prospects.might_fit(group, pod))
+
+        if len(verdict.plugins) == 1 and news.changes.freed:  # perhaps no node was examined, for lack of resources
+            self._wake_if(self._may_find_its_resources, cohorts)
+        at, tests = news.eased_slots(news.eased), news.tests.values()
+        if at is None and not tests:
+            return
+        screen = self._screen(verdict)
+        rows = screen.with_room_for_their_group(screen.all_rows)
+        for test in tests:
+            if verdict.status == "Unschedulable":
+                self._wake_if(_both(test, might_fit), screen.pick(rows))
+            else:  # its status may change even if it still cannot fit
+                self._wake_if(_both(test, lambda pod: group_of(cluster, pod) is not None), cohorts)
+        if at is not None:
+            passes = _both(lambda pod: self._passes_somewhere(pod, None, at), might_fit)
+            self._wake_if(passes, self._fitting(screen, rows, at))
+
+    def _may_find_its_resources(self, pod: PodState) -> bool:
+        group = group_of(self._cluster, pod)
+        if group is None:
+            return False
+        by_priority = group.preempts_by_priority(pod)
+        return not group.lacking_resources() or bool(self._preemption.plugins_for(pod, for_group=by_priority))
+
+    def _passes_somewhere(self, pod: PodState, plugins: Collection[str] | None, at: At) -> bool:
+        rejected: Values = np.False_
+        for check in self._placer.views.of(pod).filters:
+            if plugins is None or check.plugin in plugins:
+                rejected = rejected | check.rejects(at)
+        return not rejected.all()
+
+    def _wake_if(self, test: WakeTest, cohorts: Iterable[Cohort]) -> None:
+        for cohort in cohorts:
+            pod = cohort.sample
+            try:
+                if not test(pod):
+                    continue
+                if group_of(self._cluster, pod):
+                    self._activate_with_group(pod)
+                    continue
+            except Exception:
+                pass  # its turn meets the same fault, and reports it
+            self._queue.wake(cohort)
+
+    def _activate_with_group(self, pod: PodState) -> None:
+        """A group stands in the queue where its first member does."""
+        group = group_of(self._cluster, pod)
+        for member in group.pending if group else (pod,):
+            self._queue.activate(member)
+
+
+def _both(first: WakeTest, second: WakeTest) -> WakeTest:
+    return lambda pod: first(pod) and second(pod)

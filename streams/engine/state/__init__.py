@@ -1,0 +1,1 @@
+"""Pods, nodes and the policy, as the engine holds them."""

@@ -1,0 +1,168 @@
+"""What the engine knows of one pod or one node, beyond the object itself. Each refers to the other."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+
+from msgspec import Struct
+
+from streams.engine.state.policy import Profile
+from streams.model.node import Node
+from streams.model.pod import Pod
+from streams.model.records import PodReference, Status
+from streams.model.times import SECOND_US
+
+QueueOrder = tuple[int, int, str, str]
+
+NO_SLOT = -1
+PATIENCE_US = 30 * 60 * SECOND_US  # for a victim to go; and then before it can be a victim again
+
+_BEFORE_ANY_TIME = -(2**62)
+
+
+class Verdict(Struct, frozen=True, rename="camel", omit_defaults=True, cache_hash=True):
+    """The part of a waiting pod's Decision that has to change before it gets another."""
+
+    status: Status
+    plugins: tuple[str, ...] = ()  # sorted
+    node: str | None = None
+
+
+class Hold(Struct, frozen=True, rename="camel"):
+    """A Preempting pod's claim to a node."""
+
+    node: str
+    victims: tuple[tuple[str, str], ...]  # the key and UID of each pod that it waits for
+    exclusive: bool  # no priority overrides it
+    group: str = ""  # the group whose holds all end with this one
+
+
+class Departure(Struct, frozen=True, rename="camel"):
+    """Marks a pod that a preemption waits for."""
+
+    since_us: int
+    eviction: str  # the Eviction's id; empty if the pod was terminating already
+
+
+class Progress(Struct, rename="camel", omit_defaults=True):
+    """A pod's row in the `progress` table. A pod that simply runs has none."""
+
+    waiting_since_us: int | None = None
+    verdict: Verdict | None = None
+    hold: Hold | None = None
+    refusals: int = 0  # of its binds, in a row
+    refusal_message: str = ""
+    backoff_until_us: int | None = None
+    departure: Departure | None = None
+    spared_until_us: int | None = None  # it cannot be a victim before then
+
+
+class NodeState:
+    """A node's name with the pods on it. It exists, with no slot, while pods name a node that is not known."""
+
+    __slots__ = ("holders", "name", "node", "pods", "requested", "slot")
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.slot = NO_SLOT
+        self.node: Node | None = None
+        self.pods: dict[str, PodState] = {}
+        self.holders: dict[str, PodState] = {}  # the pods that are Preempting here
+        self.requested: dict[str, int] = {}
+
+    def allocatable(self, resource: str) -> int:
+        return self.node.allocatable.get(resource, 0) if self.node else 0
+
+    def free(self, resource: str) -> int:
+        taken = len(self.pods) if resource == "pods" else self.requested.get(resource, 0)
+        return self.allocatable(resource) - taken
+
+
+class PodState:
+    __slots__ = (
+        "decision",
+        "key",
+        "load_time_us",
+        "may_preempt",
+        "node",
+        "pending",
+        "pod",
+        "priority",
+        "priority_known",
+        "profile",
+        "progress",
+    )
+
+    def __init__(self, key: str, pod: Pod) -> None:
+        self.key = key
+        self.pod = pod
+        self.profile: Profile | None = None
+        self.priority = 0
+        self.priority_known = True  # False while its PriorityClass is missing
+        self.may_preempt = True
+        self.pending = False  # Moorline has yet to place it; a trial does not change this
+        self.node: NodeState | None = None  # where it counts: bound, placed, or put by a trial
+        self.load_time_us = 0
+        self.decision = ""  # the id of the Scheduled Decision, while the pod is placed and not seen bound
+        self.progress: Progress | None = None
+
+    @property
+    def order(self) -> QueueOrder:
+        pod = self.pod
+        return (-self.priority, _BEFORE_ANY_TIME if pod.created_us is None else pod.created_us, pod.namespace, pod.name)
+
+    @property
+    def likeness(self) -> Hashable:
+        """Pods for which this is equal fare alike in one state of the cluster."""
+        if self.progress and (self.progress.hold or self.progress.backoff_until_us is not None):
+            return self
+        return self.pod.shape, self.pod.identity
+
+    @property
+    def reference(self) -> PodReference:
+        return PodReference(self.pod.namespace, self.pod.name, self.pod.uid)
+
+    @property
+    def rules(self) -> Profile:
+        """The profile of a pod that is known to have one, as every pending pod does."""
+        assert self.profile is not None
+        return self.profile
+
+    @property
+    def verdict(self) -> Verdict | None:
+        return self.progress.verdict if self.progress else None
+
+    @property
+    def hold(self) -> Hold | None:
+        return self.progress.hold if self.progress else None
+
+    @property
+    def departure(self) -> Departure | None:
+        return self.progress.departure if self.progress else None
+
+    @property
+    def backoff_until_us(self) -> int | None:
+        return self.progress.backoff_until_us if self.progress else None
+
+    @property
+    def is_leaving(self) -> bool:
+        return (
+            self.progress is not None and self.progress.departure is not None and bool(self.progress.departure.eviction)
+        )
+
+    @property
+    def is_evictable(self) -> bool:
+        return self.priority_known and (self.progress is None or self.progress.spared_until_us is None)
+
+    @property
+    def deadline_us(self) -> int | None:
+        """When its backoff ends, it is given up on as a victim, or it may be one again. At most one applies."""
+        if self.progress is None:
+            return None
+        if self.progress.departure:
+            return self.progress.departure.since_us + PATIENCE_US
+        return self.progress.spared_until_us or self.progress.backoff_until_us
+
+    def has_uid(self, uid: str) -> bool:
+        """A missing UID, on either side, matches any."""
+        return not uid or not self.pod.uid or uid == self.pod.uid

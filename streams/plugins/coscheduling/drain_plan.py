@@ -1,0 +1,118 @@
+"""Where a group could go if other pods were to end of their own accord. It changes nothing."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from streams.engine.base.columns import ALL, Floats
+from streams.engine.cluster.trial import Trial
+from streams.engine.groups.attempt import Attempt
+from streams.engine.groups.lookup import layout_of
+from streams.engine.groups.protocols import WHOLE_CLUSTER, Group
+from streams.engine.indexes.victim_table import Choice
+from streams.engine.placement.checks import Filter, Refusal
+from streams.engine.placement.outcomes import Failure, Plan
+from streams.engine.placement.placer import Placer
+from streams.engine.state.entities import NodeState, PodState
+
+# A member that this many of the emptiest nodes would not take, even once vacated, is taken not to fit.
+_MOST_NODES_TRIED = 32
+
+
+class Rehearsal:
+    def __init__(self, placer: Placer, group: Group, first: PodState) -> None:
+        self._cluster = placer.cluster
+        self._nodes = placer.cluster.nodes
+        self._placer = placer
+        self._group = group
+        self._priority = first.priority
+        self.was_refused = False  # whether `nodes` found a member that was not admitted
+        self._layout = layout_of(placer.cluster, group, first)
+        # What a node's load will be once its pods are gone cannot be known, so such plugins have no say.
+        self._unheard = {plugin.name for plugin in placer.cluster.plugins.counting_load}
+
+    def is_admitted(self) -> bool:
+        admitted = sum(self._placer.admitted_copies(pod, count) for pod, count in self._group.shapes)
+        return admitted >= max(1, self._group.fewest_needed)
+
+    def nodes(self) -> set[NodeState] | None:
+        """Those of one placement that meets the need without the pods of equal or lower priority."""
+        if self._group.lacking_resources(self._outwaited):
+            return None
+        for domain in self._domains():
+            with Trial(self._cluster) as trial:
+                attempt = Attempt(self._placer, trial, self._group, self._layout, domain, self._vacate_a_node)
+                result = attempt.run(self._group.members, self._priority)
+            if result.is_enough:
+                return {placement.node for placement in result.placed.values()}
+            self.was_refused |= any(miss.bounds and miss.resolvable_nodes is None for miss in result.missed.values())
+        return None
+
+    def _outwaited(self, resource: str) -> int:
+        table = self._cluster.victim_table
+        table.refresh(self._nodes.present)
+        amounts = table.requested_by(Choice(self._priority + 1), resource)
+        amounts = np.where(table.overfull, self._nodes.usage(resource).requested, amounts)
+        return int(amounts[self._nodes.present].sum())
+
+    def _domains(self) -> list[int]:
+        """The ones with enough room once vacated, the emptiest first."""
+        layout = self._layout
+        domains = layout.candidates(None, WHOLE_CLUSTER) if layout else np.array([WHOLE_CLUSTER])
+        if isinstance(domains, Refusal):
+            return []
+        most = np.zeros(len(domains))
+        for pod, count in self._group.shapes:
+            copies = self._copies_once_vacated(pod, self._placer.views.of(pod).filters)
+            most += np.minimum(layout.sums(copies)[domains] if layout else copies.sum(), count)
+        domains = domains[most >= self._group.fewest_needed]
+        if layout is None or not len(domains):
+            return [int(domain) for domain in domains]
+        room_now = self._placer.most_copies(self._group.members[0])
+        sums = layout.sums(room_now)
+        ranked: list[int] = layout.rank(domains, None, (), room_now).tolist()
+        return sorted(ranked, key=lambda domain: -sums[domain])[:_MOST_NODES_TRIED]
+
+    def _copies_once_vacated(self, pod: PodState, filters: Sequence[Filter]) -> Floats:
+        nodes, table = self._nodes, self._cluster.victim_table
+        table.refresh(nodes.present)
+        copies: Floats = np.where(nodes.present, float(len(self._cluster.pods)), 0.0)
+        for check in filters:
+            for resource, amount in check.requests.items():
+                room = nodes.free(resource) + table.requested_by(Choice(self._priority + 1), resource)
+                np.minimum(
+                    copies, np.floor(np.where(table.overfull, nodes.allocatable(resource), room) / amount), out=copies
+                )
+            if not (check.requests or check.weighs_pods or check.plugin in self._unheard):
+                np.copyto(copies, 0.0, where=check.rejects(ALL))
+        return np.maximum(copies, 0.0)
+
+    def _vacate_a_node(self, pod: PodState, failure: Failure, added: Sequence[PodState]) -> Plan | None:
+        if failure.bounds is None or failure.resolvable_nodes is None:
+            return None
+        fellows = {*self._group.placed, *added}
+        copies = self._copies_once_vacated(pod, self._placer.filters(pod, failure.bounds))
+        for fellow in fellows:  # they were counted as if they would go too
+            if fellow.node and fellow.node.node:
+                copies[fellow.node.slot] -= fellow.pod.shape is pod.pod.shape and fellow.priority <= self._priority
+        slots = np.flatnonzero(copies > 0)
+        for slot in slots[np.lexsort([-self._nodes.tie_break[slots], self._fullness(pod)[slots]])][:_MOST_NODES_TRIED]:
+            node = self._nodes.at(slot)
+            others = [
+                other for other in node.pods.values() if other.priority <= self._priority and other not in fellows
+            ]
+            with Trial(self._cluster) as trial:
+                for other in others:
+                    trial.suppose_gone(other)
+                filters = self._placer.filters(pod, failure.bounds)
+                if not any(check.rejects(node.slot) for check in filters if check.plugin not in self._unheard):
+                    return Plan(node, others)
+        return None
+
+    def _fullness(self, pod: PodState) -> Floats:
+        """In the resource of which the most is taken, among those that the pod requests."""
+        fullness = np.zeros(self._nodes.capacity)
+        for resource in (*pod.pod.shape.requests, "pods"):
+            size = np.maximum(self._nodes.allocatable(resource), 1)
+            np.maximum(fullness, 1 - self._nodes.free(resource) / size, out=fullness)
+        return fullness

@@ -1,0 +1,1 @@
+"""What several plugins use, and the engine does not."""
