@@ -90,8 +90,8 @@ class Cluster:
     def reports(self, time_us):
         used = {node: {} for node in NODES}
         for key, state in self.engine.cluster.pods.items():
-            if state.pod.node_name:
-                used[state.pod.node_name][key] = self.used_millicores[state.pod.name]
+            if state.object.node_name:
+                used[state.object.node_name][key] = self.used_millicores[state.object.name]
         return [report(node, time_us, pods) for node, pods in used.items()]
 
 

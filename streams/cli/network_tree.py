@@ -41,7 +41,7 @@ def _jobs_by_domain(cluster: Cluster, network: Network) -> defaultdict[int, dict
     for job in all_groups(cluster):
         for pod in sorted(job.placed, key=lambda pod: pod.key):
             if pod.node and (leaf := network.anchor_of([pod])) is not None:
-                jobs[leaf].setdefault(job.name, []).append(f"{pod.pod.name} on {pod.node.name}")
+                jobs[leaf].setdefault(job.name, []).append(f"{pod.object.name} on {pod.node.name}")
     return jobs
 
 

@@ -69,7 +69,7 @@ class Cycle:
         if failure := self._failures.get(likeness):
             announce_failure(cluster, pod, failure)
             return
-        if pod.hold:
+        if pod.nomination:
             with cluster.nominees.lifted([pod]):
                 outcome = self.placer.find(pod)
         else:
@@ -80,9 +80,9 @@ class Cycle:
             announce_placement(cluster, pod, outcome)
             self._failures.clear()
             return
-        had_hold = pod.hold is not None
+        was_nominated = pod.nomination is not None
         self._preemption.for_lone_pod(pod, outcome)
-        if had_hold or pod.hold:
+        if was_nominated or pod.nomination:
             self._failures.clear()
         else:
             self._failures[likeness] = outcome

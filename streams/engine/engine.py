@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Self
 
 from streams.engine.apply.feed import Feed
-from streams.engine.apply.objects import Inventory
-from streams.engine.apply.pods import Lifecycle
+from streams.engine.apply.objects import Objects
+from streams.engine.apply.pods import Pods
 from streams.engine.base.stages import Stages, run_to_end
 from streams.engine.base.step import Gauge, Row, Step, Tally
 from streams.engine.cluster.cluster import Cluster
@@ -53,9 +53,9 @@ class Engine:
         )
         self.policy_change = _stored_policy(store)
         self.cluster = Cluster(cluster, read_policy(self.policy_change.config if self.policy_change else None), store)
-        self._lifecycle = Lifecycle(self.cluster)
-        self._inventory = Inventory(self.cluster, self._lifecycle)
-        self._feed = Feed(self.cluster, self._inventory)
+        self._pods = Pods(self.cluster)
+        self._objects = Objects(self.cluster, self._pods)
+        self._feed = Feed(self.cluster, self._objects)
         self._load(saved)
 
     @classmethod
@@ -111,7 +111,7 @@ class Engine:
         return step
 
     def gauges(self) -> list[Gauge]:
-        own = engine_gauges(self.cluster, self._feed.pause_causes(), len(self._lifecycle.gated))
+        own = engine_gauges(self.cluster, self._feed.pause_causes(), len(self._pods.gated))
         return own + [gauge for plugin in self._plugins for gauge in plugin.gauges()]
 
     def why(self, key: str) -> dict[str, Any] | None:
@@ -121,7 +121,7 @@ class Engine:
         return describe_pod(self._cycle.placer, pod, causes) if pod else None
 
     def _judge(self, pod: PodState, node: NodeState, was_unbound: bool) -> None:
-        began_us, created_us = self.cluster.store.note(_POLICY_NOTE)["shadowSinceUs"], pod.pod.created_us
+        began_us, created_us = self.cluster.store.note(_POLICY_NOTE)["shadowSinceUs"], pod.object.created_us
         is_new = was_unbound or (created_us is not None and created_us > began_us)
         if is_new and "list" not in self._feed.pause_causes():
             self.cluster.send(judge(self._cycle.placer, pod, node))
@@ -130,10 +130,10 @@ class Engine:
         cluster = self.cluster
         for stored in saved.objects:
             if not isinstance(stored, Pod):
-                self._inventory.set_object(stored.kind, stored.key, stored)
+                self._objects.set_object(stored.kind, stored.key, stored)
         for stored in saved.objects:
             if isinstance(stored, Pod):
-                self._lifecycle.restore(stored, saved)
+                self._pods.restore(stored, saved)
         self._start_plugins()
         # The engine that wrote the rows has dealt with all of this already.
         self._cycle.waker.discard_news()
@@ -149,15 +149,15 @@ class Engine:
         self._plugins = [plugin_type(cluster) for plugin_type in self._plugin_types]
         cluster.plugins = Plugins(self._plugins)
         self._cycle = Cycle(cluster, self._explains)
-        self._lifecycle.on_binding = self._judge if cluster.is_shadow else None
+        self._pods.on_binding = self._judge if cluster.is_shadow else None
         for pod in cluster.pods.values():
-            self._lifecycle.introduce(pod)
+            self._pods.introduce(pod)
 
     def _advance_to(self, time_us: int) -> None:
         cluster = self.cluster
         cluster.advance_to(time_us)
         self._feed.forget_old_deletions()
-        self._lifecycle.fire_timers()
+        self._pods.fire_timers()
         for plugin in cluster.plugins.overriding(Listener.on_time):
             plugin.on_time()
 
@@ -168,7 +168,7 @@ class Engine:
             case events.Delete():
                 self._feed.delete(event)
             case events.BindResult():
-                self._lifecycle.answer_bind(event)
+                self._pods.answer_bind(event)
             case events.EvictionResult():
                 answer_eviction(self.cluster, event)
             case events.Rejected():
@@ -190,7 +190,7 @@ class Engine:
             raise error
         cluster = self.cluster
         cluster.warnings.append(f"an event could not be applied:\n{traceback.format_exc()}")
-        cluster.plugins, self._lifecycle.on_binding = Plugins(), None
+        cluster.plugins, self._pods.on_binding = Plugins(), None
         if isinstance(event, events.Upsert):
             self._feed.discard(event, f"Moorline could not apply this object: {type(error).__name__}: {error}")
         else:
@@ -209,9 +209,9 @@ class Engine:
             return
         cluster = self.cluster
         cluster.policy = self._read_policy(change.config)
-        for holder in list(cluster.nominees.node_of):
-            if change.shadow or cluster.policy.profile_for(holder.pod.shape.scheduler_name) is None:
-                give_up_nomination(cluster, holder)
+        for nominee in list(cluster.nominees.node_of):
+            if change.shadow or cluster.policy.profile_for(nominee.object.shape.scheduler_name) is None:
+                give_up_nomination(cluster, nominee)
         began_us = cluster.store.note(_POLICY_NOTE)["shadowSinceUs"] if cluster.is_shadow else cluster.now_us
         self.policy_change = change
         config = None if change.config is None else change.config.decode()

@@ -39,7 +39,7 @@ class ImageLocality(Plugin, Listener, Rule):
                 self._bytes_by_node.setdefault(image, {})[state] = size_bytes
 
     def scorer(self, pod: PodState) -> Scorer:
-        images = pod.pod.shape.images
+        images = pod.object.shape.images
         if self._bytes_by_node.keys().isdisjoint(images):
             return _NO_IMAGE_ANYWHERE
         return self.nodes.memo((self.name, images), lambda: self._score(images))
@@ -47,11 +47,11 @@ class ImageLocality(Plugin, Listener, Rule):
     def _score(self, images: tuple[str, ...]) -> Scorer:
         total_bytes = np.zeros(self.nodes.capacity)
         for image in images:
-            if holders := self._bytes_by_node.get(image):
+            if having := self._bytes_by_node.get(image):
                 # A rare image counts for less, or its few nodes would draw every such pod.
-                spread = len(holders) / self.nodes.count
-                sizes = np.array(list(holders.values()), np.float64)
-                total_bytes[[node.slot for node in holders]] += np.trunc(sizes * spread)
+                spread = len(having) / self.nodes.count
+                sizes = np.array(list(having.values()), np.float64)
+                total_bytes[[node.slot for node in having]] += np.trunc(sizes * spread)
         most_bytes = _MOST_BYTES_PER_CONTAINER * len(images)
         clamped = total_bytes.clip(_LEAST_BYTES, most_bytes)
         return FixedScorer(np.floor(100 * (clamped - _LEAST_BYTES) / (most_bytes - _LEAST_BYTES)))

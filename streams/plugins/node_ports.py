@@ -41,17 +41,17 @@ class NodePorts(Plugin, Listener, Rule, RetryHints):
         self._users: NodeSums[_PortKey] = NodeSums(self.nodes)
 
     def on_assign(self, pod: PodState, node: NodeState) -> None:
-        if pod.pod.shape.host_ports:
-            for key in _taken_keys(pod.pod.shape):
+        if pod.object.shape.host_ports:
+            for key in _taken_keys(pod.object.shape):
                 self._users.add(key, node.slot, 1)
 
     def on_release(self, pod: PodState, node: NodeState) -> None:
-        if pod.pod.shape.host_ports:
-            for key in _taken_keys(pod.pod.shape):
+        if pod.object.shape.host_ports:
+            for key in _taken_keys(pod.object.shape):
                 self._users.add(key, node.slot, -1)
 
     def local_filters(self, pod: PodState) -> Sequence[Filter]:
-        ports = pod.pod.shape.host_ports
+        ports = pod.object.shape.host_ports
         return (Unclaimed(self.name, _MESSAGE, self._users, _clashing_keys(ports), _taken_keys),) if ports else ()
 
     def eased_nodes(self, changes: Changes) -> Collection[NodeState]:

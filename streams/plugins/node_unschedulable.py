@@ -18,7 +18,7 @@ class NodeUnschedulable(Plugin, Rule):
     name = "NodeUnschedulable"
 
     def local_filters(self, pod: PodState) -> Sequence[Filter]:
-        tolerations = pod.pod.shape.tolerations
+        tolerations = pod.object.shape.tolerations
         return self.nodes.memo((self.name, tolerations), lambda: self._filters(tolerates(tolerations, _CORDON)))
 
     def _filters(self, tolerates_cordon: bool) -> list[Filter]:

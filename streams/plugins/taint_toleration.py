@@ -15,9 +15,9 @@ class TaintToleration(Plugin, Rule):
     name = "TaintToleration"
 
     def local_filters(self, pod: PodState) -> Sequence[Filter]:
-        tainted = nodes_tainted_against(self.nodes, pod.pod.shape.tolerations)
+        tainted = nodes_tainted_against(self.nodes, pod.object.shape.tolerations)
         return () if tainted is None else (FixedFilter(self.name, "node(s) had untolerated taint(s)", tainted),)
 
     def scorer(self, pod: PodState) -> Scorer | RelativeScorer:
-        counts = untolerated_taints(self.nodes, pod.pod.shape.tolerations, ("PreferNoSchedule",))
+        counts = untolerated_taints(self.nodes, pod.object.shape.tolerations, ("PreferNoSchedule",))
         return _NO_TAINTS_TO_AVOID if counts is None else ShareOfBest(counts, reverse=True)

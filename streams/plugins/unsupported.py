@@ -12,7 +12,7 @@ class Unsupported(Plugin, Rule):
     name = "Unsupported"
 
     def admit(self, pod: PodState) -> Refusal | None:
-        shape = pod.pod.shape
+        shape = pod.object.shape
         if shape.has_resource_claims:
             message = "Moorline does not allocate resourceClaims: use kube-scheduler for this pod"
             return Refusal("DynamicResources", message)

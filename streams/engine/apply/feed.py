@@ -4,7 +4,7 @@ from collections import Counter
 from typing import Any
 
 from streams.engine.apply.deletions import Deletions
-from streams.engine.apply.objects import Inventory
+from streams.engine.apply.objects import Objects
 from streams.engine.cluster.cluster import Cluster
 from streams.model.events import Delete, Heartbeat, Rejected, Subject, Sync, Upsert
 from streams.model.objects import Object, object_key
@@ -29,10 +29,10 @@ class _OpenList:
 
 
 class Feed:
-    def __init__(self, cluster: Cluster, inventory: Inventory) -> None:
+    def __init__(self, cluster: Cluster, objects: Objects) -> None:
         self._cluster = cluster
         self._store = cluster.store
-        self._inventory = inventory
+        self._objects = objects
         self._state: dict[str, Any] = self._store.note(_FEED_NOTE) or {}
         self._lists = {kind: _OpenList() for kind in self._state.get("listIds", {})}
         for name, note in self._store.notes_under(_LISTED_NOTES).items():
@@ -45,13 +45,13 @@ class Feed:
 
     def pause_causes(self) -> list[str]:
         state = self._state
-        holds = {
+        applies = {
             "policy": state.get("awaitsPolicy"),
             "list": self._lists or not set(state.get("kinds", ())) <= set(state.get("listed", ())),
             "stale": self._cluster.now_us > state.get("aliveUntilUs", self._cluster.now_us),
             "switch": state.get("switchedOff"),
         }
-        return [cause for cause in PAUSE_CAUSES if holds[cause]]
+        return [cause for cause in PAUSE_CAUSES if applies[cause]]
 
     def wake_us(self) -> list[int | None]:
         stale_us = self._state["aliveUntilUs"] + 1 if "aliveUntilUs" in self._state else None
@@ -76,7 +76,7 @@ class Feed:
     def upsert(self, event: Upsert) -> None:
         new = event.object
         kind, key = new.kind, new.key
-        old = self._inventory.get(kind, key)
+        old = self._objects.get(kind, key)
         if kind in self._lists:
             self._mark_seen(kind, key)
         elif _is_older(new.resource_version, old):
@@ -86,11 +86,11 @@ class Feed:
             if not (is_stored or self._welcome_pod(key, new.uid, old)):
                 return
         if new != old:
-            self._inventory.put(key, new, event.source)
+            self._objects.put(key, new, event.source)
 
     def delete(self, event: Delete) -> None:
         kind, key = event.kind, object_key(event.namespace, event.name)
-        old = self._inventory.get(kind, key)
+        old = self._objects.get(kind, key)
         if kind not in self._lists and _is_older(event.resource_version, old):
             return
         if kind == Pod.kind:
@@ -100,7 +100,7 @@ class Feed:
             if old and _is_another(event.uid, old):
                 return
         if old:
-            self._inventory.delete(kind, key)
+            self._objects.delete(kind, key)
 
     def reject(self, event: Rejected) -> None:
         self._cluster.send(
@@ -118,8 +118,8 @@ class Feed:
     def discard(self, event: Upsert, message: str) -> None:
         """Treats an object that has been read as if it had been unreadable, and drops any version of it."""
         new = event.object
-        if self._inventory.get(new.kind, new.key):
-            self._inventory.delete(new.kind, new.key)
+        if self._objects.get(new.kind, new.key):
+            self._objects.delete(new.kind, new.key)
         node_name = new.node_name if isinstance(new, Pod) and not new.finished else ""
         subject = Subject(new.kind, new.namespace, new.name, new.uid, node_name)
         payload = event.source[:_PAYLOAD_BYTES].decode(errors="ignore")
@@ -159,7 +159,7 @@ class Feed:
         if self._unreadable:
             self._set_unreadable(key, None)
         if old and _is_another(uid, old):
-            self._inventory.delete(Pod.kind, key)
+            self._objects.delete(Pod.kind, key)
             self._deleted.remember(key, old.uid)
         return True
 
@@ -179,19 +179,19 @@ class Feed:
                 self._store.put_note(f"{_LISTED_NOTES}{kind}/{number}", None)
 
     def _delete_unlisted(self, kind: str, seen: set[str]) -> None:
-        for key in sorted(key for key in self._inventory.keys(kind) if key not in seen):
-            self._inventory.delete(kind, key)
+        for key in sorted(key for key in self._objects.keys(kind) if key not in seen):
+            self._objects.delete(kind, key)
         if kind == Pod.kind:
             for key in self._unreadable.keys() - seen:
                 self._set_unreadable(key, None)
 
     def _close_node_of(self, key: str, subject: Subject) -> None:
         """An unreadable pod takes up an unknown share of its node."""
-        good = self._inventory.get(Pod.kind, key)
+        good = self._objects.get(Pod.kind, key)
         late = Pod.kind not in self._lists and self._deleted.has(key, subject.uid)
         if not late and (good is None or _is_another(subject.uid, good)):
             if good:  # a new UID means that the old pod is gone, readable or not
-                self._inventory.delete(Pod.kind, key)
+                self._objects.delete(Pod.kind, key)
                 self._deleted.remember(key, good.uid)
             self._set_unreadable(key, {"node": subject.node_name, "uid": subject.uid} if subject.node_name else None)
 

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from msgspec.structs import replace
 
-from streams.engine.apply.pods import Lifecycle
+from streams.engine.apply.pods import Pods
 from streams.engine.cluster.cluster import Cluster
 from streams.engine.cluster.nominations import give_up_nomination
 from streams.engine.state.roles import Listener
@@ -13,15 +13,15 @@ from streams.model.objects import Namespace, Object, PodDisruptionBudget, Priori
 from streams.model.pod import Pod
 
 
-class Inventory:
-    def __init__(self, cluster: Cluster, lifecycle: Lifecycle) -> None:
+class Objects:
+    def __init__(self, cluster: Cluster, pods: Pods) -> None:
         self._cluster = cluster
-        self._lifecycle = lifecycle
+        self._pods = pods
 
     def get(self, kind: str, key: str) -> Object | None:
         if kind == Pod.kind:
             state = self._cluster.pods.get(key)
-            return state.pod if state else None
+            return state.object if state else None
         return self._cluster.objects[kind].get(key)
 
     def keys(self, kind: str) -> Collection[str]:
@@ -33,15 +33,15 @@ class Inventory:
         if not isinstance(new, Pod):
             self.set_object(new.kind, key, new)
         elif state := cluster.pods.get(key):
-            self._lifecycle.update(state, new)
+            self._pods.update(state, new)
         else:
-            self._lifecycle.add(key, new)
+            self._pods.add(key, new)
 
     def delete(self, kind: str, key: str) -> None:
         cluster = self._cluster
         cluster.store.put_object(kind, key, None)
         if kind == Pod.kind:
-            self._lifecycle.remove(cluster.pods[key])
+            self._pods.remove(cluster.pods[key])
             return
         self.set_object(kind, key, None)
         # Nothing else would delete the report of a node that is gone.
@@ -65,9 +65,9 @@ class Inventory:
             self._set_node(key, old, new)
             return
         if kind == PriorityClass.kind:
-            self._lifecycle.reprioritise()
+            self._pods.reprioritise()
         elif kind == Namespace.kind:
-            cluster.census.forget_counts()
+            cluster.pod_counts.forget_counts()
         elif kind == PodDisruptionBudget.kind:
             assert new is None or isinstance(new, PodDisruptionBudget)
             self._note_budget(old, new)
@@ -79,7 +79,7 @@ class Inventory:
         if old and new:
             for name in old.disrupted_pods ^ new.disrupted_pods:
                 pod = cluster.pods.get(f"{new.namespace}/{name}")
-                if pod and pod.node and pod.node.node:
+                if pod and pod.node and pod.node.object:
                     cluster.nodes.repopulated.add(pod.node.slot)
 
     def _tell_plugins(self, kind: str, old: Object | None, new: Object | None) -> None:
@@ -91,10 +91,10 @@ class Inventory:
         cluster = self._cluster
         state = cluster.nodes.named(name)
         if new is None:
-            for holder in list(state.holders.values()):
-                give_up_nomination(cluster, holder)
-            for pod in [pod for _, pod in sorted(state.pods.items()) if pod.decision]:
-                self._lifecycle.withdraw_placement(pod)
+            for nominee in list(state.nominees.values()):
+                give_up_nomination(cluster, nominee)
+            for pod in [pod for _, pod in sorted(state.pods.items()) if pod.decision_id]:
+                self._pods.withdraw_placement(pod)
         # Plugins count pods by slot, so the pods step off while the node gains or loses its own.
         moved = [] if old and new else list(state.pods.values())
         for pod in moved:

@@ -17,7 +17,7 @@ from streams.model.times import SECOND_US
 _MOST_DOUBLINGS = 64
 
 
-class Lifecycle:
+class Pods:
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
         self._priority_classes = cluster.all(PriorityClass)
@@ -40,13 +40,13 @@ class Lifecycle:
         load = saved.loads.get(key)
         state.priority = resolve_priority(state, self._priority_classes)[0]
         if load:
-            state.load_time_us, state.decision = load.load_time_us, load.decision
+            state.load_time_us, state.decision_id = load.load_time_us, load.decision
             cluster.assign(state, cluster.nodes.named(load.node))
             if load.decision:
                 cluster.unbound[key] = state
         if state.progress:
             self._set_timer(state)
-        if state.hold:
+        if state.nomination:
             cluster.nominees.add(state)
 
     def introduce(self, state: PodState) -> None:
@@ -61,20 +61,20 @@ class Lifecycle:
             state.node = node
             for plugin in cluster.plugins.counting:
                 plugin.on_assign(state, node)
-        if state.hold:
-            for plugin in cluster.plugins.overriding(Listener.on_hold):
-                plugin.on_hold(state, 1)
-        if state.pending and state.verdict:
-            cluster.queue.park(state, state.verdict)
+        if state.nomination:
+            for plugin in cluster.plugins.overriding(Listener.on_nomination):
+                plugin.on_nomination(state, 1)
+        if state.pending and state.last_decision:
+            cluster.queue.park(state, state.last_decision)
         elif state.pending:
             cluster.queue.activate(state)
 
     def update(self, state: PodState, pod: Pod) -> None:
-        old, node = state.pod, state.node
+        old, node = state.object, state.node
         if not _differs_only_in_progress(old, pod):
             self._replace(state, pod)
         elif (old.node_name, old.initialized_us, old.started_us) == (pod.node_name, pod.initialized_us, pod.started_us):
-            state.pod = pod  # the bulk of updates: status that no rule reads
+            state.object = pod  # the bulk of updates: status that no rule reads
         elif node and pod.node_name == node.name and not (state.progress or pod.membership):
             self._settle(state, pod, node)
         else:
@@ -85,13 +85,13 @@ class Lifecycle:
         cluster = self._cluster
         for plugin in cluster.plugins.counting_load:
             plugin.on_release(state, node)
-        state.pod = pod
+        state.object = pod
         for plugin in cluster.plugins.counting_load:
             plugin.on_assign(state, node)
-        if state.decision:
+        if state.decision_id:
             self._end_placement(state)
         cluster.changes.updated.add(node)
-        if node.node:
+        if node.object:
             cluster.nodes.touch(node.slot)
             cluster.nodes.repopulated.add(node.slot)
 
@@ -99,8 +99,8 @@ class Lifecycle:
         cluster = self._cluster
         give_up_nomination(cluster, state)
         if node := self._leave(state):
-            self._stop_counting(state, state.pod, node)
-        elif state.decision or (state.pod.node_name and not state.pod.finished):
+            self._stop_counting(state, state.object, node)
+        elif state.decision_id or (state.object.node_name and not state.object.finished):
             self._end_placement(state)  # a plugin's fault has left it off its node, with its row still there
         state.pending = False
         self.gated.discard(state)
@@ -114,16 +114,16 @@ class Lifecycle:
         for _, state in sorted(self._cluster.pods.items()):
             now = (state.priority, state.priority_known, state.may_preempt)
             if resolve_priority(state, self._priority_classes) != now:
-                self._replace(state, state.pod)
+                self._replace(state, state.object)
                 self._cluster.changes.everything = True
 
     def withdraw_placement(self, state: PodState) -> None:
-        self._replace(state, state.pod, keep_placement=False)
+        self._replace(state, state.object, keep_placement=False)
 
     def answer_bind(self, result: BindResult) -> None:
         cluster = self._cluster
         state = cluster.unbound.get(f"{result.namespace}/{result.name}")
-        if state is None or not state.has_uid(result.uid) or result.decision not in ("", state.decision):
+        if state is None or not state.has_uid(result.uid) or result.decision not in ("", state.decision_id):
             return
         if result.bound:
             if state.progress:
@@ -148,7 +148,7 @@ class Lifecycle:
                 continue
             progress = cluster.edit_progress(state)
             progress.spared_until_us, progress.backoff_until_us, progress.refusal_message = None, None, ""
-            self._replace(state, state.pod)
+            self._replace(state, state.object)
             if state.node:  # it can be a victim again
                 cluster.changes.freed.add(state.node)
 
@@ -156,14 +156,14 @@ class Lifecycle:
         self._cluster.timers.set(state.key, state.deadline_us)
 
     def _replace(self, state: PodState, pod: Pod, *, keep_placement: bool = True) -> None:
-        cluster, old = self._cluster, state.pod
-        if state.hold and (
+        cluster, old = self._cluster, state.object
+        if state.nomination and (
             pod.node_name or pod.finished or pod.terminating or pod.gated or _asks_for_other(state, pod)
         ):
             give_up_nomination(cluster, state)
         old_node = self._leave(state)
-        state.pod = pod
-        still_placed = keep_placement and state.decision and not (pod.node_name or pod.finished)
+        state.object = pod
+        still_placed = keep_placement and state.decision_id and not (pod.node_name or pod.finished)
         node = old_node if still_placed else self._bound_node(pod)
         if node is not old_node:
             if old_node:
@@ -172,7 +172,7 @@ class Lifecycle:
                 self._start_counting(state)
         elif node:
             self._note_update(old, pod, node)
-            if state.decision and not still_placed:
+            if state.decision_id and not still_placed:
                 self._end_placement(state)
         if pod.node_name and state.progress and state.progress.refusals:
             progress = cluster.edit_progress(state)
@@ -185,7 +185,7 @@ class Lifecycle:
 
     def _start_counting(self, state: PodState) -> None:
         """The one place, apart from a trial, that sets a load time. So an update or a binding cannot move it."""
-        cluster, pod = self._cluster, state.pod
+        cluster, pod = self._cluster, state.object
         state.load_time_us = cluster.now_us if pod.scheduled_us is None else pod.scheduled_us
         cluster.store.loads_changed.add(state.key)
         cluster.changes.arrived.append(pod)
@@ -202,7 +202,7 @@ class Lifecycle:
         cluster.nodes.forget_if_unused(node)
 
     def _end_placement(self, state: PodState) -> None:
-        state.decision = ""
+        state.decision_id = ""
         self._cluster.unbound.pop(state.key, None)
         self._cluster.store.loads_changed.add(state.key)
 
@@ -218,7 +218,7 @@ class Lifecycle:
         cluster = self._cluster
         if state.pending:
             cluster.queue.remove(state)
-            if state.hold:
+            if state.nomination:
                 cluster.nominees.remove(state)
         node = cluster.release(state) if state.node else None
         for plugin in cluster.plugins.overriding(Listener.on_remove):
@@ -237,11 +237,11 @@ class Lifecycle:
             cluster.assign(state, node)
         elif state.pending:
             cluster.queue.activate(state)
-            if state.hold:
+            if state.nomination:
                 cluster.nominees.add(state)
 
     def _classify(self, state: PodState, *, counts: bool) -> None:
-        cluster, pod = self._cluster, state.pod
+        cluster, pod = self._cluster, state.object
         state.profile = cluster.policy.profile_for(pod.shape.scheduler_name)
         state.priority, state.priority_known, state.may_preempt = resolve_priority(state, self._priority_classes)
         unplaced = state.profile is not None and not (counts or pod.node_name or pod.terminating or pod.finished)
@@ -252,12 +252,12 @@ class Lifecycle:
             self.gated.discard(state)
         if state.progress and not state.pending and state.progress.waiting_since_us is not None:
             progress = cluster.edit_progress(state)
-            progress.waiting_since_us = progress.verdict = None
+            progress.waiting_since_us = progress.last_decision = None
 
 
 def _asks_for_other(state: PodState, new: Pod) -> bool:
-    """Whether what the pod's hold was worked out for no longer holds."""
-    old = state.pod
+    """Whether what the pod was nominated for has changed."""
+    old = state.object
     gang, new_gang = (pod.membership and pod.membership.gang for pod in (old, new))
     return (old.shape.requests, old.shape.scheduler_name, gang) != (
         new.shape.requests,

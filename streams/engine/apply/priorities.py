@@ -13,7 +13,7 @@ _SYSTEM_CLASSES = {
 
 def resolve_priority(pod: PodState, classes: Mapping[str, PriorityClass]) -> tuple[int, bool, bool]:
     """The pod's priority, whether that is known, and whether the pod may preempt."""
-    shape = pod.pod.shape
+    shape = pod.object.shape
     if shape.priority is not None:
         return shape.priority, True, shape.preemption_policy != "Never"
     if name := shape.priority_class_name:

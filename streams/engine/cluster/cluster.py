@@ -9,7 +9,7 @@ from streams.engine.cluster.queue import Queue
 from streams.engine.cluster.store import Store
 from streams.engine.indexes.budgets import Budgets
 from streams.engine.indexes.nominees import Nominees
-from streams.engine.indexes.pod_counts import Census
+from streams.engine.indexes.pod_counts import PodCounts
 from streams.engine.indexes.victim_table import VictimTable
 from streams.engine.state.changes import Changes
 from streams.engine.state.entities import NodeState, PodState, Progress
@@ -27,7 +27,7 @@ class Cluster:
     def __init__(self, name: str, policy: Policy, store: Store) -> None:
         self.name = name
         self.policy = policy
-        self.is_shadow = False  # nothing is placed or held
+        self.is_shadow = False  # nothing is placed or nominated
         self.store = store
         self.clock = store.clock
         self.nodes = NodeTable()
@@ -36,7 +36,7 @@ class Cluster:
         self.unbound: dict[str, PodState] = {}  # placed, and not yet seen bound
         self.closed_nodes: Counter[str] = Counter()  # those with a pod that could not be read
         self.priorities: dict[int, int] = {}  # how many pods on known nodes have each
-        self.census = Census(self.nodes, self.all(Namespace))
+        self.pod_counts = PodCounts(self.nodes, self.all(Namespace))
         self.budgets = Budgets(self.all(PodDisruptionBudget))
         self.victim_table = VictimTable(self.nodes, self.budgets)
         self.supposed_gone: list[PodState] = []  # by the trials under way
@@ -70,9 +70,9 @@ class Cluster:
     def assign(self, pod: PodState, node: NodeState, *, supposed: bool = False) -> None:
         pod.node = node
         node.pods[pod.key] = pod
-        self.nodes.add_requests(node, pod.pod.shape.requests, 1)
-        if node.node:
-            self.census.add(pod, node.slot)
+        self.nodes.add_requests(node, pod.object.shape.requests, 1)
+        if node.object:
+            self.pod_counts.add(pod, node.slot)
             self.priorities[pod.priority] = self.priorities.get(pod.priority, 0) + 1
         if pod.progress and pod.is_leaving:
             self.leaving[pod] = None
@@ -93,9 +93,9 @@ class Cluster:
         assert node is not None
         pod.node = None
         del node.pods[pod.key]
-        self.nodes.add_requests(node, pod.pod.shape.requests, -1)
-        if node.node:
-            self.census.remove(pod)
+        self.nodes.add_requests(node, pod.object.shape.requests, -1)
+        if node.object:
+            self.pod_counts.remove(pod)
             self.priorities[pod.priority] -= 1
             if not self.priorities[pod.priority]:
                 del self.priorities[pod.priority]
@@ -106,8 +106,8 @@ class Cluster:
         return node
 
     def _tell_of_nomination(self, pod: PodState, sign: int) -> None:
-        for plugin in self.plugins.overriding(Listener.on_hold):
-            plugin.on_hold(pod, sign)
+        for plugin in self.plugins.overriding(Listener.on_nomination):
+            plugin.on_nomination(pod, sign)
 
     def edit_progress(self, pod: PodState) -> Progress:
         """The pod's progress, for the caller to change. Its row is written at the end of the step."""
@@ -127,6 +127,6 @@ class Cluster:
         return record.id
 
     def send_cleanup(self, kind: str, namespace: str, name: str, series: list[dict[str, str]]) -> None:
-        """Tells other holders of this cluster's metrics to drop series. Moorline's own are read off live state."""
+        """Tells others who keep this cluster's metrics to drop series. Moorline's own are read off live state."""
         matchers = [{"cluster": self.name, **labels} for labels in series]
         self.send(MetricCleanup(object=ObjectReference(kind, namespace, name), series=matchers))

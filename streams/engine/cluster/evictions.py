@@ -17,7 +17,7 @@ def evict(cluster: Cluster, victim: PodState, preemptor: PodState, reason: Evict
         eviction_id = cluster.send(
             Eviction(
                 pod=victim.reference,
-                scheduler_name=preemptor.pod.shape.scheduler_name,
+                scheduler_name=preemptor.object.shape.scheduler_name,
                 node=victim.node.name,
                 reason=reason,
                 message=f"evicted to make room for {preemptor.key}",
@@ -29,9 +29,9 @@ def evict(cluster: Cluster, victim: PodState, preemptor: PodState, reason: Evict
 
 
 def has_victim_left(cluster: Cluster, pod: PodState) -> bool:
-    for key, uid in pod.hold.victims if pod.hold else ():
+    for key, uid in pod.nomination.victims if pod.nomination else ():
         victim = cluster.pods.get(key)
-        if victim and victim.pod.uid == uid and victim.departure:
+        if victim and victim.object.uid == uid and victim.departure:
             return True
     return False
 

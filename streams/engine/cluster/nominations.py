@@ -2,42 +2,46 @@
 
 from streams.engine.cluster.cluster import Cluster
 from streams.engine.indexes.nominees import strength
-from streams.engine.state.entities import Hold, NodeState, PodState
+from streams.engine.state.entities import NodeState, Nomination, PodState
 
 
-def nominate(cluster: Cluster, pod: PodState, new: Hold) -> None:
+def nominate(cluster: Cluster, pod: PodState, new: Nomination) -> None:
     """It displaces the weaker nominees of its node, other than those of its own group."""
-    old = pod.hold
+    old = pod.nomination
     if old == new:
         return
     clear_nomination(
         cluster, pod, frees_room=old is not None and (old.node, old.exclusive) != (new.node, new.exclusive)
     )
-    cluster.edit_progress(pod).hold = new
+    cluster.edit_progress(pod).nomination = new
     cluster.nominees.add(pod)
-    for _, other in sorted(cluster.nominees.node_of[pod].holders.items()):
-        if other.hold and strength(other) < pod.priority and not (new.group and other.hold.group == new.group):
+    for _, other in sorted(cluster.nominees.node_of[pod].nominees.items()):
+        if (
+            other.nomination
+            and strength(other) < pod.priority
+            and not (new.group and other.nomination.group == new.group)
+        ):
             give_up_nomination(cluster, other)
 
 
 def clear_nomination(cluster: Cluster, pod: PodState, *, frees_room: bool = True) -> None:
-    if pod.hold:
+    if pod.nomination:
         cluster.nominees.remove(pod)
         if frees_room:
-            cluster.changes.left.append(pod.pod)
-            cluster.changes.freed.add(cluster.nodes.by_name[pod.hold.node])
-        cluster.edit_progress(pod).hold = None
+            cluster.changes.left.append(pod.object)
+            cluster.changes.freed.add(cluster.nodes.by_name[pod.nomination.node])
+        cluster.edit_progress(pod).nomination = None
 
 
 def fulfil_nomination(cluster: Cluster, pod: PodState, node: NodeState) -> None:
     """The pod is placed. An exclusive nomination kept out even those who may now make it a victim."""
-    if pod.hold:
-        clear_nomination(cluster, pod, frees_room=pod.hold.exclusive or pod.hold.node != node.name)
+    if pod.nomination:
+        clear_nomination(cluster, pod, frees_room=pod.nomination.exclusive or pod.nomination.node != node.name)
 
 
 def give_up_nomination(cluster: Cluster, pod: PodState) -> None:
     """Clears it, and those that the pod's group got with it. The pods start afresh."""
-    if pod.hold:
-        for nominee in {pod, *cluster.nominees.of_group.get(pod.hold.group, ())}:
+    if pod.nomination:
+        for nominee in {pod, *cluster.nominees.of_group.get(pod.nomination.group, ())}:
             clear_nomination(cluster, nominee)
             cluster.wake(nominee)

@@ -1,6 +1,6 @@
 """The pending pods: those due for a turn, and those parked until something could help them.
 
-Parked pods with one shape and one verdict form a cohort, so that a change is tested once for all of them.
+Parked pods with one shape and one last Decision form a cohort, so that a change is tested once for all of them.
 Within a cohort, pods that are alike in every way form a line. A woken line sends one pod at a time, and goes back
 to sleep when that pod fails as before, since the rest would too.
 """
@@ -11,7 +11,7 @@ import heapq
 from bisect import bisect_left, insort
 from collections.abc import Callable, Hashable, Iterator
 
-from streams.engine.state.entities import PodState, QueueOrder, Verdict
+from streams.engine.state.entities import LastDecision, PodState, QueueOrder
 
 
 class Line:
@@ -29,10 +29,10 @@ class Line:
 
 
 class Cohort:
-    __slots__ = ("key", "lines", "needs", "size", "verdict")
+    __slots__ = ("key", "last_decision", "lines", "needs", "size")
 
-    def __init__(self, verdict: Verdict, key: Hashable) -> None:
-        self.verdict = verdict
+    def __init__(self, decision: LastDecision, key: Hashable) -> None:
+        self.last_decision = decision
         self.key = key
         self.lines: dict[Hashable, Line] = {}
         self.size = 0
@@ -40,16 +40,16 @@ class Cohort:
 
     @property
     def sample(self) -> PodState:
-        """Any one pod. What is asked of it must hold for the whole cohort."""
+        """Any one pod. What is asked of it must be true of the whole cohort."""
         return next(iter(self.lines.values())).head
 
 
 class Queue:
     def __init__(self) -> None:
-        self.cohorts: dict[Verdict, dict[Hashable, Cohort]] = {}
+        self.cohorts: dict[LastDecision, dict[Hashable, Cohort]] = {}
         self.cohort_count = 0
-        self.altered: set[Verdict] = set()  # whose cohorts changed; for the waker to take
-        self._answers: dict[Verdict, dict[str, bool]] = {}
+        self.altered: set[LastDecision] = set()  # whose cohorts changed; for the waker to take
+        self._answers: dict[LastDecision, dict[str, bool]] = {}
         self.due: dict[PodState, QueueOrder] = {}
         self.parked: dict[PodState, Line] = {}
         self._heap: list[tuple[QueueOrder, int, PodState]] = []
@@ -60,12 +60,14 @@ class Queue:
         for cohorts in self.cohorts.values():
             yield from cohorts.values()
 
-    def has_any(self, question: str, holds_for: Callable[[PodState], bool], verdict: Verdict | None = None) -> bool:
-        """Whether something holds for a parked pod's shape. The answer is kept, under `question`, while it can be."""
-        for each in self.cohorts if verdict is None else (verdict,):
+    def has_any(
+        self, question: str, is_true_of: Callable[[PodState], bool], decision: LastDecision | None = None
+    ) -> bool:
+        """Whether something is true of a parked pod's shape. The answer is kept, under `question`, while it can be."""
+        for each in self.cohorts if decision is None else (decision,):
             answers = self._answers.setdefault(each, {})
             if question not in answers:
-                answers[question] = any(holds_for(cohort.sample) for cohort in self.cohorts[each].values())
+                answers[question] = any(is_true_of(cohort.sample) for cohort in self.cohorts[each].values())
             if answers[question]:
                 return True
         return False
@@ -95,29 +97,29 @@ class Queue:
                 return pod
         return None
 
-    def park(self, pod: PodState, verdict: Verdict) -> None:
+    def park(self, pod: PodState, decision: LastDecision) -> None:
         """After a turn that did not place the pod."""
         self.due.pop(pod, None)
-        membership = pod.pod.membership
-        apart = pod.key if pod.hold or pod.backoff_until_us is not None else None
-        key = (pod.pod.shape, pod.priority, membership and membership.gang, apart)
+        membership = pod.object.membership
+        apart = pod.key if pod.nomination or pod.backoff_until_us is not None else None
+        key = (pod.object.shape, pod.priority, membership and membership.gang, apart)
         line = self.parked.get(pod)
-        if line and line.cohort.verdict == verdict and line.cohort.key == key:
+        if line and line.cohort.last_decision == decision and line.cohort.key == key:
             line.awake = False
         else:
             self.remove(pod)
-            line = self._join_line(pod, verdict, key)
+            line = self._join_line(pod, decision, key)
         if membership:  # what its group needs may have changed
             line.cohort.needs = None
-            self.altered.add(verdict)
+            self.altered.add(decision)
 
-    def _join_line(self, pod: PodState, verdict: Verdict, key: Hashable) -> Line:
-        cohorts = self.cohorts.setdefault(verdict, {})
+    def _join_line(self, pod: PodState, decision: LastDecision, key: Hashable) -> Line:
+        cohorts = self.cohorts.setdefault(decision, {})
         if key not in cohorts:
-            cohorts[key] = Cohort(verdict, key)
+            cohorts[key] = Cohort(decision, key)
             self.cohort_count += 1
-            self._note_altered(verdict)
-        cohort, identity = cohorts[key], pod.pod.identity
+            self._note_altered(decision)
+        cohort, identity = cohorts[key], pod.object.identity
         if identity not in cohort.lines:
             cohort.lines[identity] = Line(cohort, identity)
         line = self.parked[pod] = cohort.lines[identity]
@@ -125,9 +127,9 @@ class Queue:
         cohort.size += 1
         return line
 
-    def _note_altered(self, verdict: Verdict) -> None:
-        self.altered.add(verdict)
-        self._answers.pop(verdict, None)
+    def _note_altered(self, decision: LastDecision) -> None:
+        self.altered.add(decision)
+        self._answers.pop(decision, None)
 
     def remove(self, pod: PodState) -> None:
         """Call it before the pod's place in the order changes."""
@@ -149,7 +151,7 @@ class Queue:
         del cohort.lines[line.key]
         if not cohort.lines:
             self.cohort_count -= 1
-            self._note_altered(cohort.verdict)
-            del self.cohorts[cohort.verdict][cohort.key]
-            if not self.cohorts[cohort.verdict]:
-                del self.cohorts[cohort.verdict]
+            self._note_altered(cohort.last_decision)
+            del self.cohorts[cohort.last_decision][cohort.key]
+            if not self.cohorts[cohort.last_decision]:
+                del self.cohorts[cohort.last_decision]

@@ -9,7 +9,7 @@ from streams.engine.state.entities import NodeState, PodState
 
 class _Move(NamedTuple):
     pod: PodState
-    kind: Literal["placed", "supposed on", "supposed gone", "hold lifted"]
+    kind: Literal["placed", "supposed on", "supposed gone", "nomination lifted"]
     taken_from: NodeState | None = None
 
 
@@ -46,10 +46,10 @@ class Trial:
         self._cluster.supposed_gone.append(pod)
         self._cluster.release(pod, supposed=True)
 
-    def lift_hold(self, pod: PodState) -> None:
+    def lift_nomination(self, pod: PodState) -> None:
         if pod in self._cluster.nominees.node_of:
             self._cluster.nominees.lift(pod)
-            self._moves.append(_Move(pod, "hold lifted"))
+            self._moves.append(_Move(pod, "nomination lifted"))
 
     def undo_to(self, mark: int) -> None:
         cluster = self._cluster
@@ -58,12 +58,12 @@ class Trial:
             if taken_from:
                 cluster.supposed_gone.pop()
                 cluster.assign(pod, taken_from, supposed=True)
-            elif kind == "hold lifted":
+            elif kind == "nomination lifted":
                 cluster.nominees.set_down(pod)
             else:
                 cluster.release(pod, supposed=kind == "supposed on")
 
     def keep(self) -> None:
-        """The caller then announces each placement, which ends the pod's hold."""
-        assert all(move.kind in ("placed", "hold lifted") for move in self._moves)
+        """The caller then announces each placement, which ends the pod's nomination."""
+        assert all(move.kind in ("placed", "nomination lifted") for move in self._moves)
         self._moves.clear()

@@ -11,7 +11,7 @@ def judge(placer: Placer, pod: PodState, actual: NodeState) -> Verdict:
     try:
         refusal, assessment = placer.admit(pod), placer.assess(pod)
         rejected_by = [refusal.plugin] if refusal else []
-        rejected_by += assessment.rejected_by(actual) if actual.node else ["NodeName"]
+        rejected_by += assessment.rejected_by(actual) if actual.object else ["NodeName"]
         winner = None if refusal else assessment.winner
         return Verdict(
             pod=pod.reference,

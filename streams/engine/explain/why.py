@@ -8,7 +8,7 @@ import numpy as np
 
 from streams.engine.groups.lookup import group_of, layout_of
 from streams.engine.groups.protocols import WHOLE_CLUSTER
-from streams.engine.groups.upper_bounds import Prospects
+from streams.engine.groups.upper_bounds import UpperBounds
 from streams.engine.placement.assessment import Assessment
 from streams.engine.placement.checks import UNBOUNDED, Bounds, Refusal
 from streams.engine.placement.placer import Placer
@@ -27,8 +27,8 @@ def describe_pod(placer: Placer, pod: PodState, pause_causes: Sequence[str]) -> 
     answer: Json = {
         "cluster": cluster.name,
         "time": format_time(cluster.now_us),
-        "pod": {"namespace": pod.pod.namespace, "name": pod.pod.name, "uid": pod.pod.uid},
-        "schedulerName": pod.pod.shape.scheduler_name,
+        "pod": {"namespace": pod.object.namespace, "name": pod.object.name, "uid": pod.object.uid},
+        "schedulerName": pod.object.shape.scheduler_name,
         "priority": pod.priority,
         "state": _state(pod),
     }
@@ -36,8 +36,8 @@ def describe_pod(placer: Placer, pod: PodState, pause_causes: Sequence[str]) -> 
         answer |= plugin.facts(pod)
     if pod.node:
         answer |= {"node": pod.node.name, "since": format_time(pod.load_time_us), "leaving": pod.is_leaving}
-    elif pod.pod.node_name:
-        answer["node"] = pod.pod.node_name
+    elif pod.object.node_name:
+        answer["node"] = pod.object.node_name
     elif pod.pending:
         group = group_of(cluster, pod)
         with cluster.nominees.lifted(group.pending if group else [pod]):
@@ -46,28 +46,31 @@ def describe_pod(placer: Placer, pod: PodState, pause_causes: Sequence[str]) -> 
 
 
 def _state(pod: PodState) -> str:
-    spec = pod.pod
+    spec = pod.object
     states = {
         "finished": spec.finished,
         "bound": spec.node_name,
-        "placed": pod.decision,
+        "placed": pod.decision_id,
         "waiting": pod.pending,
         "terminating": spec.terminating,
         "otherScheduler": pod.profile is None,
     }
-    return next((state for state, holds in states.items() if holds), "gated")
+    return next((state for state, applies in states.items() if applies), "gated")
 
 
 def _wait(placer: Placer, pod: PodState) -> Json:
     pending, order = [other for other in placer.cluster.pods.values() if other.pending], pod.order
     since_us = pod.progress.waiting_since_us if pod.progress else None
     wait: Json = {
-        "status": pod.verdict.status if pod.verdict else None,
+        "status": pod.last_decision.status if pod.last_decision else None,
         "since": None if since_us is None else format_time(since_us),
         "queue": {"place": sum(other.order <= order for other in pending), "length": len(pending)},
     }
-    if pod.hold:
-        wait["hold"] = {"node": pod.hold.node, "victims": [key for key, _ in pod.hold.victims[:_MOST_VICTIMS_NAMED]]}
+    if pod.nomination:
+        wait["hold"] = {
+            "node": pod.nomination.node,
+            "victims": [key for key, _ in pod.nomination.victims[:_MOST_VICTIMS_NAMED]],
+        }
     if pod.backoff_until_us is not None:
         wait["backoffUntil"] = format_time(pod.backoff_until_us)
     return wait
@@ -99,7 +102,7 @@ def _group_obstacles(placer: Placer, pod: PodState) -> tuple[Bounds, list[Refusa
     if isinstance(domains, Refusal):
         return UNBOUNDED, [*refusals, domains]
     if not refusals and not group.need().is_met():
-        most = int(Prospects(placer).most(group.shapes, layout, domains).max())
+        most = int(UpperBounds(placer).most(group.shapes, layout, domains).max())
         refusals += filter(None, (group.short_of_room(most), layout.confinement(pod) if layout else None))
     return Bounds(filters=(layout.outside(domains.tolist()),)) if layout else UNBOUNDED, refusals
 
@@ -134,7 +137,7 @@ def _nearest_misses(assessment: Assessment) -> list[Json]:
 def _miss(assessment: Assessment, slot: int) -> Json:
     node = assessment.nodes.at(slot)
     rejecting = [check for check, rejected in assessment.rejections if rejected[slot]]
-    # A node that lacks room anyway need not be said to lack it beside its holders too.
+    # A node that lacks room anyway need not be said to lack it beside its nominees too.
     repeats = [check for check in rejecting if check.requests][1:]
     found = dict.fromkeys((check.plugin, check.describe(node)) for check in rejecting if check not in repeats)
     return {"node": node.name, "obstacles": [{"plugin": plugin, "message": text} for plugin, text in found]}

@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Sequence
 from streams.engine.cluster.trial import Trial
 from streams.engine.groups.domain_search import Candidates, DomainSearch, Result
 from streams.engine.groups.protocols import Group, Layout, Partition
-from streams.engine.groups.upper_bounds import Prospects
+from streams.engine.groups.upper_bounds import UpperBounds
 from streams.engine.placement.checks import UNBOUNDED, Refusal
 from streams.engine.placement.outcomes import Failure, Placement, Plan, group_failure
 from streams.engine.placement.placer import Placer
@@ -63,7 +63,7 @@ class Attempt:
 
     def _try(self, pod: PodState, domain: int, left: int, result: Result) -> None:
         mark = self._trial.mark
-        self._trial.lift_hold(pod)
+        self._trial.lift_nomination(pod)
         outcome = self._failures.get((pod.likeness, domain)) or self._find(pod, domain, left)
         if isinstance(outcome, Failure):
             self._trial.undo_to(mark)
@@ -89,8 +89,8 @@ class Attempt:
         has_request = self._layout is not None and partition.topology is not None
         candidates: Candidates | Refusal = Candidates([self._domain], [len(members)])
         if self._layout and has_request:
-            prospects = Prospects(self._placer)
-            candidates = prospects.candidates(self._layout, partition.pending, partition, self._domain, self._added)
+            upper_bounds = UpperBounds(self._placer)
+            candidates = upper_bounds.candidates(self._layout, partition.pending, partition, self._domain, self._added)
             if self._planner and isinstance(candidates, Candidates):  # victims can make more room than there is now
                 candidates = Candidates(candidates.domains, [len(members)] * len(candidates.domains))
         if isinstance(candidates, Refusal):

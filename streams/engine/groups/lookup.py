@@ -6,7 +6,7 @@ from streams.engine.state.entities import PodState
 
 
 def group_of(cluster: Cluster, pod: PodState) -> Group | None:
-    if pod.pod.membership:
+    if pod.object.membership:
         for plugin in cluster.plugins.overriding(Grouper.group_of):
             if group := plugin.group_of(pod):
                 return group

@@ -8,7 +8,7 @@ from streams.engine.cluster.trial import Trial
 from streams.engine.groups.attempt import Attempt
 from streams.engine.groups.domain_search import Candidates, DomainSearch, Result
 from streams.engine.groups.protocols import Group, Layout
-from streams.engine.groups.upper_bounds import Prospects
+from streams.engine.groups.upper_bounds import UpperBounds
 from streams.engine.placement.outcomes import Failure, Plan
 from streams.engine.placement.placer import Placer
 from streams.engine.preemption.preemption import Preemption
@@ -29,7 +29,7 @@ class GroupPreemption:
         self._by_priority = group.preempts_by_priority(first)
 
     def for_whole_group(self, failed: Result, domains: Sequence[int]) -> None:
-        """After a turn that placed nobody: keeps, takes or drops the members' holds."""
+        """After a turn that placed nobody: keeps, makes or clears the members' nominations."""
         pending = self._group.pending
         resolvable = failed.first_miss is not None and failed.first_miss.is_resolvable
         if resolvable and any(has_victim_left(self._cluster, pod) for pod in pending):
@@ -50,15 +50,15 @@ class GroupPreemption:
         for pod in self._group.pending:
             if pod in result.placed:
                 fulfil_nomination(self._cluster, pod, result.placed[pod].node)
-            elif pod.hold and pod.hold.group:
+            elif pod.nomination and pod.nomination.group:
                 clear_nomination(self._cluster, pod)
         fellows = frozenset((*self._group.placed, *result.placed))
         in_vain = set()
         for pod, failure in result.missed.items():
             key = (pod.likeness, self._group.partitions.get(pod))
-            if pod.hold or (key not in in_vain and self._preemption.plugins_for(pod)):
+            if pod.nomination or (key not in in_vain and self._preemption.plugins_for(pod)):
                 self._preemption.for_lone_pod(pod, failure, fellows)
-                if pod.hold is None:
+                if pod.nomination is None:
                     in_vain.add(key)
 
     def _plugins_for(self, pod: PodState) -> list[Preemptor]:
@@ -75,7 +75,7 @@ class GroupPreemption:
             result.is_enough = result.is_enough and needs_victims and self._has_resources_for(result, trial)
             return result
 
-        most = Prospects(self._placer).most_with_victims(group, self._layout, domains, self._plugins_for)
+        most = UpperBounds(self._placer).most_with_victims(group, self._layout, domains, self._plugins_for)
         # An attempt stops at the need, so more room than that is no advantage.
         enough = group.fewest_needed if group.needs_only_numbers else len(group.members)
         candidates = Candidates(domains, [min(count, enough) for count in most])

@@ -146,5 +146,5 @@ class Grouper(Role):
 
 def count_shapes(members: Sequence[PodState]) -> list[tuple[PodState, int]]:
     """A member of each shape, and how many have it."""
-    samples = {pod.pod.shape: pod for pod in members}
-    return [(samples[shape], count) for shape, count in Counter(pod.pod.shape for pod in members).items()]
+    samples = {pod.object.shape: pod for pod in members}
+    return [(samples[shape], count) for shape, count in Counter(pod.object.shape for pod in members).items()]

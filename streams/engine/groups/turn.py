@@ -9,7 +9,7 @@ from streams.engine.groups.domain_search import Candidates, DomainSearch, Result
 from streams.engine.groups.lookup import layout_of
 from streams.engine.groups.preemption import GroupPreemption
 from streams.engine.groups.protocols import WHOLE_CLUSTER, Group, Partition
-from streams.engine.groups.upper_bounds import Prospects
+from streams.engine.groups.upper_bounds import UpperBounds
 from streams.engine.placement.checks import UNBOUNDED, Bounds, Refusal
 from streams.engine.placement.decisions import announce_failure, announce_placement
 from streams.engine.placement.outcomes import Failure, group_failure, waiting_status
@@ -36,9 +36,9 @@ class GroupTurn:
         if group.incomplete:
             result = Result(missed=dict.fromkeys(group.pending, group_failure(group.incomplete)))
         else:
-            # A hold that one member took alone binds the others, and is lifted only while that member is tried.
+            # A member's own nomination binds the others, and is lifted only while that member is tried.
             with (
-                self._cluster.nominees.lifted(pod for pod in group.pending if pod.hold and pod.hold.group),
+                self._cluster.nominees.lifted(pod for pod in group.pending if pod.nomination and pod.nomination.group),
                 self._trial,
             ):
                 result = self._decide()
@@ -61,7 +61,7 @@ class GroupTurn:
         group = self._group
         candidates: Candidates | Refusal = Candidates([WHOLE_CLUSTER], [len(group.members)])
         if self._layout:
-            candidates = Prospects(self._placer).candidates(self._layout, group.members)
+            candidates = UpperBounds(self._placer).candidates(self._layout, group.members)
         if isinstance(candidates, Refusal):
             return self._all_missed(group_failure(candidates))
         self._domains = candidates.domains
@@ -95,23 +95,23 @@ class GroupTurn:
         refusal = self._group.no_room(list(miss.placed))._replace(resolvable=self._group.is_complete_without(hopeless))
         failure = group_failure(refusal, miss.first_miss)
         limit = self._layout.confinement(next(iter(miss.missed), None)) if self._layout else None
-        if limit and limit.plugin not in failure.verdict().plugins:
+        if limit and limit.plugin not in failure.last_decision().plugins:
             failure.reasons += (Reason(limit.plugin, 0, limit.message),)
         return failure
 
     def _hopeless(self, domains: Sequence[int]) -> set[PodState]:
         """The members that no removal of other pods could help, in any of these domains."""
         bounds_of: dict[Partition | None, Bounds | None] = {}
-        verdicts: dict[Hashable, bool] = {}
+        answers: dict[Hashable, bool] = {}
         hopeless = set()
         for pod in self._group.members:
             partition = self._group.partitions.get(pod)
             if partition not in bounds_of:
                 bounds_of[partition] = self._widest_bounds(partition, domains)
             bounds, key = bounds_of[partition], (pod.likeness, partition)
-            if key not in verdicts:
-                verdicts[key] = bounds is None or self._placer.is_hopeless(pod, bounds)
-            if verdicts[key]:
+            if key not in answers:
+                answers[key] = bounds is None or self._placer.is_hopeless(pod, bounds)
+            if answers[key]:
                 hopeless.add(pod)
         return hopeless
 

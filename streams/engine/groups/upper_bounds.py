@@ -19,7 +19,7 @@ VictimFinders = Callable[[PodState], list[Preemptor]]
 _EVERYWHERE = np.array([WHOLE_CLUSTER])
 
 
-class Prospects:
+class UpperBounds:
     """For one state of the cluster."""
 
     def __init__(self, placer: Placer) -> None:
@@ -51,7 +51,7 @@ class Prospects:
         if len(domains) == 1 or not members:
             return Candidates([int(domains[0])], [len(members)])
         first = members[0]
-        room = self._placer.cluster.nodes.copies(first.pod.shape.requests) * self._placer.feasible(first)
+        room = self._placer.cluster.nodes.copies(first.object.shape.requests) * self._placer.feasible(first)
         domains = layout.rank(domains, partition, added, room)
         return Candidates(domains.tolist(), self.most(count_shapes(members), layout, domains).astype(int).tolist())
 
@@ -61,10 +61,10 @@ class Prospects:
         """For each domain, if every pod that might be a victim were gone."""
         takers = {pod: plugins(pod) for pod, _ in group.shapes}
         # A member also gains from the victims of those before it.
-        whose = frozenset((pod.pod.shape, *found) for pod, found in takers.items())
+        whose = frozenset((pod.object.shape, *found) for pod, found in takers.items())
         most = np.zeros(len(domains))
         for pod, count in group.shapes:
-            key = (pod.pod.shape, layout.network if layout else None, whose)
+            key = (pod.object.shape, layout.network if layout else None, whose)
             if key not in self._room_with_victims:
                 copies = self._copies_with_victims(pod, takers)
                 self._room_with_victims[key] = layout.sums(copies) if layout else copies.sum(keepdims=True)
@@ -76,16 +76,16 @@ class Prospects:
             return self._placer.most_copies(pod)
         nodes, local_filters = self._placer.cluster.nodes, self._placer.views.of(pod).filters
         searches = {member: VictimSearch(self._placer, member, UNBOUNDED, None) for member in takers}
-        sheet = searches[pod].sheet(nodes.present)
+        matrix = searches[pod].matrix(nodes.present)
         gone = np.logical_or.reduce(
-            [plugin.might_take(searches[member], sheet) for member, found in takers.items() for plugin in found]
+            [plugin.might_take(searches[member], matrix) for member, found in takers.items() for plugin in found]
         )
         copies = np.where(nodes.present, float(len(self._placer.cluster.pods)), 0.0)
         for check in local_filters:
             for resource, amount in check.requests.items():
                 free = nodes.free(resource).astype(np.float64)
-                free[sheet.slots] += (sheet.requests(resource) * gone).sum(axis=0)
-                np.minimum(copies, np.floor(free / amount), out=copies, where=~sheet.table.overfull)
+                free[matrix.slots] += (matrix.requests(resource) * gone).sum(axis=0)
+                np.minimum(copies, np.floor(free / amount), out=copies, where=~matrix.table.overfull)
             if not check.requests and not check.weighs_pods:
                 np.copyto(copies, 0.0, where=check.rejects(ALL))
         return np.maximum(copies, 0.0)
@@ -98,7 +98,7 @@ class Prospects:
         return most
 
     def _room_by_domain(self, pod: PodState, layout: Layout | None) -> Floats:
-        key = (pod.pod.shape, layout.network if layout else None)
+        key = (pod.object.shape, layout.network if layout else None)
         if key not in self._room:
             copies = self._placer.most_copies(pod)
             self._room[key] = layout.sums(copies) if layout else copies.sum(keepdims=True)

@@ -28,9 +28,9 @@ class Budgets:
         """The keys of the budgets that its eviction would draw on."""
         if not self.objects:
             return ()
-        keys = self._selecting[pod.pod.identity]
+        keys = self._selecting[pod.object.identity]
         if any(self.objects[key].disrupted_pods for key in keys):
-            return tuple(key for key in keys if pod.pod.name not in self.objects[key].disrupted_pods)
+            return tuple(key for key in keys if pod.object.name not in self.objects[key].disrupted_pods)
         return keys
 
     def allowed(self, key: str) -> int:

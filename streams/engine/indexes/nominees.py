@@ -15,7 +15,7 @@ _ABOVE_EVERY_PRIORITY = 2**63
 
 def strength(nominee: PodState) -> int:
     """Its nomination binds pods of this priority and below."""
-    return _ABOVE_EVERY_PRIORITY if nominee.hold and nominee.hold.exclusive else nominee.priority
+    return _ABOVE_EVERY_PRIORITY if nominee.nomination and nominee.nomination.exclusive else nominee.priority
 
 
 class Nominees:
@@ -29,7 +29,7 @@ class Nominees:
         self._amounts: NodeSums[tuple[int, str]] = NodeSums(nodes)  # by strength and resource
 
     def against(self, pod: PodState, node: NodeState) -> list[PodState]:
-        return [nominee for nominee in node.holders.values() if strength(nominee) >= pod.priority]
+        return [nominee for nominee in node.nominees.values() if strength(nominee) >= pod.priority]
 
     def amount_against(self, pod: PodState, resource: str) -> Floats:
         keys = sorted(key for key in self._amounts.by_key if key[1] == resource and key[0] >= pod.priority)
@@ -37,20 +37,20 @@ class Nominees:
 
     def add(self, pod: PodState) -> None:
         """Puts the nomination in the pod's progress into effect."""
-        assert pod.hold is not None
+        assert pod.nomination is not None
         self.set_down(pod)
-        for key, _ in pod.hold.victims:
+        for key, _ in pod.nomination.victims:
             self.waiting_for.setdefault(key, set()).add(pod)
-        if pod.hold.group:
-            self.of_group.setdefault(pod.hold.group, set()).add(pod)
+        if pod.nomination.group:
+            self.of_group.setdefault(pod.nomination.group, set()).add(pod)
 
     def remove(self, pod: PodState) -> None:
-        assert pod.hold is not None
+        assert pod.nomination is not None
         if pod in self.node_of:
             self.lift(pod)
-        for key, _ in pod.hold.victims:
+        for key, _ in pod.nomination.victims:
             _discard(self.waiting_for, key, pod)
-        _discard(self.of_group, pod.hold.group, pod)
+        _discard(self.of_group, pod.nomination.group, pod)
 
     @contextmanager
     def lifted(self, pods: Iterable[PodState]) -> Iterator[None]:
@@ -65,18 +65,18 @@ class Nominees:
                 self.set_down(pod)
 
     def set_down(self, pod: PodState) -> None:
-        assert pod.hold is not None
-        node = self.node_of[pod] = self._nodes.by_name[pod.hold.node]
-        node.holders[pod.key] = pod
+        assert pod.nomination is not None
+        node = self.node_of[pod] = self._nodes.by_name[pod.nomination.node]
+        node.nominees[pod.key] = pod
         self._count(pod, node, 1)
 
     def lift(self, pod: PodState) -> None:
         node = self.node_of.pop(pod)
-        del node.holders[pod.key]
+        del node.nominees[pod.key]
         self._count(pod, node, -1)
 
     def _count(self, pod: PodState, node: NodeState, sign: int) -> None:
-        for resource, amount in {**pod.pod.shape.requests, "pods": 1}.items():
+        for resource, amount in {**pod.object.shape.requests, "pods": 1}.items():
             self._amounts.add((strength(pod), resource), node.slot, sign * amount)
         self._on_change(pod, sign)
 

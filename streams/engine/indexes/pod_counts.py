@@ -48,7 +48,7 @@ def labels_of(identity: Identity) -> list[Label]:
     return [*identity.labels.items(), (_NAMESPACE, identity.namespace), (_CONTROLLER, _value_of(identity, _CONTROLLER))]
 
 
-class _Kin:
+class _SameLabels:
     """The pods on known nodes that have one identity."""
 
     __slots__ = ("counts", "identity", "pods")
@@ -60,20 +60,20 @@ class _Kin:
 
 
 class _Count:
-    __slots__ = ("column", "kins", "query")
+    __slots__ = ("column", "matching", "query")
 
     def __init__(self, query: PodQuery, capacity: int) -> None:
         self.query = query
         self.column: Floats = np.zeros(capacity)
-        self.kins: set[_Kin] = set()
+        self.matching: set[_SameLabels] = set()
 
 
-class Census:
+class PodCounts:
     def __init__(self, nodes: NodeTable, namespaces: Mapping[str, Namespace]) -> None:
         self._nodes = nodes
         self._namespaces = namespaces
-        self._kins: dict[Identity, _Kin] = {}
-        self._kins_by_label: dict[str, dict[Hashable, set[_Kin]]] = {}  # only for keys that a query has needed
+        self._by_identity: dict[Identity, _SameLabels] = {}
+        self._by_label: dict[str, dict[Hashable, set[_SameLabels]]] = {}  # only for keys that a query has needed
         self._counts: dict[PodQuery, _Count] = {}  # the least recently used first
         self._index: SelectorIndex[_Count] = SelectorIndex()
         nodes.resizables.add(self)
@@ -102,20 +102,20 @@ class Census:
         return count.column
 
     def add(self, pod: PodState, slot: int) -> None:
-        kin = self._kins.get(pod.pod.identity) or self._add_kin(pod.pod.identity)
-        kin.pods[pod] = slot
-        for count in kin.counts:
-            if not (pod.pod.terminating and count.query.skips_terminating):
+        alike = self._by_identity.get(pod.object.identity) or self._add_identity(pod.object.identity)
+        alike.pods[pod] = slot
+        for count in alike.counts:
+            if not (pod.object.terminating and count.query.skips_terminating):
                 count.column[slot] += 1
 
     def remove(self, pod: PodState) -> None:
-        kin = self._kins[pod.pod.identity]
-        slot = kin.pods.pop(pod)
-        for count in kin.counts:
-            if not (pod.pod.terminating and count.query.skips_terminating):
+        alike = self._by_identity[pod.object.identity]
+        slot = alike.pods.pop(pod)
+        for count in alike.counts:
+            if not (pod.object.terminating and count.query.skips_terminating):
                 count.column[slot] -= 1
-        if not kin.pods:
-            self._remove_kin(kin)
+        if not alike.pods:
+            self._remove_identity(alike)
 
     def resize(self) -> None:
         self.forget_counts()
@@ -124,43 +124,45 @@ class Census:
         for count in list(self._counts.values()):
             self._stop_count(count)
 
-    def _add_kin(self, identity: Identity) -> _Kin:
-        kin = self._kins[identity] = _Kin(identity)
-        for key, by_value in self._kins_by_label.items():
+    def _add_identity(self, identity: Identity) -> _SameLabels:
+        alike = self._by_identity[identity] = _SameLabels(identity)
+        for key, by_value in self._by_label.items():
             if (value := _value_of(identity, key)) is not None:
-                by_value.setdefault(value, set()).add(kin)
+                by_value.setdefault(value, set()).add(alike)
         if self._index:
             for count in self._index.candidates(labels_of(identity)):
-                self._link_if_matching(count, kin)
-        return kin
+                self._link_if_matching(count, alike)
+        return alike
 
-    def _remove_kin(self, kin: _Kin) -> None:
-        del self._kins[kin.identity]
-        for count in kin.counts:
-            count.kins.remove(kin)
-        for key, by_value in self._kins_by_label.items():
-            if (value := _value_of(kin.identity, key)) is not None:
-                by_value[value].remove(kin)
+    def _remove_identity(self, alike: _SameLabels) -> None:
+        del self._by_identity[alike.identity]
+        for count in alike.counts:
+            count.matching.remove(alike)
+        for key, by_value in self._by_label.items():
+            if (value := _value_of(alike.identity, key)) is not None:
+                by_value[value].remove(alike)
                 if not by_value[value]:
                     del by_value[value]
 
-    def _link_if_matching(self, count: _Count, kin: _Kin) -> None:
-        if self.matches(count.query, kin.identity):
-            kin.counts.append(count)
-            count.kins.add(kin)
+    def _link_if_matching(self, count: _Count, alike: _SameLabels) -> None:
+        if self.matches(count.query, alike.identity):
+            alike.counts.append(count)
+            count.matching.add(alike)
 
     def _start_count(self, query: PodQuery) -> _Count:
         if len(self._counts) >= _MOST_COUNTS:
             self._stop_count(next(iter(self._counts.values())))
         count, needed = _Count(query, self._nodes.capacity), query.needed_labels()
         self._index.add(count, needed)
-        for kin in [kin for label in needed for kin in self._kins_with(label)] if needed else self._kins.values():
-            self._link_if_matching(count, kin)
+        for alike in (
+            [alike for label in needed for alike in self._with_label(label)] if needed else self._by_identity.values()
+        ):
+            self._link_if_matching(count, alike)
         slots = [
             slot
-            for kin in count.kins
-            for pod, slot in kin.pods.items()
-            if not (pod.pod.terminating and query.skips_terminating)
+            for alike in count.matching
+            for pod, slot in alike.pods.items()
+            if not (pod.object.terminating and query.skips_terminating)
         ]
         if slots:
             count.column += np.bincount(slots, minlength=self._nodes.capacity)
@@ -169,24 +171,24 @@ class Census:
     def _stop_count(self, count: _Count) -> None:
         del self._counts[count.query]
         self._index.remove(count, count.query.needed_labels())
-        for kin in count.kins:
-            kin.counts.remove(count)
+        for alike in count.matching:
+            alike.counts.remove(count)
 
-    def _kins_with(self, label: Label) -> Iterable[_Kin]:
+    def _with_label(self, label: Label) -> Iterable[_SameLabels]:
         key, wanted = label
-        if key not in self._kins_by_label:
-            by_value = self._kins_by_label[key] = {}
-            for identity, kin in self._kins.items():
+        if key not in self._by_label:
+            by_value = self._by_label[key] = {}
+            for identity, alike in self._by_identity.items():
                 if (value := _value_of(identity, key)) is not None:
-                    by_value.setdefault(value, set()).add(kin)
-        return self._kins_by_label[key].get(wanted, ())
+                    by_value.setdefault(value, set()).add(alike)
+        return self._by_label[key].get(wanted, ())
 
 
 class MovedPods:
     """Some pods that arrived or left, indexed for the many waiting pods that ask about them."""
 
-    def __init__(self, census: Census, pods: Iterable[Pod]) -> None:
-        self._census = census
+    def __init__(self, pod_counts: PodCounts, pods: Iterable[Pod]) -> None:
+        self._pod_counts = pod_counts
         self._pods = pods
 
     @cached_property
@@ -199,7 +201,7 @@ class MovedPods:
 
     def any_matches(self, query: PodQuery) -> bool:
         return any(
-            self._census.matches(query, identity)
+            self._pod_counts.matches(query, identity)
             for label in query.needed_labels() or (None,)
             for identity in self._by_label.get(label, ())
         )

@@ -23,11 +23,11 @@ _ROWS_ADDED_AT_ONCE = 8
 
 def importance(pod: PodState) -> tuple[int, float, str, str]:
     """Sorts the most important first."""
-    spec = pod.pod
+    spec = pod.object
     return -pod.priority, NOT_STARTED if spec.started_us is None else spec.started_us, spec.namespace, spec.name
 
 
-class Choice(NamedTuple):
+class VictimFilter(NamedTuple):
     """Picks the pods that meet both conditions, and all that are leaving."""
 
     below_priority: float = np.inf
@@ -74,11 +74,11 @@ class VictimTable:
         self._budgets_version = self._budgets.version
         self._row_count = 0
         self._matrices: dict[str, tuple[NDArray[Any], Callable[[PodState], Any]]] = {}
-        self._sums: dict[tuple[Choice, str], Floats] = {}
+        self._sums: dict[tuple[VictimFilter, str], Floats] = {}
         self._allowed: tuple[object, tuple[Floats, Mask]] = None, (np.zeros(0), np.zeros(0, np.bool_))
         self._stale = np.ones(capacity, np.bool_)
         self.pods: list[Sequence[PodState]] = [()] * capacity
-        self.pod_counts: Integers = np.zeros(capacity, np.int64)  # the lengths of those
+        self.pods_per_node: Integers = np.zeros(capacity, np.int64)  # the lengths of those
         self.lowest_priority: Floats = np.full(capacity, np.inf)
         self.overfull: Mask = np.zeros(capacity, np.bool_)  # too many pods for the matrices, which leave them all out
         self.tenants, self.gangs, self.budget_sets = Numbering(), Numbering(), Numbering()
@@ -100,33 +100,33 @@ class VictimTable:
             self.lowest_priority[slot] = pods[-1].priority if pods else np.inf
             self.overfull[slot] = len(pods) > _MOST_ROWS
             self.pods[slot] = () if len(pods) > _MOST_ROWS else pods
-            self.pod_counts[slot] = len(self.pods[slot])
-        if (most := int(self.pod_counts.max())) > self._row_count:
+            self.pods_per_node[slot] = len(self.pods[slot])
+        if (most := int(self.pods_per_node.max())) > self._row_count:
             self._row_count = most + -most % _ROWS_ADDED_AT_ONCE
             self._matrices.clear()
         self._fill(slots, self._matrices.values())
         for (chosen, resource), sums in self._sums.items():
             sums[slots] = self._sum(chosen, resource, np.array(slots))
 
-    def requested_by(self, chosen: Choice, resource: str) -> Floats:
+    def requested_by(self, chosen: VictimFilter, resource: str) -> Floats:
         """By slot, what some of the pods request. It rules out most nodes before any matrix is read."""
         if (chosen, resource) not in self._sums:
             make_room(self._sums, _MOST_SUMS)
             self._sums[chosen, resource] = self._sum(chosen, resource, np.arange(self._capacity))
         return self._sums[chosen, resource]
 
-    def _sum(self, chosen: Choice, resource: str, slots: Integers) -> Floats:
-        sheet = Sheet(self, slots)
-        mask = sheet.priority() < chosen.below_priority
+    def _sum(self, chosen: VictimFilter, resource: str, slots: Integers) -> Floats:
+        matrix = VictimMatrix(self, slots)
+        mask = matrix.priority() < chosen.below_priority
         if chosen.tenants is not None:
-            mask &= np.isin(sheet.tenants(), list(chosen.tenants))
-        sums: Floats = np.einsum("ij,ij->j", sheet.requests(resource), mask | sheet.leaving())
+            mask &= np.isin(matrix.tenants(), list(chosen.tenants))
+        sums: Floats = np.einsum("ij,ij->j", matrix.requests(resource), mask | matrix.leaving())
         return sums
 
-    def tenants_where(self, holds_for: Callable[[Shape], bool]) -> frozenset[int]:
+    def tenants_where(self, is_true_of: Callable[[Shape], bool]) -> frozenset[int]:
         """Among the tenants of the refreshed nodes."""
         self.matrix("tenant", self.tenant_number, np.int64)
-        return frozenset(number for number, shape in enumerate(self.tenants.samples, start=1) if holds_for(shape))
+        return frozenset(number for number, shape in enumerate(self.tenants.samples, start=1) if is_true_of(shape))
 
     def disruptions_allowed(self) -> tuple[Floats, Mask]:
         """By the number of a set of budgets: the least that one of them allows, and whether there are several."""
@@ -146,7 +146,7 @@ class VictimTable:
 
     def _fill(self, slots: list[int], matrices: Iterable[tuple[NDArray[Any], Callable[[PodState], Any]]]) -> None:
         pods = [pod for slot in slots for pod in self.pods[slot]]
-        sizes = self.pod_counts[slots]
+        sizes = self.pods_per_node[slots]
         columns = np.repeat(np.array(slots, np.int64), sizes)
         rows = np.arange(len(pods)) - np.repeat(sizes.cumsum() - sizes, sizes)
         for matrix, read in matrices:
@@ -154,25 +154,25 @@ class VictimTable:
             matrix[rows, columns] = list(map(read, pods))
 
     def tenant_number(self, pod: PodState) -> int:
-        shape = pod.pod.shape
+        shape = pod.object.shape
         return self.tenants.number((shape.namespace, shape.quota_name, shape.preemptible), shape)
 
     def gang_number(self, pod: PodState) -> int:
-        member = pod.pod.membership
-        return self.gangs.number(member.gang, member.gang) if member and not pod.pod.terminating else 0
+        member = pod.object.membership
+        return self.gangs.number(member.gang, member.gang) if member and not pod.object.terminating else 0
 
     def budget_set_number(self, pod: PodState) -> int:
         keys = self._budgets.spent_by(pod)
         return self.budget_sets.number(keys, keys) if keys else 0
 
 
-class Sheet:
+class VictimMatrix:
     """Some refreshed columns of the table, in rising order. It stands until the table is next refreshed."""
 
     def __init__(self, table: VictimTable, slots: Integers) -> None:
         self.table = table
         self.slots = slots
-        self._row_count = int(table.pod_counts[slots].max(initial=1))
+        self._row_count = int(table.pods_per_node[slots].max(initial=1))
         # Slots that follow one another need no copy. Callers do not change what they are given.
         is_run = len(slots) > 0 and slots[-1] - slots[0] + 1 == len(slots)
         self._run = slice(slots[0], slots[-1] + 1) if is_run else None
@@ -197,12 +197,12 @@ class Sheet:
         return self._take("leaving", lambda pod: pod.is_leaving, np.bool_)
 
     def terminating(self) -> Mask:
-        return self._take("terminating", lambda pod: pod.pod.terminating, np.bool_)
+        return self._take("terminating", lambda pod: pod.object.terminating, np.bool_)
 
     def requests(self, resource: str) -> Floats:
         if resource == "pods":
             return self._take("requests pods", lambda _: 1, np.float64)
-        return self._take(f"requests {resource}", lambda pod: pod.pod.shape.requests.get(resource, 0), np.float64)
+        return self._take(f"requests {resource}", lambda pod: pod.object.shape.requests.get(resource, 0), np.float64)
 
     def budget_sets(self) -> Integers:
         return self._take("budgets", self.table.budget_set_number, np.int64)

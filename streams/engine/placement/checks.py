@@ -59,8 +59,8 @@ class Filter:
         """An upper bound on how many such pods each node could take before it rejects one. None is no bound."""
         return None
 
-    def beside(self, held: Callable[[str], Floats]) -> Filter:
-        """For a filter with `requests`: the same, with each resource's held amounts taken off the nodes."""
+    def beside(self, nominated: Callable[[str], Floats]) -> Filter:
+        """For a filter with `requests`: the same, with what nominees ask for taken off the nodes."""
         raise NotImplementedError
 
     # A filter that depends on which pods are there says how, so that preemption can rank nodes without trying them.

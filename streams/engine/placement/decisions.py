@@ -12,10 +12,10 @@ from streams.model.times import SECOND_US
 
 def announce_placement(cluster: Cluster, pod: PodState, placement: Placement, gang: GangStatus | None = None) -> None:
     """The pod already counts on the node."""
-    pod.decision = cluster.send(
+    pod.decision_id = cluster.send(
         Decision(
             pod=pod.reference,
-            scheduler_name=pod.pod.shape.scheduler_name,
+            scheduler_name=pod.object.shape.scheduler_name,
             status="Scheduled",
             node=placement.node.name,
             gang=gang,
@@ -26,39 +26,39 @@ def announce_placement(cluster: Cluster, pod: PodState, placement: Placement, ga
     cluster.queue.remove(pod)
     cluster.unbound[pod.key] = pod
     cluster.store.loads_changed.add(pod.key)
-    cluster.changes.arrived.append(pod.pod)
+    cluster.changes.arrived.append(pod.object)
     waited_us = 0
     if pod.progress:
         fulfil_nomination(cluster, pod, placement.node)
         progress = cluster.edit_progress(pod)
         if progress.waiting_since_us is not None:
             waited_us = cluster.now_us - progress.waiting_since_us
-        progress.waiting_since_us = progress.verdict = None
+        progress.waiting_since_us = progress.last_decision = None
     cluster.tally.placed_after_seconds.append(waited_us / SECOND_US)
     _count_attempt(cluster, pod, "scheduled")
 
 
 def announce_failure(cluster: Cluster, pod: PodState, failure: Failure, gang: GangStatus | None = None) -> None:
     """Sends a Decision only if it would say something new."""
-    verdict = failure.verdict(pod.hold.node if pod.hold else None)
-    if verdict != pod.verdict:
+    decision = failure.last_decision(pod.nomination.node if pod.nomination else None)
+    if decision != pod.last_decision:
         note_waiting(cluster, pod)
-        cluster.edit_progress(pod).verdict = verdict
+        cluster.edit_progress(pod).last_decision = decision
         cluster.send(
             Decision(
                 pod=pod.reference,
-                scheduler_name=pod.pod.shape.scheduler_name,
-                status=verdict.status,
-                node=verdict.node,
-                message=f"{verdict.node} is held until its victims are gone; {failure.message}"
-                if pod.hold
+                scheduler_name=pod.object.shape.scheduler_name,
+                status=decision.status,
+                node=decision.node,
+                message=f"{decision.node} is held until its victims are gone; {failure.message}"
+                if pod.nomination
                 else failure.message,
                 reasons=failure.reasons,
                 gang=gang,
                 nodes=UNSET if failure.explanation is None else failure.explanation,
             )
         )
-    cluster.queue.park(pod, verdict)
+    cluster.queue.park(pod, decision)
     _count_attempt(cluster, pod, "error" if failure.status == "Error" else "unschedulable")
 
 

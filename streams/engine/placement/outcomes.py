@@ -8,7 +8,7 @@ import numpy as np
 
 from streams.engine.base.columns import ALL, Mask
 from streams.engine.placement.checks import Bounds, Filter, Refusal
-from streams.engine.state.entities import NodeState, PodState, Verdict
+from streams.engine.state.entities import LastDecision, NodeState, PodState
 from streams.engine.state.nodes import NodeTable
 from streams.model.records import EvictionReason, NodeExplanation, Reason, Status
 
@@ -22,7 +22,7 @@ class Plan:
     node: NodeState
     victims: list[PodState]  # those that are leaving already too
     reason: EvictionReason = "PreemptionByScheduler"
-    exclusive: bool = False  # it makes good a promise: no priority overrides its hold
+    exclusive: bool = False  # it makes good a promise: no priority overrides its nomination
 
 
 @dataclass(slots=True)
@@ -45,9 +45,9 @@ class Failure:
     def is_resolvable(self) -> bool:
         return self.status == "Unschedulable"
 
-    def verdict(self, held_node: str | None = None) -> Verdict:
+    def last_decision(self, nominated_node: str | None = None) -> LastDecision:
         plugins = tuple(sorted({reason.plugin for reason in self.reasons}))
-        return Verdict("Preempting" if held_node else self.status, plugins, held_node)
+        return LastDecision("Preempting" if nominated_node else self.status, plugins, nominated_node)
 
 
 def waiting_status(*, resolvable: bool) -> Status:

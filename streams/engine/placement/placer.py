@@ -25,7 +25,7 @@ class Placer:
         self._position = cluster.plugins.position
 
     def admit(self, pod: PodState) -> Refusal | None:
-        for plugin in self.views.lineup(pod).admit:
+        for plugin in self.views.rules(pod).admit:
             if refusal := plugin.admit(pod):
                 return refusal
         return None
@@ -35,8 +35,12 @@ class Placer:
             return refused(refusal, self._nodes, bounds)
         if not self._nodes.count:
             return rejected_everywhere((), self._nodes)
-        if pod.progress and pod.hold and self.passes(pod, held := self._nodes.by_name[pod.hold.node], bounds):
-            outcome: Placement | Failure = Placement(held)
+        if (
+            pod.progress
+            and pod.nomination
+            and self.passes(pod, nominated := self._nodes.by_name[pod.nomination.node], bounds)
+        ):
+            outcome: Placement | Failure = Placement(nominated)
         else:
             outcome = self._find_best(pod, bounds)
         if self.explains and self.explains(pod):
@@ -92,10 +96,10 @@ class Placer:
         return not rejected_everywhere(filters, self._nodes).is_resolvable
 
     def passes(self, pod: PodState, node: NodeState, bounds: Bounds = UNBOUNDED) -> bool:
-        """Whether one node passes every filter, with and without the pods that it is held for."""
+        """Whether one node passes every filter, with and without the pods that are nominated to it."""
         if self._first_rejecting(pod, node, bounds):
             return False
-        return not node.holders or not self._rejecting_beside_holders(pod, node, bounds)
+        return not node.nominees or not self._rejecting_beside_nominees(pod, node, bounds)
 
     def _first_rejecting(self, pod: PodState, node: NodeState, bounds: Bounds) -> Filter | None:
         view = self.views.of(pod)
@@ -104,14 +108,14 @@ class Placer:
                 return check
         return next((check for check in self._wide_filters(pod, view, bounds) if check.rejects(node.slot)), None)
 
-    def _rejecting_beside_holders(self, pod: PodState, node: NodeState, bounds: Bounds) -> Filter | None:
+    def _rejecting_beside_nominees(self, pod: PodState, node: NodeState, bounds: Bounds) -> Filter | None:
         with Trial(self.cluster) as trial:
-            for holder in self.cluster.nominees.against(pod, node):
-                trial.suppose_on(holder, node)
+            for nominee in self.cluster.nominees.against(pod, node):
+                trial.suppose_on(nominee, node)
             return self._first_rejecting(pod, node, bounds) if trial.mark else None
 
-    def _held_filters(self, pod: PodState, filters: list[Filter], totals: Floats, bounds: Bounds) -> list[Filter]:
-        """What other pods' holds add. Amounts are taken off all nodes at once; any other clash needs a trial."""
+    def _nominee_filters(self, pod: PodState, filters: list[Filter], totals: Floats, bounds: Bounds) -> list[Filter]:
+        """What nominees add. Amounts are taken off all nodes at once; any other clash needs a trial."""
         nominees = self.cluster.nominees
         added = [
             check.beside(lambda resource: nominees.amount_against(pod, resource)) for check in filters if check.requests
@@ -119,14 +123,14 @@ class Placer:
         weighing = [check for check in filters if check.weighs_pods]
         clashing = {
             node
-            for holder, node in nominees.node_of.items()
-            if holder.pod.shape.pod_affinity or (weighing and any(check.weight(holder) > 0 for check in weighing))
+            for nominee, node in nominees.node_of.items()
+            if nominee.object.shape.pod_affinity or (weighing and any(check.weight(nominee) > 0 for check in weighing))
         }
         masks: dict[tuple[str, str], Mask] = {}
         for node in clashing:
             if totals[node.slot] == INFEASIBLE or any(check.rejects(node.slot) for check in added):
                 continue
-            if check := self._rejecting_beside_holders(pod, node, bounds):
+            if check := self._rejecting_beside_nominees(pod, node, bounds):
                 mask = masks.setdefault((check.plugin, check.message), np.zeros(self._nodes.capacity, np.bool_))
                 mask[node.slot] = True
         return added + [FixedFilter(*key, masks[key], resolvable=True) for key in sorted(masks)]
@@ -146,7 +150,7 @@ class Placer:
         return np.maximum(copies, 0.0, out=copies)
 
     def admitted_copies(self, pod: PodState, wanted: int) -> int:
-        limits = (plugin.admits_copies(pod) for plugin in self.views.lineup(pod).admit)
+        limits = (plugin.admits_copies(pod) for plugin in self.views.rules(pod).admit)
         return min((limit for limit in limits if limit is not None and limit < wanted), default=wanted)
 
     def filters(self, pod: PodState, bounds: Bounds = UNBOUNDED) -> list[Filter]:
@@ -159,7 +163,7 @@ class Placer:
 
     def _wide_filters(self, pod: PodState, view: View, bounds: Bounds) -> list[Filter]:
         filters = list(bounds.filters)
-        for plugin in view.lineup.wide_filters:
+        for plugin in view.rules.wide_filters:
             filters += plugin.wide_filters(pod)
         return filters
 
@@ -169,18 +173,18 @@ class Placer:
     def _apply_filters(
         self, pod: PodState, view: View, filters: list[Filter], bounds: Bounds
     ) -> tuple[Floats, list[Filter]]:
-        """`filters` are the wide ones. Returns them with those that holds add."""
+        """`filters` are the wide ones. Returns them with those that nominees add."""
         totals = self.views.totals(view)
         if filters:
             totals = _without_rejected(totals, filters)
         if self.cluster.nominees.node_of:
-            held = self._held_filters(pod, [*view.filters, *filters], totals, bounds)
-            totals, filters = _without_rejected(totals, held), [*filters, *held]
+            nominated = self._nominee_filters(pod, [*view.filters, *filters], totals, bounds)
+            totals, filters = _without_rejected(totals, nominated), [*filters, *nominated]
         return totals, filters
 
     def _relative_scorers(self, pod: PodState, view: View) -> WeightedScorers:
         scorers = view.relative_scorers
-        for plugin in view.lineup.wide_scorers:
+        for plugin in view.rules.wide_scorers:
             if scorer := plugin.wide_scorer(pod):
                 scorers = [*scorers, (plugin.name, pod.rules.weights[plugin.name], scorer)]
         return scorers

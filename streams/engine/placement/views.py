@@ -19,7 +19,7 @@ from streams.model.pod import Shape
 INFEASIBLE = -np.inf
 
 _MOST_VIEWS = 2048
-_MOST_GROUNDS = 512
+_MOST_SHARED_CHECKS = 512
 _MOST_VIEWS_WITH_TOTALS = 256
 _MOST_SLOTS_ONE_BY_ONE = 10
 
@@ -28,7 +28,7 @@ def _by_reading_amounts(plugins: list[Rule]) -> dict[bool, list[Rule]]:
     return {reads: [plugin for plugin in plugins if plugin.reads_amounts == reads] for reads in (False, True)}
 
 
-class Lineup:
+class ProfileRules:
     """The plugins that one profile asks each question."""
 
     def __init__(self, plugins: Plugins, profile: Profile) -> None:
@@ -47,14 +47,14 @@ class _Checks:
 
     __slots__ = ("filters", "relative_scorers", "scorers")
 
-    def __init__(self, lineup: Lineup, pod: PodState, *, reading_amounts: bool) -> None:
+    def __init__(self, rules: ProfileRules, pod: PodState, *, reading_amounts: bool) -> None:
         self.filters: list[Filter] = []
-        for plugin in lineup.local_filters[reading_amounts]:
+        for plugin in rules.local_filters[reading_amounts]:
             self.filters += plugin.local_filters(pod)
         self.scorers: list[tuple[str, int, Scorer]] = []
         self.relative_scorers: list[tuple[str, int, RelativeScorer]] = []
         weights = pod.rules.weights
-        for plugin in lineup.scorers[reading_amounts]:
+        for plugin in rules.scorers[reading_amounts]:
             scorer = plugin.scorer(pod)
             if isinstance(scorer, Scorer):
                 self.scorers.append((plugin.name, weights[plugin.name], scorer))
@@ -62,13 +62,13 @@ class _Checks:
                 self.relative_scorers.append((plugin.name, weights[plugin.name], scorer))
 
 
-class _Ground(_Checks):
+class _SharedChecks(_Checks):
     """The checks that do not read amounts, which pods of all sizes share. The fixed ones are summed in advance."""
 
     __slots__ = ("live_filters", "live_scorers", "totals")
 
-    def __init__(self, nodes: NodeTable, lineup: Lineup, pod: PodState) -> None:
-        super().__init__(lineup, pod, reading_amounts=False)
+    def __init__(self, nodes: NodeTable, rules: ProfileRules, pod: PodState) -> None:
+        super().__init__(rules, pod, reading_amounts=False)
         self.live_filters = [check for check in self.filters if not isinstance(check, FixedFilter)]
         self.live_scorers = [entry for entry in self.scorers if not isinstance(entry[2], FixedScorer)]
         self.totals: Floats = nodes.tie_break.copy()
@@ -78,45 +78,47 @@ class _Ground(_Checks):
         for check in self.filters:
             if isinstance(check, FixedFilter):
                 np.copyto(self.totals, INFEASIBLE, where=check.rejected)
-        self.totals.flags.writeable = False  # other grounds may come to share it
+        self.totals.flags.writeable = False  # others may come to share it
 
 
 class View:
     __slots__ = (
-        "_ground",
         "_live_filters",
         "_live_scorers",
         "_nodes",
         "_own",
         "_seen_touches",
+        "_shared",
         "_totals",
         "key",
-        "lineup",
         "relative_scorers",
+        "rules",
         "was_used",
     )
 
-    def __init__(self, nodes: NodeTable, lineup: Lineup, ground: _Ground, pod: PodState, key: Hashable) -> None:
+    def __init__(
+        self, nodes: NodeTable, rules: ProfileRules, shared: _SharedChecks, pod: PodState, key: Hashable
+    ) -> None:
         self.key = key  # equal for the pods that can share it
         self._nodes = nodes
-        self._ground = ground
-        self._own = own = _Checks(lineup, pod, reading_amounts=True)
-        self._live_filters = ground.live_filters + own.filters
-        self._live_scorers = ground.live_scorers + own.scorers
+        self._shared = shared
+        self._own = own = _Checks(rules, pod, reading_amounts=True)
+        self._live_filters = shared.live_filters + own.filters
+        self._live_scorers = shared.live_scorers + own.scorers
         self._totals: Floats | None = None
         self._seen_touches = 0
-        self.lineup = lineup
-        self.relative_scorers = ground.relative_scorers + own.relative_scorers
+        self.rules = rules
+        self.relative_scorers = shared.relative_scorers + own.relative_scorers
         self.was_used = False
 
     @property
     def filters(self) -> list[Filter]:
         """Each plugin's are in its own order."""
-        return self._ground.filters + self._own.filters
+        return self._shared.filters + self._own.filters
 
     @property
     def scorers(self) -> list[tuple[str, int, Scorer]]:
-        return self._ground.scorers + self._own.scorers
+        return self._shared.scorers + self._own.scorers
 
     @property
     def has_totals(self) -> bool:
@@ -142,7 +144,7 @@ class View:
 
     def best_if_feasible(self) -> int | None:
         """The slot with the best score of all, if it passes the filters. They are then spared every other node."""
-        totals = self._scores(ALL, self._ground.totals)
+        totals = self._scores(ALL, self._shared.totals)
         slot = int(totals.argmax())
         for check in self._live_filters:
             if check.rejects(slot):
@@ -153,10 +155,10 @@ class View:
     def _compute(self, at: At) -> Floats:
         rejected: Values = None
         for check in self._live_filters:
-            verdicts = check.rejects(at)
-            if verdicts is not False:
-                rejected = verdicts if rejected is None else rejected | verdicts
-        totals: Floats = self._ground.totals[at].copy()
+            own = check.rejects(at)
+            if own is not False:
+                rejected = own if rejected is None else rejected | own
+        totals: Floats = self._shared.totals[at].copy()
         if rejected is not None:
             np.putmask(totals, rejected, INFEASIBLE)
             if np.count_nonzero(rejected) == len(totals):
@@ -177,7 +179,7 @@ class View:
         for check in self._live_filters:
             if check.rejects(slot):
                 return INFEASIBLE
-        total: float = self._ground.totals.item(slot)
+        total: float = self._shared.totals.item(slot)
         for _, weight, scorer in self._live_scorers:
             total += weight * scorer.score_one(slot)
         return total
@@ -186,26 +188,26 @@ class View:
 class Views:
     def __init__(self, cluster: Cluster) -> None:
         self._nodes = cluster.nodes
-        self._lineups = {profile: Lineup(cluster.plugins, profile) for profile in cluster.policy.profiles}
+        self._rules = {profile: ProfileRules(cluster.plugins, profile) for profile in cluster.policy.profiles}
         self._views: dict[tuple[Shape, int], View] = {}
-        self._shared: dict[Hashable, View] = {}
-        self._grounds: dict[Hashable, _Ground] = {}
+        self._by_demands: dict[Hashable, View] = {}
+        self._shared_checks: dict[Hashable, _SharedChecks] = {}
         self._dismissed: dict[int, None] = {}  # the hashes of their keys
         self._used_once: View | None = None
         self._with_totals: deque[View] = deque()
         self._nodes_version = -1
 
-    def lineup(self, pod: PodState) -> Lineup:
-        return self._lineups[pod.rules]
+    def rules(self, pod: PodState) -> ProfileRules:
+        return self._rules[pod.rules]
 
     def of(self, pod: PodState) -> View:
         if self._nodes_version != self._nodes.version:
             self._nodes_version = self._nodes.version
             self._views.clear()
-            self._shared.clear()
-            self._grounds.clear()
+            self._by_demands.clear()
+            self._shared_checks.clear()
             self._with_totals.clear()
-        key = (pod.pod.shape, pod.priority)
+        key = (pod.object.shape, pod.priority)
         view = self._views.get(key)
         if view is None:
             make_room(self._views, _MOST_VIEWS)
@@ -215,14 +217,14 @@ class Views:
     def _shared_view(self, pod: PodState) -> View:
         """Pods of different owners, quotas or namespaces can have the same."""
         demands = _demands(pod)
-        ground = self._grounds.get(demands)
-        if ground is None:
-            ground = self._add_ground(demands, pod)
-        key = (ground, *_amounts(pod))
-        view = self._shared.get(key)
+        shared = self._shared_checks.get(demands)
+        if shared is None:
+            shared = self._add_shared_checks(demands, pod)
+        key = (shared, *_amounts(pod))
+        view = self._by_demands.get(key)
         if view is None:
-            make_room(self._shared, _MOST_VIEWS)
-            view = self._shared[key] = View(self._nodes, self.lineup(pod), ground, pod, key)
+            make_room(self._by_demands, _MOST_VIEWS)
+            view = self._by_demands[key] = View(self._nodes, self.rules(pod), shared, pod, key)
         return view
 
     def dismiss_unless_wanted_before(self, view: View, pod: PodState) -> None:
@@ -230,17 +232,17 @@ class Views:
         if (key_hash := hash(view.key)) not in self._dismissed:
             make_room(self._dismissed, _MOST_VIEWS)
             self._dismissed[key_hash] = None
-            self._shared.pop(view.key, None)
-            del self._views[pod.pod.shape, pod.priority]
+            self._by_demands.pop(view.key, None)
+            del self._views[pod.object.shape, pod.priority]
 
-    def _add_ground(self, demands: Hashable, pod: PodState) -> _Ground:
-        ground = _Ground(self._nodes, self.lineup(pod), pod)
-        last = next(reversed(self._grounds.values()), None)
-        if last and np.array_equal(ground.totals, last.totals):  # as with images that no node has yet
-            ground.totals = last.totals
-        make_room(self._grounds, _MOST_GROUNDS)
-        self._grounds[demands] = ground
-        return ground
+    def _add_shared_checks(self, demands: Hashable, pod: PodState) -> _SharedChecks:
+        shared = _SharedChecks(self._nodes, self.rules(pod), pod)
+        last = next(reversed(self._shared_checks.values()), None)
+        if last and np.array_equal(shared.totals, last.totals):  # as with images that no node has yet
+            shared.totals = last.totals
+        make_room(self._shared_checks, _MOST_SHARED_CHECKS)
+        self._shared_checks[demands] = shared
+        return shared
 
     def totals(self, view: View) -> Floats:
         """Keeps them for long only from a view's second use, so that pods that all differ reuse warm memory."""
@@ -263,13 +265,13 @@ class Views:
 
 def _demands(pod: PodState) -> Hashable:
     """All that a local filter or a scorer may read of a pod."""
-    shape = pod.pod.shape
+    shape = pod.object.shape
     return pod.profile, shape.node_selector, shape.node_affinity, shape.tolerations, shape.host_ports, shape.images
 
 
 def _amounts(pod: PodState) -> tuple[Hashable, ...]:
     """What it may read besides, if its plugin `reads_amounts`."""
-    shape = pod.pod.shape
+    shape = pod.object.shape
     return (
         pod.priority,
         shape.best_effort,

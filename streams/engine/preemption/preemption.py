@@ -8,9 +8,9 @@ from streams.engine.placement.outcomes import Failure, Plan
 from streams.engine.placement.placer import Placer
 from streams.engine.preemption.preemptor import Preemptor
 from streams.engine.preemption.victim_search import VictimSearch
-from streams.engine.state.entities import Hold, PodState
+from streams.engine.state.entities import Nomination, PodState
 
-# Holds can displace one another. This many for one pod is far more than that ever takes, and makes a cycle finish.
+# Nominees can displace one another. This many plans for one pod is far more than that takes, and makes a cycle finish.
 _MOST_PLANS_PER_CYCLE = 16
 
 
@@ -45,31 +45,31 @@ class Preemption:
         return None
 
     def for_lone_pod(self, pod: PodState, failure: Failure, fellows: frozenset[PodState] = frozenset()) -> None:
-        """Keeps, takes or drops the pod's hold."""
+        """Keeps, makes or clears the pod's nomination."""
         with self._cluster.nominees.lifted([pod]):
-            keeps_hold = self._keeps_hold(pod, failure)
-            plan = None if keeps_hold else self.plan(pod, failure, fellows)
+            keeps_nomination = self._keeps_nomination(pod, failure)
+            plan = None if keeps_nomination else self.plan(pod, failure, fellows)
         if plan:
             self.carry_out(pod, plan, exclusive=plan.exclusive)
-        elif not keeps_hold:
+        elif not keeps_nomination:
             clear_nomination(self._cluster, pod)
 
-    def _keeps_hold(self, pod: PodState, failure: Failure) -> bool:
-        """An exclusive hold is instead sought anew in each turn."""
-        hold, cluster = pod.hold, self._cluster
-        if hold is None or hold.exclusive or not failure.is_resolvable or not has_victim_left(cluster, pod):
+    def _keeps_nomination(self, pod: PodState, failure: Failure) -> bool:
+        """An exclusive nomination is instead sought anew in each turn."""
+        nomination, cluster = pod.nomination, self._cluster
+        if nomination is None or nomination.exclusive or not failure.is_resolvable or not has_victim_left(cluster, pod):
             return False
         nodes = failure.resolvable_nodes
-        return nodes is None or bool(nodes[cluster.nodes.by_name[hold.node].slot])
+        return nodes is None or bool(nodes[cluster.nodes.by_name[nomination.node].slot])
 
     def carry_out(self, pod: PodState, plan: Plan, *, exclusive: bool, group: str = "") -> None:
         cluster = self._cluster
         self.plans_made[pod] += 1
         records_before = len(cluster.records)
         for victim in plan.victims:
-            only_awaited = victim.pod.terminating and not plan.exclusive
+            only_awaited = victim.object.terminating and not plan.exclusive
             evict(cluster, victim, pod, None if only_awaited else plan.reason)
         if evicted_count := len(cluster.records) - records_before:
             cluster.tally.victims_per_preemption.append(evicted_count)
-        victims = tuple(sorted((victim.key, victim.pod.uid) for victim in plan.victims))
-        nominate(cluster, pod, Hold(plan.node.name, victims, exclusive, group))
+        victims = tuple(sorted((victim.key, victim.object.uid) for victim in plan.victims))
+        nominate(cluster, pod, Nomination(plan.node.name, victims, exclusive, group))

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from streams.engine.base.columns import Mask
-from streams.engine.indexes.victim_table import Sheet
+from streams.engine.indexes.victim_table import VictimMatrix
 from streams.engine.placement.outcomes import Plan
 from streams.engine.preemption.victim_search import VictimSearch
 from streams.engine.state.changes import Changes
@@ -25,12 +25,12 @@ class Preemptor(Role):
         """It leaves the cluster as it found it."""
         return None
 
-    def might_take(self, search: VictimSearch, sheet: Sheet) -> Mask:
+    def might_take(self, search: VictimSearch, matrix: VictimMatrix) -> Mask:
         """By row and column, every pod that it could make a victim, and perhaps more."""
         raise NotImplementedError
 
     def protects(self, pod: PodState) -> Callable[[Shape], bool] | None:
-        """A test for the pods that this one may not take by priority alone, as for `Sheet.by_tenant`."""
+        """A test for the pods that this one may not take by priority alone, as for `VictimMatrix.by_tenant`."""
         return None
 
     def could_now_preempt(self, pod: PodState, changes: Changes) -> bool:

@@ -8,16 +8,16 @@ from typing import NamedTuple
 import numpy as np
 
 from streams.engine.base.columns import ALL, Floats, Mask
-from streams.engine.indexes.victim_table import Choice, Sheet
+from streams.engine.indexes.victim_table import VictimFilter, VictimMatrix
 from streams.engine.placement.checks import Bounds, Filter
 from streams.engine.placement.placer import Placer
 from streams.engine.state.entities import NodeState, PodState
 
 
-class Limit(NamedTuple):
+class Room(NamedTuple):
     """One thing that a node must have enough of, and that removing its pods gives back."""
 
-    room: Floats  # by column: what is left once the pod is there; below 0 where it lacks some
+    left: Floats  # by column: what is left once the pod is there; below 0 where it lacks some
     weights: Floats  # by row and column: what each pod takes
     resource: str = ""
 
@@ -53,7 +53,7 @@ class VictimSearch:
                 mask &= np.logical_not(check.rejects(ALL))
         return mask
 
-    def roomy_without(self, chosen: Choice) -> Mask:
+    def roomy_without(self, chosen: VictimFilter) -> Mask:
         """Among refreshed nodes, a quick superset of those where evicting these pods could make room."""
         nodes, table = self.placer.cluster.nodes, self.placer.cluster.victim_table
         mask = nodes.present.copy()
@@ -63,22 +63,22 @@ class VictimSearch:
                     mask &= nodes.free(resource) + table.requested_by(chosen, resource) >= amount
         return mask | table.overfull
 
-    def sheet(self, nodes: Mask) -> Sheet:
+    def matrix(self, nodes: Mask) -> VictimMatrix:
         table = self.placer.cluster.victim_table
         table.refresh(nodes)
-        return Sheet(table, np.flatnonzero(nodes))
+        return VictimMatrix(table, np.flatnonzero(nodes))
 
-    def limits(self, sheet: Sheet) -> Iterator[Limit]:
-        """With the room that is held for others taken off."""
+    def rooms(self, matrix: VictimMatrix) -> Iterator[Room]:
+        """With what other nominees ask for taken off."""
         cluster, pod = self.placer.cluster, self.pod
         for check, room in self._filters:
             for resource, amount in check.requests.items():
                 free = cluster.nodes.free(resource) - cluster.nominees.amount_against(pod, resource)
-                yield Limit(free[sheet.slots] - amount, sheet.requests(resource), resource)
+                yield Room(free[matrix.slots] - amount, matrix.requests(resource), resource)
             if room is not None:
                 room = room.copy()
                 for node in set(cluster.nominees.node_of.values()):
                     room[node.slot] -= sum(
-                        max(0, check.weight(holder)) for holder in cluster.nominees.against(pod, node)
+                        max(0, check.weight(nominee)) for nominee in cluster.nominees.against(pod, node)
                     )
-                yield Limit(room[sheet.slots], sheet.by_pod(check.weight, check.weighed_nodes()))
+                yield Room(room[matrix.slots], matrix.by_pod(check.weight, check.weighed_nodes()))

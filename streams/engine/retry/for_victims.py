@@ -10,35 +10,35 @@ from streams.engine.base.cache import Cache
 from streams.engine.base.columns import Floats, Integers
 from streams.engine.cluster.queue import Cohort
 from streams.engine.groups.lookup import group_of
-from streams.engine.groups.upper_bounds import Prospects
+from streams.engine.groups.upper_bounds import UpperBounds
 from streams.engine.placement.placer import Placer
 from streams.engine.preemption.preemption import Preemption
 from streams.engine.retry.hints import News
-from streams.engine.retry.request_matrix import Screen
+from streams.engine.retry.request_matrix import RequestMatrix
 from streams.engine.state.entities import PodState
 
 
 class VictimNews:
-    def __init__(self, placer: Placer, preemption: Preemption, news: News, prospects: Prospects) -> None:
+    def __init__(self, placer: Placer, preemption: Preemption, news: News, upper_bounds: UpperBounds) -> None:
         self._cluster = placer.cluster
         self._placer = placer
         self._preemption = preemption
         self._news = news
-        self._prospects = prospects
+        self._prospects = upper_bounds
         self._takeable: Cache[int, list[Counter[str]]] = Cache(self._sum_takeable, 64)
         self._room: Cache[tuple[int, str], Floats] = Cache(lambda key: self._room_without_victims(*key), 256)
 
-    def shortlist(self, screen: Screen) -> Iterator[Cohort]:
-        """The cohorts that `could_help` may hold for."""
-        for rows in screen.tenants:
-            pod = screen.cohorts[rows[0]].sample
+    def shortlist(self, requests: RequestMatrix) -> Iterator[Cohort]:
+        """The cohorts that `could_help` may be true of."""
+        for rows in requests.tenants:
+            pod = requests.cohorts[rows[0]].sample
             plugins = self._preemption.plugins_for_tenant(pod)
             if not plugins:
                 continue
             if self._news.tests or any(plugin.could_now_preempt(pod, self._news.changes) for plugin in plugins):
-                yield from screen.pick(rows)
+                yield from requests.pick(rows)
             elif len(self._slots):
-                yield from screen.pick(screen.fitting(rows, partial(self._room_for, pod.priority)))
+                yield from requests.pick(requests.fitting(rows, partial(self._room_for, pod.priority)))
 
     def _room_for(self, priority: int, resource: str) -> Floats:
         return self._room[priority, resource]
@@ -88,5 +88,5 @@ class VictimNews:
             sums.append(Counter())
             for pod in self._cluster.nodes.at(slot).pods.values():
                 if pod.priority < priority or pod.is_leaving:
-                    sums[-1].update(pod.pod.shape.requests, pods=1)
+                    sums[-1].update(pod.object.shape.requests, pods=1)
         return sums

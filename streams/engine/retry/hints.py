@@ -10,7 +10,7 @@ from streams.engine.state.changes import Changes
 from streams.engine.state.entities import NO_SLOT, NodeState, PodState
 from streams.engine.state.roles import Role
 
-# Given a pod that stands for all that wait with its shape and verdict: could the news help them?
+# Given a pod that stands for all that wait with its shape and last Decision: could the news help them?
 WakeTest = Callable[[PodState], bool]
 
 

@@ -1,4 +1,4 @@
-"""The cohorts of one verdict as a matrix of requests, to rule most of them out at once.
+"""The cohorts of one last Decision as a matrix of requests, to rule most of them out at once.
 
 It drops only cohorts that the exact test would drop, so it never changes which pods wake.
 """
@@ -11,14 +11,14 @@ from streams.engine.base.columns import Floats, Integers, Values
 from streams.engine.cluster.queue import Cohort
 from streams.engine.groups.lookup import group_of, grouper_names
 from streams.engine.placement.placer import Placer
-from streams.engine.state.entities import PodState, Verdict
+from streams.engine.state.entities import LastDecision, PodState
 
 # Above it, a float may round a request up past the room that it fits in.
 _LARGEST_EXACT = 2**53
 
 
-class Screen:
-    def __init__(self, placer: Placer, verdict: Verdict, cohorts: Iterable[Cohort]) -> None:
+class RequestMatrix:
+    def __init__(self, placer: Placer, decision: LastDecision, cohorts: Iterable[Cohort]) -> None:
         self._nodes = placer.cluster.nodes
         self.cohorts = list(cohorts)
         self.all_rows: Integers = np.arange(len(self.cohorts))
@@ -26,10 +26,10 @@ class Screen:
         self._copies_needed = np.zeros(len(self.cohorts))  # by a group that failed as a whole; else 0
         by_tenant: dict[Hashable, list[int]] = {}
         for row, cohort in enumerate(self.cohorts):
-            pod, shape = cohort.sample, cohort.sample.pod.shape
+            pod, shape = cohort.sample, cohort.sample.object.shape
             by_tenant.setdefault((shape.namespace, shape.quota_name, pod.priority, pod.profile), []).append(row)
             if cohort.needs is None:
-                cohort.needs = _needs(placer, verdict, pod)
+                cohort.needs = _needs(placer, decision, pod)
             requests, self._copies_needed[row] = cohort.needs
             for resource, amount in requests.items():
                 if resource not in self._requests:
@@ -62,20 +62,20 @@ class Screen:
         return rows
 
 
-def _needs(placer: Placer, verdict: Verdict, pod: PodState) -> tuple[dict[str, int], int]:
+def _needs(placer: Placer, decision: LastDecision, pod: PodState) -> tuple[dict[str, int], int]:
     """What one pod must find on a node, and how many such pods must."""
     try:
         group, filters = group_of(placer.cluster, pod), placer.views.of(pod).filters
     except Exception:
         return {}, 0  # the exact test meets the same fault
-    as_group = group is not None and not grouper_names(placer.cluster).isdisjoint(verdict.plugins)
+    as_group = group is not None and not grouper_names(placer.cluster).isdisjoint(decision.plugins)
     requests = {
         resource: amount
         for check in filters
-        if as_group or check.plugin in verdict.plugins
+        if as_group or check.plugin in decision.plugins
         for resource, amount in check.requests.items()
     }
     if group is None or not as_group:
         return requests, 0
-    others = sum(count for member, count in group.shapes if member.pod.shape is not pod.pod.shape)
+    others = sum(count for member, count in group.shapes if member.object.shape is not pod.object.shape)
     return requests, max(0, group.fewest_needed - others)

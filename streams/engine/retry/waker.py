@@ -1,8 +1,8 @@
 """Decides which parked pods a change could help.
 
-After a lone pod's turn, every node is rejected by one of the plugins in its verdict. So the pod needs another turn
-only when one of those plugins has news for it, or when a node that changed now passes them all. The verdict of a
-group that failed as a whole names only what stopped one member, so any plugin's news may help it.
+After a lone pod's turn, every node is rejected by one of the plugins in its last Decision. So the pod needs another
+turn only when one of those plugins has news for it, or when a node that changed now passes them all. The Decision of
+a group that failed as a whole names only what stopped one member, so any plugin's news may help it.
 """
 
 from collections.abc import Collection, Iterable
@@ -12,14 +12,14 @@ import numpy as np
 from streams.engine.base.columns import At, Integers, Values
 from streams.engine.cluster.queue import Cohort
 from streams.engine.groups.lookup import group_of, grouper_names
-from streams.engine.groups.upper_bounds import Prospects
+from streams.engine.groups.upper_bounds import UpperBounds
 from streams.engine.placement.placer import Placer
 from streams.engine.preemption.preemption import Preemption
 from streams.engine.retry.for_victims import VictimNews
 from streams.engine.retry.hints import News, RetryHints, WakeTest
-from streams.engine.retry.request_matrix import Screen
+from streams.engine.retry.request_matrix import RequestMatrix
 from streams.engine.state.changes import Changes
-from streams.engine.state.entities import PodState, Verdict
+from streams.engine.state.entities import LastDecision, PodState
 
 
 class Waker:
@@ -32,7 +32,7 @@ class Waker:
         self._with_news = self._cluster.plugins.overriding(RetryHints.take_news)
         self._waking = self._cluster.plugins.overriding(RetryHints.take_woken)
         self._grouping = grouper_names(self._cluster)
-        self._screens: dict[Verdict, Screen] = {}
+        self._request_matrices: dict[LastDecision, RequestMatrix] = {}
 
     def wake(self) -> None:
         """Uses up the cluster's changes."""
@@ -43,7 +43,7 @@ class Waker:
             if pod.pending:
                 self._activate_with_group(pod)
         while queue.altered:
-            self._screens.pop(queue.altered.pop(), None)
+            self._request_matrices.pop(queue.altered.pop(), None)
         if news.changes.everything:
             self._wake_if(lambda _: True, queue.all_cohorts())
         elif queue.cohorts and (news.changes or news.eased or news.tests):
@@ -63,66 +63,68 @@ class Waker:
 
     def _wake_those_helped(self, news: News) -> None:
         if news.changes.groups:
-            self._wake_if(lambda pod: pod.pod.membership is not None, self._queue.all_cohorts())
-        prospects = Prospects(self._placer)
-        for_victims = VictimNews(self._placer, self._preemption, news, prospects)
+            self._wake_if(lambda pod: pod.object.membership is not None, self._queue.all_cohorts())
+        upper_bounds = UpperBounds(self._placer)
+        for_victims = VictimNews(self._placer, self._preemption, news, upper_bounds)
         for node in news.changes.freed:
-            for holder in node.holders.values():
-                self._activate_with_group(holder)
-        for verdict, cohorts in self._queue.cohorts.items():
-            if verdict.status == "Error":
+            for nominee in node.nominees.values():
+                self._activate_with_group(nominee)
+        for decision, cohorts in self._queue.cohorts.items():
+            if decision.status == "Error":
                 self._wake_if(lambda _: bool(news.changes.freed), cohorts.values())
-            elif self._grouping.isdisjoint(verdict.plugins):
-                self._wake_lone(verdict, news)
-            elif len(verdict.plugins) > 1 or verdict.status != "UnschedulableAndUnresolvable":
-                self._wake_groups(verdict, news, prospects)  # else incomplete, which its own plugin watches
-            if verdict.status == "Unschedulable":
-                self._wake_if(for_victims.could_help, for_victims.shortlist(self._screen(verdict)))
+            elif self._grouping.isdisjoint(decision.plugins):
+                self._wake_lone(decision, news)
+            elif len(decision.plugins) > 1 or decision.status != "UnschedulableAndUnresolvable":
+                self._wake_groups(decision, news, upper_bounds)  # else incomplete, which its own plugin watches
+            if decision.status == "Unschedulable":
+                self._wake_if(for_victims.could_help, for_victims.shortlist(self._requests_of(decision)))
 
-    def _screen(self, verdict: Verdict) -> Screen:
-        if verdict not in self._screens:
-            self._screens[verdict] = Screen(self._placer, verdict, self._queue.cohorts[verdict].values())
-        return self._screens[verdict]
+    def _requests_of(self, decision: LastDecision) -> RequestMatrix:
+        if decision not in self._request_matrices:
+            self._request_matrices[decision] = RequestMatrix(
+                self._placer, decision, self._queue.cohorts[decision].values()
+            )
+        return self._request_matrices[decision]
 
-    def _fitting(self, screen: Screen, rows: Integers, at: At) -> list[Cohort]:
-        return screen.pick(screen.fitting(rows, lambda resource: self._cluster.nodes.free(resource)[at]))
+    def _fitting(self, requests: RequestMatrix, rows: Integers, at: At) -> list[Cohort]:
+        return requests.pick(requests.fitting(rows, lambda resource: self._cluster.nodes.free(resource)[at]))
 
-    def _wake_lone(self, verdict: Verdict, news: News, *, among: WakeTest = lambda _: True) -> None:
-        for test in filter(None, map(news.tests.get, verdict.plugins)):
-            self._wake_if(test, (cohort for cohort in self._queue.cohorts[verdict].values() if among(cohort.sample)))
-        if (at := news.eased_slots(verdict.plugins)) is not None:
-            screen = self._screen(verdict)
+    def _wake_lone(self, decision: LastDecision, news: News, *, among: WakeTest = lambda _: True) -> None:
+        for test in filter(None, map(news.tests.get, decision.plugins)):
+            self._wake_if(test, (cohort for cohort in self._queue.cohorts[decision].values() if among(cohort.sample)))
+        if (at := news.eased_slots(decision.plugins)) is not None:
+            requests = self._requests_of(decision)
             self._wake_if(
-                lambda pod: among(pod) and self._passes_somewhere(pod, verdict.plugins, at),
-                self._fitting(screen, screen.all_rows, at),
+                lambda pod: among(pod) and self._passes_somewhere(pod, decision.plugins, at),
+                self._fitting(requests, requests.all_rows, at),
             )
 
-    def _wake_groups(self, verdict: Verdict, news: News, prospects: Prospects) -> None:
-        cluster, cohorts = self._cluster, self._queue.cohorts[verdict].values()
-        # A group's earmark puts the same plugin into the verdicts of lone pods.
-        if self._queue.has_any("lone", lambda pod: group_of(cluster, pod) is None, verdict):
-            self._wake_lone(verdict, news, among=lambda pod: group_of(cluster, pod) is None)
+    def _wake_groups(self, decision: LastDecision, news: News, upper_bounds: UpperBounds) -> None:
+        cluster, cohorts = self._cluster, self._queue.cohorts[decision].values()
+        # A group's earmark puts the same plugin into the last Decisions of lone pods.
+        if self._queue.has_any("lone", lambda pod: group_of(cluster, pod) is None, decision):
+            self._wake_lone(decision, news, among=lambda pod: group_of(cluster, pod) is None)
 
         def might_fit(pod: PodState) -> bool:
             group = group_of(cluster, pod)
-            # Outside its turn, a group's own holds count against its quota.
-            return group is not None and (pod.hold is not None or prospects.might_fit(group, pod))
+            # Outside its turn, a group's own nominations count against its quota.
+            return group is not None and (pod.nomination is not None or upper_bounds.might_fit(group, pod))
 
-        if len(verdict.plugins) == 1 and news.changes.freed:  # perhaps no node was examined, for lack of resources
+        if len(decision.plugins) == 1 and news.changes.freed:  # perhaps no node was examined, for lack of resources
             self._wake_if(self._may_find_its_resources, cohorts)
         at, tests = news.eased_slots(news.eased), news.tests.values()
         if at is None and not tests:
             return
-        screen = self._screen(verdict)
-        rows = screen.with_room_for_their_group(screen.all_rows)
+        requests = self._requests_of(decision)
+        rows = requests.with_room_for_their_group(requests.all_rows)
         for test in tests:
-            if verdict.status == "Unschedulable":
-                self._wake_if(_both(test, might_fit), screen.pick(rows))
+            if decision.status == "Unschedulable":
+                self._wake_if(_both(test, might_fit), requests.pick(rows))
             else:  # its status may change even if it still cannot fit
                 self._wake_if(_both(test, lambda pod: group_of(cluster, pod) is not None), cohorts)
         if at is not None:
             passes = _both(lambda pod: self._passes_somewhere(pod, None, at), might_fit)
-            self._wake_if(passes, self._fitting(screen, rows, at))
+            self._wake_if(passes, self._fitting(requests, rows, at))
 
     def _may_find_its_resources(self, pod: PodState) -> bool:
         group = group_of(self._cluster, pod)

@@ -12,7 +12,7 @@ class Changes:
     groups: bool = False  # every waiting member of a group is
     shares: bool = False  # what some tenant is entitled to has moved
     arrived: list[Pod] = field(default_factory=list)  # on a node
-    left: list[Pod] = field(default_factory=list)  # a node or a hold, or changed so much that they arrived again
+    left: list[Pod] = field(default_factory=list)  # a node or a nomination, or changed so much that they arrived again
     freed: set[NodeState] = field(default_factory=set)  # the nodes that those left
     top_priority_left: int | None = None  # of the pods that stopped counting on a node
     updated: set[NodeState] = field(default_factory=set)  # a pod there changed without moving

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from streams.engine.state.policy import Profile
 from streams.model.node import Node
@@ -20,7 +20,7 @@ PATIENCE_US = 30 * 60 * SECOND_US  # for a victim to go; and then before it can 
 _BEFORE_ANY_TIME = -(2**62)
 
 
-class Verdict(Struct, frozen=True, rename="camel", omit_defaults=True, cache_hash=True):
+class LastDecision(Struct, frozen=True, rename="camel", omit_defaults=True, cache_hash=True):
     """The part of a waiting pod's Decision that has to change before it gets another."""
 
     status: Status
@@ -28,13 +28,13 @@ class Verdict(Struct, frozen=True, rename="camel", omit_defaults=True, cache_has
     node: str | None = None
 
 
-class Hold(Struct, frozen=True, rename="camel"):
+class Nomination(Struct, frozen=True, rename="camel"):
     """A Preempting pod's claim to a node."""
 
     node: str
     victims: tuple[tuple[str, str], ...]  # the key and UID of each pod that it waits for
     exclusive: bool  # no priority overrides it
-    group: str = ""  # the group whose holds all end with this one
+    group: str = ""  # the group whose nominations all end with this one
 
 
 class Departure(Struct, frozen=True, rename="camel"):
@@ -48,8 +48,8 @@ class Progress(Struct, rename="camel", omit_defaults=True):
     """A pod's row in the `progress` table. A pod that simply runs has none."""
 
     waiting_since_us: int | None = None
-    verdict: Verdict | None = None
-    hold: Hold | None = None
+    last_decision: LastDecision | None = field(default=None, name="verdict")
+    nomination: Nomination | None = field(default=None, name="hold")
     refusals: int = 0  # of its binds, in a row
     refusal_message: str = ""
     backoff_until_us: int | None = None
@@ -60,18 +60,18 @@ class Progress(Struct, rename="camel", omit_defaults=True):
 class NodeState:
     """A node's name with the pods on it. It exists, with no slot, while pods name a node that is not known."""
 
-    __slots__ = ("holders", "name", "node", "pods", "requested", "slot")
+    __slots__ = ("name", "nominees", "object", "pods", "requested", "slot")
 
     def __init__(self, name: str) -> None:
         self.name = name
         self.slot = NO_SLOT
-        self.node: Node | None = None
+        self.object: Node | None = None
         self.pods: dict[str, PodState] = {}
-        self.holders: dict[str, PodState] = {}  # the pods that are Preempting here
+        self.nominees: dict[str, PodState] = {}  # the pods that are Preempting here
         self.requested: dict[str, int] = {}
 
     def allocatable(self, resource: str) -> int:
-        return self.node.allocatable.get(resource, 0) if self.node else 0
+        return self.object.allocatable.get(resource, 0) if self.object else 0
 
     def free(self, resource: str) -> int:
         taken = len(self.pods) if resource == "pods" else self.requested.get(resource, 0)
@@ -80,13 +80,13 @@ class NodeState:
 
 class PodState:
     __slots__ = (
-        "decision",
+        "decision_id",
         "key",
         "load_time_us",
         "may_preempt",
         "node",
+        "object",
         "pending",
-        "pod",
         "priority",
         "priority_known",
         "profile",
@@ -95,7 +95,7 @@ class PodState:
 
     def __init__(self, key: str, pod: Pod) -> None:
         self.key = key
-        self.pod = pod
+        self.object = pod
         self.profile: Profile | None = None
         self.priority = 0
         self.priority_known = True  # False while its PriorityClass is missing
@@ -103,24 +103,24 @@ class PodState:
         self.pending = False  # Moorline has yet to place it; a trial does not change this
         self.node: NodeState | None = None  # where it counts: bound, placed, or put by a trial
         self.load_time_us = 0
-        self.decision = ""  # the id of the Scheduled Decision, while the pod is placed and not seen bound
+        self.decision_id = ""  # the id of the Scheduled Decision, while the pod is placed and not seen bound
         self.progress: Progress | None = None
 
     @property
     def order(self) -> QueueOrder:
-        pod = self.pod
+        pod = self.object
         return (-self.priority, _BEFORE_ANY_TIME if pod.created_us is None else pod.created_us, pod.namespace, pod.name)
 
     @property
     def likeness(self) -> Hashable:
         """Pods for which this is equal fare alike in one state of the cluster."""
-        if self.progress and (self.progress.hold or self.progress.backoff_until_us is not None):
+        if self.progress and (self.progress.nomination or self.progress.backoff_until_us is not None):
             return self
-        return self.pod.shape, self.pod.identity
+        return self.object.shape, self.object.identity
 
     @property
     def reference(self) -> PodReference:
-        return PodReference(self.pod.namespace, self.pod.name, self.pod.uid)
+        return PodReference(self.object.namespace, self.object.name, self.object.uid)
 
     @property
     def rules(self) -> Profile:
@@ -129,12 +129,12 @@ class PodState:
         return self.profile
 
     @property
-    def verdict(self) -> Verdict | None:
-        return self.progress.verdict if self.progress else None
+    def last_decision(self) -> LastDecision | None:
+        return self.progress.last_decision if self.progress else None
 
     @property
-    def hold(self) -> Hold | None:
-        return self.progress.hold if self.progress else None
+    def nomination(self) -> Nomination | None:
+        return self.progress.nomination if self.progress else None
 
     @property
     def departure(self) -> Departure | None:
@@ -165,4 +165,4 @@ class PodState:
 
     def has_uid(self, uid: str) -> bool:
         """A missing UID, on either side, matches any."""
-        return not uid or not self.pod.uid or uid == self.pod.uid
+        return not uid or not self.object.uid or uid == self.object.uid

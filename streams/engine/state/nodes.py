@@ -51,7 +51,7 @@ class Categories:
         self._is_set: Mask | None = None
         self._is_one_node_each: bool | None = None
         for state in table:
-            self.update(state.slot, state.node)
+            self.update(state.slot, state.object)
 
     def update(self, slot: int, node: Node | None) -> None:
         value = self._read(node) if node else None
@@ -111,17 +111,17 @@ class NodeTable:
 
     def known(self, name: str) -> NodeState | None:
         state = self.by_name.get(name)
-        return state if state and state.node else None
+        return state if state and state.object else None
 
     def forget_if_unused(self, state: NodeState) -> None:
-        if not (state.node or state.pods):
+        if not (state.object or state.pods):
             self.by_name.pop(state.name, None)
 
     def set_node(self, state: NodeState, node: Node | None) -> None:
         """Adds, replaces or removes the Node object. To add or remove it, first take the pods off."""
-        if node and state.node is None:
+        if node and state.object is None:
             self._take_slot(state)
-        state.node = node
+        state.object = node
         slot = state.slot
         for resource, column in self._allocatable.items():
             column[slot] = clamp_room(state.allocatable(resource))
@@ -150,7 +150,7 @@ class NodeTable:
     def add_requests(self, state: NodeState, requests: Amounts, sign: int) -> None:
         """Call it after `state.pods` has changed."""
         requested, slot = state.requested, state.slot
-        allocatable = state.node.allocatable if state.node else None
+        allocatable = state.object.allocatable if state.object else None
         for resource, change in requests.items():
             amount = requested[resource] = requested.get(resource, 0) + sign * change
             if allocatable is not None and (columns := self._usage.get(resource)):

@@ -40,7 +40,7 @@ class Listener(Role):
     def on_release(self, pod: PodState, node: NodeState) -> None:
         pass
 
-    def on_hold(self, pod: PodState, sign: int) -> None:
+    def on_nomination(self, pod: PodState, sign: int) -> None:
         """The pod's nomination starts (1) or stops (-1) counting."""
 
     def on_time(self) -> None:

@@ -18,7 +18,7 @@ class _Balance(Scorer):
     __slots__ = ("_columns", "_is_plain_pair")
 
     def __init__(self, nodes: NodeTable, resources: list[str], pod: PodState) -> None:
-        requests = pod.pod.shape.requests
+        requests = pod.object.shape.requests
         self._columns = [
             (
                 size_of(nodes, name),
@@ -75,7 +75,7 @@ class BalancedAllocation(Plugin, Rule):
     reads_amounts = True
 
     def scorer(self, pod: PodState) -> Scorer | None:
-        configured, requests = self.args_for(pod).resources, pod.pod.shape.requests
+        configured, requests = self.args_for(pod).resources, pod.object.shape.requests
         if requests.keys().isdisjoint(configured):
             return None
         return _Balance(self.nodes, scored_resources(configured, requests), pod)

@@ -9,7 +9,7 @@ from streams.engine.cluster.trial import Trial
 from streams.engine.groups.attempt import Attempt
 from streams.engine.groups.lookup import layout_of
 from streams.engine.groups.protocols import WHOLE_CLUSTER, Group
-from streams.engine.indexes.victim_table import Choice
+from streams.engine.indexes.victim_table import VictimFilter
 from streams.engine.placement.checks import Filter, Refusal
 from streams.engine.placement.outcomes import Failure, Plan
 from streams.engine.placement.placer import Placer
@@ -19,7 +19,7 @@ from streams.engine.state.entities import NodeState, PodState
 _MOST_NODES_TRIED = 32
 
 
-class Rehearsal:
+class DrainPlan:
     def __init__(self, placer: Placer, group: Group, first: PodState) -> None:
         self._cluster = placer.cluster
         self._nodes = placer.cluster.nodes
@@ -51,7 +51,7 @@ class Rehearsal:
     def _outwaited(self, resource: str) -> int:
         table = self._cluster.victim_table
         table.refresh(self._nodes.present)
-        amounts = table.requested_by(Choice(self._priority + 1), resource)
+        amounts = table.requested_by(VictimFilter(self._priority + 1), resource)
         amounts = np.where(table.overfull, self._nodes.usage(resource).requested, amounts)
         return int(amounts[self._nodes.present].sum())
 
@@ -79,7 +79,7 @@ class Rehearsal:
         copies: Floats = np.where(nodes.present, float(len(self._cluster.pods)), 0.0)
         for check in filters:
             for resource, amount in check.requests.items():
-                room = nodes.free(resource) + table.requested_by(Choice(self._priority + 1), resource)
+                room = nodes.free(resource) + table.requested_by(VictimFilter(self._priority + 1), resource)
                 np.minimum(
                     copies, np.floor(np.where(table.overfull, nodes.allocatable(resource), room) / amount), out=copies
                 )
@@ -93,8 +93,10 @@ class Rehearsal:
         fellows = {*self._group.placed, *added}
         copies = self._copies_once_vacated(pod, self._placer.filters(pod, failure.bounds))
         for fellow in fellows:  # they were counted as if they would go too
-            if fellow.node and fellow.node.node:
-                copies[fellow.node.slot] -= fellow.pod.shape is pod.pod.shape and fellow.priority <= self._priority
+            if fellow.node and fellow.node.object:
+                copies[fellow.node.slot] -= (
+                    fellow.object.shape is pod.object.shape and fellow.priority <= self._priority
+                )
         slots = np.flatnonzero(copies > 0)
         for slot in slots[np.lexsort([-self._nodes.tie_break[slots], self._fullness(pod)[slots]])][:_MOST_NODES_TRIED]:
             node = self._nodes.at(slot)
@@ -112,7 +114,7 @@ class Rehearsal:
     def _fullness(self, pod: PodState) -> Floats:
         """In the resource of which the most is taken, among those that the pod requests."""
         fullness = np.zeros(self._nodes.capacity)
-        for resource in (*pod.pod.shape.requests, "pods"):
+        for resource in (*pod.object.shape.requests, "pods"):
             size = np.maximum(self._nodes.allocatable(resource), 1)
             np.maximum(fullness, 1 - self._nodes.free(resource) / size, out=fullness)
         return fullness

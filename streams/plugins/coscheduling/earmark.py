@@ -15,7 +15,7 @@ from streams.engine.state.changes import Changes
 from streams.engine.state.entities import PodState
 from streams.model.node import Report
 from streams.model.times import SECOND_US
-from streams.plugins.coscheduling.drain_plan import Rehearsal
+from streams.plugins.coscheduling.drain_plan import DrainPlan
 from streams.plugins.coscheduling.gang import NAME
 
 _BELOW_EVERY_PRIORITY = -(2**62)
@@ -86,17 +86,17 @@ class Earmarks:
         if self.current:
             self._review_current(self.current, placer, changed_gangs)
         for group, first in self._overdue_ahead():
-            rehearsal = Rehearsal(placer, group, first)
-            if not rehearsal.is_admitted():
+            plan = DrainPlan(placer, group, first)
+            if not plan.is_admitted():
                 continue
-            if nodes := rehearsal.nodes():
+            if nodes := plan.nodes():
                 names = sorted(node.name for node in nodes)
                 self._set_earmark(
                     {"gang": group.name, "order": list(first.order), "nodes": names} | self._renewal(first)
                 )
                 return
             # Any pod's going may lift a refusal; to make room, only that of one that outranks the gang can help.
-            self._set_unfit(group.name, True, _BELOW_EVERY_PRIORITY if rehearsal.was_refused else first.priority)
+            self._set_unfit(group.name, True, _BELOW_EVERY_PRIORITY if plan.was_refused else first.priority)
 
     def wake_us(self) -> int | None:
         times = [self._timers.next_us(), self.current["endsUs"] if self.current else None]
@@ -126,9 +126,9 @@ class Earmarks:
             self._start_wait(name, first, cluster.now_us)
             return
         self._set_earmark(earmark | {"order": list(first.order), "outranked": False})
-        rehearsal = Rehearsal(placer, group, first)
+        plan = DrainPlan(placer, group, first)
         in_doubt = name in changed_gangs or cluster.changes.everything or earmark.get("outranked")
-        if not rehearsal.is_admitted() or (in_doubt and rehearsal.nodes() is None):
+        if not plan.is_admitted() or (in_doubt and plan.nodes() is None):
             self._set_earmark(None)
 
     def note_moves(self, changes: Changes) -> None:

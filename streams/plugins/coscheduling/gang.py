@@ -19,18 +19,18 @@ def member_state(pod: PodState) -> MemberState | None:
     """None for a member that counts for nothing."""
     if pod.pending:
         return "pending"
-    if pod.pod.terminating:
+    if pod.object.terminating:
         return None
-    if pod.pod.phase == "Succeeded":
+    if pod.object.phase == "Succeeded":
         return "succeeded"
-    if pod.decision:
+    if pod.decision_id:
         return "held"
-    return "running" if pod.pod.node_name and not pod.pod.finished else None
+    return "running" if pod.object.node_name and not pod.object.finished else None
 
 
 def membership(pod: PodState) -> Membership:
-    assert pod.pod.membership is not None
-    return pod.pod.membership
+    assert pod.object.membership is not None
+    return pod.object.membership
 
 
 def age_order(pod: PodState) -> tuple[int, str, str]:
@@ -38,7 +38,7 @@ def age_order(pod: PodState) -> tuple[int, str, str]:
 
 
 def member_order(pod: PodState) -> tuple[object, ...]:
-    requests, index = pod.pod.shape.requests, membership(pod).index
+    requests, index = pod.object.shape.requests, membership(pod).index
     extended = sum(amount for resource, amount in requests.items() if "/" in resource)
     size = (-extended, -requests.get("cpu", 0), -requests.get("memory", 0))
     return -pod.priority, size, index is None, index, age_order(pod)
@@ -67,7 +67,7 @@ class Gang:
     def as_victim(self) -> PlacedGang:
         requests: Counter[str] = Counter()
         for pod in self.placed:
-            requests.update(pod.pod.shape.requests)
+            requests.update(pod.object.shape.requests)
         minimum = self.definition.min_member if self.definition else 0
         return PlacedGang(
             sorted(self.placed, key=age_order), minimum, requests, min((pod.priority for pod in self.placed), default=0)

@@ -14,7 +14,7 @@ _Key = tuple[int, tuple[str, ...]]  # the policy's place, and the values of its 
 
 
 def _key_of(pod: PodState, policies: Sequence[Partitioning]) -> _Key | None:
-    labels = pod.pod.identity.labels
+    labels = pod.object.identity.labels
     for place, policy in enumerate(policies):
         values = tuple(labels.get(key, "") for key in policy.label_keys)
         if all(values) and (policy.selector is None or policy.selector.matches(labels)):

@@ -62,7 +62,7 @@ class Coscheduling(Plugin, Listener, Rule, Grouper, RetryHints):
             self._bereft.add(membership(pod).gang)
 
     def _is_member(self, pod: PodState) -> bool:
-        member = pod.pod.membership
+        member = pod.object.membership
         if member is None:
             return False
         profiles = (pod.profile,) if pod.profile else self.cluster.policy.profiles

@@ -105,7 +105,7 @@ class Unit:
         return self._shortfalls.copy()
 
     def second_order(self) -> list[PodState] | None:
-        likenesses = {(pod.pod.shape, pod.pod.identity, pod.backoff_until_us) for pod in self.members}
+        likenesses = {(pod.object.shape, pod.object.identity, pod.backoff_until_us) for pod in self.members}
         if len(likenesses) == 1 and not self.partitions:
             return None
         return sorted(self.members, key=lambda pod: pod.priority)[::-1]

@@ -7,7 +7,7 @@ import numpy as np
 
 from streams.engine.base.columns import Mask
 from streams.engine.cluster.trial import Trial
-from streams.engine.indexes.victim_table import Choice, Sheet, importance
+from streams.engine.indexes.victim_table import VictimFilter, VictimMatrix, importance
 from streams.engine.placement.outcomes import Plan
 from streams.engine.plugin import Plugin
 from streams.engine.preemption.preemptor import Preemptor
@@ -30,10 +30,10 @@ class DefaultPreemption(Plugin, Preemptor):
         is_on = self.name in pod.rules.post_filters if for_group is None else for_group
         return is_on and self.preempts_for_tenant(pod)
 
-    def might_take(self, search: VictimSearch, sheet: Sheet) -> Mask:
-        lower: Mask = sheet.evictable() & (sheet.priority() < search.pod.priority) & sheet.without(search.fellows)
+    def might_take(self, search: VictimSearch, matrix: VictimMatrix) -> Mask:
+        lower: Mask = matrix.evictable() & (matrix.priority() < search.pod.priority) & matrix.without(search.fellows)
         for is_protected in self._protections(search.pod):
-            lower &= ~sheet.by_tenant(is_protected, np.bool_)
+            lower &= ~matrix.by_tenant(is_protected, np.bool_)
         return lower
 
     def _protections(self, pod: PodState) -> list[Callable[[Shape], bool]]:
@@ -57,34 +57,36 @@ class DefaultPreemption(Plugin, Preemptor):
         table, budgets = self.cluster.victim_table, self.cluster.budgets
         table.refresh(nodes)
         nodes = (
-            nodes & (table.lowest_priority < search.pod.priority) & search.roomy_without(Choice(search.pod.priority))
+            nodes
+            & (table.lowest_priority < search.pod.priority)
+            & search.roomy_without(VictimFilter(search.pod.priority))
         )
         if not nodes.any():
             return
         for slot in np.flatnonzero(nodes & table.overfull).tolist():
             yield _UNKNOWN, self.nodes.at(slot)
-        sheet = search.sheet(nodes)
-        lower = self.might_take(search, sheet)
-        possible, limits, slacks = lower.any(axis=0), [], []
-        for limit in search.limits(sheet):
+        matrix = search.matrix(nodes)
+        lower = self.might_take(search, matrix)
+        possible, rooms, slacks = lower.any(axis=0), [], []
+        for room in search.rooms(matrix):
             if not np.any(possible):
                 return
-            if limit.room.min() < 0 or limit.weights.min() < 0:  # else it holds whoever is put back
-                limits.append(limit)
-                slacks.append(limit.room + np.einsum("ij,ij->j", limit.weights, lower))
+            if room.left.min() < 0 or room.weights.min() < 0:  # else there is enough, whoever is put back
+                rooms.append(room)
+                slacks.append(room.left + np.einsum("ij,ij->j", room.weights, lower))
                 possible &= slacks[-1] >= 0
         if not np.any(possible):
             return
-        over_budget = estimate.violating(sheet, lower, budgets)
-        victims = estimate.put_back(limits, slacks, [over_budget, lower & ~over_budget])
-        costs = estimate.costs(sheet, victims, over_budget)
+        over_budget = estimate.violating(matrix, lower, budgets)
+        victims = estimate.put_back(rooms, slacks, [over_budget, lower & ~over_budget])
+        costs = estimate.costs(matrix, victims, over_budget)
         costs[:, ~victims.any(axis=0)] = -np.inf  # something that the matrices do not show is in the way
         if budgets.objects:
-            costs[:, (lower & sheet.has_several_budgets()).any(axis=0)] = -np.inf
+            costs[:, (lower & matrix.has_several_budgets()).any(axis=0)] = -np.inf
         columns = np.flatnonzero(possible)
-        keys = [-self.nodes.tie_break[sheet.slots[columns]], *costs[::-1, columns]]
+        keys = [-self.nodes.tie_break[matrix.slots[columns]], *costs[::-1, columns]]
         for column in columns[np.lexsort(keys)]:
-            node = self.nodes.at(sheet.slots[column])
+            node = self.nodes.at(matrix.slots[column])
             yield (*costs[:, column].tolist(), node.name), node
 
     def _try_node(self, search: VictimSearch, node: NodeState) -> tuple[_Cost, Plan] | None:
@@ -94,7 +96,7 @@ class DefaultPreemption(Plugin, Preemptor):
             for pod in sorted(node.pods.values(), key=importance)
             if pod.priority < priority
             and search.may_evict(pod)
-            and not any(test(pod.pod.shape) for test in protections)
+            and not any(test(pod.object.shape) for test in protections)
         ]
         over_budget = self._over_budget(lower)
         victims = []

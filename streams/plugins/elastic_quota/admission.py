@@ -36,7 +36,7 @@ def allowances(leaf: Quota, shape: Shape, *, check_parents: bool, without_leavin
     if not shape.preemptible:
         for resource, request in shape.requests.items():
             if resource in leaf.spec.min:
-                used = leaf.sums["pinned_used"][resource] + leaf.sums["pinned_held"][resource]
+                used = leaf.sums["pinned_used"][resource] + leaf.sums["pinned_nominated"][resource]
                 yield Allowance(leaf, resource, leaf.spec.min[resource], used, request, pinned=True)
     if check_parents:
         for ancestor in leaf.lineage():
@@ -47,15 +47,17 @@ def allowances(leaf: Quota, shape: Shape, *, check_parents: bool, without_leavin
 def _within_runtime(quota: Quota, shape: Shape, without_leaving: bool) -> Iterator[Allowance]:
     for resource, request in shape.requests.items():
         if resource in quota.runtime:
-            used = (quota.staying(resource) if without_leaving else quota.used[resource]) + quota.sums["held"][resource]
+            used = (quota.staying(resource) if without_leaving else quota.used[resource]) + quota.sums["nominated"][
+                resource
+            ]
             yield Allowance(quota, resource, quota.runtime[resource], used, request)
 
 
 def is_within_runtime(leaf: Quota, shape: Shape) -> bool:
     """The first test alone, quickly."""
-    runtime, used, held = leaf.runtime, leaf.used, leaf.sums["held"]
+    runtime, used, nominated = leaf.runtime, leaf.used, leaf.sums["nominated"]
     for resource, request in shape.requests.items():
-        if resource in runtime and used[resource] + held[resource] + request > runtime[resource]:
+        if resource in runtime and used[resource] + nominated[resource] + request > runtime[resource]:
             return False
     return True
 

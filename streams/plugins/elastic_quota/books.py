@@ -16,7 +16,7 @@ from streams.plugins.elastic_quota.tree import Tree
 
 _AccountKey = tuple[str, str, bool]  # namespace, quota label, preemptible
 _Sums = defaultdict[str, int]  # by resource
-_PINNED: dict[Sum, Sum] = {"requested": "pinned_requested", "used": "pinned_used", "held": "pinned_held"}
+_PINNED: dict[Sum, Sum] = {"requested": "pinned_requested", "used": "pinned_used", "nominated": "pinned_nominated"}
 _OWN_SUMS: tuple[Sum, ...] = (*_PINNED, "leaving")
 # Without a quota to wait in, a pod counts only while it is on a node.
 _WITHOUT_QUOTA: dict[Sum, tuple[Sum, ...]] = {"used": ("requested", "used"), "leaving": ("leaving",)}
@@ -94,7 +94,7 @@ class Books:
             del self._accounts[shape.namespace, shape.quota_name, shape.preemptible]
 
     def count_placed(self, pod: PodState, sign: int) -> None:
-        shape = pod.pod.shape
+        shape = pod.object.shape
         account = self.account(shape)
         self.add(account, "used", shape.requests, sign)
         if pod.progress and pod.is_leaving:

@@ -7,7 +7,7 @@ from typing import Any, Self
 from streams.engine.base.columns import Mask
 from streams.engine.base.step import Gauge
 from streams.engine.cluster.cluster import Cluster
-from streams.engine.indexes.victim_table import Sheet
+from streams.engine.indexes.victim_table import VictimMatrix
 from streams.engine.placement.checks import Refusal
 from streams.engine.placement.outcomes import Plan
 from streams.engine.placement.placer import Placer
@@ -71,12 +71,12 @@ class ElasticQuotas(Plugin, Listener, Rule, Preemptor, RetryHints):
                     self._reporter.seen[spec.name] = spec
 
     def on_add(self, pod: PodState) -> None:
-        if not pod.pod.finished:
-            self._books.count_pod(pod.pod.shape, 1)
+        if not pod.object.finished:
+            self._books.count_pod(pod.object.shape, 1)
 
     def on_remove(self, pod: PodState) -> None:
-        if not pod.pod.finished:
-            self._books.count_pod(pod.pod.shape, -1)
+        if not pod.object.finished:
+            self._books.count_pod(pod.object.shape, -1)
 
     def on_assign(self, pod: PodState, node: NodeState) -> None:
         self._books.count_placed(pod, 1)
@@ -84,9 +84,9 @@ class ElasticQuotas(Plugin, Listener, Rule, Preemptor, RetryHints):
     def on_release(self, pod: PodState, node: NodeState) -> None:
         self._books.count_placed(pod, -1)
 
-    def on_hold(self, pod: PodState, sign: int) -> None:
-        shape = pod.pod.shape
-        self._books.add(self._books.account(shape), "held", shape.requests, sign)
+    def on_nomination(self, pod: PodState, sign: int) -> None:
+        shape = pod.object.shape
+        self._books.add(self._books.account(shape), "nominated", shape.requests, sign)
 
     def before_cycle(self, placer: Placer) -> None:
         self._books.refresh()
@@ -96,7 +96,7 @@ class ElasticQuotas(Plugin, Listener, Rule, Preemptor, RetryHints):
     def admit(self, pod: PodState) -> Refusal | None:
         if self.name not in pod.rules.pre_filters:
             return None
-        shape, check_parents = pod.pod.shape, self._args.enable_check_parent_quota
+        shape, check_parents = pod.object.shape, self._args.enable_check_parent_quota
         if self._books.tree_is_stale:
             self._books.refresh()
         account = self._books.account(shape)
@@ -111,24 +111,26 @@ class ElasticQuotas(Plugin, Listener, Rule, Preemptor, RetryHints):
     def admits_copies(self, pod: PodState) -> int | None:
         if self.name not in pod.rules.pre_filters:
             return None
-        account = self._books.account(pod.pod.shape)
+        account = self._books.account(pod.object.shape)
         if account.fault:
             return 0
-        tests = admission.allowances(account.quota, pod.pod.shape, check_parents=self._args.enable_check_parent_quota)
+        tests = admission.allowances(
+            account.quota, pod.object.shape, check_parents=self._args.enable_check_parent_quota
+        )
         return min((test.copies for test in tests), default=None)
 
     def protects(self, pod: PodState) -> Callable[[Shape], bool] | None:
         """Priority alone never moves capacity between quotas."""
         if not any(self.name in profile.pre_filters for profile in self.cluster.policy.profiles):
             return None
-        if self._books.account(pod.pod.shape).quota.built_in:
+        if self._books.account(pod.object.shape).quota.built_in:
             return lambda shape: not shape.preemptible
         return lambda shape: not (shape.preemptible and self._books.quota_of(shape).built_in)
 
     def preempts_for_tenant(self, pod: PodState) -> bool:
         if not self._may_search(pod):
             return False
-        quota = self._books.account(pod.pod.shape).quota
+        quota = self._books.account(pod.object.shape).quota
         return bool(self.cluster.leaving) or self._may_reclaim(quota) or self._books.has_pod_below(quota, pod.priority)
 
     def preempts_for(self, pod: PodState, for_group: bool | None) -> bool:
@@ -137,7 +139,7 @@ class ElasticQuotas(Plugin, Listener, Rule, Preemptor, RetryHints):
         return bool(self.cluster.leaving or self._rounds(self._claimant(pod), by_priority=for_group is not False))
 
     def _may_search(self, pod: PodState) -> bool:
-        account = self._books.account(pod.pod.shape)
+        account = self._books.account(pod.object.shape)
         if account.quota is self._books.tree.default and self._args.disable_default_quota_preemption:
             return False
         return not account.fault and self.name in pod.rules.pre_filters and self.name in pod.rules.post_filters
@@ -147,7 +149,7 @@ class ElasticQuotas(Plugin, Listener, Rule, Preemptor, RetryHints):
 
     def _claimant(self, pod: PodState) -> Claimant:
         self._books.refresh()
-        return Claimant(pod, self._books.account(pod.pod.shape).quota, self._args, self._overdue.names)
+        return Claimant(pod, self._books.account(pod.object.shape).quota, self._args, self._overdue.names)
 
     def _rounds(self, claimant: Claimant, *, by_priority: bool) -> list[Round]:
         within_quota = by_priority and self._books.has_pod_below(claimant.quota, claimant.pod.priority)
@@ -157,16 +159,16 @@ class ElasticQuotas(Plugin, Listener, Rule, Preemptor, RetryHints):
         claimant = self._claimant(search.pod)
         return Reclaim(search, claimant, self._books, self._rounds(claimant, by_priority=search.by_priority)).run()
 
-    def might_take(self, search: VictimSearch, sheet: Sheet) -> Mask:
+    def might_take(self, search: VictimSearch, matrix: VictimMatrix) -> Mask:
         claimant = self._claimant(search.pod)
-        ranking = NodeRanking(search, sheet, claimant, self._books, Counter())
-        gone = sheet.leaving().copy()
+        ranking = NodeRanking(search, matrix, claimant, self._books, Counter())
+        gone = matrix.leaving().copy()
         for search_round in self._rounds(claimant, by_priority=True):
             gone |= ranking.takeable(search_round)
         return gone
 
     def could_now_preempt(self, pod: PodState, changes: Changes) -> bool:
-        quota = self._books.account(pod.pod.shape).quota
+        quota = self._books.account(pod.object.shape).quota
         if not _CHANGING_VICTIMS.isdisjoint(changes.kinds) or not self._eased.isdisjoint(quota.lineage()):
             return True
         # A pod that comes, goes or merely asks can move a runtime, or take a quota over its guarantee.
@@ -186,9 +188,11 @@ class ElasticQuotas(Plugin, Listener, Rule, Preemptor, RetryHints):
         return (lambda pod: self._is_eased(pod, eased)) if eased else None
 
     def _is_eased(self, pod: PodState, eased: set[Quota]) -> bool:
-        if eased.isdisjoint(self._books.account(pod.pod.shape).quota.lineage()):
+        if eased.isdisjoint(self._books.account(pod.object.shape).quota.lineage()):
             return False
-        return pod.hold is not None or self.admit(pod) is None  # outside its turn, its own hold counts against it
+        return (
+            pod.nomination is not None or self.admit(pod) is None
+        )  # outside its turn, its own nomination counts against it
 
     def after_cycle(self) -> None:
         books = self._books
@@ -200,9 +204,9 @@ class ElasticQuotas(Plugin, Listener, Rule, Preemptor, RetryHints):
         return self._overdue.wake_us()
 
     def facts(self, pod: PodState) -> dict[str, Any]:
-        found = self._books.tree.quota_for(pod.pod.namespace, pod.pod.shape.quota_name)
+        found = self._books.tree.quota_for(pod.object.namespace, pod.object.shape.quota_name)
         if isinstance(found, str):
-            return {"quota": {"name": pod.pod.shape.quota_name or None, "problem": found}}
+            return {"quota": {"name": pod.object.shape.quota_name or None, "problem": found}}
         return {"quota": quota_facts(found)} if self._books.tree.has_objects or found.runtime else {}
 
     def gauges(self) -> Iterable[Gauge]:

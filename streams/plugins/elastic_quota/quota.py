@@ -12,9 +12,9 @@ from streams.model.quota import ROOT_QUOTA, ElasticQuota
 DEFAULT_QUOTA = "koordinator-default-quota"
 SYSTEM_QUOTA = "koordinator-system-quota"
 
-# What a quota sums over its pods. "Pinned" pods are those labelled as not preemptible; "held" ones are Preempting;
+# What a quota sums over its pods. "Pinned" pods are labelled as not preemptible; "nominated" ones are Preempting;
 # "leaving" ones have been evicted, and are in "used" too.
-Sum = Literal["requested", "used", "held", "leaving", "pinned_requested", "pinned_used", "pinned_held"]
+Sum = Literal["requested", "used", "nominated", "leaving", "pinned_requested", "pinned_used", "pinned_nominated"]
 SUMS: tuple[Sum, ...] = get_args(Sum)
 
 

@@ -69,8 +69,8 @@ class UnderThresholds(Filter):
 
     def describe(self, node: NodeState) -> str:
         ledger, load = self._ledger, self._ledger.loads[node.name]
-        assert node.node is not None
-        thresholds = choose_thresholds(node.node, ledger.args, ledger.resources, prod=self._estimate.prod)
+        assert node.object is not None
+        thresholds = choose_thresholds(node.object, ledger.args, ledger.resources, prod=self._estimate.prod)
         index = next(i for i, amount in enumerate(self._amounts) if self._columns.headroom[i][node.slot] < amount)
         resource, own = ledger.resources[index], self._estimate.amounts[index]
         base, sums = load.filtered_reading(thresholds)

@@ -65,11 +65,11 @@ def warm_until_us(pod: PodState, args: Args) -> int | None:
         args.estimated_seconds_after_pod_scheduled,
     )
     if args.allow_customize_estimation:
-        hints = pod.pod.shape.load_hints
+        hints = pod.object.shape.load_hints
         if hints.seconds_after_initialized is not None:
             after_initialized = hints.seconds_after_initialized
         if hints.seconds_after_scheduled is not None:
             after_scheduled = hints.seconds_after_scheduled
-    if after_initialized > 0 and pod.pod.initialized_us is not None:
-        return pod.pod.initialized_us + after_initialized * SECOND_US
+    if after_initialized > 0 and pod.object.initialized_us is not None:
+        return pod.object.initialized_us + after_initialized * SECOND_US
     return pod.load_time_us + after_scheduled * SECOND_US if after_scheduled > 0 else None

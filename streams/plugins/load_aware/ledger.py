@@ -79,7 +79,7 @@ class Ledger:
         self._nodes.resizables.add(self)
 
     def estimate(self, pod: PodState) -> Estimate:
-        return self._estimates[pod.pod.shape, pod.priority]
+        return self._estimates[pod.object.shape, pod.priority]
 
     def count(self, pod: PodState, node: NodeState, sign: int) -> None:
         if load := self.loads.get(node.name):
@@ -88,7 +88,7 @@ class Ledger:
 
     def refresh(self, node: NodeState, pods: Iterable[PodState]) -> None:
         """After the node or its report has changed, or the report has expired."""
-        assert node.node is not None
+        assert node.object is not None
         self.forget(node.name)
         self._clear(node.slot)
         report = self._cluster.all(Report).get(node.name)
@@ -101,13 +101,13 @@ class Ledger:
         self.expired[node.slot] = not fresh
         self.expiries.set(node.name, expiry_us if fresh else None)
         thresholds = {
-            prod: choose_thresholds(node.node, self.args, self.resources, prod=prod) for prod in self.by_class
+            prod: choose_thresholds(node.object, self.args, self.resources, prod=prod) for prod in self.by_class
         }
         for prod, columns in self.by_class.items():
             columns.unchecked[node.slot] = not fresh and thresholds[prod].check_any(self.resources)
         if report.usage is None:
             return
-        load = self.loads[node.name] = NodeLoad(node.node, report, self.args, self.resources)
+        load = self.loads[node.name] = NodeLoad(node.object, report, self.args, self.resources)
         for pod in pods:
             load.count(pod, self.estimate(pod), 1)
         if fresh:

@@ -39,7 +39,7 @@ class NodeLoad:
 
     def count(self, pod: PodState, estimate: Estimate, sign: int) -> None:
         entry = self.report.pods.get(pod.key)
-        listed = entry is not None or (self.report.from_metrics_server and bool(pod.pod.node_name))
+        listed = entry is not None or (self.report.from_metrics_server and bool(pod.object.node_name))
         settled = listed and self._is_old_enough(pod)
         usage = entry.usage if entry else _UNLISTED
         for index, amount in enumerate(estimate.amounts):

@@ -76,7 +76,7 @@ class LoadAwareScheduling(Plugin, Listener, Rule, RetryHints):
                 self._refresh(self.nodes.by_name[name], [ledger])
 
     def local_filters(self, pod: PodState) -> Sequence[Filter]:
-        if pod.pod.shape.daemon_set:
+        if pod.object.shape.daemon_set:
             return ()
         ledger = self._ledger_of[pod.rules]
         estimate = ledger.estimate(pod)

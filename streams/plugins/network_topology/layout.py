@@ -88,7 +88,7 @@ class JobLayout:
         scored_peers = next((peers for peers in peer_sets if len(peers)), peer_sets[0])
         return Bounds(
             filters=() if domain == ROOT else (network.outside([domain]),),
-            narrow=lambda feasible: nearest(network, feasible, peer_sets, pod.pod.shape.requests, left),
+            narrow=lambda feasible: nearest(network, feasible, peer_sets, pod.object.shape.requests, left),
             scorer=(NAME, ClosenessScorer(network, scored_peers)),
         )
 

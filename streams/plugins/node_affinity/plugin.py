@@ -22,12 +22,12 @@ class NodeAffinity(Plugin, Rule):
         if added and added.required is not None:
             message = "node(s) didn't match scheduler-enforced node affinity"
             filters.append(FixedFilter(self.name, message, ~nodes_in_selector(self.nodes, added.required)))
-        if (selected := nodes_selected_by(self.nodes, pod.pod.shape)) is not None:
+        if (selected := nodes_selected_by(self.nodes, pod.object.shape)) is not None:
             filters.append(FixedFilter(self.name, "node(s) didn't match Pod's node affinity/selector", ~selected))
         return filters
 
     def scorer(self, pod: PodState) -> RelativeScorer | None:
-        own, added = pod.pod.shape.node_affinity, self.args_for(pod).added_affinity
+        own, added = pod.object.shape.node_affinity, self.args_for(pod).added_affinity
         terms = (own.preferred if own else ()) + (added.preferred if added else ())
         return ShareOfBest(self.nodes.memo((self.name, terms), lambda: self._weights(terms))) if terms else None
 

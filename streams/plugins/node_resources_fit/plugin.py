@@ -32,9 +32,11 @@ class _Fits(Filter):
         self.requests = requests
         self._free = [(free(resource), amount) for resource, amount in requests.items()]
 
-    def beside(self, held: Callable[[str], Floats]) -> Filter:
+    def beside(self, nominated: Callable[[str], Floats]) -> Filter:
         proviso = ", counting the room held for Preempting pods"
-        return _Fits(self._nodes, self.requests, lambda resource: self._nodes.free(resource) - held(resource), proviso)
+        return _Fits(
+            self._nodes, self.requests, lambda resource: self._nodes.free(resource) - nominated(resource), proviso
+        )
 
     def rejects(self, at: At) -> Values:
         if type(at) is int:
@@ -102,14 +104,14 @@ class NodeResourcesFit(Plugin, Listener, Rule, RetryHints):
         self._count_padding(pod, node, -1)
 
     def _count_padding(self, pod: PodState, node: NodeState, sign: int) -> None:
-        shape = pod.pod.shape
+        shape = pod.object.shape
         if shape.padded_requests != shape.requests:
             for resource, amount in shape.padded_requests.items():
                 self._padding.add(resource, node.slot, sign * (amount - shape.requests.get(resource, 0)))
 
     def local_filters(self, pod: PodState) -> Sequence[Filter]:
         args: Args = self.args_for(pod)
-        needs = {resource: clamp_request(amount) for resource, amount in pod.pod.shape.requests.items()}
+        needs = {resource: clamp_request(amount) for resource, amount in pod.object.shape.requests.items()}
         if args.ignored_resources or args.ignored_resource_groups:
             needs = {resource: amount for resource, amount in needs.items() if not _is_ignored(resource, args)}
         needs["pods"] = 1

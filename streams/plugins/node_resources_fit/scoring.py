@@ -49,7 +49,7 @@ class AllocationScorer(Scorer):
     __slots__ = ("_inverse_sum", "_padding", "_parts", "_strategy", "_weight_sums")
 
     def __init__(self, nodes: NodeTable, padding: NodeSums[str], strategy: ScoringStrategy, pod: PodState) -> None:
-        shape = pod.pod.shape
+        shape = pod.object.shape
         requests = shape.scored_requests
         resources = nodes.memo((id(strategy), *requests), lambda: _Resources(nodes, strategy, requests))
         self._padding = padding

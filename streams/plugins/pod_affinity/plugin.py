@@ -36,7 +36,7 @@ def _stances(affinity: PodAffinity) -> Iterator[_Stance]:
 
 
 def _repels_by(term: AffinityTerm, other: PodState) -> bool:
-    return term in (other.pod.shape.pod_affinity or _NONE).required_anti
+    return term in (other.object.shape.pod_affinity or _NONE).required_anti
 
 
 class InterPodAffinity(Plugin, Listener, Rule, RetryHints):
@@ -44,17 +44,17 @@ class InterPodAffinity(Plugin, Listener, Rule, RetryHints):
 
     def __init__(self, cluster: Cluster) -> None:
         super().__init__(cluster)
-        self._census = cluster.census
+        self._pod_counts = cluster.pod_counts
         self._owners: NodeSums[_Stance] = NodeSums(self.nodes)
         self._repelling: SelectorIndex[_Stance] = SelectorIndex()
         self._scoring: SelectorIndex[_Stance] = SelectorIndex()
 
     def on_assign(self, pod: PodState, node: NodeState) -> None:
-        if affinity := pod.pod.shape.pod_affinity:
+        if affinity := pod.object.shape.pod_affinity:
             self._count(affinity, node, 1)
 
     def on_release(self, pod: PodState, node: NodeState) -> None:
-        if affinity := pod.pod.shape.pod_affinity:
+        if affinity := pod.object.shape.pod_affinity:
             self._count(affinity, node, -1)
 
     def _count(self, affinity: PodAffinity, node: NodeState, sign: int) -> None:
@@ -67,21 +67,23 @@ class InterPodAffinity(Plugin, Listener, Rule, RetryHints):
 
     def _stances_on(self, pod: PodState, index: SelectorIndex[_Stance]) -> list[_Stance]:
         """Those of other pods that match this one."""
-        identity = pod.pod.identity
+        identity = pod.object.identity
         candidates = index.candidates(labels_of(identity)) if index else ()
-        return [stance for stance in candidates if self._census.term_matches(stance[2], identity)]
+        return [stance for stance in candidates if self._pod_counts.term_matches(stance[2], identity)]
 
     def _is_matched_by(self, query: PodQuery, other: PodState) -> bool:
-        return self._census.matches(query, other.pod.identity)
+        return self._pod_counts.matches(query, other.object.identity)
 
     def wide_filters(self, pod: PodState) -> Sequence[Filter]:
-        affinity = pod.pod.shape.pod_affinity
+        affinity = pod.object.shape.pod_affinity
         if not (affinity or self._repelling):
             return ()
         filters = self._affinity_filters(pod, affinity.required) if affinity and affinity.required else []
         for term in affinity.required_anti if affinity else ():
             query, domains = PodQuery((term,)), self.nodes.label(term.topology_key)
-            filters.append(AwayFrom(_OWN_ANTI, self._census.count(query), domains, partial(self._is_matched_by, query)))
+            filters.append(
+                AwayFrom(_OWN_ANTI, self._pod_counts.count(query), domains, partial(self._is_matched_by, query))
+            )
         for stance in self._stances_on(pod, self._repelling):
             domains = self.nodes.label(stance[2].topology_key)
             filters.append(AwayFrom(_OTHERS_ANTI, self._owners.column(stance), domains, partial(_repels_by, stance[2])))
@@ -89,7 +91,7 @@ class InterPodAffinity(Plugin, Listener, Rule, RetryHints):
 
     def _affinity_filters(self, pod: PodState, terms: tuple[AffinityTerm, ...]) -> list[Filter]:
         query = PodQuery(terms)
-        counts, labels = self._census.count(query), [self.nodes.label(term.topology_key) for term in terms]
+        counts, labels = self._pod_counts.count(query), [self.nodes.label(term.topology_key) for term in terms]
         may_be_first = self._is_matched_by(query, pod)
         filters: list[Filter] = [
             NearTo(counts, label, partial(self._is_matched_by, query), may_be_first=may_be_first) for label in labels
@@ -99,7 +101,7 @@ class InterPodAffinity(Plugin, Listener, Rule, RetryHints):
         return filters
 
     def wide_scorer(self, pod: PodState) -> RelativeScorer | None:
-        preferred = (pod.pod.shape.pod_affinity or _NONE).preferred
+        preferred = (pod.object.shape.pod_affinity or _NONE).preferred
         if not (preferred or self._scoring):
             return None
         args: Args = self.args_for(pod)
@@ -107,7 +109,7 @@ class InterPodAffinity(Plugin, Listener, Rule, RetryHints):
             return None
         label = self.nodes.label
         pulls = [
-            (weight, self._census.count(PodQuery((term,))), label(term.topology_key)) for weight, term in preferred
+            (weight, self._pod_counts.count(PodQuery((term,))), label(term.topology_key)) for weight, term in preferred
         ]
         for stance in self._stances_on(pod, self._scoring):
             role, weight, term = stance
@@ -122,12 +124,15 @@ class InterPodAffinity(Plugin, Listener, Rule, RetryHints):
             return lambda _: True
         if not (changes.arrived or changes.left):
             return None
-        if not (repeller_left or self.cluster.queue.has_any(NAME, lambda pod: bool(pod.pod.shape.pod_affinity))):
+        if not (repeller_left or self.cluster.queue.has_any(NAME, lambda pod: bool(pod.object.shape.pod_affinity))):
             return None
-        left, moved = MovedPods(self._census, changes.left), MovedPods(self._census, changes.arrived + changes.left)
+        left, moved = (
+            MovedPods(self._pod_counts, changes.left),
+            MovedPods(self._pod_counts, changes.arrived + changes.left),
+        )
 
         def could_help(pod: PodState) -> bool:
-            affinity = pod.pod.shape.pod_affinity or _NONE
+            affinity = pod.object.shape.pod_affinity or _NONE
             if repeller_left or (affinity.required and moved.any_matches(PodQuery(affinity.required))):
                 return True
             return any(left.any_matches(PodQuery((term,))) for term in affinity.required_anti)

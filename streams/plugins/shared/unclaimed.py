@@ -34,7 +34,7 @@ class Unclaimed(Filter, Generic[K]):
         return room
 
     def weight(self, other: PodState) -> int:
-        return sum(key in self._keys for key in self._keys_of(other.pod.shape))
+        return sum(key in self._keys for key in self._keys_of(other.object.shape))
 
     def weighed_nodes(self) -> Mask:
         return self.room() < 0

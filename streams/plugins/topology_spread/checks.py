@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from streams.engine.base.columns import At, Floats, Integers, Mask, Values
-from streams.engine.indexes.pod_counts import Census
+from streams.engine.indexes.pod_counts import PodCounts
 from streams.engine.placement.checks import Filter, RelativeScorer
 from streams.engine.state.entities import NodeState, PodState
 from streams.plugins.topology_spread.constraints import HOSTNAME, NAME, Domains, Spread
@@ -18,14 +18,14 @@ class WithinSkew(Filter):
     plugin = NAME
     message = TOO_SKEWED
 
-    def __init__(self, census: Census, spread: Spread, domains: Domains, *, counts_itself: bool) -> None:
-        self._census = census
+    def __init__(self, pod_counts: PodCounts, spread: Spread, domains: Domains, *, counts_itself: bool) -> None:
+        self._pod_counts = pod_counts
         self._constraint, self._query = spread
         self._domains = domains
         self._counts_itself = counts_itself
 
     def _room_by_domain(self) -> Floats:
-        counts, in_use = self._domains.counts(self._census, self._query), self._domains.in_use
+        counts, in_use = self._domains.counts(self._pod_counts, self._query), self._domains.in_use
         least = counts[in_use].min() if len(in_use) >= max(1, self._constraint.min_domains) else 0
         room: Floats = (self._constraint.max_skew + least - self._counts_itself) - counts
         return room
@@ -41,15 +41,15 @@ class WithinSkew(Filter):
         return self._room_by_domain()[self._domains.ids]
 
     def weight(self, other: PodState) -> int:
-        return self._query is not None and self._census.counts_pod(self._query, other.pod)
+        return self._query is not None and self._pod_counts.counts_pod(self._query, other.object)
 
     def weighed_nodes(self) -> Mask:
-        return self._domains.eligible & (self._census.count(self._query) > 0 if self._query else False)
+        return self._domains.eligible & (self._pod_counts.count(self._query) > 0 if self._query else False)
 
 
 class EvenSpread(RelativeScorer):
-    def __init__(self, census: Census, spreads: Sequence[tuple[Spread, Domains]], scorable: Mask | None) -> None:
-        self._census = census
+    def __init__(self, pod_counts: PodCounts, spreads: Sequence[tuple[Spread, Domains]], scorable: Mask | None) -> None:
+        self._pod_counts = pod_counts
         self._spreads = spreads
         self._scorable = scorable  # None is every node
 
@@ -70,10 +70,10 @@ class EvenSpread(RelativeScorer):
     def _raw(self, spread: Spread, domains: Domains, scored: Mask, scored_count: int) -> Floats:
         constraint, query = spread
         if constraint.topology_key == HOSTNAME:
-            raw = _raw_by_host(spread, self._census.count(query) if query else np.zeros(len(scored)), scored_count)
+            raw = _raw_by_host(spread, self._pod_counts.count(query) if query else np.zeros(len(scored)), scored_count)
             np.putmask(raw, domains.lacks_key, 0.0)
             return raw
-        counts = domains.counts(self._census, query)
+        counts = domains.counts(self._pod_counts, query)
         return _raw_by_domain(spread, domains, counts, domains.sizes_among(scored)).take(domains.ids)
 
 
@@ -86,7 +86,7 @@ class EvenOverHostsAndZones(EvenSpread):
     def _score(self, scored: Mask, scored_count: int) -> Floats:
         (by_host, _), (by_domain, domains) = self._spreads
         assert by_host.query is not None
-        column = self._census.count(by_host.query)
+        column = self._pod_counts.count(by_host.query)
         (taken,) = (column > 0).nonzero()
         if 4 * len(taken) > len(column):
             return super()._score(scored, scored_count)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streams.engine.base.columns import Floats, Integers, Mask
-from streams.engine.indexes.pod_counts import Census, PodQuery
+from streams.engine.indexes.pod_counts import PodCounts, PodQuery
 from streams.engine.state.nodes import NodeTable
 from streams.model.pod import Shape, SpreadConstraint
 from streams.model.selectors import LabelSelector
@@ -83,11 +83,11 @@ class Domains:
             self._sizes = key, np.bincount(self.ids[nodes], minlength=self.id_count)
         return self._sizes[1]
 
-    def counts(self, census: Census, query: PodQuery | None) -> Floats:
+    def counts(self, pod_counts: PodCounts, query: PodQuery | None) -> Floats:
         """By id."""
         if query is None:
             return np.zeros(self.id_count)
-        column = census.count(query)
+        column = pod_counts.count(query)
         (taken,) = (column > 0).nonzero()
         return self.sum_at(taken, column[taken])
 

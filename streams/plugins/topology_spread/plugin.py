@@ -39,27 +39,27 @@ class PodTopologySpread(Plugin, Rule, RetryHints):
         )
 
     def _spreads_of(self, pod: PodState) -> Spreads:
-        shape = pod.pod.shape
+        shape = pod.object.shape
         return self._spreads[shape, pod.rules] if shape.spread or shape.controller else _NO_SPREADS
 
     def wide_filters(self, pod: PodState) -> Sequence[Filter]:
         spreads = self._spreads_of(pod).hard
         if not spreads:
             return ()
-        census, keys = self.cluster.census, tuple(spread.constraint.topology_key for spread in spreads)
+        pod_counts, keys = self.cluster.pod_counts, tuple(spread.constraint.topology_key for spread in spreads)
         filters: list[Filter] = []
         for spread in spreads:
-            domains = domains_of(self.nodes, pod.pod.shape, spread.constraint, keys)
+            domains = domains_of(self.nodes, pod.object.shape, spread.constraint, keys)
             selector = spread.constraint.selector
-            counts_itself = selector.matches(pod.pod.identity.labels) if selector else spread.query is not None
+            counts_itself = selector.matches(pod.object.identity.labels) if selector else spread.query is not None
             filters.append(FixedFilter(NAME, f"{TOO_SKEWED} (missing required label)", domains.lacks_key))
-            filters.append(WithinSkew(census, spread, domains, counts_itself=counts_itself))
+            filters.append(WithinSkew(pod_counts, spread, domains, counts_itself=counts_itself))
         return filters
 
     def wide_scorer(self, pod: PodState) -> RelativeScorer | None:
         spreads = self._spreads_of(pod)
         return (
-            self.nodes.memo((NAME, pod.pod.shape, pod.profile), lambda: self._scorer(pod, spreads))
+            self.nodes.memo((NAME, pod.object.shape, pod.profile), lambda: self._scorer(pod, spreads))
             if spreads.soft
             else None
         )
@@ -67,17 +67,17 @@ class PodTopologySpread(Plugin, Rule, RetryHints):
     def _scorer(self, pod: PodState, spreads: Spreads) -> RelativeScorer:
         keys = tuple(spread.constraint.topology_key for spread in spreads.soft) if spreads.needs_keys else ()
         with_domains = [
-            (spread, domains_of(self.nodes, pod.pod.shape, spread.constraint, keys)) for spread in spreads.soft
+            (spread, domains_of(self.nodes, pod.object.shape, spread.constraint, keys)) for spread in spreads.soft
         ]
         scorer = EvenOverHostsAndZones if _is_like_the_default(with_domains) else EvenSpread
-        return scorer(self.cluster.census, with_domains, nodes_with_keys(self.nodes, keys) if keys else None)
+        return scorer(self.cluster.pod_counts, with_domains, nodes_with_keys(self.nodes, keys) if keys else None)
 
     def take_news(self, changes: Changes) -> WakeTest | None:
         if not (changes.arrived or changes.left):
             return None
         if not self.cluster.queue.has_any(NAME, lambda pod: bool(self._spreads_of(pod).hard)):
             return None
-        moved = MovedPods(self.cluster.census, changes.arrived + changes.left)
+        moved = MovedPods(self.cluster.pod_counts, changes.arrived + changes.left)
         return lambda pod: any(
             spread.query and moved.any_matches(spread.query) for spread in self._spreads_of(pod).hard
         )

@@ -58,17 +58,17 @@ class VolumeBinding(Plugin, Listener, Rule, RetryHints):
         self._users: NodeSums[_Use] = NodeSums(self.nodes)
 
     def on_assign(self, pod: PodState, node: NodeState) -> None:
-        if pod.pod.shape.claims or pod.pod.shape.disks:
-            for use in _uses(pod.pod.shape):
+        if pod.object.shape.claims or pod.object.shape.disks:
+            for use in _uses(pod.object.shape):
                 self._users.add(use, node.slot, 1)
 
     def on_release(self, pod: PodState, node: NodeState) -> None:
-        if pod.pod.shape.claims or pod.pod.shape.disks:
-            for use in _uses(pod.pod.shape):
+        if pod.object.shape.claims or pod.object.shape.disks:
+            for use in _uses(pod.object.shape):
                 self._users.add(use, node.slot, -1)
 
     def admit(self, pod: PodState) -> Refusal | None:
-        shape = pod.pod.shape
+        shape = pod.object.shape
         if not shape.claims or self.name not in pod.rules.filters:
             return None
         faults = filter(None, (claim_fault(self.cluster, shape.namespace, claim) for claim in shape.claims))
@@ -76,7 +76,7 @@ class VolumeBinding(Plugin, Listener, Rule, RetryHints):
         return Refusal(self.name, first[1]) if first else None
 
     def wide_filters(self, pod: PodState) -> Sequence[Filter]:
-        shape = pod.pod.shape
+        shape = pod.object.shape
         if not (shape.claims or shape.disks):
             return ()
         filters: list[Filter] = []
@@ -105,6 +105,6 @@ class VolumeBinding(Plugin, Listener, Rule, RetryHints):
 
     def take_news(self, changes: Changes) -> WakeTest | None:
         if not _STORAGE_KINDS.isdisjoint(changes.kinds):
-            return lambda pod: bool(pod.pod.shape.claims or pod.pod.shape.disks)
+            return lambda pod: bool(pod.object.shape.claims or pod.object.shape.disks)
         freed = {use for pod in changes.left if pod.shape.claims or pod.shape.disks for use in _uses(pod.shape)}
-        return (lambda pod: not freed.isdisjoint(_uses(pod.pod.shape))) if freed else None
+        return (lambda pod: not freed.isdisjoint(_uses(pod.object.shape))) if freed else None

@@ -55,7 +55,7 @@ class Usages:
 def _running_by_then(report: Report, cluster: Cluster) -> list[str]:
     node = cluster.nodes.by_name.get(report.name)
     pods = node.pods.values() if node else ()
-    return [state.key for state in pods if state.pod.node_name and state.load_time_us <= (report.updated_us or 0)]
+    return [state.key for state in pods if state.object.node_name and state.load_time_us <= (report.updated_us or 0)]
 
 
 def _split_by_requests(report: Report, lives: list[Life]) -> dict[Life, Amounts]:

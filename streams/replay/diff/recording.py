@@ -106,7 +106,7 @@ class Recording:
         to_place = {each.key for each in objects if isinstance(each, Pod) and not each.node_name}
         for key in changed:
             state = cluster.pods.get(key)
-            self._follow(key, state.pod if state else None, moment, is_to_place=key in to_place)
+            self._follow(key, state.object if state else None, moment, is_to_place=key in to_place)
         for order in moment.orders:
             if not order.evicts:
                 self._present[order.key].note_node(order.node, batch.time_us, anew=True)

@@ -120,7 +120,7 @@ class Simulation:
         if not (pod.node_name and life and self._replay.engines and self._is_to_place(life)):
             return False
         state = self.cluster.pods.get(pod.key)
-        if state is None or state.pod.node_name or not state.has_uid(pod.uid) or not life.continues_as(pod):
+        if state is None or state.object.node_name or not state.has_uid(pod.uid) or not life.continues_as(pod):
             return False
         return state.node is None or state.node.name != pod.node_name
 
@@ -130,8 +130,8 @@ class Simulation:
         self.taken_over.add(life)
         state = None if new else self.cluster.pods.get(key)
         if state and state.node:
-            return self._stand_ins.take_over(life, state.pod, state.node.name, state.load_time_us)
-        return self._stand_ins.take_over(life, state.pod if state else life.pod)
+            return self._stand_ins.take_over(life, state.object, state.node.name, state.load_time_us)
+        return self._stand_ins.take_over(life, state.object if state else life.pod)
 
     def _act_on(self, orders: dict[Order, str], recorded: dict[Order, str]) -> None:
         stand_ins, now_us = self._stand_ins, self.engine.now_us

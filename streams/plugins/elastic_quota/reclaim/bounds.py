@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streams.engine.base.columns import Floats, Integers, Mask
-from streams.engine.preemption.victim_search import Limit
+from streams.engine.preemption.victim_search import Room
 
 
 class Prices(NamedTuple):
@@ -18,14 +18,14 @@ class Prices(NamedTuple):
     lowest_priority: Floats  # of the pods that go with it
 
 
-def least_costs(limits: Sequence[Limit], takeable: Mask, prices: Prices, usable: Limit | None) -> tuple[Mask, Floats]:
+def least_costs(rooms: Sequence[Room], takeable: Mask, prices: Prices, usable: Room | None) -> tuple[Mask, Floats]:
     """Which columns could have a plan, and a row for each part of its cost.
 
-    `usable` repeats one of the limits, with weights that are cut down to what can be taken together.
+    `usable` repeats one of the rooms, with weights that are cut down to what can be taken together.
     """
     terminating, priority, evictions, lowest_priority = prices
     free_of_cost, takeable = takeable & terminating, takeable & ~terminating
-    lacking = [(-(limit.room + np.einsum("ij,ij->j", limit.weights, free_of_cost)), limit.weights) for limit in limits]
+    lacking = [(-(room.left + np.einsum("ij,ij->j", room.weights, free_of_cost)), room.weights) for room in rooms]
     lacking = [(lacks, weights) for lacks, weights in lacking if lacks.max() > 0]
     needs_victims = np.zeros(takeable.shape[1], np.bool_)
     suffices_from_here_down = takeable.copy()
@@ -33,7 +33,7 @@ def least_costs(limits: Sequence[Limit], takeable: Mask, prices: Prices, usable:
         needs_victims |= lacks > 0
         suffices_from_here_down &= _running_sums((weights * takeable)[::-1])[::-1] >= lacks
     if usable:
-        lacks = -(usable.room + np.einsum("ij,ij->j", usable.weights, free_of_cost))
+        lacks = -(usable.left + np.einsum("ij,ij->j", usable.weights, free_of_cost))
         suffices_from_here_down &= _running_sums((usable.weights * takeable)[::-1])[::-1] >= lacks
     top = np.where(suffices_from_here_down, priority, np.inf).min(axis=0)
     possible = np.where(needs_victims, top < np.inf, (takeable | free_of_cost).any(axis=0))

@@ -31,14 +31,14 @@ class Effort:
 
 
 def cost_of(victims: Iterable[PodState]) -> Cost:
-    priorities = [pod.priority for pod in victims if not pod.pod.terminating]
+    priorities = [pod.priority for pod in victims if not pod.object.terminating]
     return (max(priorities), len(priorities), sum(priorities)) if priorities else NO_COST
 
 
 def spent_by_leaving(cluster: Cluster) -> Counter[str]:
     """By budget: the disruptions that its status cannot show yet."""
     leaving = cluster.leaving if cluster.budgets.objects else ()
-    return Counter(key for pod in leaving if not pod.pod.terminating for key in cluster.budgets.spent_by(pod))
+    return Counter(key for pod in leaving if not pod.object.terminating for key in cluster.budgets.spent_by(pod))
 
 
 def list_items(cluster: Cluster, pods: Iterable[PodState]) -> list[Item]:
@@ -46,8 +46,8 @@ def list_items(cluster: Cluster, pods: Iterable[PodState]) -> list[Item]:
     items: list[Item] = []
     spare: dict[str, int] = {}
     staying: dict[str, list[PodState]] = {}
-    for pod in sorted(pods, key=lambda pod: (pod.pod.terminating, pod.order), reverse=True):
-        name = pod.pod.membership.gang if pod.pod.membership and not pod.pod.terminating else ""
+    for pod in sorted(pods, key=lambda pod: (pod.object.terminating, pod.order), reverse=True):
+        name = pod.object.membership.gang if pod.object.membership and not pod.object.terminating else ""
         if name and name not in spare:
             gang = gang_named(cluster, name)
             staying[name] = [member for member in gang.members if member.node and not member.is_leaving] if gang else []
@@ -84,7 +84,7 @@ class Walker:
         for start, first in enumerate(items):
             if self._effort.steps_left <= 0:
                 break
-            if best and (best[0] <= least or (first.pod.priority > best[0][0] and not first.pod.pod.terminating)):
+            if best and (best[0] <= least or (first.pod.priority > best[0][0] and not first.pod.object.terminating)):
                 break
             victims = self._walk(items, start)
             if victims and (best is None or cost_of(victims) < best[0]):
@@ -96,7 +96,7 @@ class Walker:
         pods = [pod for pod in item.whole_gang if pod.node] if item.whole_gang else [item.pod]
         requests: Counter[str] = Counter()
         for pod in pods:
-            requests.update(pod.pod.shape.requests)
+            requests.update(pod.object.shape.requests)
         if not pods or not self._may_take(pods, requests):
             return []
         budgets = self._cluster.budgets

@@ -31,7 +31,9 @@ class Claimant:
     def shortfalls(self) -> list[admission.Allowance]:
         """The admission tests that it fails."""
         check_parents = self._args.enable_check_parent_quota
-        tests = admission.allowances(self.quota, self.pod.pod.shape, check_parents=check_parents, without_leaving=True)
+        tests = admission.allowances(
+            self.quota, self.pod.object.shape, check_parents=check_parents, without_leaving=True
+        )
         return [test for test in tests if test.is_short]
 
     @cached_property
@@ -39,8 +41,8 @@ class Claimant:
         """For each resource that it requests and its quota has a min in: whether it stays within the guarantee."""
         quota = self.quota
         return {
-            resource: quota.staying(resource) + quota.sums["held"][resource] + amount <= quota.guarantee[resource]
-            for resource, amount in self.pod.pod.shape.requests.items()
+            resource: quota.staying(resource) + quota.sums["nominated"][resource] + amount <= quota.guarantee[resource]
+            for resource, amount in self.pod.object.shape.requests.items()
             if quota.spec.min.get(resource)
         }
 
@@ -55,7 +57,7 @@ class Claimant:
     def reclaimable(self, search_round: Round) -> list[str]:
         """The resources that a victim might be taken for, in any scope."""
         if search_round == Round.OVERDUE:
-            return list(self.pod.pod.shape.requests)
+            return list(self.pod.object.shape.requests)
         return [resource for resource, within in self.promised.items() if within]
 
     def resources_for(self, search_round: Round, short: Collection[str]) -> list[str]:

@@ -8,7 +8,7 @@ from itertools import accumulate
 import numpy as np
 
 from streams.engine.cluster.trial import Trial
-from streams.engine.indexes.victim_table import Choice
+from streams.engine.indexes.victim_table import VictimFilter
 from streams.engine.placement.outcomes import Plan
 from streams.engine.preemption.victim_search import VictimSearch
 from streams.engine.state.entities import NodeState, PodState
@@ -43,14 +43,14 @@ class Reclaim:
             node = self._node_that_passes()
             return self._plan_on_best_node() if node is None else self._plan_in_quota(node)
 
-    def _ranking(self, chosen: Choice) -> NodeRanking | None:
-        """Of the nodes where these pods hold enough."""
+    def _ranking(self, chosen: VictimFilter) -> NodeRanking | None:
+        """Of the nodes where these pods request enough."""
         nodes = self._search.open_nodes & self._search.roomy_without(chosen)
         if not nodes.any():
             return None
-        return NodeRanking(self._search, self._search.sheet(nodes), self._claimant, self._books, self._spent)
+        return NodeRanking(self._search, self._search.matrix(nodes), self._claimant, self._books, self._spent)
 
-    def _choice_for(self, search_round: Round) -> Choice:
+    def _filter_for(self, search_round: Round) -> VictimFilter:
         claimant, table = self._claimant, self._cluster.victim_table
 
         def may_give(shape: Shape) -> bool:
@@ -62,18 +62,24 @@ class Reclaim:
             )
 
         tenants = table.tenants_where(may_give)
-        return Choice(claimant.pod.priority, tenants) if search_round == Round.OWN_QUOTA else Choice(tenants=tenants)
+        return (
+            VictimFilter(claimant.pod.priority, tenants)
+            if search_round == Round.OWN_QUOTA
+            else VictimFilter(tenants=tenants)
+        )
 
     def _node_that_passes(self) -> NodeState | None:
-        """Once the leaving pods are gone: the held one, else the one with the lowest name."""
+        """Once the leaving pods are gone: the nominated one, else the one with the lowest name."""
         search, nodes = self._search, self._cluster.nodes
-        if search.pod.hold and self._passes_without_leaving(held := nodes.by_name[search.pod.hold.node]):
-            return held
+        if search.pod.nomination and self._passes_without_leaving(
+            nominated := nodes.by_name[search.pod.nomination.node]
+        ):
+            return nominated
         feasible = search.placer.feasible(search.pod, search.bounds) if nodes.count else np.zeros(0, np.bool_)
         found = [nodes.at(int(np.where(feasible, nodes.tie_break, -1).argmax()))] if feasible.any() else []
         if self._cluster.leaving:
             self._cluster.victim_table.refresh(search.open_nodes)
-            if ranking := self._ranking(Choice(below_priority=-np.inf)):
+            if ranking := self._ranking(VictimFilter(below_priority=-np.inf)):
                 found += ranking.with_room_once_leaving_pods_go()
         return next(filter(self._passes_without_leaving, sorted(found, key=lambda node: node.name)), None)
 
@@ -106,13 +112,13 @@ class Reclaim:
     def _plan_on_best_node(self) -> Plan | None:
         if not self._search.open_nodes.any():
             return None
-        hold = self._claimant.pod.hold
+        nomination = self._claimant.pod.nomination
         for search_round in self._rounds:
             best: tuple[tuple[Cost, bool, str], Plan] | None = None
             self._cluster.victim_table.refresh(self._search.open_nodes)
-            ranking = self._ranking(self._choice_for(search_round))
+            ranking = self._ranking(self._filter_for(search_round))
             for least, node, takeable in ranking.best_first(search_round) if ranking else ():
-                tie_break = (hold is None or hold.node != node.name, node.name)
+                tie_break = (nomination is None or nomination.node != node.name, node.name)
                 if self._effort.steps_left <= 0 or (best and best[0] <= (least, *tie_break)):
                     break
                 with self._without_leaving(node):
@@ -130,8 +136,10 @@ class Reclaim:
         short = {test.resource for test in self._claimant.shortfalls() if test.quota is not self._claimant.quota}
         if node:
             holders = self._cluster.nominees.against(pod, node)
-            for resource, amount in pod.pod.shape.requests.items():
-                if amount + sum(holder.pod.shape.requests.get(resource, 0) for holder in holders) > node.free(resource):
+            for resource, amount in pod.object.shape.requests.items():
+                if amount + sum(nominee.object.shape.requests.get(resource, 0) for nominee in holders) > node.free(
+                    resource
+                ):
                     short.add(resource)
         return short
 
@@ -148,11 +156,11 @@ class Reclaim:
         )
 
     def _may_take(self, search_round: Round, resources: list[str], pods: Sequence[PodState], requests: Amounts) -> bool:
-        claimant, quota = self._claimant, self._books.account(pods[0].pod.shape).quota
+        claimant, quota = self._claimant, self._books.account(pods[0].object.shape).quota
         for pod in pods:
-            if not (pod.pod.shape.preemptible and self._search.may_evict(pod)):
+            if not (pod.object.shape.preemptible and self._search.may_evict(pod)):
                 return False
-            if self._books.account(pod.pod.shape).quota is not quota:
+            if self._books.account(pod.object.shape).quota is not quota:
                 return False
         if search_round == Round.OWN_QUOTA:
             return quota is claimant.quota and all(pod.priority < claimant.pod.priority for pod in pods)
@@ -170,18 +178,19 @@ class Reclaim:
         return [
             pod
             for pod, home in self._leaving.items()
-            if home is node or (lineage and not lineage.isdisjoint(self._books.account(pod.pod.shape).quota.lineage()))
+            if home is node
+            or (lineage and not lineage.isdisjoint(self._books.account(pod.object.shape).quota.lineage()))
         ]
 
 
 def _least_cost(pods: list[PodState], shortfalls: Sequence[Allowance]) -> Cost | None:
     """What a plan among these pods must cost at least. None if there can be none."""
-    living = sorted((pod for pod in pods if not pod.pod.terminating), key=lambda pod: pod.priority)
+    living = sorted((pod for pod in pods if not pod.object.terminating), key=lambda pod: pod.priority)
     top, count = -np.inf, 0
     for test in shortfalls:
         lacks = test.used + test.request - test.limit
-        lacks -= sum(pod.pod.shape.requests.get(test.resource, 0) for pod in pods if pod.pod.terminating)
-        amounts = [pod.pod.shape.requests.get(test.resource, 0) for pod in living]
+        lacks -= sum(pod.object.shape.requests.get(test.resource, 0) for pod in pods if pod.object.terminating)
+        amounts = [pod.object.shape.requests.get(test.resource, 0) for pod in living]
         if lacks > sum(amounts):
             return None
         if lacks > 0:
