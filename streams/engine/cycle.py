@@ -1,4 +1,7 @@
-"""One scheduling cycle: pods take turns, in queue order, until none is due."""
+"""One scheduling cycle: pods take turns, in queue order, until none is due.
+
+`Engine.step_in_stages` runs one for each batch. A group's turn is in groups/turn.py.
+"""
 
 import traceback
 from collections.abc import Callable, Hashable
@@ -30,20 +33,26 @@ class Cycle:
         self._failures: dict[Hashable, Failure] = {}  # since the cluster last changed
 
     def run(self) -> Stages[None]:
-        queue = self._cluster.queue
-        for plugin in self._cluster.plugins.overriding(Plugin.before_cycle):
+        """Stops after each turn."""
+        cluster, queue = self._cluster, self._cluster.queue
+        # 1. Plugins review what the batch and the passing of time mean to them.
+        for plugin in cluster.plugins.overriding(Plugin.before_cycle):
             plugin.before_cycle(self.placer)
+        # 2. The parked pods that the batch could help become due, beside the new ones.
         self.waker.wake()
         while queue.due:
+            # 3. The due pods take their turns, in queue order.
             turns = 0
             while pod := queue.pop():
                 self._take_turn(pod)
                 yield
                 turns += 1
-                if 0 < queue.cohort_count <= turns * _COHORTS_TESTED_PER_TURN and self._cluster.changes:
+                if 0 < queue.cohort_count <= turns * _COHORTS_TESTED_PER_TURN and cluster.changes:
                     break
+            # 4. The parked pods that those turns could help become due again.
             self._failures.clear()
             self.waker.wake()
+        # 5. What was counted for this cycle alone is forgotten.
         queue.take_newly_due()
         self._preemption.plans_made.clear()
 
@@ -55,7 +64,7 @@ class Cycle:
                 self._failures.clear()
                 GroupTurn(self.placer, self._preemption, group, pod).run()
             else:
-                self._place_alone(pod)
+                self._take_lone_turn(pod)
         except Exception as error:
             cluster.warnings.append(f"pod {pod.key} could not be tried:\n{traceback.format_exc()}")
             self._failures.clear()
@@ -64,26 +73,29 @@ class Cycle:
                     clear_nomination(cluster, member)
                     announce_failure(cluster, member, Failure("Error", f"{type(error).__name__}: {error}"))
 
-    def _place_alone(self, pod: PodState) -> None:
+    def _take_lone_turn(self, pod: PodState) -> None:
         cluster, likeness = self._cluster, pod.likeness
         if failure := self._failures.get(likeness):
             announce_failure(cluster, pod, failure)
             return
+        # 1. Admit the pod, filter the nodes, and score those that are left.
         if pod.nomination:
             with cluster.nominees.lifted([pod]):
                 outcome = self.placer.find(pod)
         else:
             outcome = self.placer.find(pod)
+        # 2. Place it on the best, and say so.
         if isinstance(outcome, Placement):
-            pod.load_time_us = cluster.now_us
-            cluster.assign(pod, outcome.node)
+            cluster.place(pod, outcome.node)
             announce_placement(cluster, pod, outcome)
             self._failures.clear()
             return
+        # 3. With no node, look for victims, and nominate the pod to the node that they would free.
         was_nominated = pod.nomination is not None
         self._preemption.for_lone_pod(pod, outcome)
         if was_nominated or pod.nomination:
             self._failures.clear()
         else:
             self._failures[likeness] = outcome
+        # 4. Say why it waits, and park it.
         announce_failure(cluster, pod, outcome)

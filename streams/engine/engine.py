@@ -89,7 +89,9 @@ class Engine:
     def step_in_stages(self, batch: Batch) -> Stages[Step]:
         """Stops after every few events and turns. Nothing else may use the engine until it has ended."""
         cluster = self.cluster
+        # 1. Move the clock, and fire what is due.
         self._advance_to(batch.time_us)
+        # 2. Apply every event.
         for count, event in enumerate(batch.events):
             if count % _EVENTS_PER_STAGE == 0:
                 yield
@@ -97,14 +99,17 @@ class Engine:
                 self._apply(event)
             except Exception as error:
                 self._recover(event, error)
+        # 3. Run one scheduling cycle, unless the cluster is paused.
         if cluster.is_shadow or self._feed.pause_causes():
             self._skip_cycle()
         else:
             cluster.changes.everything |= cluster.clock.missed_changes
             cluster.clock.missed_changes = False
             yield from self._cycle.run()
+        # 4. Let the plugins send their own records.
         for plugin in self._plugins:
             plugin.after_cycle()
+        # 5. Hand back the records, and the rows that changed.
         self._feed.save_lists()
         step = Step(cluster.records, cluster.store.take_rows(cluster.pods), cluster.tally, cluster.warnings)
         cluster.records, cluster.tally, cluster.warnings = [], Tally(), []

@@ -17,6 +17,7 @@ _NO_IMAGE_ANYWHERE = FixedScorer(0.0)
 
 class ImageLocality(Plugin, Listener, Rule):
     name = "ImageLocality"
+    reads = ("images",)
     watches = (Node.kind,)
 
     def __init__(self, cluster: Cluster) -> None:

@@ -35,6 +35,7 @@ def _taken_keys(shape: Shape) -> Iterator[_PortKey]:
 
 class NodePorts(Plugin, Listener, Rule, RetryHints):
     name = "NodePorts"
+    reads = ("host_ports",)
 
     def __init__(self, cluster: Cluster) -> None:
         super().__init__(cluster)

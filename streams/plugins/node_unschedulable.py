@@ -16,6 +16,7 @@ _CORDON = Taint("node.kubernetes.io/unschedulable", "", "NoSchedule")
 
 class NodeUnschedulable(Plugin, Rule):
     name = "NodeUnschedulable"
+    reads = ("tolerations",)
 
     def local_filters(self, pod: PodState) -> Sequence[Filter]:
         tolerations = pod.object.shape.tolerations

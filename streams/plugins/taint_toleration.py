@@ -13,6 +13,7 @@ _NO_TAINTS_TO_AVOID = FixedScorer(100.0)
 
 class TaintToleration(Plugin, Rule):
     name = "TaintToleration"
+    reads = ("tolerations",)
 
     def local_filters(self, pod: PodState) -> Sequence[Filter]:
         tainted = nodes_tainted_against(self.nodes, pod.object.shape.tolerations)

@@ -8,15 +8,16 @@ METHODS = ["admit", "local_filters", "scorer", "on_assign"]
 
 
 def break_plugin(monkeypatch, name, method):
-    """Makes the method raise for the pod `cursed`, before it has done anything."""
+    """Makes the method raise for the pod of 600m, before it has done anything. Its name is not a rule's to read."""
     plugin = next(each for each in PLUGINS if each.name == name)
     sound = getattr(plugin, method)
 
     def faulty(self, state, *rest):
-        if state.key == "default/cursed":
+        if state.object.shape.spec_requests["cpu"] == 600:
             raise RuntimeError("a bug in the plugin")
         return sound(self, state, *rest)
 
+    monkeypatch.setattr(plugin, "reads", (*plugin.reads, "spec_requests"))
     monkeypatch.setattr(plugin, method, faulty)
 
 
@@ -39,7 +40,7 @@ def test_a_plugin_that_raises_gives_that_pod_an_error_and_nobody_else(monkeypatc
 def test_an_error_is_said_once_and_the_pod_is_placed_when_the_fault_is_gone(monkeypatch):
     break_plugin(monkeypatch, "NodeResourcesFit", "admit")
     scenario = Scenario()
-    assert statuses(scenario.at(0, node("n1"), pod("cursed"))) == {"cursed": "Error"}
+    assert statuses(scenario.at(0, node("n1"), pod("cursed", cpu="600m"))) == {"cursed": "Error"}
     assert scenario.at(1, node("n2")) == []
 
     monkeypatch.undo()
@@ -51,10 +52,10 @@ def test_an_error_is_said_once_and_the_pod_is_placed_when_the_fault_is_gone(monk
 @pytest.mark.parametrize("was_placed", [False, True])
 def test_a_plugin_that_raises_on_an_event_costs_that_object_alone_and_no_restart(monkeypatch, was_placed):
     scenario = Scenario()
-    scenario.at(0, node("n1"), node("n2"), *([pod("cursed")] if was_placed else []))
+    scenario.at(0, node("n1"), node("n2"), *([pod("cursed", cpu="600m")] if was_placed else []))
     break_plugin(monkeypatch, "LoadAwareScheduling", "on_assign")
 
-    records = scenario.at(1, pod("cursed", nodeName="n1"), pod("a"))
+    records = scenario.at(1, pod("cursed", cpu="600m", nodeName="n1"), pod("a"))
 
     (letter,) = of_kind("DeadLetter", records)
     assert "a bug in the plugin" in letter["message"]

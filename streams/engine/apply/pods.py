@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+from msgspec.structs import replace
+
 from streams.engine.apply.priorities import resolve_priority
 from streams.engine.cluster.cluster import Cluster
 from streams.engine.cluster.evictions import note_victim_gone, spare_victim
@@ -184,7 +186,7 @@ class Pods:
         return self._cluster.nodes.named(pod.node_name) if pod.node_name and not pod.finished else None
 
     def _start_counting(self, state: PodState) -> None:
-        """The one place, apart from a trial, that sets a load time. So an update or a binding cannot move it."""
+        """Only this and `Cluster.place` set a load time, so an update or a binding cannot move it."""
         cluster, pod = self._cluster, state.object
         state.load_time_us = cluster.now_us if pod.scheduled_us is None else pod.scheduled_us
         cluster.store.loads_changed.add(state.key)
@@ -267,14 +269,13 @@ def _asks_for_other(state: PodState, new: Pod) -> bool:
 
 
 def _differs_only_in_progress(old: Pod, new: Pod) -> bool:
-    """That is, at most in its node, in how far it has started, and in what no rule reads."""
-    return (
-        old.shape is new.shape
-        and old.identity is new.identity
-        and (old.phase == new.phase or not (old.finished or new.finished))
-        and old.terminating == new.terminating
-        and old.gated == new.gated
-        and old.created_us == new.created_us
-        and old.uid == new.uid
-        and old.membership == new.membership
+    """That is, at most in its node and in how far it has started. Any field not named here counts as a change."""
+    return new == replace(
+        old,
+        resource_version=new.resource_version,
+        node_name=new.node_name,
+        phase=old.phase if old.finished or new.finished else new.phase,
+        scheduled_us=new.scheduled_us,
+        initialized_us=new.initialized_us,
+        started_us=new.started_us,
     )

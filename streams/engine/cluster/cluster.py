@@ -67,7 +67,13 @@ class Cluster:
         """Gives a pending pod another turn, once the changes at hand have all been applied."""
         self.changes.woken.append(pod)
 
+    def place(self, pod: PodState, node: NodeState) -> None:
+        """The only way in which Moorline puts a pod on a node, in a trial or outside one. `release` undoes it."""
+        pod.load_time_us = self.clock.now_us
+        self.assign(pod, node)
+
     def assign(self, pod: PodState, node: NodeState, *, supposed: bool = False) -> None:
+        """The pod starts to count on the node, with the load time that it has."""
         pod.node = node
         node.pods[pod.key] = pod
         self.nodes.add_requests(node, pod.object.shape.requests, 1)

@@ -33,8 +33,7 @@ class Trial:
         return len(self._moves)
 
     def place(self, pod: PodState, node: NodeState) -> None:
-        pod.load_time_us = self._cluster.clock.now_us
-        self._cluster.assign(pod, node)
+        self._cluster.place(pod, node)
         self._moves.append(_Move(pod, "placed"))
 
     def suppose_on(self, pod: PodState, node: NodeState) -> None:

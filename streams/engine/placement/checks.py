@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from enum import Enum, auto
 from types import MappingProxyType
 from typing import NamedTuple
 
@@ -22,6 +23,14 @@ class Refusal(NamedTuple):
     resolvable: bool = False
 
 
+class Remedy(Enum):
+    """What could make a filter accept a node that it rejects."""
+
+    NONE = auto()  # only a change to the pod or the node: a pod that no other node takes is unresolvable
+    WAITING = auto()  # it may pass by itself, but nobody is evicted for it
+    EVICTION = auto()  # preemption tries, and for that the filter must say what each pod takes
+
+
 class Filter:
     """One reason to reject nodes. It reads live columns, so it sees trials."""
 
@@ -29,8 +38,18 @@ class Filter:
 
     plugin: str
     message: str
-    resolvable: bool = True  # removing pods could lift it
+    remedy: Remedy
     requests: Amounts = MappingProxyType({})  # if all that it asks is that these fit; `pods` counts too
+
+    def __init_subclass__(cls) -> None:
+        """Preemption passes over the nodes of a filter that it cannot weigh, and would do so in silence."""
+        super().__init_subclass__()
+        if not hasattr(cls, "remedy"):
+            raise TypeError(f"{cls.__name__} must state its remedy")
+        missing = [name for name in ("room", "weight", "weighed_nodes") if getattr(cls, name) is getattr(Filter, name)]
+        if cls.remedy is Remedy.EVICTION and missing and cls.beside is Filter.beside:
+            needed = f"{' and '.join(missing)}, or requests and beside"
+            raise TypeError(f"{cls.__name__} says that evictions can lift it, so it must define {needed}")
 
     def rejects(self, at: At) -> Values:
         """True for each rejected node. The caller does not change the result, and ignores empty slots."""
@@ -53,7 +72,7 @@ class Filter:
         return self.message.removeprefix("node(s) ").replace("were ", "was ", 1)
 
     def resolvable_among(self, rejected: Mask) -> Values:
-        return rejected if self.resolvable else False
+        return False if self.remedy is Remedy.NONE else rejected
 
     def most_copies(self) -> Values | None:
         """An upper bound on how many such pods each node could take before it rejects one. None is no bound."""
@@ -83,13 +102,21 @@ class Filter:
 
 
 class FixedFilter(Filter):
-    __slots__ = ("message", "plugin", "rejected", "resolvable")
+    __slots__ = ("message", "plugin", "rejected")
 
-    def __init__(self, plugin: str, message: str, rejected: Mask, *, resolvable: bool = False) -> None:
-        self.plugin, self.message, self.rejected, self.resolvable = plugin, message, rejected, resolvable
+    remedy = Remedy.NONE
+
+    def __init__(self, plugin: str, message: str, rejected: Mask) -> None:
+        self.plugin, self.message, self.rejected = plugin, message, rejected
 
     def rejects(self, at: At) -> Values:
         return self.rejected[at]
+
+
+class TemporaryFilter(FixedFilter):
+    __slots__ = ()
+
+    remedy = Remedy.WAITING
 
 
 class Scorer:

@@ -8,7 +8,14 @@ from streams.engine.base.columns import ALL, Floats, Mask
 from streams.engine.cluster.cluster import Cluster
 from streams.engine.cluster.trial import Trial
 from streams.engine.placement.assessment import Assessment, WeightedScores
-from streams.engine.placement.checks import UNBOUNDED, Bounds, Filter, FixedFilter, Refusal, RelativeScorer
+from streams.engine.placement.checks import (
+    UNBOUNDED,
+    Bounds,
+    Filter,
+    Refusal,
+    RelativeScorer,
+    TemporaryFilter,
+)
 from streams.engine.placement.outcomes import Failure, Placement, refused, rejected_everywhere
 from streams.engine.placement.views import INFEASIBLE, View, Views
 from streams.engine.state.entities import NodeState, PodState
@@ -133,7 +140,7 @@ class Placer:
             if check := self._rejecting_beside_nominees(pod, node, bounds):
                 mask = masks.setdefault((check.plugin, check.message), np.zeros(self._nodes.capacity, np.bool_))
                 mask[node.slot] = True
-        return added + [FixedFilter(*key, masks[key], resolvable=True) for key in sorted(masks)]
+        return added + [TemporaryFilter(*key, masks[key]) for key in sorted(masks)]
 
     def feasible(self, pod: PodState, bounds: Bounds = UNBOUNDED) -> Mask:
         """The nodes that pass every filter, whether or not the pod is admitted."""

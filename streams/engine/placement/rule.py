@@ -9,7 +9,9 @@ from streams.engine.state.roles import Role
 
 
 class Rule(Role):
-    reads_amounts: ClassVar[bool] = False  # its local filters or its scorer also read what `views._amounts` lists
+    # The fields of `Shape` that its local filters and its scorer read; `priority` stands for `PodState.priority`.
+    # Pods that agree in these, and in their profile, share the answers.
+    reads: ClassVar[tuple[str, ...]] = ()
 
     def admit(self, pod: PodState) -> Refusal | None:
         return None
@@ -19,7 +21,7 @@ class Rule(Role):
         return None
 
     def local_filters(self, pod: PodState) -> Sequence[Filter]:
-        """Filters that read no more of the pod than `views._demands` lists, and judge a node by that node alone.
+        """Filters that read no more of the pod than `reads` lists, and judge a node by that node alone.
 
         The engine keeps them, and their answers, until a Node object changes. It asks again about a node when
         a pod comes or goes there; for any other change, the plugin calls `nodes.touch`.

@@ -9,6 +9,7 @@ from streams.engine.base.cache import make_room
 from streams.engine.base.columns import ALL, At, Floats, Values
 from streams.engine.cluster.cluster import Cluster
 from streams.engine.placement.checks import Filter, FixedFilter, FixedScorer, RelativeScorer, Scorer
+from streams.engine.placement.reads import as_declared, key_reader, reads_amounts
 from streams.engine.placement.rule import Rule
 from streams.engine.state.entities import PodState
 from streams.engine.state.nodes import NodeTable
@@ -24,8 +25,13 @@ _MOST_VIEWS_WITH_TOTALS = 256
 _MOST_SLOTS_ONE_BY_ONE = 10
 
 
-def _by_reading_amounts(plugins: list[Rule]) -> dict[bool, list[Rule]]:
-    return {reads: [plugin for plugin in plugins if plugin.reads_amounts == reads] for reads in (False, True)}
+class _KeptRules:
+    """Rules whose local filters and scorers are kept together, for all pods with one key."""
+
+    def __init__(self, filtering: list[Rule], scoring: list[Rule], *, for_each_size: bool) -> None:
+        self.filtering = [rule for rule in filtering if reads_amounts(rule) == for_each_size]
+        self.scoring = [rule for rule in scoring if reads_amounts(rule) == for_each_size]
+        self.key_of = key_reader((*self.filtering, *self.scoring))
 
 
 class ProfileRules:
@@ -35,10 +41,11 @@ class ProfileRules:
         def on_in(names: Container[str], method: Callable[[Rule, PodState], object]) -> list[Rule]:
             return [plugin for plugin in plugins.overriding(method) if plugin.name in names]
 
+        filtering, scoring = on_in(profile.filters, Rule.local_filters), on_in(profile.weights, Rule.scorer)
         self.admit = plugins.overriding(Rule.admit)
-        self.local_filters = _by_reading_amounts(on_in(profile.filters, Rule.local_filters))
+        self.for_all_sizes = _KeptRules(filtering, scoring, for_each_size=False)
+        self.for_each_size = _KeptRules(filtering, scoring, for_each_size=True)
         self.wide_filters = on_in(profile.filters, Rule.wide_filters)
-        self.scorers = _by_reading_amounts(on_in(profile.weights, Rule.scorer))
         self.wide_scorers = on_in(profile.weights, Rule.wide_scorer)
 
 
@@ -47,28 +54,29 @@ class _Checks:
 
     __slots__ = ("filters", "relative_scorers", "scorers")
 
-    def __init__(self, rules: ProfileRules, pod: PodState, *, reading_amounts: bool) -> None:
+    def __init__(self, rules: _KeptRules, pod: PodState, *, guarded: bool) -> None:
         self.filters: list[Filter] = []
-        for plugin in rules.local_filters[reading_amounts]:
-            self.filters += plugin.local_filters(pod)
+        for rule in rules.filtering:
+            self.filters += rule.local_filters(as_declared(pod, rule) if guarded else pod)
         self.scorers: list[tuple[str, int, Scorer]] = []
         self.relative_scorers: list[tuple[str, int, RelativeScorer]] = []
         weights = pod.rules.weights
-        for plugin in rules.scorers[reading_amounts]:
-            scorer = plugin.scorer(pod)
+        for rule in rules.scoring:
+            scorer = rule.scorer(as_declared(pod, rule) if guarded else pod)
             if isinstance(scorer, Scorer):
-                self.scorers.append((plugin.name, weights[plugin.name], scorer))
+                self.scorers.append((rule.name, weights[rule.name], scorer))
             elif scorer is not None:
-                self.relative_scorers.append((plugin.name, weights[plugin.name], scorer))
+                self.relative_scorers.append((rule.name, weights[rule.name], scorer))
 
 
 class _SharedChecks(_Checks):
     """The checks that do not read amounts, which pods of all sizes share. The fixed ones are summed in advance."""
 
-    __slots__ = ("live_filters", "live_scorers", "totals")
+    __slots__ = ("guarded_resources", "live_filters", "live_scorers", "totals")
 
     def __init__(self, nodes: NodeTable, rules: ProfileRules, pod: PodState) -> None:
-        super().__init__(rules, pod, reading_amounts=False)
+        super().__init__(rules.for_all_sizes, pod, guarded=True)
+        self.guarded_resources: set[tuple[str, ...]] = set()  # the names requested by each view that was guarded
         self.live_filters = [check for check in self.filters if not isinstance(check, FixedFilter)]
         self.live_scorers = [entry for entry in self.scorers if not isinstance(entry[2], FixedScorer)]
         self.totals: Floats = nodes.tie_break.copy()
@@ -102,7 +110,10 @@ class View:
         self.key = key  # equal for the pods that can share it
         self._nodes = nodes
         self._shared = shared
-        self._own = own = _Checks(rules, pod, reading_amounts=True)
+        # Guarding every view would slow pods that all differ in size, so only the first for each set of resources is.
+        resources = tuple(pod.object.shape.requests)
+        self._own = own = _Checks(rules.for_each_size, pod, guarded=resources not in shared.guarded_resources)
+        shared.guarded_resources.add(resources)
         self._live_filters = shared.live_filters + own.filters
         self._live_scorers = shared.live_scorers + own.scorers
         self._totals: Floats | None = None
@@ -190,7 +201,7 @@ class Views:
         self._nodes = cluster.nodes
         self._rules = {profile: ProfileRules(cluster.plugins, profile) for profile in cluster.policy.profiles}
         self._views: dict[tuple[Shape, int], View] = {}
-        self._by_demands: dict[Hashable, View] = {}
+        self._views_by_key: dict[Hashable, View] = {}
         self._shared_checks: dict[Hashable, _SharedChecks] = {}
         self._dismissed: dict[int, None] = {}  # the hashes of their keys
         self._used_once: View | None = None
@@ -204,7 +215,7 @@ class Views:
         if self._nodes_version != self._nodes.version:
             self._nodes_version = self._nodes.version
             self._views.clear()
-            self._by_demands.clear()
+            self._views_by_key.clear()
             self._shared_checks.clear()
             self._with_totals.clear()
         key = (pod.object.shape, pod.priority)
@@ -216,15 +227,16 @@ class Views:
 
     def _shared_view(self, pod: PodState) -> View:
         """Pods of different owners, quotas or namespaces can have the same."""
-        demands = _demands(pod)
-        shared = self._shared_checks.get(demands)
+        rules = self.rules(pod)
+        shared_key = rules.for_all_sizes.key_of(pod)
+        shared = self._shared_checks.get(shared_key)
         if shared is None:
-            shared = self._add_shared_checks(demands, pod)
-        key = (shared, *_amounts(pod))
-        view = self._by_demands.get(key)
+            shared = self._add_shared_checks(shared_key, pod)
+        key = (shared, rules.for_each_size.key_of(pod))
+        view = self._views_by_key.get(key)
         if view is None:
-            make_room(self._by_demands, _MOST_VIEWS)
-            view = self._by_demands[key] = View(self._nodes, self.rules(pod), shared, pod, key)
+            make_room(self._views_by_key, _MOST_VIEWS)
+            view = self._views_by_key[key] = View(self._nodes, rules, shared, pod, key)
         return view
 
     def dismiss_unless_wanted_before(self, view: View, pod: PodState) -> None:
@@ -232,16 +244,16 @@ class Views:
         if (key_hash := hash(view.key)) not in self._dismissed:
             make_room(self._dismissed, _MOST_VIEWS)
             self._dismissed[key_hash] = None
-            self._by_demands.pop(view.key, None)
+            self._views_by_key.pop(view.key, None)
             del self._views[pod.object.shape, pod.priority]
 
-    def _add_shared_checks(self, demands: Hashable, pod: PodState) -> _SharedChecks:
+    def _add_shared_checks(self, shared_key: Hashable, pod: PodState) -> _SharedChecks:
         shared = _SharedChecks(self._nodes, self.rules(pod), pod)
         last = next(reversed(self._shared_checks.values()), None)
         if last and np.array_equal(shared.totals, last.totals):  # as with images that no node has yet
             shared.totals = last.totals
         make_room(self._shared_checks, _MOST_SHARED_CHECKS)
-        self._shared_checks[demands] = shared
+        self._shared_checks[shared_key] = shared
         return shared
 
     def totals(self, view: View) -> Floats:
@@ -261,24 +273,3 @@ class Views:
         if len(self._with_totals) >= _MOST_VIEWS_WITH_TOTALS:
             self._with_totals.popleft().drop_totals()
         self._with_totals.append(view)
-
-
-def _demands(pod: PodState) -> Hashable:
-    """All that a local filter or a scorer may read of a pod."""
-    shape = pod.object.shape
-    return pod.profile, shape.node_selector, shape.node_affinity, shape.tolerations, shape.host_ports, shape.images
-
-
-def _amounts(pod: PodState) -> tuple[Hashable, ...]:
-    """What it may read besides, if its plugin `reads_amounts`."""
-    shape = pod.object.shape
-    return (
-        pod.priority,
-        shape.best_effort,
-        shape.daemon_set,
-        shape.load_hints,
-        tuple(shape.requests.items()),
-        shape.scored_requests == shape.requests or tuple(shape.scored_requests.items()),
-        shape.spec_requests == shape.requests or tuple(shape.spec_requests.items()),
-        tuple(shape.spec_limits.items()),
-    )

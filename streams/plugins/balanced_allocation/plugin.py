@@ -72,7 +72,7 @@ class _Balance(Scorer):
 
 class BalancedAllocation(Plugin, Rule):
     name = "NodeResourcesBalancedAllocation"
-    reads_amounts = True
+    reads = ("requests",)
 
     def scorer(self, pod: PodState) -> Scorer | None:
         configured, requests = self.args_for(pod).resources, pod.object.shape.requests

@@ -9,7 +9,7 @@ from streams.engine.base.timers import Timers
 from streams.engine.cluster.cluster import Cluster
 from streams.engine.groups.lookup import group_of
 from streams.engine.groups.protocols import Group
-from streams.engine.placement.checks import Filter, FixedFilter
+from streams.engine.placement.checks import Filter, TemporaryFilter
 from streams.engine.placement.placer import Placer
 from streams.engine.state.changes import Changes
 from streams.engine.state.entities import PodState
@@ -60,7 +60,7 @@ class Earmarks:
             mask = np.zeros(nodes.capacity, np.bool_)
             mask[[node.slot for node in map(nodes.known, earmark["nodes"]) if node]] = True
             message = f"node(s) were earmarked for gang {earmark['gang']}"
-            self._filter = nodes.version, FixedFilter(NAME, message, mask, resolvable=True)
+            self._filter = nodes.version, TemporaryFilter(NAME, message, mask)
         return (self._filter[1],)
 
     def note_change(self, name: str) -> None:

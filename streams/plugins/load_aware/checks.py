@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from streams.engine.base.columns import At, Mask, Values, at_least, floor
-from streams.engine.placement.checks import Filter, Scorer
+from streams.engine.placement.checks import Filter, Remedy, Scorer
 from streams.engine.state.entities import NodeState
 from streams.model.quantity import format_amount
 from streams.plugins.load_aware.estimate import Estimate
@@ -17,6 +17,7 @@ NAME = "LoadAwareScheduling"
 
 class ReportIsFresh(Filter):
     plugin = NAME
+    remedy = Remedy.WAITING
     message = "node(s) nodeMetric expired"
 
     def __init__(self, ledger: Ledger, estimate: Estimate) -> None:
@@ -33,6 +34,7 @@ class UnderThresholds(Filter):
     __slots__ = ("_amounts", "_columns", "_estimate", "_ledger")
 
     plugin = NAME
+    remedy = Remedy.WAITING
 
     def __init__(self, ledger: Ledger, estimate: Estimate) -> None:
         self._ledger = ledger

@@ -20,7 +20,7 @@ from streams.plugins.load_aware.ledger import Ledger
 
 class LoadAwareScheduling(Plugin, Listener, Rule, RetryHints):
     name = NAME
-    reads_amounts = True
+    reads = ("priority", "best_effort", "daemon_set", "load_hints", "spec_requests", "spec_limits")
     watches = (Node.kind, Report.kind)
     hears_suppositions = False  # a victim earns no credit for its load, and a Preempting pod adds none yet
 

@@ -15,6 +15,7 @@ from streams.plugins.shared.matching import nodes_in_selector, nodes_in_term, no
 
 class NodeAffinity(Plugin, Rule):
     name = "NodeAffinity"
+    reads = ("node_selector", "node_affinity")
 
     def local_filters(self, pod: PodState) -> Sequence[Filter]:
         filters = []

@@ -7,7 +7,7 @@ import numpy as np
 from streams.engine.base.columns import At, Floats, Mask, Values, clamp_request
 from streams.engine.cluster.cluster import Cluster
 from streams.engine.indexes.node_sums import NodeSums
-from streams.engine.placement.checks import Filter, Scorer
+from streams.engine.placement.checks import Filter, Remedy, Scorer
 from streams.engine.placement.rule import Rule
 from streams.engine.plugin import Plugin
 from streams.engine.retry.hints import RetryHints
@@ -25,6 +25,7 @@ class _Fits(Filter):
     __slots__ = ("_free", "_nodes", "_proviso", "requests")
 
     plugin = "NodeResourcesFit"
+    remedy = Remedy.EVICTION
 
     def __init__(self, nodes: NodeTable, requests: Amounts, free: Callable[[str], Values], proviso: str = "") -> None:
         self._proviso = proviso
@@ -90,7 +91,7 @@ def _is_ignored(resource: str, args: Args) -> bool:
 
 class NodeResourcesFit(Plugin, Listener, Rule, RetryHints):
     name = _Fits.plugin
-    reads_amounts = True
+    reads = ("requests", "scored_requests")
 
     def __init__(self, cluster: Cluster) -> None:
         super().__init__(cluster)

@@ -6,7 +6,7 @@ import numpy as np
 
 from streams.engine.base.columns import At, Floats, Mask, Values
 from streams.engine.indexes.node_sums import sum_near
-from streams.engine.placement.checks import Filter, RelativeScorer
+from streams.engine.placement.checks import Filter, RelativeScorer, Remedy
 from streams.engine.state.entities import PodState
 from streams.engine.state.nodes import Categories
 
@@ -17,6 +17,7 @@ class AwayFrom(Filter):
     """Rejects the nodes near some pods."""
 
     plugin = NAME
+    remedy = Remedy.EVICTION
 
     def __init__(
         self, message: str, counts: Floats, domains: Categories, is_counted: Callable[[PodState], bool]
@@ -44,7 +45,7 @@ class AwayFrom(Filter):
 class NearTo(AwayFrom):
     """Rejects the nodes that are not near some pods. So each of those gives room, and its weight is negative."""
 
-    resolvable = False
+    remedy = Remedy.NONE
 
     def __init__(
         self, counts: Floats, domains: Categories, is_counted: Callable[[PodState], bool], *, may_be_first: bool

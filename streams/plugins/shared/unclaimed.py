@@ -5,7 +5,7 @@ from typing import Generic, TypeVar
 
 from streams.engine.base.columns import ALL, At, Floats, Mask, Values
 from streams.engine.indexes.node_sums import NodeSums
-from streams.engine.placement.checks import Filter
+from streams.engine.placement.checks import Filter, Remedy
 from streams.engine.state.entities import PodState
 from streams.model.pod import Shape
 
@@ -14,6 +14,8 @@ K = TypeVar("K", bound=Hashable)
 
 class Unclaimed(Filter, Generic[K]):
     """Rejects the nodes where another pod has claimed one of some keys, such as a port."""
+
+    remedy = Remedy.EVICTION
 
     def __init__(
         self, plugin: str, message: str, claims: NodeSums[K], keys: Iterable[K], keys_of: Callable[[Shape], Iterable[K]]

@@ -7,7 +7,7 @@ import numpy as np
 
 from streams.engine.base.columns import At, Floats, Integers, Mask, Values
 from streams.engine.indexes.pod_counts import PodCounts
-from streams.engine.placement.checks import Filter, RelativeScorer
+from streams.engine.placement.checks import Filter, RelativeScorer, Remedy
 from streams.engine.state.entities import NodeState, PodState
 from streams.plugins.topology_spread.constraints import HOSTNAME, NAME, Domains, Spread
 
@@ -16,6 +16,7 @@ TOO_SKEWED = "node(s) didn't match pod topology spread constraints"
 
 class WithinSkew(Filter):
     plugin = NAME
+    remedy = Remedy.EVICTION
     message = TOO_SKEWED
 
     def __init__(self, pod_counts: PodCounts, spread: Spread, domains: Domains, *, counts_itself: bool) -> None:
