@@ -4,11 +4,11 @@ from collections.abc import Callable, Hashable, Sequence
 
 import numpy as np
 
-from streams.engine.base.columns import ALL, Floats, Integers
+from streams.engine.base.columns import Floats, Integers
 from streams.engine.groups.domain_search import Candidates
 from streams.engine.groups.lookup import layout_of
 from streams.engine.groups.protocols import WHOLE_CLUSTER, Group, Layout, Partition, count_shapes
-from streams.engine.placement.checks import UNBOUNDED, Refusal
+from streams.engine.placement.checks import UNBOUNDED, Refusal, copies_with_room
 from streams.engine.placement.placer import Placer
 from streams.engine.preemption.preemptor import Preemptor
 from streams.engine.preemption.victim_search import VictimSearch
@@ -80,15 +80,13 @@ class UpperBounds:
         gone = np.logical_or.reduce(
             [plugin.might_take(searches[member], matrix) for member, found in takers.items() for plugin in found]
         )
-        copies = np.where(nodes.present, float(len(self._placer.cluster.pods)), 0.0)
-        for check in local_filters:
-            for resource, amount in check.requests.items():
-                free = nodes.free(resource).astype(np.float64)
-                free[matrix.slots] += (matrix.requests(resource) * gone).sum(axis=0)
-                np.minimum(copies, np.floor(free / amount), out=copies, where=~matrix.table.overfull)
-            if not check.requests and not check.weighs_pods:
-                np.copyto(copies, 0.0, where=check.rejects(ALL))
-        return np.maximum(copies, 0.0)
+
+        def free(resource: str) -> Floats:
+            amounts = nodes.free(resource).astype(np.float64)
+            amounts[matrix.slots] += (matrix.requests(resource) * gone).sum(axis=0)
+            return np.where(matrix.table.overfull, np.inf, amounts)
+
+        return self._placer.capped(copies_with_room(local_filters, free))
 
     def most(self, shapes: Sequence[tuple[PodState, int]], layout: Layout | None, domains: Integers) -> Floats:
         """For each domain."""

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streams.engine.base.columns import At, Floats, Mask, Values
+from streams.engine.base.columns import ALL, At, Floats, Mask, Values
 from streams.engine.state.entities import NodeState, PodState
 from streams.model.objects import Amounts
 
@@ -117,6 +117,20 @@ class TemporaryFilter(FixedFilter):
     __slots__ = ()
 
     remedy = Remedy.WAITING
+
+
+def copies_with_room(filters: Iterable[Filter], free: Callable[[str], Values], at: At = ALL) -> Values:
+    """An upper bound on how many such pods each node could take once some pods are gone. Infinity is no bound.
+
+    `free` gives what the nodes `at` would then have of a resource. A filter that weighs pods is taken to pass.
+    """
+    copies: Values = np.inf
+    for check in filters:
+        for resource, amount in check.requests.items():
+            copies = np.minimum(copies, free(resource) / amount)
+        if not (check.requests or check.weighs_pods):
+            copies = np.where(check.rejects(at), 0.0, copies)
+    return np.floor(np.maximum(copies, 0.0))
 
 
 class Scorer:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from streams.engine.base.columns import ALL, Floats, Mask
+from streams.engine.base.columns import ALL, Floats, Mask, Values
 from streams.engine.cluster.cluster import Cluster
 from streams.engine.cluster.trial import Trial
 from streams.engine.placement.assessment import Assessment, WeightedScores
@@ -147,14 +147,18 @@ class Placer:
         return self._feasible_totals(pod, self.views.of(pod), bounds)[0] > INFEASIBLE
 
     def most_copies(self, pod: PodState) -> Floats:
-        """For each node, at most how many pods of this shape it could take. Never more than the cluster has."""
-        copies: Floats = np.where(self._nodes.present, float(len(self.cluster.pods)), 0.0)
+        """For each node, at most how many pods of this shape it could take now."""
+        copies = self.capped(np.inf)
         for check in self.views.of(pod).filters:
             if (limit := check.most_copies()) is None:
                 np.copyto(copies, 0.0, where=check.rejects(ALL))
             else:
                 np.minimum(copies, limit, out=copies)
         return np.maximum(copies, 0.0, out=copies)
+
+    def capped(self, copies: Values) -> Floats:
+        """Finite, so that they can be summed: no node takes more pods than the cluster has."""
+        return np.where(self._nodes.present, np.minimum(copies, float(len(self.cluster.pods))), 0.0)
 
     def admitted_copies(self, pod: PodState, wanted: int) -> int:
         limits = (plugin.admits_copies(pod) for plugin in self.views.rules(pod).admit)

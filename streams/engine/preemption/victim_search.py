@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streams.engine.base.columns import ALL, Floats, Mask
+from streams.engine.base.columns import Floats, Mask
 from streams.engine.indexes.victim_table import VictimFilter, VictimMatrix
-from streams.engine.placement.checks import Bounds, Filter
+from streams.engine.placement.checks import Bounds, Filter, copies_with_room
 from streams.engine.placement.placer import Placer
 from streams.engine.state.entities import NodeState, PodState
 
@@ -38,26 +38,21 @@ class VictimSearch:
         return victim.is_evictable and victim not in self.fellows
 
     @cached_property
-    def _filters(self) -> list[tuple[Filter, Floats | None]]:
-        return [(check, check.room()) for check in self.placer.filters(self.pod, self.bounds)]
+    def _filters(self) -> list[Filter]:
+        return self.placer.filters(self.pod, self.bounds)
 
     @cached_property
     def open_nodes(self) -> Mask:
         """Those where removing pods could lift every rejection."""
         nodes = self.placer.cluster.nodes
-        mask = nodes.present.copy()
-        for check, room in self._filters:
-            for resource, amount in check.requests.items():
-                mask &= nodes.allocatable(resource) >= amount
-            if room is None and not check.requests:
-                mask &= np.logical_not(check.rejects(ALL))
+        mask: Mask = nodes.present & (copies_with_room(self._filters, nodes.allocatable) > 0)
         return mask
 
     def roomy_without(self, chosen: VictimFilter) -> Mask:
         """Among refreshed nodes, a quick superset of those where evicting these pods could make room."""
         nodes, table = self.placer.cluster.nodes, self.placer.cluster.victim_table
         mask = nodes.present.copy()
-        for check, _ in self._filters:
+        for check in self._filters:
             for resource, amount in check.requests.items():
                 if np.any(mask & (nodes.free(resource) < amount)):
                     mask &= nodes.free(resource) + table.requested_by(chosen, resource) >= amount
@@ -71,11 +66,11 @@ class VictimSearch:
     def rooms(self, matrix: VictimMatrix) -> Iterator[Room]:
         """With what other nominees ask for taken off."""
         cluster, pod = self.placer.cluster, self.pod
-        for check, room in self._filters:
+        for check in self._filters:
             for resource, amount in check.requests.items():
                 free = cluster.nodes.free(resource) - cluster.nominees.amount_against(pod, resource)
                 yield Room(free[matrix.slots] - amount, matrix.requests(resource), resource)
-            if room is not None:
+            if (room := check.room()) is not None:
                 room = room.copy()
                 for node in set(cluster.nominees.node_of.values()):
                     room[node.slot] -= sum(

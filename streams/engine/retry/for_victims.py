@@ -11,6 +11,7 @@ from streams.engine.base.columns import Floats, Integers
 from streams.engine.cluster.queue import Cohort
 from streams.engine.groups.lookup import group_of
 from streams.engine.groups.upper_bounds import UpperBounds
+from streams.engine.placement.checks import copies_with_room
 from streams.engine.placement.placer import Placer
 from streams.engine.preemption.preemption import Preemption
 from streams.engine.retry.hints import News
@@ -24,7 +25,7 @@ class VictimNews:
         self._placer = placer
         self._preemption = preemption
         self._news = news
-        self._prospects = upper_bounds
+        self._upper_bounds = upper_bounds
         self._takeable: Cache[int, list[Counter[str]]] = Cache(self._sum_takeable, 64)
         self._room: Cache[tuple[int, str], Floats] = Cache(lambda key: self._room_without_victims(*key), 256)
 
@@ -55,7 +56,7 @@ class VictimNews:
             or self._could_make_room(pod)
         ):
             return False
-        return group is None or self._prospects.might_fit(
+        return group is None or self._upper_bounds.might_fit(
             group, pod, lambda member: self._preemption.plugins_for(member, for_group=for_group)
         )
 
@@ -68,15 +69,8 @@ class VictimNews:
         """Whether an eased node would take the pod without its leaving pods and those of lower priority."""
         if not len(self._slots):
             return False
-        possible = np.ones(len(self._slots), np.bool_)
-        for check in self._placer.views.of(pod).filters:
-            for resource, amount in check.requests.items():
-                possible &= self._room[pod.priority, resource] >= amount
-            if not check.requests and not check.weighs_pods:
-                possible &= np.logical_not(check.rejects(self._slots))
-            if not possible.any():
-                return False
-        return True
+        filters = self._placer.views.of(pod).filters
+        return bool(np.any(copies_with_room(filters, partial(self._room_for, pod.priority), self._slots)))
 
     def _room_without_victims(self, priority: int, resource: str) -> Floats:
         freed = np.array([amounts[resource] for amounts in self._takeable[priority]], np.float64)

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from streams.engine.base.columns import ALL, Floats
+from streams.engine.base.columns import Floats, Values
 from streams.engine.cluster.trial import Trial
 from streams.engine.groups.attempt import Attempt
 from streams.engine.groups.lookup import layout_of
 from streams.engine.groups.protocols import WHOLE_CLUSTER, Group
 from streams.engine.indexes.victim_table import VictimFilter
-from streams.engine.placement.checks import Filter, Refusal
+from streams.engine.placement.checks import Filter, Refusal, copies_with_room
 from streams.engine.placement.outcomes import Failure, Plan
 from streams.engine.placement.placer import Placer
 from streams.engine.state.entities import NodeState, PodState
@@ -63,7 +63,7 @@ class DrainPlan:
             return []
         most = np.zeros(len(domains))
         for pod, count in self._group.shapes:
-            copies = self._copies_once_vacated(pod, self._placer.views.of(pod).filters)
+            copies = self._copies_once_vacated(self._placer.views.of(pod).filters)
             most += np.minimum(layout.sums(copies)[domains] if layout else copies.sum(), count)
         domains = domains[most >= self._group.fewest_needed]
         if layout is None or not len(domains):
@@ -73,25 +73,22 @@ class DrainPlan:
         ranked: list[int] = layout.rank(domains, None, (), room_now).tolist()
         return sorted(ranked, key=lambda domain: -sums[domain])[:_MOST_NODES_TRIED]
 
-    def _copies_once_vacated(self, pod: PodState, filters: Sequence[Filter]) -> Floats:
+    def _copies_once_vacated(self, filters: Sequence[Filter]) -> Floats:
         nodes, table = self._nodes, self._cluster.victim_table
         table.refresh(nodes.present)
-        copies: Floats = np.where(nodes.present, float(len(self._cluster.pods)), 0.0)
-        for check in filters:
-            for resource, amount in check.requests.items():
-                room = nodes.free(resource) + table.requested_by(VictimFilter(self._priority + 1), resource)
-                np.minimum(
-                    copies, np.floor(np.where(table.overfull, nodes.allocatable(resource), room) / amount), out=copies
-                )
-            if not (check.requests or check.weighs_pods or check.plugin in self._unheard):
-                np.copyto(copies, 0.0, where=check.rejects(ALL))
-        return np.maximum(copies, 0.0)
+
+        def free(resource: str) -> Values:
+            vacated = nodes.free(resource) + table.requested_by(VictimFilter(self._priority + 1), resource)
+            return np.where(table.overfull, nodes.allocatable(resource), vacated)
+
+        heard = (check for check in filters if check.plugin not in self._unheard)
+        return self._placer.capped(copies_with_room(heard, free))
 
     def _vacate_a_node(self, pod: PodState, failure: Failure, added: Sequence[PodState]) -> Plan | None:
         if failure.bounds is None or failure.resolvable_nodes is None:
             return None
         fellows = {*self._group.placed, *added}
-        copies = self._copies_once_vacated(pod, self._placer.filters(pod, failure.bounds))
+        copies = self._copies_once_vacated(self._placer.filters(pod, failure.bounds))
         for fellow in fellows:  # they were counted as if they would go too
             if fellow.node and fellow.node.object:
                 copies[fellow.node.slot] -= (
