@@ -98,13 +98,13 @@ def _group_obstacles(placer: Placer, pod: PodState) -> tuple[Bounds, list[Refusa
     if not group.incomplete and (lacking := group.lacking_resources()):
         refusals.append(lacking)
     layout = layout_of(placer.cluster, group, pod)
-    domains = layout.candidates(None, WHOLE_CLUSTER) if layout else np.array([WHOLE_CLUSTER])
+    domains = layout.candidates(None, WHOLE_CLUSTER)
     if isinstance(domains, Refusal):
         return UNBOUNDED, [*refusals, domains]
     if not refusals and not group.need().is_met():
         most = int(UpperBounds(placer).most(group.shapes, layout, domains).max())
-        refusals += filter(None, (group.short_of_room(most), layout.confinement(pod) if layout else None))
-    return Bounds(filters=(layout.outside(domains.tolist()),)) if layout else UNBOUNDED, refusals
+        refusals += filter(None, (group.short_of_room(most), layout.confinement(pod)))
+    return layout.within(domains.tolist()), refusals
 
 
 def _rejections(assessment: Assessment) -> list[Json]:

@@ -6,7 +6,7 @@ from streams.engine.cluster.trial import Trial
 from streams.engine.groups.domain_search import Candidates, DomainSearch, Result
 from streams.engine.groups.protocols import Group, Layout, Partition
 from streams.engine.groups.upper_bounds import UpperBounds
-from streams.engine.placement.checks import UNBOUNDED, Refusal
+from streams.engine.placement.checks import Refusal
 from streams.engine.placement.outcomes import Failure, Placement, Plan, group_failure
 from streams.engine.placement.placer import Placer
 from streams.engine.state.entities import PodState
@@ -21,7 +21,7 @@ class Attempt:
         placer: Placer,
         trial: Trial,
         group: Group,
-        layout: Layout | None,
+        layout: Layout,
         domain: int,
         planner: Planner | None = None,
     ) -> None:
@@ -78,7 +78,7 @@ class Attempt:
         result.placed[pod] = outcome
 
     def _find(self, pod: PodState, domain: int, left: int) -> Placement | Failure:
-        bounds = self._layout.bounds(pod, domain, self._added, left) if self._layout else UNBOUNDED
+        bounds = self._layout.bounds(pod, domain, self._added, left)
         outcome = self._placer.find(pod, bounds)
         if self._planner and isinstance(outcome, Failure) and (plan := self._planner(pod, outcome, self._added)):
             return Placement(plan.node, plan=plan)
@@ -86,9 +86,9 @@ class Attempt:
 
     def _try_partition(self, partition: Partition) -> None:
         members = sorted(partition.pending, key=self._place_in_order.__getitem__)
-        has_request = self._layout is not None and partition.topology is not None
+        has_request = partition.topology is not None
         candidates: Candidates | Refusal = Candidates([self._domain], [len(members)])
-        if self._layout and has_request:
+        if has_request:
             upper_bounds = UpperBounds(self._placer)
             candidates = upper_bounds.candidates(self._layout, partition.pending, partition, self._domain, self._added)
             if self._planner and isinstance(candidates, Candidates):  # victims can make more room than there is now

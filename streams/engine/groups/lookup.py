@@ -1,6 +1,7 @@
 """Asks a cluster's plugins about its groups."""
 
 from streams.engine.cluster.cluster import Cluster
+from streams.engine.groups.anywhere import ANYWHERE
 from streams.engine.groups.protocols import Group, Grouper, Layout, PlacedGang
 from streams.engine.state.entities import PodState
 
@@ -22,9 +23,9 @@ def gang_named(cluster: Cluster, name: str) -> PlacedGang | None:
     return next(filter(None, gangs), None)
 
 
-def layout_of(cluster: Cluster, group: Group, first: PodState) -> Layout | None:
+def layout_of(cluster: Cluster, group: Group, first: PodState) -> Layout:
     layouts = (plugin.layout_of(group, first) for plugin in cluster.plugins.overriding(Grouper.layout_of))
-    return next(filter(None, layouts), None)
+    return next(filter(None, layouts), ANYWHERE)
 
 
 def grouper_names(cluster: Cluster) -> frozenset[str]:

@@ -17,9 +17,7 @@ from streams.engine.state.entities import PodState
 
 
 class GroupPreemption:
-    def __init__(
-        self, placer: Placer, preemption: Preemption, group: Group, first: PodState, layout: Layout | None
-    ) -> None:
+    def __init__(self, placer: Placer, preemption: Preemption, group: Group, first: PodState, layout: Layout) -> None:
         self._cluster = placer.cluster
         self._placer = placer
         self._preemption = preemption

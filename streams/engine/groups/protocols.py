@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 from streams.engine.base.columns import Floats, Integers
-from streams.engine.placement.checks import Bounds, Filter, Refusal
+from streams.engine.placement.checks import Bounds, Refusal
 from streams.engine.state.entities import PodState
 from streams.engine.state.roles import Role
 from streams.model.gang import TopologyRequest
@@ -115,7 +115,8 @@ class Layout(Protocol):
     def outermost(self, domains: Sequence[int]) -> list[int]:
         """Those that lie in none of the others."""
 
-    def outside(self, domains: Sequence[int]) -> Filter: ...
+    def within(self, domains: Sequence[int]) -> Bounds:
+        """They keep a pod in these domains."""
 
     def bounds(self, pod: PodState, domain: int, added: Sequence[PodState], left: int) -> Bounds:
         """`left` counts the members, this one included, that have yet to be tried."""

@@ -4,13 +4,14 @@ from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
 from streams.engine.cluster.trial import Trial
+from streams.engine.groups.anywhere import ANYWHERE
 from streams.engine.groups.attempt import Attempt
-from streams.engine.groups.domain_search import Candidates, DomainSearch, Result
+from streams.engine.groups.domain_search import DomainSearch, Result
 from streams.engine.groups.lookup import layout_of
 from streams.engine.groups.preemption import GroupPreemption
-from streams.engine.groups.protocols import WHOLE_CLUSTER, Group, Partition
+from streams.engine.groups.protocols import Group, Partition
 from streams.engine.groups.upper_bounds import UpperBounds
-from streams.engine.placement.checks import UNBOUNDED, Bounds, Refusal
+from streams.engine.placement.checks import Bounds, Refusal
 from streams.engine.placement.decisions import announce_failure, announce_placement
 from streams.engine.placement.outcomes import Failure, group_failure, waiting_status
 from streams.engine.placement.placer import Placer
@@ -52,23 +53,21 @@ class GroupTurn:
         if result.is_enough:
             preemption.for_missed_members(result)
         self._announce(result)
-        if self._layout and result.placed:  # now that the group has an anchor, its limit may allow a wider domain
+        if self._layout is not ANYWHERE and result.placed:  # with an anchor, its limit may allow a wider domain
             for pod in result.missed:
                 self._cluster.wake(pod)
 
     def _decide(self) -> Result:
         """Only the placements of the result stand."""
         group = self._group
-        candidates: Candidates | Refusal = Candidates([WHOLE_CLUSTER], [len(group.members)])
-        if self._layout:
-            candidates = UpperBounds(self._placer).candidates(self._layout, group.members)
+        candidates = UpperBounds(self._placer).candidates(self._layout, group.members)
         if isinstance(candidates, Refusal):
             return self._all_missed(group_failure(candidates))
         self._domains = candidates.domains
         if refusal := group.lacking_resources():
             return self._all_missed(group_failure(refusal))
         # A missed member's own status speaks of one domain. Whether it is hopeless speaks of all, as they are now.
-        hopeless = self._hopeless(candidates.domains) if self._layout or group.partitions else None
+        hopeless = self._hopeless(candidates.domains) if self._layout is not ANYWHERE or group.partitions else None
         search = DomainSearch(candidates, self._attempt_twice, lambda _: self._trial.undo_to(0))
         result = search.winner(group.fewest_needed)
         if result is None:
@@ -94,7 +93,7 @@ class GroupTurn:
     def _explain(self, miss: Result, hopeless: set[PodState]) -> Failure:
         refusal = self._group.no_room(list(miss.placed))._replace(resolvable=self._group.is_complete_without(hopeless))
         failure = group_failure(refusal, miss.first_miss)
-        limit = self._layout.confinement(next(iter(miss.missed), None)) if self._layout else None
+        limit = self._layout.confinement(next(iter(miss.missed), None))
         if limit and limit.plugin not in failure.last_decision().plugins:
             failure.reasons += (Reason(limit.plugin, 0, limit.message),)
         return failure
@@ -117,19 +116,17 @@ class GroupTurn:
 
     def _widest_bounds(self, partition: Partition | None, domains: Sequence[int]) -> Bounds | None:
         """None if the partition can go nowhere."""
-        if self._layout is None:
-            return UNBOUNDED
         if partition and partition.topology:
             found = (self._layout.candidates(partition, within) for within in self._layout.outermost(domains))
             domains = [domain for own in found if not isinstance(own, Refusal) for domain in own.tolist()]
-        return Bounds(filters=(self._layout.outside(domains),)) if domains else None
+        return self._layout.within(domains) if domains else None
 
     def _all_missed(self, failure: Failure) -> Result:
         return Result(missed=dict.fromkeys(self._group.members, failure))
 
     def _announce(self, result: Result) -> None:
         placed = list(result.placed)
-        status_of = self._group.finish_turn(placed, self._layout.anchor_name(placed) if self._layout else None)
+        status_of = self._group.finish_turn(placed, self._layout.anchor_name(placed))
         for pod, placement in result.placed.items():
             announce_placement(self._cluster, pod, placement, status_of(pod))
         for pod in self._group.pending:

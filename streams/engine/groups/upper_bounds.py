@@ -16,8 +16,6 @@ from streams.engine.state.entities import PodState
 
 VictimFinders = Callable[[PodState], list[Preemptor]]
 
-_EVERYWHERE = np.array([WHOLE_CLUSTER])
-
 
 class UpperBounds:
     """For one state of the cluster."""
@@ -30,7 +28,7 @@ class UpperBounds:
     def might_fit(self, group: Group, member: PodState, plugins: VictimFinders | None = None) -> bool:
         """With `plugins`, once the victims that they might find are gone."""
         layout = layout_of(self._placer.cluster, group, member)
-        domains = layout.candidates(None, WHOLE_CLUSTER) if layout else _EVERYWHERE
+        domains = layout.candidates(None, WHOLE_CLUSTER)
         if isinstance(domains, Refusal):
             return False
         if plugins:
@@ -56,7 +54,7 @@ class UpperBounds:
         return Candidates(domains.tolist(), self.most(count_shapes(members), layout, domains).astype(int).tolist())
 
     def most_with_victims(
-        self, group: Group, layout: Layout | None, domains: Sequence[int], plugins: VictimFinders
+        self, group: Group, layout: Layout, domains: Sequence[int], plugins: VictimFinders
     ) -> list[int]:
         """For each domain, if every pod that might be a victim were gone."""
         takers = {pod: plugins(pod) for pod, _ in group.shapes}
@@ -64,10 +62,10 @@ class UpperBounds:
         whose = frozenset((pod.object.shape, *found) for pod, found in takers.items())
         most = np.zeros(len(domains))
         for pod, count in group.shapes:
-            key = (pod.object.shape, layout.network if layout else None, whose)
+            key = (pod.object.shape, layout.network, whose)
             if key not in self._room_with_victims:
                 copies = self._copies_with_victims(pod, takers)
-                self._room_with_victims[key] = layout.sums(copies) if layout else copies.sum(keepdims=True)
+                self._room_with_victims[key] = layout.sums(copies)
             most += np.minimum(self._room_with_victims[key][domains], count)
         return [int(count) for count in most]
 
@@ -88,16 +86,16 @@ class UpperBounds:
 
         return self._placer.capped(copies_with_room(local_filters, free))
 
-    def most(self, shapes: Sequence[tuple[PodState, int]], layout: Layout | None, domains: Integers) -> Floats:
+    def most(self, shapes: Sequence[tuple[PodState, int]], layout: Layout, domains: Integers) -> Floats:
         """For each domain."""
         most = np.zeros(len(domains))
         for pod, count in shapes:
             most += np.minimum(self._room_by_domain(pod, layout)[domains], self._placer.admitted_copies(pod, count))
         return most
 
-    def _room_by_domain(self, pod: PodState, layout: Layout | None) -> Floats:
-        key = (pod.object.shape, layout.network if layout else None)
+    def _room_by_domain(self, pod: PodState, layout: Layout) -> Floats:
+        key = (pod.object.shape, layout.network)
         if key not in self._room:
             copies = self._placer.most_copies(pod)
-            self._room[key] = layout.sums(copies) if layout else copies.sum(keepdims=True)
+            self._room[key] = layout.sums(copies)
         return self._room[key]

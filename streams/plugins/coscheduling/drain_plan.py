@@ -58,15 +58,15 @@ class DrainPlan:
     def _domains(self) -> list[int]:
         """The ones with enough room once vacated, the emptiest first."""
         layout = self._layout
-        domains = layout.candidates(None, WHOLE_CLUSTER) if layout else np.array([WHOLE_CLUSTER])
+        domains = layout.candidates(None, WHOLE_CLUSTER)
         if isinstance(domains, Refusal):
             return []
         most = np.zeros(len(domains))
         for pod, count in self._group.shapes:
             copies = self._copies_once_vacated(self._placer.views.of(pod).filters)
-            most += np.minimum(layout.sums(copies)[domains] if layout else copies.sum(), count)
+            most += np.minimum(layout.sums(copies)[domains], count)
         domains = domains[most >= self._group.fewest_needed]
-        if layout is None or not len(domains):
+        if len(domains) <= 1:
             return [int(domain) for domain in domains]
         room_now = self._placer.most_copies(self._group.members[0])
         sums = layout.sums(room_now)

@@ -6,7 +6,7 @@ import numpy as np
 
 from streams.engine.base.columns import Floats, Integers
 from streams.engine.groups.protocols import Group, Partition
-from streams.engine.placement.checks import UNBOUNDED, Bounds, Filter, Refusal
+from streams.engine.placement.checks import UNBOUNDED, Bounds, Refusal
 from streams.engine.state.entities import PodState
 from streams.model.gang import TopologyRequest
 from streams.plugins.network_topology.closeness import ClosenessScorer, nearest
@@ -72,8 +72,8 @@ class JobLayout:
         given = set(domains)
         return [domain for domain in domains if given.isdisjoint(self._tree.lineages[domain][1:])]
 
-    def outside(self, domains: Sequence[int]) -> Filter:
-        return self.network.outside(domains)
+    def within(self, domains: Sequence[int]) -> Bounds:
+        return Bounds(filters=(self.network.outside(domains),))
 
     def bounds(self, pod: PodState, domain: int, added: Sequence[PodState], left: int) -> Bounds:
         network, job = self.network, self._job
