@@ -57,9 +57,6 @@ class Feed:
         stale_us = self._state["aliveUntilUs"] + 1 if "aliveUntilUs" in self._state else None
         return [self._deleted.next_us(), stale_us if stale_us and stale_us > self._cluster.now_us else None]
 
-    def is_listing(self, kind: str) -> bool:
-        return kind in self._lists
-
     def set_awaits_policy(self, awaits: bool) -> None:
         self._edit(awaitsPolicy=awaits)
 

@@ -41,10 +41,6 @@ def at_most(values: Values, most: Values) -> Values:
     return values if values < most else most
 
 
-def any_of(values: Values) -> bool:
-    return bool(values.any() if type(values) is np.ndarray else values)
-
-
 def clamp_room(amount: int) -> int:
     """Fits what a node offers into 64 bits."""
     return amount if -_LARGEST_AMOUNT < amount < _LARGEST_AMOUNT else _LARGEST_AMOUNT * (1 if amount > 0 else -1)

@@ -1,16 +1,9 @@
 """The arguments of DefaultPreemption."""
 
-from dataclasses import dataclass
-
 from streams.plugins.shared.arguments import Field
 
 
-@dataclass(frozen=True, slots=True)
-class Args:
-    """Empty: every node is a candidate, so the limits on candidates have no effect."""
-
-
-def read_args(fields: Field) -> Args:
+def read_args(fields: Field) -> None:
+    """Every node is a candidate, so the limits on candidates are checked and have no effect."""
     fields["minCandidateNodesPercentage"].integer()
     fields["minCandidateNodesAbsolute"].integer()
-    return Args()
