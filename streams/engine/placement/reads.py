@@ -22,12 +22,15 @@ def reads_amounts(rule: Rule) -> bool:
 def key_reader(rules: Iterable[Rule]) -> Callable[[PodState], Hashable]:
     """Its result is equal for two pods if none of these rules can tell them apart."""
     names = {name for rule in rules for name in rule.reads}
-    plain = [_path(name) for name in sorted(names - _AMOUNT_FIELDS)]
-    read_plain, amounts = attrgetter("profile", *plain), sorted(names & _AMOUNT_FIELDS)
+    read_plain = attrgetter("profile", *map(_path, sorted(names - _AMOUNT_FIELDS)))
+    amounts = [attrgetter(name) for name in sorted(names & _AMOUNT_FIELDS)]
 
     def read_key(pod: PodState) -> Hashable:
-        shape = pod.object.shape
-        return read_plain(pod), *[tuple(getattr(shape, name).items()) for name in amounts]
+        shape, key, last = pod.object.shape, [read_plain(pod)], None
+        for read in amounts:  # they are mostly equal, and comparing them is quicker than hashing them
+            key.append((these := read(shape)) == last or tuple(these.items()))
+            last = these
+        return tuple(key)
 
     return read_key
 
