@@ -11,7 +11,7 @@ from typing import TypeVar
 import click
 
 from streams.demo.manifests import Json, node, pod
-from streams.model.times import SECOND_US, format_time
+from streams.model.base.times import SECOND_US, format_time
 
 GPU = "nvidia.com/gpu"
 

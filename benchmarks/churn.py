@@ -15,10 +15,10 @@ from benchmarks.engine_alone import COUNT, require, require_count
 from benchmarks.workloads import make_nodes
 from streams.demo.manifests import HOSTNAME, POD_GROUP, QUOTA_NAME, Json, bound_to, deleted, pod, pod_group, quota
 from streams.engine.engine import Engine
+from streams.model.base.times import SECOND_US, parse_time
+from streams.model.codec.reading import read_event
 from streams.model.events import Batch
-from streams.model.parse import read_event
 from streams.model.records import Decision, Source
-from streams.model.times import SECOND_US, parse_time
 from streams.plugins.registry import PLUGINS
 from streams.policy import read_policy
 

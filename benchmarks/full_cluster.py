@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from streams.demo.manifests import QUOTA_NAME, Json, node, pod, quota
-from streams.model.times import SECOND_US, format_time
+from streams.model.base.times import SECOND_US, format_time
 
 PODS_A_NODE = 20
 NODE_CORES = 40

@@ -25,7 +25,7 @@ from benchmarks.google_trace import (
 )
 from streams.cli.messages import load_config_or_stop
 from streams.demo.manifests import Json, bound_to, deleted
-from streams.model.times import SECOND_US, format_time
+from streams.model.base.times import SECOND_US, format_time
 
 _THRESHOLDS = (0.65, 0.95)  # CPU and memory: the defaults of LoadAwareScheduling
 

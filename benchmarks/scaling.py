@@ -14,7 +14,7 @@ from benchmarks.harness import resident_mib
 from benchmarks.large_cluster.world import World
 from benchmarks.workloads import WORKLOADS
 from streams.kafka.producer import Input, to_input
-from streams.model.times import parse_time
+from streams.model.base.times import parse_time
 
 _FACTOR = 10
 _BATCH_SIZE = 1000

@@ -11,11 +11,10 @@ from collections import defaultdict
 
 from streams.demo import manifests
 from streams.engine.engine import Engine
-from streams.model.encode import encode_record
+from streams.model.base.times import SECOND_US, format_time, parse_time
+from streams.model.codec.reading import read_event
 from streams.model.events import Batch
-from streams.model.parse import read_event
-from streams.model.records import Source
-from streams.model.times import SECOND_US, format_time, parse_time
+from streams.model.records import Source, encode_record
 from streams.plugins.registry import PLUGINS
 from streams.policy import read_policy
 

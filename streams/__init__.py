@@ -8,7 +8,7 @@ __all__ = ["ConfigError", "UnreadableFile", "__version__", "replay_files"]
 # Loaded on first use, so that a command imports only what it needs.
 _HOMES = {
     "ConfigError": "streams.policy",
-    "UnreadableFile": "streams.model.documents",
+    "UnreadableFile": "streams.model.files.documents",
     "replay_files": "streams.replay.run",
 }
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from jsonschema import Draft7Validator, FormatChecker
 from referencing import Registry, Resource
 
-from streams.model.times import parse_time
+from streams.model.base.times import parse_time
 
 SCHEMAS = Path(__file__).parent.parent / "schemas"
 

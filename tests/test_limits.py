@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 from streams.demo import manifests
-from streams.model import limits
-from streams.model.documents import UnreadableFile, read_documents
+from streams.model.base import limits
+from streams.model.files.documents import UnreadableFile, read_documents
 from tests.model.samples import KAFKA, REQUIRED, container, hyper_node, manifest, pod, pod_group, read, rejected
 from tests.policy.configs import configuration, faults_of, policy_of, with_args
 

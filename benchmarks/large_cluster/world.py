@@ -10,7 +10,7 @@ from benchmarks.large_cluster.manifests import namespace_of, requests_of, templa
 from benchmarks.workloads import make_nodes
 from streams.demo.manifests import node_metric
 from streams.kafka.producer import Input, to_input
-from streams.model.times import SECOND_US, format_time
+from streams.model.base.times import SECOND_US, format_time
 
 _APP_SIZE = 100
 _ROLLOUTS = 10  # how many ReplicaSets add pods at a time

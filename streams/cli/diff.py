@@ -57,7 +57,7 @@ def _check_target(page: Path, inputs: Sequence[str]) -> None:
 
 
 def _compare(configs: Sequence[str], files: Sequence[str]) -> dict[str, Any]:
-    from streams.model.documents import UnreadableFile
+    from streams.model.files.documents import UnreadableFile
     from streams.policy import ConfigError
     from streams.replay.diff.report import compare
 

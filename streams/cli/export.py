@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 
 def _read_time(context: click.Context, parameter: click.Parameter, text: str | None) -> int | None:
-    from streams.model.times import EARLIEST_US, parse_duration, parse_time
+    from streams.model.base.times import EARLIEST_US, parse_duration, parse_time
 
     if text is None:
         return None
@@ -49,7 +49,7 @@ def command(
     """
     import asyncio
 
-    from streams.model.times import LATEST_US
+    from streams.model.base.times import LATEST_US
     from streams.pipeline.export import read_history
 
     if since_us is not None and until_us is not None and since_us > until_us:
@@ -63,8 +63,8 @@ def command(
 
 
 async def _export(history: AsyncGenerator[ClusterBatch, None]) -> tuple[int, int, int]:
-    from streams.model.parse import write_tick
-    from streams.model.times import format_time
+    from streams.model.base.times import format_time
+    from streams.model.codec.writing import write_tick
     from streams.pipeline.export import write_batch
     from streams.replay.checkpoints import begins_with_checkpoint
 

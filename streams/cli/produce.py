@@ -35,7 +35,7 @@ def command(connection: Connection, topics: Topics, cluster: str, sync: bool, fi
     With --sync, nothing is sent unless every file reads whole.
     """
     from streams.kafka.files import FileInputs, send_as_they_come
-    from streams.model.documents import UnreadableFile
+    from streams.model.files.documents import UnreadableFile
 
     inputs = FileInputs(cluster, _report)
     try:

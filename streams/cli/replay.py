@@ -23,7 +23,7 @@ _Writer = Callable[[list[bytes]], None]
 
 
 def _read_now(context: click.Context, parameter: click.Parameter, text: str | None) -> int | None:
-    from streams.model.times import parse_time
+    from streams.model.base.times import parse_time
 
     try:
         return None if text is None else parse_time(text)
@@ -81,8 +81,8 @@ def command(
 def _run(replay: Replay, files: tuple[str, ...], summary: Summary, write: _Writer) -> None:
     import orjson
 
-    from streams.model.documents import UnreadableFile
-    from streams.model.encode import encode_record
+    from streams.model.files.documents import UnreadableFile
+    from streams.model.records import encode_record
     from streams.policy import ConfigError
 
     try:

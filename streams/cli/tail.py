@@ -65,8 +65,8 @@ def _deleted_quota(tombstone: Output) -> bytes | None:
     """As `replay` shows one, as far as a tombstone tells: it has no id, and its time is when it was sent."""
     import orjson
 
+    from streams.model.base.times import format_time
     from streams.model.records import API_VERSION
-    from streams.model.times import format_time
 
     if tombstone.topic != OUTPUT_OF_KIND["QuotaStatus"] or tombstone.key is None:
         return None

@@ -16,7 +16,7 @@ _PATIENCE_SECONDS = 200  # more than a worker allows itself
 
 
 def _read_key(context: click.Context, parameter: click.Parameter, text: str) -> str:
-    from streams.model.objects import read_pod_key
+    from streams.model.base.objects import read_pod_key
 
     try:
         return read_pod_key(text)
@@ -60,7 +60,7 @@ def command(
 
 
 def _ask_files(files: tuple[str, ...], key: str, cluster: str | None, config: str | None) -> dict[str, Any]:
-    from streams.model.documents import UnreadableFile
+    from streams.model.files.documents import UnreadableFile
     from streams.policy import ConfigError
     from streams.replay.run import Replay
     from streams.replay.why import why_in_files

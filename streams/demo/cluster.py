@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 from streams.demo import manifests
 from streams.demo.manifests import Json, key_of
 from streams.demo.scheduler import Link, Stalled
-from streams.model.times import SECOND_US
+from streams.model.base.times import SECOND_US
 
 _REPORT_INTERVAL_SECONDS = 1
 _TURN_SECONDS = 0.1

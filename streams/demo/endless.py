@@ -13,7 +13,7 @@ from streams.kafka.connection import Connection
 from streams.kafka.producer import EventProducer, event_producer
 from streams.kafka.reader import RecordReader, record_reader
 from streams.kafka.topics import Topics
-from streams.model.times import SECOND_US
+from streams.model.base.times import SECOND_US
 
 _KINDS = ("Pod", "Node", "NodeMetric", "ElasticQuota", "PodGroup", "HyperNode")
 _HEARTBEAT = {"type": "HEARTBEAT", "validSeconds": 30}

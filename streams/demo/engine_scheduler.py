@@ -10,11 +10,10 @@ import orjson
 from streams.demo.manifests import Json
 from streams.engine.engine import Engine
 from streams.kafka.topics import DEFAULT_CLUSTER
-from streams.model.encode import encode_record
+from streams.model.base.times import SECOND_US
+from streams.model.codec.reading import read_event
 from streams.model.events import Batch, Event, PolicyChange
-from streams.model.parse import read_event
-from streams.model.records import Source
-from streams.model.times import SECOND_US
+from streams.model.records import Source, encode_record
 from streams.plugins.registry import PLUGINS
 from streams.policy import load_config, read_policy
 from streams.telemetry import Telemetry

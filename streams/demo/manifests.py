@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from streams.model.base.times import format_time
 from streams.model.records import API_VERSION
-from streams.model.times import format_time
 
 Json = dict[str, Any]
 Quantities = Mapping[str, str]

@@ -24,7 +24,7 @@ from streams.engine.state.policy import PolicyReader
 from streams.engine.state.roles import Listener, Plugins
 from streams.model import events
 from streams.model.events import Batch, Event, PolicyChange
-from streams.model.pod import Pod
+from streams.model.kinds.pod.objects import Pod
 
 _POLICY_NOTE = "policy"
 _EVENTS_PER_STAGE = 8

@@ -4,9 +4,9 @@ import uuid
 from collections.abc import Iterable, Sequence
 
 from streams.kafka.producer import EventProducer, Input, event_input
+from streams.model.base.times import SECOND_US
 from streams.model.events import Event, Heartbeat, Sync
-from streams.model.parse.kinds import KINDS
-from streams.model.times import SECOND_US
+from streams.model.kinds.registry import KINDS
 
 STORED_KINDS = tuple(dict.fromkeys(kind.stored_as for kind in KINDS.values()))
 

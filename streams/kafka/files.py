@@ -15,10 +15,10 @@ from streams.kafka.admin import MAX_RECORD_BYTES
 from streams.kafka.connection import Connection
 from streams.kafka.producer import Input, event_input, event_producer, route
 from streams.kafka.topics import Topics
-from streams.model.documents import read_documents
+from streams.model.codec.control import FILES_ONLY
+from streams.model.codec.reading import read_event
 from streams.model.events import Event, Rejected, Sync
-from streams.model.parse import read_event
-from streams.model.parse.control import FILES_ONLY
+from streams.model.files.documents import read_documents
 from streams.model.records import Source
 
 _QUEUED_INPUTS = 5000

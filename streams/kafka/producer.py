@@ -13,8 +13,8 @@ from streams.kafka.admin import count_partitions
 from streams.kafka.batches import Message, cluster_headers, send_all
 from streams.kafka.connection import REQUEST_TIMEOUT_SECONDS, Connection
 from streams.kafka.topics import DEFAULT_CLUSTER, INPUTS, Topics, input_of_kind, partition_of_cluster
+from streams.model.codec.writing import write_event
 from streams.model.events import Event
-from streams.model.parse import write_event
 
 _NAMESPACED = {"Pod", "ElasticQuota", "PodGroup", "PodDisruptionBudget", "PersistentVolumeClaim"}
 _RECORDS_PER_WAIT = 5000

@@ -12,7 +12,7 @@ from streams.kafka.feed import STORED_KINDS, ClusterFeed
 from streams.kafka.files import FileInputs
 from streams.kafka.producer import Input, event_producer
 from streams.kafka.topics import Topics, partition_of_cluster
-from streams.model.documents import UnreadableFile
+from streams.model.files.documents import UnreadableFile
 
 _PATIENCE_SECONDS = 5
 

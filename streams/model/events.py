@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from streams.model.objects import Object
+from streams.model.base.objects import Object
 from streams.model.records import Source
 
 

@@ -1,8 +1,10 @@
-"""The records that Moorline sends. Their JSON form is public: fields may be added, never renamed or dropped."""
+"""The records that Moorline sends, and their JSON, which is public: fields may be added, never renamed or dropped."""
 
 from typing import Literal
 
-from msgspec import UNSET, Struct, UnsetType, field
+from msgspec import UNSET, Struct, UnsetType, field, json
+
+from streams.model.base.objects import object_key
 
 API_VERSION = "moorline.dev/v1"
 
@@ -126,3 +128,25 @@ class DeadLetter(Record, kw_only=True):
     message: str
     payload: str
     key: str | None = None  # the input's
+
+
+_ENCODER = json.Encoder()
+
+
+def encode_record(record: Record) -> bytes:
+    """One line of JSON, with no line end."""
+    return _ENCODER.encode(record)
+
+
+def record_key(record: Record) -> bytes | None:
+    """The record's Kafka key."""
+    if isinstance(record, (Decision, Eviction, Verdict)):
+        return f"{record.pod.namespace}/{record.pod.name}".encode()
+    if isinstance(record, QuotaStatus):  # nearly as many, and a class pattern is several times slower
+        return f"{record.cluster}/{record.name}".encode()
+    match record:
+        case MetricCleanup(object=subject):
+            return f"{subject.kind}/{object_key(subject.namespace, subject.name)}".encode()
+        case DeadLetter(key=str(key)):
+            return key.encode()
+    return None

@@ -10,7 +10,7 @@ from aiokafka.errors import KafkaError
 from streams.kafka.batches import Message
 from streams.kafka.connection import KafkaProblem
 from streams.kafka.topics import CHECKPOINTS
-from streams.model.times import SECOND_US
+from streams.model.base.times import SECOND_US
 from streams.pipeline.appender import KAFKA_PATIENCE_SECONDS
 from streams.pipeline.changelog import Changelog
 from streams.pipeline.checkpoints import Closing, closing_message, part_messages

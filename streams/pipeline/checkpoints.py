@@ -13,8 +13,8 @@ from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 from streams.kafka.batches import Message
 from streams.kafka.connection import KafkaProblem
 from streams.kafka.reader import read_to_end
+from streams.model.codec.writing import write_event
 from streams.model.events import Checkpoint
-from streams.model.parse import write_event
 from streams.pipeline.formats import FORMAT_HEADERS, check_format, locate
 from streams.pipeline.sequencer import Marks
 

@@ -6,8 +6,8 @@ import msgspec
 from aiokafka import ConsumerRecord
 
 from streams.kafka.connection import KafkaProblem
+from streams.model.codec.writing import write_event
 from streams.model.events import Event
-from streams.model.parse import write_event
 from streams.pipeline.formats import check_format, locate
 
 MAX_RECORD_BYTES = 900_000

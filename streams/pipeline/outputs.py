@@ -11,8 +11,7 @@ import orjson
 from streams.kafka.admin import MAX_RECORD_BYTES
 from streams.kafka.batches import Message, cluster_headers
 from streams.kafka.topics import OUTPUT_OF_KIND
-from streams.model.encode import encode_record, record_key
-from streams.model.records import QuotaStatus, Record
+from streams.model.records import QuotaStatus, Record, encode_record, record_key
 
 log = logging.getLogger(__name__)
 

@@ -4,9 +4,9 @@ from aiokafka import ConsumerRecord
 from msgspec import Raw
 
 from streams.kafka.topics import DEFAULT_CLUSTER
+from streams.model.base.limits import MOST_CLUSTERS
+from streams.model.codec.writing import write_event
 from streams.model.events import Rejected
-from streams.model.limits import MOST_CLUSTERS
-from streams.model.parse import write_event
 from streams.model.records import Source
 from streams.pipeline.journal import Draft, Drafts, Entry, JournalRecord
 

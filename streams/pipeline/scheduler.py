@@ -10,7 +10,7 @@ from typing import TypeVar
 from streams.engine.base.step import Gauge
 from streams.engine.engine import Engine
 from streams.kafka.refusals import lasting_refusal
-from streams.model.times import SECOND_US
+from streams.model.base.times import SECOND_US
 from streams.pipeline.appender import KAFKA_FAULTS, Appender
 from streams.pipeline.changelog import Changelog
 from streams.pipeline.checkpointer import Checkpointer

@@ -8,9 +8,9 @@ from msgspec import Struct
 
 from streams.kafka.connection import KafkaProblem
 from streams.kafka.topics import DEFAULT_CLUSTER
+from streams.model.base.limits import MOST_CLUSTERS
+from streams.model.codec.writing import read_written
 from streams.model.events import AwaitPolicy, Batch, Event
-from streams.model.limits import MOST_CLUSTERS
-from streams.model.parse import read_written
 from streams.pipeline.journal import Draft, JournalRecord, decode_journal_record
 from streams.pipeline.overflow import turn_away
 

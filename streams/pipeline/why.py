@@ -7,7 +7,7 @@ import aiohttp
 from aiohttp import web
 
 from streams.kafka.topics import DEFAULT_CLUSTER, MAX_CLUSTER_BYTES, partition_of_cluster
-from streams.model.objects import read_pod_key
+from streams.model.base.objects import read_pod_key
 from streams.pipeline.recall import RECALL_SECONDS, Recall
 from streams.pipeline.scheduler import Scheduler
 from streams.pipeline.settings import Settings

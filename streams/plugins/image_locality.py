@@ -8,7 +8,7 @@ from streams.engine.placement.rule import Rule
 from streams.engine.plugin import Plugin
 from streams.engine.state.entities import NodeState, PodState
 from streams.engine.state.roles import Listener
-from streams.model.node import Node
+from streams.model.kinds.node.objects import Node
 
 _LEAST_BYTES = 23 << 20
 _MOST_BYTES_PER_CONTAINER = 1000 << 20

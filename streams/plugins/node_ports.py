@@ -11,7 +11,7 @@ from streams.engine.retry.hints import RetryHints
 from streams.engine.state.changes import Changes
 from streams.engine.state.entities import NodeState, PodState
 from streams.engine.state.roles import Listener
-from streams.model.pod import HostPort, Shape
+from streams.model.kinds.pod.objects import HostPort, Shape
 from streams.plugins.shared.unclaimed import Unclaimed
 
 _MESSAGE = "node(s) didn't have free ports for the requested pod ports"

@@ -7,8 +7,8 @@ from typing import Any
 import orjson
 
 from streams.engine.state.policy import Policy
-from streams.model import limits
-from streams.model.faults import NESTED_TOO_DEEPLY
+from streams.model.base import limits
+from streams.model.base.faults import NESTED_TOO_DEEPLY
 from streams.plugins.shared.arguments import Field, Findings
 from streams.policy.profiles import read_profiles
 

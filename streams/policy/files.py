@@ -9,8 +9,8 @@ from typing import Any
 
 import orjson
 
-from streams.model.documents import Document, UnreadableFile, read_documents, split_documents
-from streams.model.faults import quote
+from streams.model.base.faults import quote
+from streams.model.files.documents import Document, UnreadableFile, read_documents, split_documents
 from streams.policy.config import KIND, Config, ConfigError, check_config
 from streams.policy.shipped import shipped_policies
 

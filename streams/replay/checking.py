@@ -3,8 +3,8 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from streams.model.documents import Document, UnreadableFile, read_documents
 from streams.model.events import PolicyChange, Rejected
+from streams.model.files.documents import Document, UnreadableFile, read_documents
 from streams.policy import ConfigError, find_config, is_about_config
 from streams.replay.inputs import Input, check_policy_change, read_input
 

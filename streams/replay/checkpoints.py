@@ -4,8 +4,8 @@ from typing import cast
 
 from streams.engine.base.step import Row, Table
 from streams.engine.engine import Engine
-from streams.model.documents import UnreadableFile
 from streams.model.events import Batch, Checkpoint
+from streams.model.files.documents import UnreadableFile
 from streams.plugins.registry import PLUGINS
 from streams.policy import read_policy
 

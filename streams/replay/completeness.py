@@ -8,9 +8,9 @@ from contextlib import suppress
 
 import orjson
 
-from streams.model.documents import UnreadableFile
+from streams.model.base.times import format_time
 from streams.model.events import AwaitPolicy, Checkpoint
-from streams.model.times import format_time
+from streams.model.files.documents import UnreadableFile
 from streams.replay.inputs import Input
 
 

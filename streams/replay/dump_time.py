@@ -6,9 +6,9 @@ from typing import Any
 
 import orjson
 
+from streams.model.base.times import parse_time
 from streams.model.events import Upsert
-from streams.model.node import Report
-from streams.model.times import parse_time
+from streams.model.kinds.node.objects import Report
 from streams.replay.inputs import Input
 
 _CONDITION_TIMES = ("lastTransitionTime", "lastHeartbeatTime", "lastProbeTime", "lastUpdateTime")

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import orjson
 
-from streams.model.documents import Document, read_documents
+from streams.model.codec.reading import Parsed, read_event
 from streams.model.events import PolicyChange
-from streams.model.parse import Parsed, read_event
+from streams.model.files.documents import Document, read_documents
 from streams.model.records import Source
 from streams.policy import ConfigError, check_config
 

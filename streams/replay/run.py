@@ -12,12 +12,11 @@ import orjson
 from streams.engine.base.step import Step
 from streams.engine.engine import Engine
 from streams.engine.state.policy import Policy
-from streams.model import limits
-from streams.model.documents import UnreadableFile
-from streams.model.encode import encode_record
+from streams.model.base import limits
+from streams.model.base.times import parse_time
 from streams.model.events import AwaitPolicy, Batch, Checkpoint, Event, PolicyChange
-from streams.model.records import Record
-from streams.model.times import parse_time
+from streams.model.files.documents import UnreadableFile
+from streams.model.records import Record, encode_record
 from streams.plugins.registry import PLUGINS
 from streams.policy import Config, load_config, read_policy
 from streams.replay.batching import cut_batches

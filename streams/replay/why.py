@@ -8,8 +8,8 @@ from typing import Any
 from msgspec import UNSET
 
 from streams.engine.engine import Engine
+from streams.model.base.times import format_time, parse_time
 from streams.model.records import Decision, Record
-from streams.model.times import format_time, parse_time
 from streams.replay.inputs import DEFAULT_CLUSTER
 from streams.replay.run import Replay
 

@@ -10,8 +10,8 @@ from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from streams.engine.base.step import Gauge, Step
+from streams.model.base.times import SECOND_US
 from streams.model.events import Batch
-from streams.model.times import SECOND_US
 from streams.telemetry.gauges import render_gauges
 from streams.telemetry.totals import Totals, families
 

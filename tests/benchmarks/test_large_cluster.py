@@ -6,7 +6,7 @@ import orjson
 from benchmarks.harness import new_worker
 from benchmarks.large_cluster.parts import Parts, Sizes
 from benchmarks.large_cluster.world import World
-from streams.model.parse import read_event
+from streams.model.codec.reading import read_event
 from streams.model.records import Source
 from tests.benchmarks.test_engine_benchmarks import run
 

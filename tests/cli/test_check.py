@@ -2,8 +2,8 @@ import pytest
 from click.testing import CliRunner
 
 from streams.cli.main import moorline
+from streams.model.codec.writing import write_event
 from streams.model.events import PolicyChange
-from streams.model.parse import write_event
 from tests.policy.configs import configuration
 from tests.replay.histories import node, pod, write
 

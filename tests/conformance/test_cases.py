@@ -5,7 +5,7 @@ from datetime import datetime
 import pytest
 
 from streams import ConfigError
-from streams.model.quantity import parse_amount
+from streams.model.base.quantity import parse_amount
 from tests.conformance.runner import load_cases, run_case
 
 WAITING = ["None", "Unschedulable", "UnschedulableAndUnresolvable"]

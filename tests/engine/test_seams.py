@@ -8,7 +8,7 @@ from streams.engine.placement.checks import Filter, FixedFilter, Remedy
 from streams.engine.plugin import Plugin
 from streams.engine.state.roles import Listener
 from streams.model.events import Batch
-from streams.model.pod import Pod
+from streams.model.kinds.pod.objects import Pod
 from streams.plugins.node_resources_fit.plugin import NodeResourcesFit
 from streams.plugins.registry import PLUGINS
 from streams.plugins.taint_toleration import TaintToleration

@@ -8,7 +8,7 @@ import atheris
 
 # Only the parsers guide the search: an instrumented engine is many times slower.
 with atheris.instrument_imports(include=["streams"], exclude=["streams.engine"]):
-    import streams.model.yaml_documents  # noqa: F401 (it loads late, and would go uninstrumented)
+    import streams.model.files.yaml_documents  # noqa: F401 (it loads late, and would go uninstrumented)
     from tests.fuzz.targets import TARGETS
 
 by_name = {target.__name__: target for target in TARGETS}

@@ -7,14 +7,16 @@ from contextlib import suppress
 import yaml
 
 from streams.engine.engine import Engine
-from streams.model.documents import Document, UnreadableFile, split_documents
-from streams.model.encode import encode_record
+from streams.model.base.limits import LARGEST_AMOUNT
+from streams.model.base.quantity import format_amount, parse_amount
+from streams.model.base.times import format_time, parse_duration, parse_time
+from streams.model.codec.reading import read_event
+from streams.model.codec.rejection import LONGEST_PAYLOAD
+from streams.model.codec.usual import read_usual
+from streams.model.codec.writing import read_written, write_event
 from streams.model.events import PolicyChange, Rejected
-from streams.model.limits import LARGEST_AMOUNT
-from streams.model.parse import read_event, read_usual, read_written, write_event
-from streams.model.parse.rejection import LONGEST_PAYLOAD
-from streams.model.quantity import format_amount, parse_amount
-from streams.model.times import format_time, parse_duration, parse_time
+from streams.model.files.documents import Document, UnreadableFile, split_documents
+from streams.model.records import encode_record
 from streams.plugins.registry import PLUGINS
 from streams.policy import ConfigError, find_config, read_policy
 from streams.replay.batching import cut_batches

@@ -14,7 +14,7 @@ from streams.demo import manifests
 from streams.demo.jar_broker import jar_broker, jars_can_run
 from streams.demo.processes import LOOPBACK, free_ports
 from streams.kube.api import ApiError, ApiServer
-from streams.model.times import format_time
+from streams.model.base.times import format_time
 from tests.conftest import skip_loudly
 from tests.kube.fixtures import rbac_control_plane
 from tests.kube.installation import Installation, metric, node, path, pod, until

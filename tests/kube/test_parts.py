@@ -15,10 +15,10 @@ from streams.kube.bridge.merging import Merger
 from streams.kube.bridge.resources import Resource, resources_stored_as
 from streams.kube.bridge.slimming import slim
 from streams.kube.credentials import load_credentials
+from streams.model.base.times import format_time
+from streams.model.codec.reading import read_event
 from streams.model.events import Rejected, Subject
-from streams.model.parse import read_event
 from streams.model.records import Decision, PodReference, Reason, Source
-from streams.model.times import format_time
 
 ROOM, NO_CURE = "Unschedulable", "UnschedulableAndUnresolvable"
 

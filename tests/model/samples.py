@@ -2,8 +2,8 @@
 
 import json
 
+from streams.model.codec.reading import read_event
 from streams.model.events import Rejected, Upsert
-from streams.model.parse import read_event
 from streams.model.records import Source
 
 FILE = Source(file="events.jsonl", line=3)

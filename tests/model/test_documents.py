@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from streams.model.documents import UnreadableFile, read_documents, split_documents
+from streams.model.files.documents import UnreadableFile, read_documents, split_documents
 from tests.model.samples import NOON_US, stored
 
 A, B = {"a": 1}, {"b": 2}

@@ -5,9 +5,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from streams.model.base.faults import Fault
+from streams.model.codec.reading import read_event
+from streams.model.codec.rejection import LONGEST_PAYLOAD
+from streams.model.codec.writing import read_object, read_written, write_event, write_tick
 from streams.model.events import BindResult, Delete, Heartbeat, Rejected, Subject, Sync, Upsert
-from streams.model.parse import Fault, read_event, read_object, read_written, write_event, write_tick
-from streams.model.parse.rejection import LONGEST_PAYLOAD
 from tests.model.samples import (
     EVENTS,
     FILE,

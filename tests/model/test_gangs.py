@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from streams.model.gang import GangDefinition, Membership, TopologyRequest
+from streams.model.kinds.gang.objects import GangDefinition, Membership, TopologyRequest
 from tests.model.samples import hyper_node, pod, pod_group, rejected, stored
 
 KOORD = "gang.scheduling.koordinator.sh/"

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from streams.model.node import PodUsage, UsageThresholds
+from streams.model.kinds.node.objects import PodUsage, UsageThresholds
 from tests.model.samples import NOON, NOON_US, manifest, node_metric, only, quota, rejected, stored
 
 Q = "quota.scheduling.koordinator.sh/"

@@ -4,9 +4,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from streams.model.parse import interning
-from streams.model.pod import AffinityTerm, Claim, Disk, HostPort, Identity, LoadHints
-from streams.model.selectors import LabelSelector, Requirement
+from streams.model.base.selectors.objects import LabelSelector, Requirement
+from streams.model.kinds.pod import interning
+from streams.model.kinds.pod.objects import AffinityTerm, Claim, Disk, HostPort, Identity, LoadHints
 from tests.model.samples import MIB, NOON, NOON_US, PREFERRED, REQUIRED, container, only, pod, rejected, stored
 
 PADDING = {"cpu": 100, "memory": 200 * MIB}

@@ -3,9 +3,9 @@ import json
 import pytest
 import yaml
 
-from streams.model.documents import UnreadableFile, split_documents
+from streams.model.codec.writing import write_event
 from streams.model.events import Subject
-from streams.model.parse import write_event
+from streams.model.files.documents import UnreadableFile, split_documents
 from tests.model.samples import KAFKA, container, pod, read, rejected
 
 SECRETIVE = pod(

@@ -8,11 +8,11 @@ from jsonschema import Draft7Validator, ValidationError
 
 from streams.kafka import topics
 from streams.model import records
-from streams.model.encode import encode_record, record_key
-from streams.model.parse import write_event, write_tick
-from streams.model.parse.kinds import KINDS
-from streams.model.schemas import generate
+from streams.model.codec.writing import write_event, write_tick
+from streams.model.kinds.registry import KINDS
+from streams.model.records import encode_record, record_key
 from streams.model.schemas.asyncapi import INPUT_TOPICS, OUTPUT_TOPICS
+from streams.model.schemas.generate import generate
 from tests.model.samples import EVENTS, NOON, NOON_US, OBJECTS, container, label, manifest, only, pod, pod_group
 from tests.schema_check import SCHEMAS, validate_event, validate_record
 

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from streams.model.quantity import format_amount, parse_amount
-from streams.model.times import EARLIEST_US, LATEST_US, format_time, parse_duration, parse_time
+from streams.model.base.quantity import format_amount, parse_amount
+from streams.model.base.times import EARLIEST_US, LATEST_US, format_time, parse_duration, parse_time
 from tests.model.samples import NOON_US
 
 SUFFIXES = {"": 1, "n": Fraction(1, 10**9), "m": Fraction(1, 1000), "k": 1000, "E": 10**18, "Ki": 1024, "Gi": 2**30}

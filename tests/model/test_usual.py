@@ -4,9 +4,10 @@ import json
 
 import pytest
 
+from streams.model.base.times import format_time, parse_time
+from streams.model.codec.reading import read_event
+from streams.model.codec.usual import read_usual
 from streams.model.events import Rejected
-from streams.model.parse import read_event, read_usual
-from streams.model.times import format_time, parse_time
 from tests.fuzz.extremes import variations
 from tests.fuzz.world import SAMPLES
 from tests.model.samples import KAFKA, NOON_US, OBJECTS, OTHER_EVENTS, container, label, pod, stored

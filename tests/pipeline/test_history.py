@@ -14,7 +14,7 @@ from streams.cli.main import moorline
 from streams.demo.manifests import node, pod
 from streams.kafka.admin import DAY_MS, Layout, ensure_topics
 from streams.kafka.topics import partition_of_cluster
-from streams.model.times import LATEST_US, format_time, parse_time
+from streams.model.base.times import LATEST_US, format_time, parse_time
 from streams.pipeline import recall
 from streams.pipeline.appender import KAFKA_FAULTS
 from streams.pipeline.changelog import Changelog

@@ -1,7 +1,7 @@
 import pytest
 
-from streams.model.pod import SpreadConstraint
-from streams.model.selectors import NodeAffinity, NodeSelectorTerm, Requirement
+from streams.model.base.selectors.objects import NodeAffinity, NodeSelectorTerm, Requirement
+from streams.model.kinds.pod.objects import SpreadConstraint
 from streams.policy import check_config
 from tests.policy.configs import faults_of, paths, policy_of, with_args
 

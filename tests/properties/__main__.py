@@ -3,7 +3,7 @@
 import json
 import sys
 
-from streams.model.times import format_time
+from streams.model.base.times import format_time
 from tests.properties.history import play
 
 for cycle in play(int(sys.argv[1])):

@@ -4,8 +4,8 @@ import json
 from functools import lru_cache
 from typing import NamedTuple
 
+from streams.model.base.times import SECOND_US
 from streams.model.events import Batch
-from streams.model.times import SECOND_US
 from tests.properties.features import features_of
 from tests.properties.holds import follow_all
 from tests.properties.story import Story

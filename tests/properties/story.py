@@ -5,7 +5,7 @@ import random
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
-from streams.model.times import SECOND_US, format_time
+from streams.model.base.times import SECOND_US, format_time
 from tests.twins.world import World
 
 

@@ -1,6 +1,6 @@
 """Nobody is evicted in vain, and evictions come to an end."""
 
-from streams.model.times import SECOND_US
+from streams.model.base.times import SECOND_US
 from tests.properties.features.binder import bound_to, held_pods
 from tests.properties.features.pods import instance, unbound
 from tests.properties.history import aftermaths, play, relive, run_cycle

@@ -6,7 +6,7 @@ from functools import cache
 
 import pytest
 
-from streams.model.times import SECOND_US
+from streams.model.base.times import SECOND_US
 from tests.properties.features import topology
 from tests.properties.seeds import HISTORIES
 from tests.properties.story import Story

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from streams.model.documents import Document
-from streams.model.times import format_time, parse_time
+from streams.model.base.times import format_time, parse_time
+from streams.model.files.documents import Document
 from streams.replay.batching import cut_batches
 from streams.replay.inputs import read_input
 from tests.replay.histories import added, at, node, pod, tick

@@ -3,10 +3,10 @@ import random
 
 import pytest
 
-from streams.model.documents import UnreadableFile
-from streams.model.encode import encode_record
+from streams.model.codec.writing import write_event, write_tick
 from streams.model.events import Checkpoint
-from streams.model.parse import write_event, write_tick
+from streams.model.files.documents import UnreadableFile
+from streams.model.records import encode_record
 from streams.policy import check_config
 from streams.replay.run import Replay
 from tests.properties.history import play

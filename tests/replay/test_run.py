@@ -1,9 +1,9 @@
 import pytest
 
 from streams import ConfigError, replay_files
+from streams.model.base.times import parse_time
+from streams.model.codec.writing import write_event, write_tick
 from streams.model.events import AwaitPolicy, PolicyChange
-from streams.model.parse import write_event, write_tick
-from streams.model.times import parse_time
 from streams.policy import check_config
 from tests.policy.configs import configuration
 from tests.replay.histories import added, at, node, pod, write

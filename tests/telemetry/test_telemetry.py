@@ -8,7 +8,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from streams.engine.base.step import Gauge, Step, Tally
 from streams.model.events import Batch, BindResult, Delete, Upsert
-from streams.model.objects import Namespace
+from streams.model.kinds.admin.objects import Namespace
 from streams.model.records import DeadLetter, PodReference, Source, Verdict
 from streams.telemetry import Telemetry
 

@@ -2,7 +2,7 @@
 
 from streams.demo.cluster import pinned_pod, replicas
 from streams.demo.stage import Stage
-from streams.model.times import SECOND_US, parse_time
+from streams.model.base.times import SECOND_US, parse_time
 
 
 async def play(stage: Stage) -> None:

@@ -3,7 +3,7 @@
 from collections import deque
 
 from streams.engine.cluster.store import Store
-from streams.model.times import SECOND_US
+from streams.model.base.times import SECOND_US
 
 _REMEMBERED_US = 600 * SECOND_US
 _NOTES = "deleted/"

@@ -6,9 +6,9 @@ from typing import Any
 from streams.engine.apply.deletions import Deletions
 from streams.engine.apply.objects import Objects
 from streams.engine.cluster.cluster import Cluster
+from streams.model.base.objects import Object, object_key
 from streams.model.events import Delete, Heartbeat, Rejected, Subject, Sync, Upsert
-from streams.model.objects import Object, object_key
-from streams.model.pod import Pod
+from streams.model.kinds.pod.objects import Pod
 from streams.model.records import DeadLetter, Source
 
 PAUSE_CAUSES = ("policy", "list", "stale", "switch")

@@ -8,9 +8,10 @@ from streams.engine.apply.pods import Pods
 from streams.engine.cluster.cluster import Cluster
 from streams.engine.cluster.nominations import give_up_nomination
 from streams.engine.state.roles import Listener
-from streams.model.node import Node, Report
-from streams.model.objects import Namespace, Object, PodDisruptionBudget, PriorityClass
-from streams.model.pod import Pod
+from streams.model.base.objects import Object
+from streams.model.kinds.admin.objects import Namespace, PodDisruptionBudget, PriorityClass
+from streams.model.kinds.node.objects import Node, Report
+from streams.model.kinds.pod.objects import Pod
 
 
 class Objects:

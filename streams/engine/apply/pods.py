@@ -11,10 +11,10 @@ from streams.engine.cluster.nominations import give_up_nomination
 from streams.engine.cluster.store import Saved
 from streams.engine.state.entities import NodeState, PodState
 from streams.engine.state.roles import Listener
+from streams.model.base.times import SECOND_US
 from streams.model.events import BindResult
-from streams.model.objects import PriorityClass
-from streams.model.pod import Pod
-from streams.model.times import SECOND_US
+from streams.model.kinds.admin.objects import PriorityClass
+from streams.model.kinds.pod.objects import Pod
 
 _MOST_DOUBLINGS = 64
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from streams.engine.state.entities import PodState
-from streams.model.objects import PriorityClass
+from streams.model.kinds.admin.objects import PriorityClass
 
 _SYSTEM_CLASSES = {
     name: PriorityClass(name=name, value=value)

@@ -16,9 +16,10 @@ from streams.engine.state.entities import NodeState, PodState, Progress
 from streams.engine.state.nodes import NodeTable
 from streams.engine.state.policy import Policy
 from streams.engine.state.roles import Listener, Plugins
-from streams.model.objects import Namespace, Object, PodDisruptionBudget
+from streams.model.base.objects import Object
+from streams.model.base.times import format_time
+from streams.model.kinds.admin.objects import Namespace, PodDisruptionBudget
 from streams.model.records import MetricCleanup, ObjectReference, Record
-from streams.model.times import format_time
 
 AnyObject = TypeVar("AnyObject", bound=Object)
 

@@ -11,8 +11,8 @@ from msgspec import Struct, json
 
 from streams.engine.base.step import Row
 from streams.engine.state.entities import PodState, Progress
-from streams.model.objects import Object
-from streams.model.parse import read_object
+from streams.model.base.objects import Object
+from streams.model.codec.writing import read_object
 
 _POD_PREFIX = "pod/"
 _CLOCK_KEY = "clock"

@@ -5,7 +5,7 @@ from collections import Counter
 from streams.engine.apply.feed import PAUSE_CAUSES
 from streams.engine.base.step import Gauge
 from streams.engine.cluster.cluster import Cluster
-from streams.model.times import SECOND_US
+from streams.model.base.times import SECOND_US
 
 
 def single(name: str, description: str, value: float) -> Gauge:

@@ -14,7 +14,7 @@ from streams.engine.placement.checks import UNBOUNDED, Bounds, Refusal
 from streams.engine.placement.placer import Placer
 from streams.engine.plugin import Plugin
 from streams.engine.state.entities import PodState
-from streams.model.times import format_time
+from streams.model.base.times import format_time
 
 Json = dict[str, Any]
 

@@ -9,8 +9,8 @@ from streams.engine.base.columns import Floats, Integers
 from streams.engine.placement.checks import Bounds, Refusal
 from streams.engine.state.entities import PodState
 from streams.engine.state.roles import Role
-from streams.model.gang import TopologyRequest
-from streams.model.objects import Amounts
+from streams.model.base.objects import Amounts
+from streams.model.kinds.gang.objects import TopologyRequest
 from streams.model.records import GangStatus
 
 WHOLE_CLUSTER = 0  # the domain of every node

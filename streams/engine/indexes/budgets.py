@@ -3,8 +3,8 @@
 from streams.engine.base.cache import Cache
 from streams.engine.base.label_index import SelectorIndex
 from streams.engine.state.entities import PodState
-from streams.model.objects import PodDisruptionBudget
-from streams.model.pod import Identity
+from streams.model.kinds.admin.objects import PodDisruptionBudget
+from streams.model.kinds.pod.objects import Identity
 
 _MOST_IDENTITIES = 1 << 16
 

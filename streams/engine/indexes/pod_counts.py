@@ -10,9 +10,9 @@ from streams.engine.base.columns import Floats
 from streams.engine.base.label_index import Label, SelectorIndex
 from streams.engine.state.entities import PodState
 from streams.engine.state.nodes import NodeTable
-from streams.model.objects import Namespace
-from streams.model.pod import AffinityTerm, Identity, Pod
-from streams.model.selectors import LabelSelector
+from streams.model.base.selectors.objects import LabelSelector
+from streams.model.kinds.admin.objects import Namespace
+from streams.model.kinds.pod.objects import AffinityTerm, Identity, Pod
 
 _MOST_COUNTS = 1024
 # Indexed like labels. No label's key has a space.

@@ -11,7 +11,7 @@ from streams.engine.base.columns import Floats, Integers, Mask
 from streams.engine.indexes.budgets import Budgets
 from streams.engine.state.entities import NO_SLOT, PodState
 from streams.engine.state.nodes import NodeTable
-from streams.model.pod import Shape
+from streams.model.kinds.pod.objects import Shape
 
 NOT_STARTED = float(2**62)
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from streams.engine.base.columns import ALL, At, Floats, Mask, Values
 from streams.engine.state.entities import NodeState, PodState
-from streams.model.objects import Amounts
+from streams.model.base.objects import Amounts
 
 
 class Refusal(NamedTuple):

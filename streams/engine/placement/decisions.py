@@ -6,8 +6,8 @@ from streams.engine.cluster.cluster import Cluster
 from streams.engine.cluster.nominations import fulfil_nomination
 from streams.engine.placement.outcomes import Failure, Placement
 from streams.engine.state.entities import PodState
+from streams.model.base.times import SECOND_US
 from streams.model.records import Decision, GangStatus
-from streams.model.times import SECOND_US
 
 
 def announce_placement(cluster: Cluster, pod: PodState, placement: Placement, gang: GangStatus | None = None) -> None:

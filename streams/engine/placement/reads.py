@@ -8,8 +8,8 @@ from msgspec.structs import fields
 
 from streams.engine.placement.rule import Rule
 from streams.engine.state.entities import PodState
-from streams.model.objects import Amounts
-from streams.model.pod import Shape
+from streams.model.base.objects import Amounts
+from streams.model.kinds.pod.objects import Shape
 
 _AMOUNT_FIELDS = frozenset(field.name for field in fields(Shape) if field.type == Amounts)
 

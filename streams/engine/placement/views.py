@@ -15,7 +15,7 @@ from streams.engine.state.entities import PodState
 from streams.engine.state.nodes import NodeTable
 from streams.engine.state.policy import Profile
 from streams.engine.state.roles import Plugins
-from streams.model.pod import Shape
+from streams.model.kinds.pod.objects import Shape
 
 INFEASIBLE = -np.inf
 

@@ -9,7 +9,7 @@ from streams.engine.preemption.victim_search import VictimSearch
 from streams.engine.state.changes import Changes
 from streams.engine.state.entities import PodState
 from streams.engine.state.roles import Role
-from streams.model.pod import Shape
+from streams.model.kinds.pod.objects import Shape
 
 
 class Preemptor(Role):

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from streams.engine.state.entities import NodeState, PodState
-from streams.model.pod import Pod
+from streams.model.kinds.pod.objects import Pod
 
 
 @dataclass(slots=True)

@@ -7,10 +7,10 @@ from collections.abc import Hashable
 from msgspec import Struct, field
 
 from streams.engine.state.policy import Profile
-from streams.model.node import Node
-from streams.model.pod import Pod
+from streams.model.base.times import SECOND_US
+from streams.model.kinds.node.objects import Node
+from streams.model.kinds.pod.objects import Pod
 from streams.model.records import PodReference, Status
-from streams.model.times import SECOND_US
 
 QueueOrder = tuple[int, int, str, str]
 

@@ -16,8 +16,8 @@ from numpy.typing import DTypeLike, NDArray
 from streams.engine.base.cache import make_room
 from streams.engine.base.columns import Floats, Integers, Mask, clamp_room
 from streams.engine.state.entities import NO_SLOT, NodeState
-from streams.model.node import Node
-from streams.model.objects import Amounts
+from streams.model.base.objects import Amounts
+from streams.model.kinds.node.objects import Node
 
 T = TypeVar("T")
 

@@ -13,8 +13,8 @@ from streams.kafka.reader import read_to_end
 from streams.kafka.topics import DEFAULT_CLUSTER, cluster_in_headers
 from streams.kube.leadership import Term
 from streams.kube.service import Settings
+from streams.model.codec.reading import read_event
 from streams.model.events import BindResult, EvictionResult
-from streams.model.parse import read_event
 from streams.model.records import Decision, Eviction, Source
 
 log = logging.getLogger(__name__)

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from streams.model.parse.kinds import KINDS
+from streams.model.kinds.registry import KINDS
 
 _IRREGULAR_PLURALS = {"NodeMetrics": "nodes", "PriorityClass": "priorityclasses", "StorageClass": "storageclasses"}
 

@@ -10,9 +10,10 @@ from msgspec import inspect
 from streams.kafka.admin import MAX_RECORD_BYTES
 from streams.kafka.producer import Input, route
 from streams.kube.bridge.resources import Resource
-from streams.model.parse import Fault, write_event
-from streams.model.parse.fields import pick
-from streams.model.parse.kinds import KINDS
+from streams.model.base.faults import Fault
+from streams.model.base.fields import pick
+from streams.model.codec.writing import write_event
+from streams.model.kinds.registry import KINDS
 
 Json = dict[str, Any]
 

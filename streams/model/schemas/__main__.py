@@ -1,7 +1,9 @@
+"""Writes the schemas into the folder that it is given."""
+
 import sys
 from pathlib import Path
 
-from streams.model.schemas import generate
+from streams.model.schemas.generate import generate
 
 if len(sys.argv) != 2:
     sys.exit("usage: python -m streams.model.schemas FOLDER")

@@ -5,11 +5,11 @@ from typing import Any
 import msgspec
 from msgspec import UNSET, Struct
 
-from streams.model.parse.control import CONTROL_TYPES, RESULT_TYPES
-from streams.model.parse.kinds import KINDS
-from streams.model.parse.reading import WATCH_TYPES
+from streams.model.base.meta import DeletedObject
+from streams.model.codec.control import CONTROL_TYPES, RESULT_TYPES
+from streams.model.codec.reading import WATCH_TYPES
+from streams.model.kinds.registry import KINDS
 from streams.model.records import API_VERSION, Record
-from streams.model.wire.meta import DeletedObject
 
 Schema = dict[str, Any]
 

@@ -13,8 +13,8 @@ from streams.engine.placement.checks import Filter, TemporaryFilter
 from streams.engine.placement.placer import Placer
 from streams.engine.state.changes import Changes
 from streams.engine.state.entities import PodState
-from streams.model.node import Report
-from streams.model.times import SECOND_US
+from streams.model.base.times import SECOND_US
+from streams.model.kinds.node.objects import Report
 from streams.plugins.coscheduling.drain_plan import DrainPlan
 from streams.plugins.coscheduling.gang import NAME
 

@@ -6,7 +6,7 @@ from typing import Literal
 
 from streams.engine.groups.protocols import PlacedGang
 from streams.engine.state.entities import PodState
-from streams.model.gang import GangDefinition, Membership, PodGroup, TopologyRequest
+from streams.model.kinds.gang.objects import GangDefinition, Membership, PodGroup, TopologyRequest
 
 NAME = "Coscheduling"
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from streams.engine.groups.protocols import Partition
 from streams.engine.placement.checks import Refusal
 from streams.engine.state.entities import PodState
-from streams.model.gang import Partitioning
+from streams.model.kinds.gang.objects import Partitioning
 from streams.plugins.coscheduling.gang import NAME, Gang, member_order
 from streams.plugins.coscheduling.need import Shortfalls
 

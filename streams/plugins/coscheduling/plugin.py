@@ -14,7 +14,7 @@ from streams.engine.retry.hints import RetryHints
 from streams.engine.state.changes import Changes
 from streams.engine.state.entities import PodState
 from streams.engine.state.roles import Listener
-from streams.model.gang import PodGroup
+from streams.model.kinds.gang.objects import PodGroup
 from streams.plugins.coscheduling.earmark import Earmarks, Waiting
 from streams.plugins.coscheduling.gang import NAME, membership
 from streams.plugins.coscheduling.roster import Roster

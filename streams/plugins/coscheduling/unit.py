@@ -10,8 +10,8 @@ from streams.engine.groups.protocols import count_shapes
 from streams.engine.placement.checks import Refusal
 from streams.engine.state.entities import PodState
 from streams.engine.state.nodes import NodeTable
-from streams.model.gang import GangDefinition
-from streams.model.quantity import format_amount
+from streams.model.base.quantity import format_amount
+from streams.model.kinds.gang.objects import GangDefinition
 from streams.model.records import GangStatus
 from streams.plugins.coscheduling.gang import NAME, Gang, MemberState, member_order, membership
 from streams.plugins.coscheduling.need import Shortfalls

@@ -13,7 +13,7 @@ from streams.engine.plugin import Plugin
 from streams.engine.preemption.preemptor import Preemptor
 from streams.engine.preemption.victim_search import VictimSearch
 from streams.engine.state.entities import NodeState, PodState
-from streams.model.pod import Shape
+from streams.model.kinds.pod.objects import Shape
 from streams.plugins.default_preemption import estimate
 
 _Cost = tuple[float | str, ...]  # as in `estimate.costs`, then the node's name

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from streams.engine.placement.checks import Refusal
-from streams.model.pod import Shape
-from streams.model.quantity import format_amount
+from streams.model.base.quantity import format_amount
+from streams.model.kinds.pod.objects import Shape
 from streams.plugins.elastic_quota.quota import Quota
 
 NAME = "ElasticQuota"

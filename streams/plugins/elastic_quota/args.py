@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from streams.model.objects import Amounts
-from streams.model.quantity import parse_amount
-from streams.model.times import SECOND_US
+from streams.model.base.objects import Amounts
+from streams.model.base.quantity import parse_amount
+from streams.model.base.times import SECOND_US
 from streams.plugins.shared.arguments import Field
 
 

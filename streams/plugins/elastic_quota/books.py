@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from streams.engine.cluster.cluster import Cluster
 from streams.engine.state.entities import PodState
-from streams.model.node import Node
-from streams.model.objects import Amounts
-from streams.model.pod import Shape
-from streams.model.quota import ElasticQuota
+from streams.model.base.objects import Amounts
+from streams.model.kinds.node.objects import Node
+from streams.model.kinds.pod.objects import Shape
+from streams.model.kinds.quota.objects import ElasticQuota
 from streams.plugins.elastic_quota.args import Args
 from streams.plugins.elastic_quota.quota import Quota, Sum
 from streams.plugins.elastic_quota.runtimes import Runtimes

@@ -19,11 +19,11 @@ from streams.engine.retry.hints import RetryHints, WakeTest
 from streams.engine.state.changes import Changes
 from streams.engine.state.entities import NodeState, PodState
 from streams.engine.state.roles import Listener
-from streams.model.gang import PodGroup
-from streams.model.node import Node
-from streams.model.objects import PodDisruptionBudget
-from streams.model.pod import Shape
-from streams.model.quota import ROOT_QUOTA, ElasticQuota
+from streams.model.kinds.admin.objects import PodDisruptionBudget
+from streams.model.kinds.gang.objects import PodGroup
+from streams.model.kinds.node.objects import Node
+from streams.model.kinds.pod.objects import Shape
+from streams.model.kinds.quota.objects import ROOT_QUOTA, ElasticQuota
 from streams.plugins.elastic_quota import admission
 from streams.plugins.elastic_quota.args import Args
 from streams.plugins.elastic_quota.books import Books

@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Literal, get_args
 
-from streams.model.objects import Amounts
-from streams.model.quota import ROOT_QUOTA, ElasticQuota
+from streams.model.base.objects import Amounts
+from streams.model.kinds.quota.objects import ROOT_QUOTA, ElasticQuota
 
 DEFAULT_QUOTA = "koordinator-default-quota"
 SYSTEM_QUOTA = "koordinator-system-quota"

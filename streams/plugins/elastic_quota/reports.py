@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 from streams.engine.base.step import Gauge, Sample
 from streams.engine.cluster.cluster import Cluster
-from streams.model.objects import Amounts
-from streams.model.quantity import format_amount
-from streams.model.quota import ElasticQuota
+from streams.model.base.objects import Amounts
+from streams.model.base.quantity import format_amount
+from streams.model.kinds.quota.objects import ElasticQuota
 from streams.model.records import QuotaStatus
 from streams.plugins.elastic_quota.quota import Quota
 from streams.plugins.elastic_quota.tree import Tree

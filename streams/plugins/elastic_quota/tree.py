@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from streams.model.limits import MOST_QUOTA_LEVELS
-from streams.model.quota import ROOT_QUOTA, ElasticQuota
+from streams.model.base.limits import MOST_QUOTA_LEVELS
+from streams.model.kinds.quota.objects import ROOT_QUOTA, ElasticQuota
 from streams.plugins.elastic_quota.args import Args
 from streams.plugins.elastic_quota.quota import DEFAULT_QUOTA, SYSTEM_QUOTA, Quota
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from streams.model import limits
+from streams.model.base import limits
 from streams.plugins.shared.arguments import Field
 
 AGGREGATION_TYPES = ("avg", "p50", "p90", "p95", "p99")

@@ -7,7 +7,7 @@ import numpy as np
 from streams.engine.base.columns import At, Mask, Values, at_least, floor
 from streams.engine.placement.checks import Filter, Remedy, Scorer
 from streams.engine.state.entities import NodeState
-from streams.model.quantity import format_amount
+from streams.model.base.quantity import format_amount
 from streams.plugins.load_aware.estimate import Estimate
 from streams.plugins.load_aware.ledger import Ledger
 from streams.plugins.load_aware.thresholds import choose_thresholds, load_percent

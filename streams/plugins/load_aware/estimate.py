@@ -5,8 +5,8 @@ from typing import Literal
 from msgspec import Struct
 
 from streams.engine.state.entities import PodState
-from streams.model.pod import Shape
-from streams.model.times import SECOND_US
+from streams.model.base.times import SECOND_US
+from streams.model.kinds.pod.objects import Shape
 from streams.plugins.load_aware.args import Args
 
 PodClass = Literal["prod", "mid", "batch", "free"]

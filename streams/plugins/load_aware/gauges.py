@@ -7,8 +7,8 @@ import numpy as np
 
 from streams.engine.base.step import Gauge, Sample
 from streams.engine.cluster.cluster import Cluster
-from streams.model.node import Report
-from streams.model.times import SECOND_US
+from streams.model.base.times import SECOND_US
+from streams.model.kinds.node.objects import Report
 from streams.plugins.load_aware.ledger import Ledger
 from streams.plugins.load_aware.node_load import NodeLoad
 

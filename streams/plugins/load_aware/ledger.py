@@ -11,9 +11,9 @@ from streams.engine.base.timers import Timers
 from streams.engine.cluster.cluster import Cluster
 from streams.engine.state.entities import NodeState, PodState
 from streams.engine.state.nodes import extended
-from streams.model.node import Report
-from streams.model.pod import Shape
-from streams.model.times import SECOND_US
+from streams.model.base.times import SECOND_US
+from streams.model.kinds.node.objects import Report
+from streams.model.kinds.pod.objects import Shape
 from streams.plugins.load_aware.args import Args
 from streams.plugins.load_aware.estimate import Estimate, estimate
 from streams.plugins.load_aware.node_load import NodeLoad, Reading

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from streams.engine.state.entities import PodState
-from streams.model.node import Node, Report
-from streams.model.objects import Amounts
+from streams.model.base.objects import Amounts
+from streams.model.kinds.node.objects import Node, Report
 from streams.plugins.load_aware.args import Args
 from streams.plugins.load_aware.estimate import Estimate, warm_until_us
 from streams.plugins.load_aware.thresholds import Thresholds

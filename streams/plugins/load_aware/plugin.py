@@ -12,7 +12,7 @@ from streams.engine.state.changes import Changes
 from streams.engine.state.entities import NodeState, PodState
 from streams.engine.state.policy import Profile
 from streams.engine.state.roles import Listener
-from streams.model.node import Node, Report
+from streams.model.kinds.node.objects import Node, Report
 from streams.plugins.load_aware import gauges
 from streams.plugins.load_aware.checks import NAME, LeastLoaded, ReportIsFresh, UnderThresholds
 from streams.plugins.load_aware.ledger import Ledger

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
-from streams.model.node import Node
+from streams.model.kinds.node.objects import Node
 from streams.plugins.load_aware.args import Args
 
 _ANNOTATION = "the node annotation scheduling.koordinator.sh/usage-thresholds"

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from streams.model import limits
+from streams.model.base import limits
 from streams.plugins.shared.arguments import Field, refuse_repeats
 
 

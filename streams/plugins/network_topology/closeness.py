@@ -6,7 +6,7 @@ import numpy as np
 
 from streams.engine.base.columns import Floats, Integers, Mask, Values
 from streams.engine.placement.checks import RelativeScorer
-from streams.model.objects import Amounts
+from streams.model.base.objects import Amounts
 from streams.plugins.network_topology.network import Network
 from streams.plugins.network_topology.tree import ROOT
 

@@ -8,7 +8,7 @@ from streams.engine.base.columns import Floats, Integers
 from streams.engine.groups.protocols import Group, Partition
 from streams.engine.placement.checks import UNBOUNDED, Bounds, Refusal
 from streams.engine.state.entities import PodState
-from streams.model.gang import TopologyRequest
+from streams.model.kinds.gang.objects import TopologyRequest
 from streams.plugins.network_topology.closeness import ClosenessScorer, nearest
 from streams.plugins.network_topology.network import NAME, Network
 from streams.plugins.network_topology.tree import ROOT

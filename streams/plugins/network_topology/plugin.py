@@ -12,7 +12,7 @@ from streams.engine.plugin import Plugin
 from streams.engine.state.entities import PodState
 from streams.engine.state.policy import Profile
 from streams.engine.state.roles import Listener
-from streams.model.topology import HyperNode
+from streams.model.kinds.topology.objects import HyperNode
 from streams.plugins.network_topology.layout import JobLayout
 from streams.plugins.network_topology.network import NAME, Network
 from streams.plugins.network_topology.sources import HyperNodes, NodeLabels, Source

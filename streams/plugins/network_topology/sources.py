@@ -4,10 +4,10 @@ from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any, Protocol
 
-from streams.model.limits import MOST_TIERS
-from streams.model.node import Node
-from streams.model.selectors import LabelSelector
-from streams.model.topology import HyperNode
+from streams.model.base.limits import MOST_TIERS
+from streams.model.base.selectors.objects import LabelSelector
+from streams.model.kinds.node.objects import Node
+from streams.model.kinds.topology.objects import HyperNode
 from streams.plugins.network_topology.args import Tier
 from streams.plugins.network_topology.tree import DomainSpec, Tree
 

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import get_args
 
-from streams.model.selectors import NodeAffinity, NodeSelectorTerm, Operator, Requirement
+from streams.model.base.selectors.objects import NodeAffinity, NodeSelectorTerm, Operator, Requirement
 from streams.plugins.shared.arguments import Field
 
 _OPERATORS: tuple[Operator, ...] = get_args(Operator)

@@ -9,7 +9,7 @@ from streams.engine.placement.checks import Filter, FixedFilter, RelativeScorer,
 from streams.engine.placement.rule import Rule
 from streams.engine.plugin import Plugin
 from streams.engine.state.entities import PodState
-from streams.model.selectors import NodeSelectorTerm
+from streams.model.base.selectors.objects import NodeSelectorTerm
 from streams.plugins.shared.matching import nodes_in_selector, nodes_in_term, nodes_selected_by
 
 

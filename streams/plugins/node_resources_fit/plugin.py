@@ -15,8 +15,8 @@ from streams.engine.state.changes import Changes
 from streams.engine.state.entities import NodeState, PodState
 from streams.engine.state.nodes import NodeTable
 from streams.engine.state.roles import Listener
-from streams.model.objects import Amounts
-from streams.model.quantity import format_amount
+from streams.model.base.objects import Amounts
+from streams.model.base.quantity import format_amount
 from streams.plugins.node_resources_fit.args import Args
 from streams.plugins.node_resources_fit.scoring import AllocationScorer
 

@@ -10,7 +10,7 @@ from streams.engine.indexes.node_sums import NodeSums
 from streams.engine.placement.checks import Scorer
 from streams.engine.state.entities import PodState
 from streams.engine.state.nodes import NodeTable, Usage
-from streams.model.objects import Amounts
+from streams.model.base.objects import Amounts
 from streams.plugins.node_resources_fit.args import ScoringStrategy
 from streams.plugins.shared.sizes import Size, is_known_to_fit, scored_resources, size_of
 

@@ -16,8 +16,8 @@ from streams.engine.retry.hints import RetryHints, WakeTest
 from streams.engine.state.changes import Changes
 from streams.engine.state.entities import NodeState, PodState
 from streams.engine.state.roles import Listener
-from streams.model.objects import Namespace
-from streams.model.pod import AffinityTerm, PodAffinity
+from streams.model.kinds.admin.objects import Namespace
+from streams.model.kinds.pod.objects import AffinityTerm, PodAffinity
 from streams.plugins.pod_affinity.args import Args
 from streams.plugins.pod_affinity.checks import NAME, Attraction, AwayFrom, NearTo
 

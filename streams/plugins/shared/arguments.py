@@ -11,8 +11,8 @@ from dataclasses import dataclass, field
 from difflib import get_close_matches
 from typing import Any, TypeVar, cast
 
-from streams.model import limits
-from streams.model.times import parse_duration
+from streams.model.base import limits
+from streams.model.base.times import parse_duration
 
 T = TypeVar("T")
 Choice = TypeVar("Choice", bound=str)

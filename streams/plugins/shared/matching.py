@@ -6,9 +6,9 @@ import numpy as np
 
 from streams.engine.base.columns import Mask
 from streams.engine.state.nodes import Categories, NodeTable
-from streams.model.node import Taint
-from streams.model.pod import Shape, Toleration
-from streams.model.selectors import NodeSelector, NodeSelectorTerm, Requirement
+from streams.model.base.selectors.objects import NodeSelector, NodeSelectorTerm, Requirement
+from streams.model.kinds.node.objects import Taint
+from streams.model.kinds.pod.objects import Shape, Toleration
 
 
 def _meeting(fact: Categories, requirement: Requirement) -> Mask:

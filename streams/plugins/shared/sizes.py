@@ -8,10 +8,9 @@ import numpy as np
 from streams.engine.base.columns import Floats, Values
 from streams.engine.state.entities import PodState
 from streams.engine.state.nodes import NodeTable
-from streams.model.objects import Amounts
+from streams.model.base.objects import Amounts
 
 _ALWAYS_SCORED = ("cpu", "memory", "ephemeral-storage")
-
 
 LARGEST_EXACT_TOTAL = 2**42
 

@@ -7,7 +7,7 @@ from streams.engine.base.columns import ALL, At, Floats, Mask, Values
 from streams.engine.indexes.node_sums import NodeSums
 from streams.engine.placement.checks import Filter, Remedy
 from streams.engine.state.entities import PodState
-from streams.model.pod import Shape
+from streams.model.kinds.pod.objects import Shape
 
 K = TypeVar("K", bound=Hashable)
 

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from streams.model import limits
-from streams.model.pod import SpreadConstraint
+from streams.model.base import limits
+from streams.model.kinds.pod.objects import SpreadConstraint
 from streams.plugins.shared.arguments import INT32_MAX, Field, refuse_repeats
 
 _INCLUSION_POLICIES = ("Honor", "Ignore")

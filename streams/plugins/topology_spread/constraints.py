@@ -7,8 +7,8 @@ import numpy as np
 from streams.engine.base.columns import Floats, Integers, Mask
 from streams.engine.indexes.pod_counts import PodCounts, PodQuery
 from streams.engine.state.nodes import NodeTable
-from streams.model.pod import Shape, SpreadConstraint
-from streams.model.selectors import LabelSelector
+from streams.model.base.selectors.objects import LabelSelector
+from streams.model.kinds.pod.objects import Shape, SpreadConstraint
 from streams.plugins.shared.matching import nodes_selected_by, nodes_tainted_against
 from streams.plugins.topology_spread.args import Args
 

@@ -12,7 +12,7 @@ from streams.engine.retry.hints import RetryHints, WakeTest
 from streams.engine.state.changes import Changes
 from streams.engine.state.entities import PodState
 from streams.engine.state.policy import Profile
-from streams.model.pod import Shape
+from streams.model.kinds.pod.objects import Shape
 from streams.plugins.topology_spread.checks import TOO_SKEWED, EvenOverHostsAndZones, EvenSpread, WithinSkew
 from streams.plugins.topology_spread.constraints import (
     HOSTNAME,

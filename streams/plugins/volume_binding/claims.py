@@ -1,8 +1,8 @@
 """Whether a pod's claims are ready to be used."""
 
 from streams.engine.cluster.cluster import Cluster
-from streams.model.pod import Claim
-from streams.model.storage import PersistentVolume, PersistentVolumeClaim, StorageClass
+from streams.model.kinds.pod.objects import Claim
+from streams.model.kinds.storage.objects import PersistentVolume, PersistentVolumeClaim, StorageClass
 
 
 def claim_fault(cluster: Cluster, namespace: str, wanted: Claim) -> tuple[int, str] | None:

@@ -15,8 +15,8 @@ from streams.engine.retry.hints import RetryHints, WakeTest
 from streams.engine.state.changes import Changes
 from streams.engine.state.entities import NodeState, PodState
 from streams.engine.state.roles import Listener
-from streams.model.pod import Shape
-from streams.model.storage import PersistentVolume, PersistentVolumeClaim, StorageClass
+from streams.model.kinds.pod.objects import Shape
+from streams.model.kinds.storage.objects import PersistentVolume, PersistentVolumeClaim, StorageClass
 from streams.plugins.shared.matching import nodes_in_selector
 from streams.plugins.shared.unclaimed import Unclaimed
 from streams.plugins.volume_binding.claims import claim_fault

@@ -2,7 +2,7 @@
 
 from streams.engine.base.columns import Mask
 from streams.engine.state.nodes import NodeTable
-from streams.model.selectors import Requirement
+from streams.model.base.selectors.objects import Requirement
 from streams.plugins.shared.matching import nodes_with_labels
 
 _CURRENT_TWIN = {

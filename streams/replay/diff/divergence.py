@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from msgspec import to_builtins
 
-from streams.model.objects import object_key
+from streams.model.base.objects import object_key
 from streams.model.records import Decision, Eviction, Record
 from streams.replay.diff.recording import key_of
 from streams.replay.diff.simulation import Simulation

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from enum import IntEnum
 
-from streams.model.pod import Pod
+from streams.model.kinds.pod.objects import Pod
 
 
 class Stage(IntEnum):

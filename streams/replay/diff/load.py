@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping
 from msgspec.structs import replace
 
 from streams.engine.cluster.cluster import Cluster
-from streams.model.node import PodUsage, Report
-from streams.model.objects import Amounts
+from streams.model.base.objects import Amounts
+from streams.model.kinds.node.objects import PodUsage, Report
 from streams.replay.diff.life import Life
 
 _ESTIMATED = ("cpu", "memory")

@@ -8,11 +8,11 @@ from typing import Any
 from streams.engine.base.step import Step
 from streams.engine.groups.lookup import gang_named
 from streams.engine.state.policy import Profile
+from streams.model.base.times import SECOND_US
 from streams.model.events import Batch, Upsert
-from streams.model.node import Node, Report
-from streams.model.pod import Pod
+from streams.model.kinds.node.objects import Node, Report
+from streams.model.kinds.pod.objects import Pod
 from streams.model.records import Decision, Eviction
-from streams.model.times import SECOND_US
 from streams.plugins.network_topology.plugin import NetworkTopology
 from streams.plugins.network_topology.tree import ROOT
 from streams.replay.diff.life import Life

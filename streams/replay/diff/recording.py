@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from streams.engine.base.step import Step
 from streams.engine.cluster.cluster import Cluster
+from streams.model.base.objects import Amounts, object_key
 from streams.model.events import Batch, Checkpoint, PolicyChange, Upsert
-from streams.model.node import Node, Report
-from streams.model.objects import Amounts, object_key
-from streams.model.pod import Pod
+from streams.model.kinds.node.objects import Node, Report
+from streams.model.kinds.pod.objects import Pod
 from streams.model.records import Decision, Eviction, Record
 from streams.replay.diff.life import Life, Stage, stage_of
 from streams.replay.diff.load import Usages

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from streams.model.documents import UnreadableFile
+from streams.model.base.times import format_time
 from streams.model.events import Batch, Rejected
-from streams.model.times import format_time
+from streams.model.files.documents import UnreadableFile
 from streams.plugins.network_topology.plugin import NetworkTopology
 from streams.policy import Config
 from streams.replay.diff.divergence import Choice, choices_in, explain, first_difference

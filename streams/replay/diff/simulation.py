@@ -11,11 +11,11 @@ from msgspec.structs import replace
 from streams.engine.base.step import Step
 from streams.engine.cluster.cluster import Cluster
 from streams.engine.engine import Engine
+from streams.model.base.objects import object_key
 from streams.model.events import Batch, BindResult, Delete, Event, EvictionResult, PolicyChange, Sync, Upsert
-from streams.model.gang import PodGroup
-from streams.model.node import Report
-from streams.model.objects import object_key
-from streams.model.pod import Pod
+from streams.model.kinds.gang.objects import PodGroup
+from streams.model.kinds.node.objects import Report
+from streams.model.kinds.pod.objects import Pod
 from streams.policy import Config, read_policy
 from streams.replay.diff.life import Life, Stage
 from streams.replay.diff.load import move_usage

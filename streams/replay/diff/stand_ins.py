@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from streams.model.base.objects import Object
+from streams.model.base.times import SECOND_US
 from streams.model.events import Delete, Event, Upsert
-from streams.model.objects import Object
-from streams.model.pod import Pod
-from streams.model.times import SECOND_US
+from streams.model.kinds.pod.objects import Pod
 from streams.replay.diff.life import Life, Stage, stage_of
 
 GRACE_SECONDS = 30  # Kubernetes' default; the pod's own is not part of a history

@@ -6,10 +6,10 @@ import pytest
 from examples.make_history import START_US, Cluster
 from streams.demo import manifests
 from streams.demo.manifests import bound_to, deleted, node, pod
-from streams.model.encode import encode_record
+from streams.model.base.times import SECOND_US, format_time, parse_time
 from streams.model.events import Upsert
-from streams.model.node import Report
-from streams.model.times import SECOND_US, format_time, parse_time
+from streams.model.kinds.node.objects import Report
+from streams.model.records import encode_record
 from streams.policy import check_config, load_config
 from streams.replay.diff.recording import Recording
 from streams.replay.diff.report import compare

@@ -13,7 +13,7 @@ from streams.engine.groups.protocols import PlacedGang
 from streams.engine.indexes.victim_table import VictimMatrix
 from streams.engine.preemption.victim_search import Room, VictimSearch
 from streams.engine.state.entities import NodeState, PodState
-from streams.model.pod import Shape
+from streams.model.kinds.pod.objects import Shape
 from streams.plugins.elastic_quota.books import Books
 from streams.plugins.elastic_quota.reclaim.bounds import Prices, cut_to_caps, least_costs
 from streams.plugins.elastic_quota.reclaim.plans import NO_COST, Cost

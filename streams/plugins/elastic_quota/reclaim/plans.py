@@ -9,7 +9,7 @@ from streams.engine.cluster.cluster import Cluster
 from streams.engine.cluster.trial import Trial
 from streams.engine.groups.lookup import gang_named
 from streams.engine.state.entities import NodeState, PodState
-from streams.model.objects import Amounts
+from streams.model.base.objects import Amounts
 
 # Of the victims that are not terminating: the top priority, their number, and the sum of their priorities.
 Cost = tuple[float, float, float]

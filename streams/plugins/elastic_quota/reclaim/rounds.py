@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import takewhile
 
 from streams.engine.state.entities import PodState
-from streams.model.objects import Amounts
+from streams.model.base.objects import Amounts
 from streams.plugins.elastic_quota import admission
 from streams.plugins.elastic_quota.args import Args
 from streams.plugins.elastic_quota.quota import Quota

@@ -12,8 +12,8 @@ from streams.engine.indexes.victim_table import VictimFilter
 from streams.engine.placement.outcomes import Plan
 from streams.engine.preemption.victim_search import VictimSearch
 from streams.engine.state.entities import NodeState, PodState
-from streams.model.objects import Amounts
-from streams.model.pod import Shape
+from streams.model.base.objects import Amounts
+from streams.model.kinds.pod.objects import Shape
 from streams.model.records import EvictionReason
 from streams.plugins.elastic_quota.admission import Allowance
 from streams.plugins.elastic_quota.books import Books

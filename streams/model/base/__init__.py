@@ -1,0 +1,1 @@
+"""What all kinds share: limits, faults, units, metadata and selectors."""

@@ -1,0 +1,1 @@
+"""Label selectors, node selectors and node affinity, laid out like a kind."""

@@ -1,0 +1,1 @@
+"""Bytes become events, and events become bytes again."""

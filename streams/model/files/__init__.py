@@ -1,0 +1,1 @@
+"""Files become JSON documents, whatever their format, compression and encoding."""

@@ -1,0 +1,175 @@
+"""Files become JSON documents: JSON Lines, concatenated or indented JSON, or YAML, plain or gzipped."""
+
+import io
+import json
+import re
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from itertools import chain, islice
+from typing import NamedTuple
+
+import msgspec
+
+from streams.model.base.faults import NESTED_TOO_DEEPLY
+from streams.model.files.lines import join_lines, open_lines
+
+_LINES_TO_JUDGE_BY = 20
+
+_SYNTAX_CHECKER = msgspec.json.Decoder(msgspec.Raw)
+_BETWEEN_VALUES = re.compile(r"(?:[\s\ufeff]+|#[^\n]*|---(?=\s|$))*")
+_STARTS_AS_JSON = re.compile(_BETWEEN_VALUES.pattern + r'+\{\s*"')
+_STARTS_YAML_DOCUMENT = re.compile(rb"---(?:\s|$)|(?:apiVersion|kind):")
+
+
+class Document(NamedTuple):
+    line: int  # where it starts, from 1
+    json: bytes
+    repeated_keys: tuple[tuple[int, str], ...] = ()  # in YAML, each with its line; `json` has the last value
+
+
+class UnreadableFile(Exception):
+    """The message names the file, the line where there is one, and the cause."""
+
+
+def read_documents(name: str) -> Iterator[Document]:
+    """Reads a file, or standard input for `-`. JSON Lines are streamed, and a broken line is yielded as it is."""
+    label = "standard input" if name == "-" else name
+    try:
+        with ExitStack() as stack:
+            yield from _split_lines(open_lines(name, stack), label)
+    except (OSError, EOFError, zlib.error, UnicodeError) as error:
+        raise UnreadableFile(f"{label}: {getattr(error, 'strerror', None) or error}") from None
+    except MemoryError:
+        raise UnreadableFile(f"{label}: too large for the memory at hand; write one object a line") from None
+
+
+def split_documents(text: str, name: str) -> Iterator[Document]:
+    """The same for text in hand; `name` is for messages."""
+    return _split_lines(io.BytesIO(text.removeprefix("\ufeff").encode()), name)
+
+
+def _split_lines(lines: Iterator[bytes], name: str) -> Iterator[Document]:
+    """Picks the format from the first lines, reading no further than it must."""
+    head: list[bytes] = []
+    for line in lines:
+        head.append(b"\n" if _is_blank(line.strip()) else line)
+        if not _is_blank(line.strip()):
+            break
+    else:
+        return
+    if _is_json_object(head[-1].strip()):
+        yield from _split_json_lines(chain(head, lines), name)
+        return
+    content = join_lines(chain(head, lines))
+    if _is_json_lines_with_broken_start(content, lines_before=len(head) - 1):
+        yield from _split_json_lines(io.BytesIO(content), name)
+    else:
+        yield from _split_whole(content, name, first_line=1)
+
+
+def _split_json_lines(lines: Iterator[bytes], name: str) -> Iterator[Document]:
+    """Another format may take over, as when files are joined by `cat`."""
+    number = 0
+    while line := next(lines, b""):
+        number += 1
+        text = line.strip()
+        if not text:
+            continue
+        if _is_json(text):
+            yield Document(number, text)
+            continue
+        following = next(lines, b"") if text == b"{" else b""
+        if _STARTS_YAML_DOCUMENT.match(line) or following.startswith((b" ", b"\t")):
+            yield from _split_whole(join_lines(chain([line, following], lines)), name, first_line=number)
+            return
+        if not _is_blank(text):  # several objects on one line, or else a broken line
+            yield from _try_json(text, number) or [Document(number, text)]
+        if following:
+            lines = chain([following], lines)
+
+
+def _try_json(content: bytes, first_line: int) -> list[Document] | None:
+    """None unless the content is nothing but JSON objects."""
+    try:
+        documents = _split_json(content.decode(), first_line)
+    except (ValueError, RecursionError):
+        return None
+    return documents if all(document.json.startswith(b"{") for document in documents) else None
+
+
+def _split_whole(content: bytes, name: str, first_line: int) -> Iterator[Document]:
+    if _is_json(value := content.strip()):  # one large List needs no second parse
+        yield Document(first_line + content.count(b"\n", 0, content.index(value[:1])), value)
+        return
+    try:
+        text = content.decode()
+    except UnicodeDecodeError as error:
+        line = first_line + content.count(b"\n", 0, error.start)
+        raise UnreadableFile(f"{name}:{line}: not UTF-8 text") from None
+    try:
+        yield from _split_text(text, name, first_line)
+    except RecursionError:
+        raise UnreadableFile(f"{name}: {NESTED_TOO_DEEPLY}") from None
+
+
+def _split_text(text: str, name: str, first_line: int) -> Iterable[Document]:
+    if not _STARTS_AS_JSON.match(text):
+        return _split_yaml(text, name, first_line)
+    try:
+        return _split_json(text, first_line)
+    except json.JSONDecodeError as error:
+        json_fault = f"{name}:{first_line + error.lineno - 1}: not valid JSON: {error.msg}"
+    try:
+        return list(_split_yaml(text, name, first_line))
+    except UnreadableFile:
+        raise UnreadableFile(json_fault) from None
+
+
+def _split_json(text: str, first_line: int) -> list[Document]:
+    decoder = json.JSONDecoder(parse_int=str)
+    documents = []
+    line, previous_start, end = first_line, 0, 0
+    while (gap := _BETWEEN_VALUES.match(text, end)) and (start := gap.end()) < len(text):
+        _, end = decoder.raw_decode(text, start)
+        line += text.count("\n", previous_start, start)
+        previous_start = start
+        documents.append(Document(line, text[start:end].encode()))
+    return documents
+
+
+def _split_yaml(text: str, name: str, first_line: int) -> Iterator[Document]:
+    from streams.model.files.yaml_documents import YamlFault, yaml_to_json  # PyYAML is slow to import
+
+    try:
+        for lines_before, value, repeated in yaml_to_json(text):
+            yield Document(first_line + lines_before, value, tuple((first_line + at, key) for at, key in repeated))
+    except YamlFault as fault:
+        raise UnreadableFile(f"{name}:{first_line + fault.lines_before}: not valid YAML: {fault}") from None
+
+
+def _is_blank(text: bytes) -> bool:
+    return not text or text.startswith(b"#")
+
+
+def _is_json(text: bytes) -> bool:
+    try:
+        _SYNTAX_CHECKER.decode(text)
+    except (msgspec.DecodeError, RecursionError):
+        return False
+    return True
+
+
+def _is_json_object(text: bytes) -> bool:
+    return text.startswith(b"{") and _is_json(text)
+
+
+def _is_json_lines_with_broken_start(content: bytes, lines_before: int) -> bool:
+    """It is, if it is not JSON as a whole, and has only one line or whole objects on unindented lines."""
+    head = islice(io.BytesIO(content), lines_before, lines_before + _LINES_TO_JUDGE_BY)
+    lines = [line.rstrip() for line in head if not _is_blank(line.strip())]
+    if len(lines) == 1:
+        return lines[0].startswith(b'{"')
+    if any(map(_STARTS_YAML_DOCUMENT.match, lines)) or not any(map(_is_json_object, lines)):
+        return False
+    return _try_json(content, 1) is None

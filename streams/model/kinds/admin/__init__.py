@@ -1,0 +1,1 @@
+"""Namespace, PriorityClass and PodDisruptionBudget: the rules that an administrator sets for pods."""

@@ -1,0 +1,1 @@
+"""PodGroup, and the labels and annotations that make a pod a member of a gang."""

@@ -1,0 +1,73 @@
+"""What Moorline must know of a kind of object in order to read and store it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from streams.model.base.decode import Decoder
+from streams.model.base.faults import Fault
+from streams.model.base.fields import pick, read_digits, read_name, read_namespace
+from streams.model.base.meta import ObjectId, StoredManifest
+from streams.model.base.objects import Object
+from streams.model.events import Delete, Upsert
+
+# The scheduler-plugins project serves both PodGroup and ElasticQuota under its old API group and its new one.
+SIG_SCHEDULING_VERSIONS = ("scheduling.sigs.k8s.io/v1alpha1", "scheduling.x-k8s.io/v1alpha1")
+
+_USUAL_SOURCE_BYTES = 2048
+
+_encode_into = msgspec.json.Encoder().encode_into
+
+
+@dataclass(slots=True)
+class Kind:
+    wire_type: type[StoredManifest]
+    api_versions: tuple[str, ...]
+    build: Callable[[Any], Object]
+    namespaced: bool = False
+    annotations: frozenset[str] = frozenset()  # those that are read
+    slim: Callable[[Any], StoredManifest] | None = None  # drops what the wire type alone cannot
+    stored_as: str = ""  # its Object.kind, if that is another name
+    _decoder: Decoder[StoredManifest] = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.stored_as = self.stored_as or self.wire_type.__name__
+        self._decoder = Decoder(self.wire_type)
+
+    def read(self, raw: bytes | msgspec.Raw, api_version: str) -> Upsert:
+        """`api_version` is the object's own, or else that of its list."""
+        return self.upsert(self._decoder.decode(raw), api_version)
+
+    def upsert(self, whole: StoredManifest, api_version: str) -> Upsert:
+        manifest = self.slim(whole) if self.slim else whole
+        metadata = manifest.metadata
+        if metadata.annotations and not self.annotations.issuperset(metadata.annotations):
+            metadata = replace(metadata, annotations=pick(metadata.annotations, self.annotations))
+            manifest = replace(manifest, metadata=metadata)
+        if not manifest.api_version:
+            manifest = replace(manifest, api_version=api_version or self.api_versions[0])
+        try:
+            built = self.build(manifest)
+        except Fault:
+            self.build(whole)  # raises it with the list indexes that the sender knows
+            raise
+        # The source is kept for the object's life. The encoder's own buffer grows in steps, and stays too large.
+        source = bytearray(_USUAL_SOURCE_BYTES)
+        _encode_into(manifest, source)
+        return Upsert(built, bytes(source))
+
+    def delete(self, metadata: ObjectId) -> Delete:
+        return Delete(
+            kind=self.stored_as,
+            namespace=read_namespace(metadata) if self.namespaced else "",
+            name=read_name(metadata.name, "metadata.name"),
+            uid=metadata.uid,
+            resource_version=read_digits(metadata.resource_version),
+        )
+
+    def has_group_of(self, api_version: str) -> bool:
+        """Other API groups have a Node or a PodGroup too, which is something else."""
+        return api_version.rpartition("/")[0] in [known.rpartition("/")[0] for known in self.api_versions]

@@ -1,0 +1,1 @@
+"""Node, and the reports on its load: NodeMetric and NodeMetrics."""

@@ -1,0 +1,1 @@
+"""Pod: what it asks for, and where it may run."""

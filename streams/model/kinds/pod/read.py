@@ -1,0 +1,196 @@
+"""Slims and builds a Pod. Every pod passes here twice, at intake and from the journal, so the usual case does least."""
+
+from sys import intern
+
+from msgspec import Struct, json
+from msgspec.structs import replace
+
+from streams.model.base.faults import Fault
+from streams.model.base.fields import (
+    find_controller,
+    pick,
+    read_digits,
+    read_name,
+    read_namespace,
+    read_time,
+    share_labels,
+)
+from streams.model.base.meta import Quantities
+from streams.model.base.times import parse_time
+from streams.model.kinds.gang.read import MEMBER_ANNOTATIONS, read_membership
+from streams.model.kinds.kind import Kind
+from streams.model.kinds.pod import wire
+from streams.model.kinds.pod.affinity import find_label_keys
+from streams.model.kinds.pod.interning import Interner, keep_recent
+from streams.model.kinds.pod.objects import Controller, Identity, Pod, Shape
+from streams.model.kinds.pod.requests import Resize, lasting_containers
+from streams.model.kinds.pod.shape import SHAPE_ANNOTATIONS, SHAPE_LABELS, ShapeRecipe, build_shape
+
+_POD_ANNOTATIONS = SHAPE_ANNOTATIONS | MEMBER_ANNOTATIONS
+
+_TRUE = ("True", "true")  # the second is how an unquoted True in YAML arrives
+_TIMED_CONDITIONS = frozenset({"PodScheduled", "Initialized"})
+_RESIZE_PENDING = "PodResizePending"
+
+_encode = json.Encoder().encode
+
+
+def _build_identity(recipe: tuple[str, dict[str, str], Controller | None]) -> Identity:
+    namespace, labels, controller = recipe
+    return Identity(namespace, share_labels(labels), controller)
+
+
+_shapes = Interner(build_shape)
+_identities = Interner(_build_identity)
+
+
+class _Template(Struct, gc=False):
+    """What is worked out once for all replicas."""
+
+    shape: Shape
+    identity: Identity
+    is_member: bool
+
+
+_templates: dict[bytes, _Template] = {}  # by all that they are made from
+
+
+def slim_pod(pod: wire.Pod) -> wire.Pod:
+    """Drops the volumes, conditions and container statuses that decide nothing."""
+    spec, status = pod.spec, pod.status
+    if status.conditions or status.container_statuses or status.init_container_statuses:
+        conditions = _read_conditions(status)
+        if _is_resizing(spec, status, conditions):
+            status = replace(status, conditions=conditions)
+        else:
+            status = replace(status, conditions=conditions, container_statuses=(), init_container_statuses=())
+    elif not spec.volumes:
+        return pod
+    volumes = tuple([volume for volume in spec.volumes if volume != wire.Volume(volume.name)])
+    return replace(pod, spec=replace(spec, volumes=volumes), status=status)
+
+
+def build_pod(pod: wire.Pod) -> Pod:
+    metadata, spec, status = pod.metadata, pod.spec, pod.status
+    namespace, name = read_namespace(metadata), read_name(metadata.name, "metadata.name")
+    created_us = read_time(metadata.creation_timestamp, "metadata.creationTimestamp")
+    template = _find_template(pod, namespace)
+    return Pod(
+        name=name,
+        namespace=namespace,
+        uid=metadata.uid,
+        resource_version=read_digits(metadata.resource_version),
+        created_us=created_us,
+        shape=template.shape,
+        identity=template.identity,
+        membership=read_membership(metadata, namespace) if template.is_member else None,
+        node_name=intern(read_name(spec.node_name, "spec.nodeName")) if spec.node_name else "",
+        phase=intern(status.phase),
+        gated=bool(spec.scheduling_gates),
+        terminating=bool(metadata.deletion_timestamp),
+        scheduled_us=_find_time(status, "PodScheduled") if status.conditions else None,
+        initialized_us=_find_time(status, "Initialized") if status.conditions else None,
+        started_us=read_time(status.start_time, "status.startTime") if status.start_time else None,
+    )
+
+
+def _find_template(pod: wire.Pod, namespace: str) -> _Template:
+    metadata, spec, status = pod.metadata, pod.spec, pod.status
+    if spec.node_name or spec.scheduling_gates:
+        spec = replace(spec, node_name="", scheduling_gates=())
+    if status.container_statuses or status.init_container_statuses or (spec.volumes and _has_ephemeral_volume(spec)):
+        return _build_template(pod, spec, namespace)  # its shape is its own
+    key = _encode((namespace, metadata.labels, metadata.annotations, metadata.owner_references, spec, status.qos_class))
+    template = _templates.get(key)
+    if template is None:
+        template = _build_template(pod, spec, namespace)
+        keep_recent(_templates, key, template)
+    return template
+
+
+def _build_template(pod: wire.Pod, spec: wire.PodSpec, namespace: str) -> _Template:
+    """`spec` is the pod's, with no node name and no gates."""
+    metadata = pod.metadata
+    owner = find_controller(metadata)
+    controller = Controller(owner.api_version, owner.kind, owner.name) if owner else None
+    return _Template(
+        _shapes.get(_make_recipe(pod, spec, namespace, controller)),
+        _identities.get((namespace, metadata.labels, controller)),
+        read_membership(metadata, namespace) is not None,
+    )
+
+
+def _make_recipe(pod: wire.Pod, spec: wire.PodSpec, namespace: str, controller: Controller | None) -> ShapeRecipe:
+    metadata, status = pod.metadata, pod.status
+    label_keys = SHAPE_LABELS
+    if spec.affinity or spec.topology_spread_constraints:
+        label_keys = label_keys.union(find_label_keys(spec.affinity, spec.topology_spread_constraints))
+    daemon_set = False
+    for owner in metadata.owner_references:
+        daemon_set |= owner.kind == "DaemonSet"
+    resize = None
+    if status.container_statuses or status.init_container_statuses:
+        resize = Resize(status.container_statuses, status.init_container_statuses, _is_infeasible(status.conditions))
+    return ShapeRecipe(
+        namespace,
+        spec,
+        pick(metadata.labels, label_keys),
+        pick(metadata.annotations, SHAPE_ANNOTATIONS) if metadata.annotations else {},
+        controller,
+        daemon_set,
+        status.qos_class,
+        resize,
+        (metadata.name, metadata.uid) if spec.volumes and _has_ephemeral_volume(spec) else None,
+    )
+
+
+def _has_ephemeral_volume(spec: wire.PodSpec) -> bool:
+    return any(volume.ephemeral for volume in spec.volumes)
+
+
+def _read_conditions(status: wire.PodStatus) -> tuple[wire.PodCondition, ...]:
+    return tuple(
+        [
+            each
+            for each in status.conditions
+            if (each.type in _TIMED_CONDITIONS and each.status in _TRUE)
+            or (each.reason == "Infeasible" and each.type == _RESIZE_PENDING)
+        ]
+    )
+
+
+def _is_infeasible(conditions: tuple[wire.PodCondition, ...]) -> bool:
+    for each in conditions:  # noqa: SIM110 - runs for every update; a generator costs twice as much
+        if each.reason == "Infeasible" and each.type == _RESIZE_PENDING:
+            return True
+    return False
+
+
+def _is_resizing(spec: wire.PodSpec, status: wire.PodStatus, conditions: tuple[wire.PodCondition, ...]) -> bool:
+    """Whether the container statuses may say something that the spec does not."""
+    if not (status.container_statuses or status.init_container_statuses):
+        return False
+    if _is_infeasible(conditions):
+        return True
+    asked = {container.name: container.resources.requests for container in lasting_containers(spec)}
+    for entry in status.container_statuses + status.init_container_statuses:
+        if entry.resources is not None and entry.name in asked:
+            nothing_new: tuple[Quantities, ...] = (asked[entry.name], {})
+            if entry.resources.requests not in nothing_new or entry.allocated_resources not in nothing_new:
+                return True
+    return False
+
+
+def _find_time(status: wire.PodStatus, condition_type: str) -> int | None:
+    """When this condition became True."""
+    for each in status.conditions:
+        if each.type == condition_type and each.status in _TRUE:
+            try:  # not with `read_time`, since spelling out the path costs as much as the rest
+                return parse_time(each.last_transition_time) if each.last_transition_time else None
+            except ValueError as error:
+                path = f"status.conditions[{status.conditions.index(each)}].lastTransitionTime"
+                raise Fault(path, str(error)) from None
+    return None
+
+
+POD = Kind(wire.Pod, ("v1",), build_pod, namespaced=True, annotations=_POD_ANNOTATIONS, slim=slim_pod)

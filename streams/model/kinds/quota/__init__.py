@@ -1,0 +1,1 @@
+"""ElasticQuota: a share of the cluster."""

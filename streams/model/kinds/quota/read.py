@@ -1,0 +1,72 @@
+"""Builds an ElasticQuota, and finds the faults that lie within one."""
+
+import msgspec
+
+from streams.model.base.faults import Fault, quote
+from streams.model.base.fields import read_amounts, read_embedded, read_embedded_amounts, read_metadata
+from streams.model.base.objects import Amounts
+from streams.model.base.quantity import format_amount
+from streams.model.kinds.kind import SIG_SCHEDULING_VERSIONS, Kind
+from streams.model.kinds.quota import wire
+from streams.model.kinds.quota.objects import ROOT_QUOTA, ElasticQuota
+
+_PARENT = "quota.scheduling.koordinator.sh/parent"
+_IS_PARENT = "quota.scheduling.koordinator.sh/is-parent"
+_ALLOW_LENDING = "quota.scheduling.koordinator.sh/allow-lent-resource"
+_SHARED_WEIGHT = "quota.scheduling.koordinator.sh/shared-weight"
+_NAMESPACES = "quota.scheduling.koordinator.sh/namespaces"
+_QUOTA_ANNOTATIONS = frozenset({_SHARED_WEIGHT, _NAMESPACES})
+
+_NAMES = msgspec.json.Decoder(tuple[str, ...])
+
+
+def build_quota(quota: wire.ElasticQuota) -> ElasticQuota:
+    fields = read_metadata(quota.metadata, namespaced=True)
+    labels, annotations = quota.metadata.labels, quota.metadata.annotations
+    ceiling = read_amounts(quota.spec.max, "spec.max")
+    promise = read_amounts(quota.spec.min, "spec.min")
+    _check_promise(promise, ceiling)
+    if labels.get(_PARENT) == fields["name"] != ROOT_QUOTA:
+        raise Fault(f"metadata.labels.{_PARENT}", f"must not be the quota itself, got {quote(fields['name'])}")
+    is_parent = labels.get(_IS_PARENT) == "true"
+    serves_own = quota.api_version.startswith("scheduling.x-k8s.io/") and not is_parent
+    return ElasticQuota(
+        **fields,
+        min=promise,
+        max=ceiling,
+        weights=_read_weights(annotations.get(_SHARED_WEIGHT, ""), ceiling),
+        parent=labels.get(_PARENT) or ROOT_QUOTA,
+        is_parent=is_parent,
+        lends=labels.get(_ALLOW_LENDING) != "false",
+        namespaces=_read_namespaces(annotations.get(_NAMESPACES, ""), (fields["namespace"],) if serves_own else ()),
+    )
+
+
+def _check_promise(promise: Amounts, ceiling: Amounts) -> None:
+    for resource, amount in promise.items():
+        if resource not in ceiling:
+            raise Fault(f"spec.min.{resource}", "must also be listed in spec.max")
+        if amount > ceiling[resource]:
+            most, got = format_amount(resource, ceiling[resource]), format_amount(resource, amount)
+            raise Fault(f"spec.min.{resource}", f"must be at most spec.max, which is {most}, got {got}")
+
+
+def _read_weights(text: str, ceiling: Amounts) -> Amounts:
+    given = read_embedded_amounts(text or "{}")
+    if given is None:
+        message = f"must be a JSON map of quantities of 0 or more, got {quote(text)}"
+        raise Fault(f"metadata.annotations.{_SHARED_WEIGHT}", message)
+    weights = {resource: given.get(resource, most) for resource, most in ceiling.items()}
+    return weights if any(weights.values()) else ceiling
+
+
+def _read_namespaces(text: str, default: tuple[str, ...]) -> tuple[str, ...]:
+    namespaces = read_embedded(text, _NAMES) if text else default
+    if namespaces is None:
+        raise Fault(f"metadata.annotations.{_NAMESPACES}", f"must be a JSON list of strings, got {quote(text)}")
+    return tuple(dict.fromkeys(namespaces))
+
+
+ELASTIC_QUOTA = Kind(
+    wire.ElasticQuota, SIG_SCHEDULING_VERSIONS, build_quota, namespaced=True, annotations=_QUOTA_ANNOTATIONS
+)

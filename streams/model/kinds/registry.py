@@ -1,0 +1,29 @@
+"""Every kind of object that Moorline stores."""
+
+from streams.model.kinds.admin.read import NAMESPACE, POD_DISRUPTION_BUDGET, PRIORITY_CLASS
+from streams.model.kinds.gang.read import POD_GROUP
+from streams.model.kinds.node.read import NODE, NODE_METRIC, NODE_METRICS
+from streams.model.kinds.pod.read import POD
+from streams.model.kinds.quota.read import ELASTIC_QUOTA
+from streams.model.kinds.storage.read import PERSISTENT_VOLUME, PERSISTENT_VOLUME_CLAIM, STORAGE_CLASS
+from streams.model.kinds.topology.read import HYPER_NODE
+
+# By the name that its JSON has in `kind`. The schemas and the messages list the kinds in this order.
+KINDS = {
+    kind.wire_type.__name__: kind
+    for kind in (
+        NODE,
+        POD,
+        NODE_METRIC,
+        NODE_METRICS,
+        ELASTIC_QUOTA,
+        POD_GROUP,
+        HYPER_NODE,
+        NAMESPACE,
+        PRIORITY_CLASS,
+        POD_DISRUPTION_BUDGET,
+        PERSISTENT_VOLUME,
+        PERSISTENT_VOLUME_CLAIM,
+        STORAGE_CLASS,
+    )
+}

@@ -1,0 +1,1 @@
+"""HyperNode: one domain of the network."""
