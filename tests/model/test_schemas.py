@@ -102,8 +102,8 @@ def test_what_replay_prints_is_valid():
 
 def test_asyncapi_has_the_topics_that_the_workers_use():
     assert INPUT_TOPICS.keys() == topics.INPUTS.keys()
-    for kind in KINDS:
-        assert kind in INPUT_TOPICS[topics.input_of_kind(kind)][1]
+    for name, kind in KINDS.items():
+        assert kind.topic == topics.input_of_kind(name)
     for record_type in records.Record.__subclasses__():
         assert record_type.__name__ in OUTPUT_TOPICS[topics.OUTPUT_OF_KIND[record_type.__name__]][1]
 

@@ -4,8 +4,6 @@ from typing import NamedTuple
 
 from streams.model.kinds.registry import KINDS
 
-_IRREGULAR_PLURALS = {"NodeMetrics": "nodes", "PriorityClass": "priorityclasses", "StorageClass": "storageclasses"}
-
 
 class Resource(NamedTuple):
     kind: str
@@ -13,7 +11,7 @@ class Resource(NamedTuple):
 
     @property
     def plural(self) -> str:
-        return _IRREGULAR_PLURALS.get(self.kind, f"{self.kind.lower()}s")
+        return KINDS[self.kind].plural
 
     @property
     def group(self) -> str:
@@ -30,12 +28,11 @@ class Resource(NamedTuple):
 
     @property
     def is_polled(self) -> bool:
-        """metrics-server cannot be watched."""
-        return self.kind == "NodeMetrics"
+        return not KINDS[self.kind].watchable
 
     @property
     def is_required(self) -> bool:
-        return self.kind in ("Node", "Pod")
+        return KINDS[self.kind].required
 
 
 def resources_stored_as(stored_kind: str) -> list[Resource]:

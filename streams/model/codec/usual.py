@@ -19,6 +19,7 @@ from streams.model.codec.control import RESULT_TYPES, build_result
 from streams.model.events import Event
 from streams.model.kinds.registry import KINDS
 
+# A copy, since the decoders are built from it once. What it does not know is left to the full reader.
 _KIND_OF_TYPE = {kind.wire_type: kind for kind in KINDS.values()}
 
 if TYPE_CHECKING:

@@ -1,7 +1,8 @@
 """Events as JSON, for the journal and for an export, and the quick way back from what Moorline wrote itself."""
 
-from functools import reduce
+from functools import cache, reduce
 from operator import or_
+from typing import Any
 
 import msgspec
 from msgspec.structs import astuple
@@ -14,6 +15,7 @@ from streams.model.base.objects import Object
 from streams.model.base.times import SECOND_US, format_time
 from streams.model.codec import wire
 from streams.model.codec.reading import read_event
+from streams.model.kinds.kind import Kind
 from streams.model.kinds.registry import KINDS
 from streams.model.records import API_VERSION, Source
 
@@ -21,8 +23,15 @@ _UPSERT_START = b'{"type":"MODIFIED","object":'
 _JOURNAL = Source(file="journal")
 
 _encode = msgspec.json.Encoder().encode
-_BUILDERS = {kind.wire_type: kind.build for kind in KINDS.values()}
-_decode_slim = msgspec.json.Decoder(reduce(or_, _BUILDERS), float_hook=str).decode
+
+
+@cache
+def _slim_decoder(*kinds: Kind) -> msgspec.json.Decoder[Any]:
+    return msgspec.json.Decoder(reduce(or_, [kind.wire_type for kind in kinds]), float_hook=str)
+
+
+# Looked up once, since every event passes here. What it does not know is left to the full reader.
+_JOURNAL_DECODER = _slim_decoder(*KINDS.values())
 
 
 def write_event(event: events.Event, *, cluster: str | None = None, time_us: int | None = None) -> bytes:
@@ -40,7 +49,7 @@ def write_tick(cluster: str, time_us: int, *, last: bool = False) -> bytes:
 
 def read_object(kind: str, source: bytes) -> Object:
     """Reads the slim JSON of an Upsert. Raises a Fault for anything else."""
-    stored = _read_slim(source)
+    stored = _read_slim(source, _slim_decoder(*KINDS.values()))
     if stored.kind != kind:
         raise Fault("kind", f"must be {kind}, got {stored.kind}")
     return stored
@@ -52,19 +61,19 @@ def read_written(raw: bytes | msgspec.Raw) -> events.Event:
     if line.startswith(_UPSERT_START):
         source = line[len(_UPSERT_START) : -1]
         try:
-            return events.Upsert(_read_slim(source), source)
+            return events.Upsert(_read_slim(source, _JOURNAL_DECODER), source)
         except Fault:
             pass  # it carries a cluster or time, or the full reader will say what is wrong
     found = read_event(line, _JOURNAL).events
     return found[0] if len(found) == 1 else events.Rejected(_JOURNAL, "", "must hold exactly one event", "")
 
 
-def _read_slim(source: bytes) -> Object:
+def _read_slim(source: bytes, decoder: msgspec.json.Decoder[Any]) -> Object:
     try:
-        manifest = _decode_slim(source)
+        manifest = decoder.decode(source)
     except DECODE_ERRORS as error:
         raise syntax_fault(error) from None
-    return _BUILDERS[type(manifest)](manifest)
+    return KINDS[type(manifest).__name__].build(manifest)
 
 
 def _stamp(fields: dict[str, object], cluster: str | None, time_us: int | None) -> bytes:

@@ -1,7 +1,7 @@
-"""What Moorline must know of a kind of object in order to read and store it."""
+"""What Moorline must know of a kind of object in order to fetch, read and store it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
 import msgspec
@@ -22,12 +22,17 @@ _USUAL_SOURCE_BYTES = 2048
 _encode_into = msgspec.json.Encoder().encode_into
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Kind:
-    wire_type: type[StoredManifest]
-    api_versions: tuple[str, ...]
-    build: Callable[[Any], Object]
+    wire_type: type[StoredManifest]  # the name of this class is the kind's name
+    api_versions: tuple[str, ...]  # the first is that of an object that states none
+    build: Callable[[Any], Object]  # from the wire type; raises a Fault
+    _: KW_ONLY
+    plural: str  # as in the API server's paths and in RBAC rules
     namespaced: bool = False
+    topic: str = "resources"  # the input topic, without its prefix
+    watchable: bool = True  # otherwise the bridge polls it
+    required: bool = False  # every API server has it, so the bridge never takes it for not installed
     annotations: frozenset[str] = frozenset()  # those that are read
     slim: Callable[[Any], StoredManifest] | None = None  # drops what the wire type alone cannot
     stored_as: str = ""  # its Object.kind, if that is another name

@@ -1,25 +1,17 @@
 """The public topics, as an AsyncAPI document that refers to the JSON Schemas."""
 
+from streams.model.kinds.registry import KINDS
 from streams.model.schemas.json_schema import Schema
 
-_SMALL_KINDS = (
-    "Namespace",
-    "PriorityClass",
-    "PodDisruptionBudget",
-    "PersistentVolume",
-    "PersistentVolumeClaim",
-    "StorageClass",
-)
-
-# Each topic, with the form of its keys and the messages that belong on it.
+# Each topic, with the form of its keys and Moorline's own messages that belong on it. A stored kind names its topic.
 INPUT_TOPICS = {
-    "nodes": ("name", ("Node",)),
-    "pods": ("namespace/name", ("Pod", "Heartbeat")),
-    "node-metrics": ("name", ("NodeMetric", "NodeMetrics")),
-    "quotas": ("namespace/name", ("ElasticQuota",)),
-    "pod-groups": ("namespace/name", ("PodGroup",)),
-    "hyper-nodes": ("name", ("HyperNode",)),
-    "resources": ("Kind/name or Kind/namespace/name", (*_SMALL_KINDS, "Pause", "Resume")),
+    "nodes": ("name", ()),
+    "pods": ("namespace/name", ("Heartbeat",)),
+    "node-metrics": ("name", ()),
+    "quotas": ("namespace/name", ()),
+    "pod-groups": ("namespace/name", ()),
+    "hyper-nodes": ("name", ()),
+    "resources": ("Kind/name or Kind/namespace/name", ("Pause", "Resume")),
     "bind-results": ("namespace/name", ("BindResult", "EvictionResult")),
 }
 OUTPUT_TOPICS = {
@@ -38,7 +30,9 @@ _DESCRIPTION = (
 
 
 def describe_topics() -> Schema:
-    inputs = {topic: (key, (*names, *_ON_EVERY_INPUT)) for topic, (key, names) in INPUT_TOPICS.items()}
+    inputs = {
+        topic: (key, (*_kinds_on(topic), *names, *_ON_EVERY_INPUT)) for topic, (key, names) in INPUT_TOPICS.items()
+    }
     return {
         "asyncapi": "3.0.0",
         "info": {"title": "Moorline", "version": "v1", "description": _DESCRIPTION},
@@ -62,6 +56,10 @@ def describe_topics() -> Schema:
             },
         },
     }
+
+
+def _kinds_on(topic: str) -> list[str]:
+    return [name for name, kind in KINDS.items() if kind.topic == topic]
 
 
 def _channel(topic: str, key: str, names: tuple[str, ...]) -> Schema:

@@ -33,6 +33,8 @@ def build_budget(budget: wire.PodDisruptionBudget) -> PodDisruptionBudget:
     )
 
 
-NAMESPACE = Kind(wire.Namespace, ("v1",), build_namespace)
-PRIORITY_CLASS = Kind(wire.PriorityClass, ("scheduling.k8s.io/v1",), build_priority_class)
-POD_DISRUPTION_BUDGET = Kind(wire.PodDisruptionBudget, ("policy/v1",), build_budget, namespaced=True)
+NAMESPACE = Kind(wire.Namespace, ("v1",), build_namespace, plural="namespaces")
+PRIORITY_CLASS = Kind(wire.PriorityClass, ("scheduling.k8s.io/v1",), build_priority_class, plural="priorityclasses")
+POD_DISRUPTION_BUDGET = Kind(
+    wire.PodDisruptionBudget, ("policy/v1",), build_budget, plural="poddisruptionbudgets", namespaced=True
+)

@@ -174,6 +174,8 @@ POD_GROUP = Kind(
     wire.PodGroup,
     (*SIG_SCHEDULING_VERSIONS, "scheduling.volcano.sh/v1beta1"),
     build_pod_group,
+    plural="podgroups",
     namespaced=True,
+    topic="pod-groups",
     annotations=_GROUP_ANNOTATIONS,
 )

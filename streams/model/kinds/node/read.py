@@ -139,6 +139,25 @@ def _read_pod_usages(entries: tuple[wire.PodMetric, ...]) -> dict[str, PodUsage]
     }
 
 
-NODE = Kind(wire.Node, ("v1",), build_node, annotations=_NODE_ANNOTATIONS, slim=slim_node)
-NODE_METRIC = Kind(wire.NodeMetric, ("slo.koordinator.sh/v1alpha1",), build_koordlet_report)
-NODE_METRICS = Kind(wire.NodeMetrics, ("metrics.k8s.io/v1beta1",), build_metrics_server_report, stored_as="NodeMetric")
+NODE = Kind(
+    wire.Node,
+    ("v1",),
+    build_node,
+    plural="nodes",
+    topic="nodes",
+    required=True,
+    annotations=_NODE_ANNOTATIONS,
+    slim=slim_node,
+)
+NODE_METRIC = Kind(
+    wire.NodeMetric, ("slo.koordinator.sh/v1alpha1",), build_koordlet_report, plural="nodemetrics", topic="node-metrics"
+)
+NODE_METRICS = Kind(
+    wire.NodeMetrics,
+    ("metrics.k8s.io/v1beta1",),
+    build_metrics_server_report,
+    plural="nodes",
+    topic="node-metrics",
+    watchable=False,
+    stored_as="NodeMetric",
+)

@@ -193,4 +193,14 @@ def _find_time(status: wire.PodStatus, condition_type: str) -> int | None:
     return None
 
 
-POD = Kind(wire.Pod, ("v1",), build_pod, namespaced=True, annotations=_POD_ANNOTATIONS, slim=slim_pod)
+POD = Kind(
+    wire.Pod,
+    ("v1",),
+    build_pod,
+    plural="pods",
+    namespaced=True,
+    topic="pods",
+    required=True,
+    annotations=_POD_ANNOTATIONS,
+    slim=slim_pod,
+)

@@ -68,5 +68,11 @@ def _read_namespaces(text: str, default: tuple[str, ...]) -> tuple[str, ...]:
 
 
 ELASTIC_QUOTA = Kind(
-    wire.ElasticQuota, SIG_SCHEDULING_VERSIONS, build_quota, namespaced=True, annotations=_QUOTA_ANNOTATIONS
+    wire.ElasticQuota,
+    SIG_SCHEDULING_VERSIONS,
+    build_quota,
+    plural="elasticquotas",
+    namespaced=True,
+    topic="quotas",
+    annotations=_QUOTA_ANNOTATIONS,
 )

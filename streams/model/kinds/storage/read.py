@@ -58,8 +58,13 @@ def _ignore_node_name(term: NodeSelectorTerm) -> NodeSelectorTerm:
     return NodeSelectorTerm(on_labels=term.on_labels) if term.on_labels else _EVERY_NODE
 
 
-PERSISTENT_VOLUME = Kind(wire.PersistentVolume, ("v1",), build_volume)
+PERSISTENT_VOLUME = Kind(wire.PersistentVolume, ("v1",), build_volume, plural="persistentvolumes")
 PERSISTENT_VOLUME_CLAIM = Kind(
-    wire.PersistentVolumeClaim, ("v1",), build_claim, namespaced=True, annotations=_CLAIM_ANNOTATIONS
+    wire.PersistentVolumeClaim,
+    ("v1",),
+    build_claim,
+    plural="persistentvolumeclaims",
+    namespaced=True,
+    annotations=_CLAIM_ANNOTATIONS,
 )
-STORAGE_CLASS = Kind(wire.StorageClass, ("storage.k8s.io/v1",), build_storage_class)
+STORAGE_CLASS = Kind(wire.StorageClass, ("storage.k8s.io/v1",), build_storage_class, plural="storageclasses")

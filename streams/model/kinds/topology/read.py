@@ -47,4 +47,6 @@ def _check_pattern(pattern: str, path: str) -> None:
         raise Fault(path, f"must be a regular expression in RE2 syntax ({cause}), got {quote(pattern)}") from None
 
 
-HYPER_NODE = Kind(wire.HyperNode, ("topology.volcano.sh/v1alpha1",), build_hyper_node)
+HYPER_NODE = Kind(
+    wire.HyperNode, ("topology.volcano.sh/v1alpha1",), build_hyper_node, plural="hypernodes", topic="hyper-nodes"
+)
