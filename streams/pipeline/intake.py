@@ -10,10 +10,10 @@ from msgspec import Raw
 from streams.engine.base.stages import Stages, run_to_end
 from streams.kafka.topics import DEFAULT_CLUSTER, MAX_CLUSTER_BYTES, cluster_in_headers
 from streams.model.codec.reading import read_event
+from streams.model.codec.rejection import subject_of
 from streams.model.codec.usual import read_usual
 from streams.model.codec.writing import write_event
 from streams.model.events import Event, Rejected, Subject, Upsert
-from streams.model.kinds.pod.objects import Pod
 from streams.model.records import Source
 from streams.pipeline.hooks.record_batches import UNREADABLE_HEADER
 from streams.pipeline.journal import MAX_EVENT_BYTES, Draft, Drafts, Entry
@@ -87,12 +87,7 @@ def _cluster_name(header: bytes) -> str | None:
 
 def _too_large(record: ConsumerRecord, event: Event, written: bytes) -> Rejected:
     message = f"what Moorline reads of this event takes {len(written):,} bytes; the limit is {MAX_EVENT_BYTES:,}"
-    subject = None
-    if isinstance(event, Upsert):
-        it = event.object
-        node_name = it.node_name if isinstance(it, Pod) and not it.finished else ""
-        names = (it.namespace, it.name, it.uid, node_name)
-        subject = Subject(it.kind, *(name[:_EXCERPT_CHARACTERS] for name in names))
+    subject = subject_of(event.object) if isinstance(event, Upsert) else None
     return _rejected(record, "", message, written, subject)
 
 

@@ -7,6 +7,7 @@ from streams.engine.apply.deletions import Deletions
 from streams.engine.apply.objects import Objects
 from streams.engine.cluster.cluster import Cluster
 from streams.model.base.objects import Object, object_key
+from streams.model.codec.rejection import subject_of
 from streams.model.events import Delete, Heartbeat, Rejected, Subject, Sync, Upsert
 from streams.model.kinds.pod.objects import Pod
 from streams.model.records import DeadLetter, Source
@@ -117,10 +118,8 @@ class Feed:
         new = event.object
         if self._objects.get(new.kind, new.key):
             self._objects.delete(new.kind, new.key)
-        node_name = new.node_name if isinstance(new, Pod) and not new.finished else ""
-        subject = Subject(new.kind, new.namespace, new.name, new.uid, node_name)
         payload = event.source[:_PAYLOAD_BYTES].decode(errors="ignore")
-        self.reject(Rejected(Source(), "", message, payload, new.key, subject))
+        self.reject(Rejected(Source(), "", message, payload, new.key, subject_of(new)))
 
     def sync(self, event: Sync) -> None:
         list_ids = dict(self._state.get("listIds", {}))

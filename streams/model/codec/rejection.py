@@ -10,8 +10,10 @@ from streams.model.base import limits
 from streams.model.base.decode import DECODE_ERRORS
 from streams.model.base.faults import Fault, without_secrets
 from streams.model.base.fields import DEFAULT_NAMESPACE
+from streams.model.base.objects import Object
 from streams.model.events import Rejected, Subject
 from streams.model.kinds.kind import Kind
+from streams.model.kinds.pod.objects import FINISHED_PHASES, Pod
 from streams.model.records import Source
 
 LONGEST_PAYLOAD = 2000
@@ -94,10 +96,20 @@ def read_subject(kind: Kind, raw: bytes | msgspec.Raw) -> Subject | None:
     namespace = (_find_text(raw, "metadata", "namespace") or DEFAULT_NAMESPACE) if kind.namespaced else ""
     if not name or "/" in name + namespace or max(len(name), len(namespace)) > limits.MOST_NAME_CHARACTERS:
         return None  # no stored object has such a name, and no deletion could name it
-    runs = kind.stored_as == "Pod" and _find_text(raw, "status", "phase") not in ("Succeeded", "Failed")
-    node_name = _find_text(raw, "spec", "nodeName") if runs else ""
-    uid = _find_text(raw, "metadata", "uid")[: limits.MOST_TEXT_CHARACTERS]
-    return Subject(kind.stored_as, namespace, name, uid, node_name[: limits.MOST_TEXT_CHARACTERS])
+    node_name, phase = _find_text(raw, "spec", "nodeName"), _find_text(raw, "status", "phase")
+    return _make_subject(kind.stored_as, namespace, name, _find_text(raw, "metadata", "uid"), node_name, phase)
+
+
+def subject_of(refused: Object) -> Subject:
+    """For an object that could be read, and is refused all the same."""
+    node_name, phase = (refused.node_name, refused.phase) if isinstance(refused, Pod) else ("", "")
+    return _make_subject(refused.kind, refused.namespace, refused.name, refused.uid, node_name, phase)
+
+
+def _make_subject(kind: str, namespace: str, name: str, uid: str, node_name: str, phase: str) -> Subject:
+    takes_up_room = kind == Pod.kind and phase not in FINISHED_PHASES
+    most = limits.MOST_TEXT_CHARACTERS
+    return Subject(kind, namespace, name, uid[:most], node_name[:most] if takes_up_room else "")
 
 
 def _find_text(raw: bytes | msgspec.Raw, *path: str) -> str:

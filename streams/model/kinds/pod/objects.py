@@ -12,6 +12,8 @@ from streams.model.base.objects import Amounts, Object
 from streams.model.base.selectors.objects import Labels, LabelSelector, NodeAffinity, Requirement
 from streams.model.kinds.gang.objects import Membership
 
+FINISHED_PHASES = ("Succeeded", "Failed")
+
 
 class Toleration(Struct, frozen=True):
     key: str = ""
@@ -138,4 +140,4 @@ class Pod(Object, frozen=True, kw_only=True):
 
     @property
     def finished(self) -> bool:
-        return self.phase in ("Succeeded", "Failed")
+        return self.phase in FINISHED_PHASES
