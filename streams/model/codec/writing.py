@@ -1,8 +1,8 @@
 """Events as JSON, for the journal and for an export, and the quick way back from what Moorline wrote itself."""
 
+from collections.abc import Callable
 from functools import cache, reduce
 from operator import or_
-from typing import Any
 
 import msgspec
 from msgspec.structs import astuple
@@ -26,12 +26,23 @@ _encode = msgspec.json.Encoder().encode
 
 
 @cache
-def _slim_decoder(*kinds: Kind) -> msgspec.json.Decoder[Any]:
-    return msgspec.json.Decoder(reduce(or_, [kind.wire_type for kind in kinds]), float_hook=str)
+def _slim_reader(*kinds: Kind) -> Callable[[bytes], Object]:
+    """Reads the slim JSON of any of these kinds in one pass, or raises a Fault."""
+    builders = {kind.wire_type: kind.build for kind in kinds}
+    decode = msgspec.json.Decoder(reduce(or_, builders), float_hook=str).decode
+
+    def read(source: bytes) -> Object:
+        try:
+            manifest = decode(source)
+        except DECODE_ERRORS as error:
+            raise syntax_fault(error) from None
+        return builders[type(manifest)](manifest)
+
+    return read
 
 
-# Looked up once, since every event passes here. What it does not know is left to the full reader.
-_JOURNAL_DECODER = _slim_decoder(*KINDS.values())
+# Looked up once, since every event of the journal passes here. What it does not know is left to the full reader.
+_read_slim = _slim_reader(*KINDS.values())
 
 
 def write_event(event: events.Event, *, cluster: str | None = None, time_us: int | None = None) -> bytes:
@@ -49,7 +60,7 @@ def write_tick(cluster: str, time_us: int, *, last: bool = False) -> bytes:
 
 def read_object(kind: str, source: bytes) -> Object:
     """Reads the slim JSON of an Upsert. Raises a Fault for anything else."""
-    stored = _read_slim(source, _slim_decoder(*KINDS.values()))
+    stored = _slim_reader(*KINDS.values())(source)
     if stored.kind != kind:
         raise Fault("kind", f"must be {kind}, got {stored.kind}")
     return stored
@@ -61,19 +72,11 @@ def read_written(raw: bytes | msgspec.Raw) -> events.Event:
     if line.startswith(_UPSERT_START):
         source = line[len(_UPSERT_START) : -1]
         try:
-            return events.Upsert(_read_slim(source, _JOURNAL_DECODER), source)
+            return events.Upsert(_read_slim(source), source)
         except Fault:
             pass  # it carries a cluster or time, or the full reader will say what is wrong
     found = read_event(line, _JOURNAL).events
     return found[0] if len(found) == 1 else events.Rejected(_JOURNAL, "", "must hold exactly one event", "")
-
-
-def _read_slim(source: bytes, decoder: msgspec.json.Decoder[Any]) -> Object:
-    try:
-        manifest = decoder.decode(source)
-    except DECODE_ERRORS as error:
-        raise syntax_fault(error) from None
-    return KINDS[type(manifest).__name__].build(manifest)
 
 
 def _stamp(fields: dict[str, object], cluster: str | None, time_us: int | None) -> bytes:
