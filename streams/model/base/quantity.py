@@ -32,6 +32,7 @@ def format_amount(resource: str, amount: int) -> str:
 
 @lru_cache(maxsize=4096)
 def _parse(text: str, in_thousandths: bool) -> int:
+    # Usage reports seldom repeat an amount and so miss the cache, which is why the usual forms have shortcuts.
     number = text.removesuffix("m")
     if in_thousandths and _is_plain(number):  # most cpu requests
         return int(number) * (1000 if number == text else 1)

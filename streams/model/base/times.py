@@ -34,7 +34,8 @@ def format_time(time_us: int) -> str:
 @lru_cache(maxsize=4096)
 def parse_time(text: str) -> int:
     """Reads RFC 3339, dropping digits below a microsecond."""
-    try:  # as Kubernetes writes it
+    # The pods of a list were made at different times and so miss the cache. Kubernetes' own form has a shortcut.
+    try:
         return _midnight_us(text[:11]) + _MINUTE_US[text[11:17]] + _SECOND_US[text[17:]]
     except (KeyError, ValueError):
         return _parse_any_time(text)
