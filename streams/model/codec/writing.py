@@ -1,7 +1,7 @@
 """Events as JSON, for the journal and for an export, and the quick way back from what Moorline wrote itself."""
 
 from collections.abc import Callable
-from functools import cache, reduce
+from functools import reduce
 from operator import or_
 
 import msgspec
@@ -15,7 +15,6 @@ from streams.model.base.objects import Object
 from streams.model.base.times import SECOND_US, format_time
 from streams.model.codec import wire
 from streams.model.codec.reading import read_event
-from streams.model.kinds.kind import Kind
 from streams.model.kinds.registry import KINDS
 from streams.model.records import API_VERSION, Source
 
@@ -25,10 +24,9 @@ _JOURNAL = Source(file="journal")
 _encode = msgspec.json.Encoder().encode
 
 
-@cache
-def _slim_reader(*kinds: Kind) -> Callable[[bytes], Object]:
-    """Reads the slim JSON of any of these kinds in one pass, or raises a Fault."""
-    builders = {kind.wire_type: kind.build for kind in kinds}
+def _make_slim_reader() -> Callable[[bytes], Object]:
+    """Reads the slim JSON of any kind in the registry in one pass, or raises a Fault."""
+    builders = {kind.wire_type: kind.build for kind in KINDS.values()}
     decode = msgspec.json.Decoder(reduce(or_, builders), float_hook=str).decode
 
     def read(source: bytes) -> Object:
@@ -41,8 +39,7 @@ def _slim_reader(*kinds: Kind) -> Callable[[bytes], Object]:
     return read
 
 
-# Looked up once, since every event of the journal passes here. What it does not know is left to the full reader.
-_read_slim = _slim_reader(*KINDS.values())
+_read_slim = _make_slim_reader()  # once, since every row and every event of the journal passes here
 
 
 def write_event(event: events.Event, *, cluster: str | None = None, time_us: int | None = None) -> bytes:
@@ -60,7 +57,10 @@ def write_tick(cluster: str, time_us: int, *, last: bool = False) -> bytes:
 
 def read_object(kind: str, source: bytes) -> Object:
     """Reads the slim JSON of an Upsert. Raises a Fault for anything else."""
-    stored = _slim_reader(*KINDS.values())(source)
+    try:
+        stored = _read_slim(source)
+    except Fault:  # A kind may have been registered since import. If not, this raises the same Fault.
+        stored = _make_slim_reader()(source)
     if stored.kind != kind:
         raise Fault("kind", f"must be {kind}, got {stored.kind}")
     return stored
