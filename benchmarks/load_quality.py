@@ -139,7 +139,7 @@ def main(
 ) -> None:
     """Run a cluster for a day, and report the share of node-time above 65% of CPU or 95% of memory.
 
-    FOLDER holds google_2011_usage.csv.gz, which docs/policies.md describes.
+    FOLDER holds google_2011_usage.csv.gz, which docs/benchmarks.md describes.
     """
     policies = {
         "without LoadAwareScheduling": without_plugin("LoadAwareScheduling"),
