@@ -34,7 +34,7 @@ def diff(*arguments, stdin=None):
 def test_the_manual_shows_what_the_example_prints():
     result = diff(*POLICIES, HISTORY)
     assert (result.exit_code, result.stderr) == (0, "")
-    shown = re.search(r"```text\n(.*?)```", (ROOT / "docs/diff.md").read_text(), re.DOTALL)[1]
+    shown = re.search(r"```text\n(A: .*?)```", (ROOT / "docs/replay.md").read_text(), re.DOTALL)[1]
     assert shown in result.stdout.replace(f"{ROOT}/", "")
     assert "Load is modelled" in result.stdout
 
