@@ -280,7 +280,7 @@ def test_the_depth_of_the_network(tmp_path, count):
 
 
 def test_the_manual_has_the_value_of_every_limit():
-    page = (Path(__file__).parents[1] / "docs/limits.md").read_text()
+    page = (Path(__file__).parents[1] / "docs/events.md").read_text().split("\n## Limits\n")[1]
     for name, value in vars(limits).items():
         if name.startswith("MOST_"):
             assert (limits.format_size(value) if name.endswith("_BYTES") else f"{value:,}") in page, name

@@ -1,4 +1,4 @@
-"""How much input Moorline takes. Each limit is above what a real cluster brings; docs/limits.md lists them all."""
+"""How much input Moorline takes. Each limit is above what a real cluster brings; docs/events.md lists them all."""
 
 KIB = 1 << 10
 MIB = 1 << 20
