@@ -1,6 +1,7 @@
 """What must hold over any history of events.
 
-A history is made from a seed alone. MOORLINE_TEST_HISTORIES sets how many each property tries. To see one:
+A history is made from a seed alone. pytest tries the same few seeds each time. To try fresh ones, or to see one:
 
+    python -m tests.properties --seconds 600
     python -m tests.properties SEED | moorline replay --explain -
 """

@@ -1,25 +1,27 @@
-import os
-
 from hypothesis import HealthCheck, Phase, given, settings, strategies
 
 from tests.properties.features import is_calm
 
-HISTORIES = int(os.environ.get("MOORLINE_TEST_HISTORIES", "50"))
-SEEDS = range(HISTORIES)
+SEEDS = range(50)
+
+# Every property, with the test for the seeds that it applies to. `python -m tests.properties` runs them on others.
+PROPERTIES = {}
 
 
 def for_many_seeds(test):
     """Runs the test with the seeds that all properties share."""
-    return for_seeds(SEEDS, test)
+    return for_seeds(lambda seed: True, test)
 
 
 def for_calm_seeds(test):
     """Leaves out the histories with pauses and earmarks."""
-    return for_seeds([seed for seed in SEEDS if is_calm(seed)], test)
+    return for_seeds(is_calm, test)
 
 
-def for_seeds(seeds, test):
+def for_seeds(applies, test):
     """A smaller seed is no simpler, so nothing is shrunk."""
+    PROPERTIES[test] = applies
+    seeds = list(filter(applies, SEEDS))
     configure = settings(
         max_examples=len(seeds),
         derandomize=True,

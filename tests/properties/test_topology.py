@@ -2,13 +2,11 @@
 
 import json
 from collections import Counter
-from functools import cache
-
-import pytest
+from functools import lru_cache
 
 from streams.model.base.times import SECOND_US
 from tests.properties.features import topology
-from tests.properties.seeds import HISTORIES
+from tests.properties.seeds import for_many_seeds
 from tests.properties.story import Story
 from tests.scenario import START_US, Scenario, batch_of, of_kind
 from tests.twins.gang import gang_of
@@ -20,7 +18,7 @@ from tests.twins.topology.member import NAME
 CYCLES = 16
 
 
-@pytest.mark.parametrize("seed", range(HISTORIES))
+@for_many_seeds
 def test_each_turn_is_what_brute_force_gives(seed):
     assert checked_history(seed)["a turn"]
 
@@ -39,7 +37,7 @@ def test_the_histories_reach_every_outcome():
     assert {outcome: reached[outcome] for outcome in wanted if reached[outcome] < 3} == {}
 
 
-@cache
+@lru_cache(maxsize=100)
 def checked_history(seed):
     """Plays one history, checks each cycle, and counts what it reached."""
     story, scenario, reached = Story(seed, [topology.FEATURE], []), Scenario(), Counter()

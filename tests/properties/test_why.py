@@ -6,11 +6,11 @@ from functools import partial
 from streams.cli.why_text import describe
 from streams.replay.why import ask_engines
 from tests.properties.history import play
-from tests.properties.seeds import SEEDS, for_seeds
+from tests.properties.seeds import for_seeds
 from tests.scenario import CLUSTER, Scenario
 
 
-@partial(for_seeds, SEEDS[::2])
+@partial(for_seeds, lambda seed: seed % 2 == 0)
 def test_asking_about_every_pod_after_every_batch_changes_no_record_or_row(seed):
     asked = Scenario()
     for cycle in play(seed):
