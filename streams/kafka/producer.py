@@ -15,8 +15,8 @@ from streams.kafka.connection import REQUEST_TIMEOUT_SECONDS, Connection
 from streams.kafka.topics import DEFAULT_CLUSTER, INPUTS, Topics, input_of_kind, partition_of_cluster
 from streams.model.codec.writing import write_event
 from streams.model.events import Event
+from streams.model.kinds.registry import KINDS
 
-_NAMESPACED = {"Pod", "ElasticQuota", "PodGroup", "PodDisruptionBudget", "PersistentVolumeClaim"}
 _RECORDS_PER_WAIT = 5000
 
 
@@ -41,7 +41,7 @@ def route(event: Any) -> tuple[str, bytes | None]:
     key = _text(identity, "name")
     if not key:
         return topic, None
-    if is_result or kind in _NAMESPACED:
+    if is_result or (kind in KINDS and KINDS[kind].namespaced):
         key = f"{_text(identity, 'namespace') or 'default'}/{key}"
     return topic, (f"{kind}/{key}" if topic == "resources" else key).encode()
 

@@ -4,6 +4,8 @@ import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from streams.model.kinds.registry import KINDS
+
 DEFAULT_PREFIX = "moorline."
 DEFAULT_CLUSTER = "default"
 CLUSTER_HEADER = "cluster"
@@ -21,11 +23,7 @@ INPUTS: dict[str, str | None] = {
     "bind-results": None,
     "pods": "Pod",
 }
-_INPUT_OF_KIND = {kind: name for name, kind in INPUTS.items() if kind} | {
-    "NodeMetrics": "node-metrics",
-    "BindResult": "bind-results",
-    "EvictionResult": "bind-results",
-}
+_RESULTS = ("BindResult", "EvictionResult")
 OUTPUT_OF_KIND = {
     "Decision": "decisions",
     "Eviction": "decisions",
@@ -79,7 +77,9 @@ class Topics:
 
 def input_of_kind(kind: str) -> str:
     """The input topic, without its prefix."""
-    return _INPUT_OF_KIND.get(kind, "resources")
+    if kind in KINDS:
+        return KINDS[kind].topic
+    return "bind-results" if kind in _RESULTS else "resources"
 
 
 def partition_of_cluster(cluster: str, partitions: int) -> int:
