@@ -39,8 +39,8 @@ def command(
     import asyncio
 
     from streams.cli.summary import Summary
+    from streams.kafka.patches.fetcher import repair_fetcher
     from streams.kafka.reader import record_reader
-    from streams.pipeline.hooks.fetcher import repair_fetcher
 
     summary = Summary()
     as_table = output == "table" or (output is None and sys.stdout.isatty())

@@ -14,11 +14,11 @@ from faust.auth import SASLCredentials, SSLCredentials
 from faust.types import TP
 
 from streams.kafka.connection import REQUEST_TIMEOUT_SECONDS
+from streams.kafka.patches.fetcher import repair_fetcher
 from streams.kafka.refusals import lasting_refusal
 from streams.kafka.security import Security
 from streams.kafka.topics import INPUTS, TABLES
 from streams.pipeline.appender import KAFKA_FAULTS, Appender
-from streams.pipeline.hooks.fetcher import repair_fetcher
 from streams.pipeline.hooks.pump import App, Runs
 from streams.pipeline.hooks.tables import DeferredTable, Tables
 from streams.pipeline.intake import draft_in_stages

@@ -8,13 +8,13 @@ from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 
 from streams.kafka.admin import count_partitions, has_topic
 from streams.kafka.connection import Connection, KafkaProblem
+from streams.kafka.patches.fetcher import repair_fetcher
 from streams.kafka.reader import read_to_end
 from streams.kafka.topics import Topics, partition_of_cluster
 from streams.model.base.times import LATEST_US, format_time
 from streams.model.codec.writing import read_written, write_event, write_tick
 from streams.model.events import Batch
 from streams.pipeline.checkpoints import CheckpointReader, Closing
-from streams.pipeline.hooks.fetcher import repair_fetcher
 from streams.pipeline.sequencer import ClusterBatch, Sequencer
 
 

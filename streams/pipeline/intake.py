@@ -8,6 +8,7 @@ from aiokafka import ConsumerRecord
 from msgspec import Raw
 
 from streams.engine.base.stages import Stages, run_to_end
+from streams.kafka.patches.record_batches import UNREADABLE_HEADER
 from streams.kafka.topics import DEFAULT_CLUSTER, MAX_CLUSTER_BYTES, cluster_in_headers
 from streams.model.codec.reading import read_event
 from streams.model.codec.rejection import subject_of
@@ -15,7 +16,6 @@ from streams.model.codec.usual import read_usual
 from streams.model.codec.writing import write_event
 from streams.model.events import Event, Rejected, Subject, Upsert
 from streams.model.records import Source
-from streams.pipeline.hooks.record_batches import UNREADABLE_HEADER
 from streams.pipeline.journal import MAX_EVENT_BYTES, Draft, Drafts, Entry
 
 _RECORDS_PER_STAGE = 20  # about a millisecond

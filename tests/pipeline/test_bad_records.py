@@ -12,9 +12,9 @@ from aiokafka.record.default_records import DefaultRecordBatchBuilder
 from aiokafka.record.util import calc_crc32c
 
 from streams.demo.manifests import node, pod
+from streams.kafka.patches.record_batches import MAX_BATCH_BYTES, GuardedRecords
 from streams.kafka.topics import partition_of_cluster
 from streams.model.base.limits import MOST_CLUSTERS
-from streams.pipeline.hooks.record_batches import MAX_BATCH_BYTES, GuardedRecords
 from streams.pipeline.intake import draft_run
 from tests.pipeline.installation import PARTITIONS, eventually
 

@@ -14,8 +14,8 @@ from faust.transport import consumer
 from faust.transport.drivers import aiokafka as driver
 from mode.utils.collections import ManagedUserDict
 
+from streams.kafka.patches.fetcher import repair_fetcher
 from streams.pipeline.hooks.consumer_thread import ConsumerThread
-from streams.pipeline.hooks.fetcher import repair_fetcher
 from streams.pipeline.hooks.pump import App, Pump, Runs
 from streams.pipeline.hooks.tables import DeferredTable, NoRecovery, Tables
 

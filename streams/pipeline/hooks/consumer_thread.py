@@ -10,7 +10,7 @@ from aiokafka.errors import KafkaError
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP
 
-from streams.pipeline.hooks.fetcher import allow_fetches, skip_forward
+from streams.kafka.patches.fetcher import allow_fetches, skip_forward
 
 log = logging.getLogger(__name__)
 

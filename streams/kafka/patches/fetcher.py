@@ -1,4 +1,4 @@
-"""Repairs aiokafka's fetcher, for every consumer in this process. It does not import Faust."""
+"""Repairs aiokafka's fetcher, for every consumer in this process."""
 
 import asyncio
 from collections.abc import Mapping
@@ -11,7 +11,7 @@ from aiokafka.consumer.fetcher import Fetcher, PartitionRecords
 from aiokafka.record.control_record import ABORT_MARKER, ControlRecord
 from msgspec import Struct
 
-from streams.pipeline.hooks.record_batches import GuardedRecords
+from streams.kafka.patches.record_batches import GuardedRecords
 
 _original_close = Fetcher.close
 _original_actions = Fetcher._get_actions_per_node
