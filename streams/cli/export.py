@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
     from streams.kafka.connection import Connection
     from streams.kafka.topics import Topics
-    from streams.pipeline.sequencer import ClusterBatch
+    from streams.pipeline.journal.sequencer import ClusterBatch
 
 
 def _read_time(context: click.Context, parameter: click.Parameter, text: str | None) -> int | None:
@@ -50,7 +50,7 @@ def command(
     import asyncio
 
     from streams.model.base.times import LATEST_US
-    from streams.pipeline.export import read_history
+    from streams.pipeline.journal.export import read_history
 
     if since_us is not None and until_us is not None and since_us > until_us:
         raise click.UsageError("--since must not be later than --until.")
@@ -65,7 +65,7 @@ def command(
 async def _export(history: AsyncGenerator[ClusterBatch, None]) -> tuple[int, int, int]:
     from streams.model.base.times import format_time
     from streams.model.codec.writing import write_tick
-    from streams.pipeline.export import write_batch
+    from streams.pipeline.journal.export import write_batch
     from streams.replay.checkpoints import begins_with_checkpoint
 
     events = batches = 0

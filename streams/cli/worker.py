@@ -117,7 +117,7 @@ def command(
 
     from streams.kafka.admin import Layout
     from streams.model.events import PolicyChange
-    from streams.pipeline.http import CannotListen
+    from streams.pipeline.routes.http import CannotListen
     from streams.pipeline.settings import Settings
     from streams.pipeline.worker import run_on_uvloop, run_worker
     from streams.policy import ConfigError

@@ -1,1 +1,1 @@
-"""The Faust app: intake, journal, scheduler agent, tables and HTTP."""
+"""The worker: a Faust app that merges the inputs into a journal, and runs the engines over it."""

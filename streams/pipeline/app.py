@@ -18,14 +18,14 @@ from streams.kafka.patches.fetcher import repair_fetcher
 from streams.kafka.refusals import lasting_refusal
 from streams.kafka.security import Security
 from streams.kafka.topics import INPUTS, TABLES
-from streams.pipeline.appender import KAFKA_FAULTS, Appender
 from streams.pipeline.hooks.pump import App, Runs
 from streams.pipeline.hooks.tables import DeferredTable, Tables
 from streams.pipeline.intake import draft_in_stages
-from streams.pipeline.journal import MAX_RECORD_BYTES
+from streams.pipeline.journal.appender import KAFKA_FAULTS, Appender
+from streams.pipeline.journal.records import MAX_RECORD_BYTES
+from streams.pipeline.owner.scheduler import Scheduler
 from streams.pipeline.pacing import run_on_loop
-from streams.pipeline.run import Delivery, Offsets, Run
-from streams.pipeline.scheduler import Scheduler
+from streams.pipeline.rounds.run import Delivery, Offsets, Run
 from streams.pipeline.settings import HEARTBEAT_SECONDS, Settings
 from streams.telemetry import Telemetry
 

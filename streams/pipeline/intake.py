@@ -16,7 +16,7 @@ from streams.model.codec.usual import read_usual
 from streams.model.codec.writing import write_event
 from streams.model.events import Event, Rejected, Subject, Upsert
 from streams.model.records import Source
-from streams.pipeline.journal import MAX_EVENT_BYTES, Draft, Drafts, Entry
+from streams.pipeline.journal.records import MAX_EVENT_BYTES, Draft, Drafts, Entry
 
 _RECORDS_PER_STAGE = 20  # about a millisecond
 _EXCERPT_CHARACTERS = 1024

@@ -13,10 +13,10 @@ import uvloop
 from streams.kafka.admin import ensure_topics
 from streams.pipeline.app import Pipeline
 from streams.pipeline.garbage import collect_garbage
-from streams.pipeline.http import serve_http
-from streams.pipeline.preflight import check_stored
+from streams.pipeline.owner.preflight import check_stored
+from streams.pipeline.routes.http import serve_http
+from streams.pipeline.routes.why import WhyRoute
 from streams.pipeline.settings import Settings
-from streams.pipeline.why import WhyRoute
 from streams.telemetry import Telemetry
 
 log = logging.getLogger(__name__)

@@ -12,7 +12,7 @@ from streams.engine.engine import Engine
 from streams.kafka.patches.fetcher import repair_fetcher
 from streams.kafka.reader import read_to_end
 from streams.kafka.topics import INPUTS, OUTPUTS, TABLES
-from streams.pipeline.export import read_history
+from streams.pipeline.journal.export import read_history
 from streams.plugins.registry import PLUGINS
 from streams.policy import read_policy
 from tests.faults.feed import PARTITIONS

@@ -66,10 +66,10 @@ def trap(orders, owner, name, before=None, after=None, when=lambda *_: True):
 def set_traps(orders):
     from aiokafka import AIOKafkaProducer
 
-    from streams.pipeline.appender import Appender
-    from streams.pipeline.changelog import Changelog
     from streams.pipeline.hooks.consumer_thread import ConsumerThread
-    from streams.pipeline.state import PartitionState
+    from streams.pipeline.journal.appender import Appender
+    from streams.pipeline.owner.changelog import Changelog
+    from streams.pipeline.owner.state import PartitionState
 
     def is_owner(producer):
         return producer._txn_manager is not None and producer._txn_manager.transactional_id is not None

@@ -15,15 +15,15 @@ from streams.demo.manifests import node, pod
 from streams.kafka.admin import DAY_MS, Layout, ensure_topics
 from streams.kafka.topics import partition_of_cluster
 from streams.model.base.times import LATEST_US, format_time, parse_time
-from streams.pipeline import recall
-from streams.pipeline.appender import KAFKA_FAULTS
-from streams.pipeline.changelog import Changelog
-from streams.pipeline.checkpointer import Checkpointer
-from streams.pipeline.checkpoints import CheckpointReader
-from streams.pipeline.export import read_history
-from streams.pipeline.formats import FORMAT_HEADERS
-from streams.pipeline.sequencer import Marks
-from streams.pipeline.state import Snapshot
+from streams.pipeline.journal.appender import KAFKA_FAULTS
+from streams.pipeline.journal.checkpoints import CheckpointReader
+from streams.pipeline.journal.export import read_history
+from streams.pipeline.journal.formats import FORMAT_HEADERS
+from streams.pipeline.journal.sequencer import Marks
+from streams.pipeline.owner.changelog import Changelog
+from streams.pipeline.owner.checkpointer import Checkpointer
+from streams.pipeline.owner.state import Snapshot
+from streams.pipeline.routes import recall
 from tests.pipeline.installation import PARTITIONS, eventually
 from tests.scenario import policy, profile
 

@@ -9,10 +9,10 @@ from streams.demo.manifests import deleted, node, pod
 from streams.kafka.admin import MAX_RECORD_BYTES
 from streams.kafka.connection import KafkaProblem
 from streams.model.events import AwaitPolicy, Delete, Rejected, Upsert
-from streams.pipeline.formats import FORMAT_HEADERS
 from streams.pipeline.intake import draft_run
-from streams.pipeline.journal import encode_journal_record, own_draft
-from streams.pipeline.sequencer import Sequencer
+from streams.pipeline.journal.formats import FORMAT_HEADERS
+from streams.pipeline.journal.records import encode_journal_record, own_draft
+from streams.pipeline.journal.sequencer import Sequencer
 
 
 def fetched(offset, value, timestamp_ms=1000, headers=()):

@@ -2,7 +2,7 @@ import json
 
 from streams.kafka.admin import MAX_RECORD_BYTES
 from streams.model.records import Decision, PodReference, QuotaStatus, Reason
-from streams.pipeline.outputs import Outbox
+from streams.pipeline.owner.outputs import Outbox
 
 
 def test_a_deleted_quota_is_a_tombstone():

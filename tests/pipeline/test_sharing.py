@@ -3,7 +3,7 @@
 from faust.types import TP
 
 from streams.demo.manifests import node, pod
-from streams.pipeline.turns import Turns
+from streams.pipeline.rounds.turns import Turns
 from tests.pipeline.installation import eventually
 from tests.pipeline.test_journal import fetched
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from streams.demo.manifests import HOSTNAME, deleted, pod
-from streams.pipeline.formats import FORMAT
+from streams.pipeline.journal.formats import FORMAT
 from tests.pipeline.installation import eventually
 
 FIXTURES = Path(__file__).parent.parent / "fixtures"

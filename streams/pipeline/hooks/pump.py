@@ -14,8 +14,8 @@ from faust.transport.drivers import aiokafka as driver
 from faust.types import TP, Message
 
 from streams.pipeline.hooks.consumer_thread import BACKLOG_RECORDS, ConsumerThread
-from streams.pipeline.run import Delivery, Offsets, Run, RunHandler
-from streams.pipeline.turns import Turns
+from streams.pipeline.rounds.run import Delivery, Offsets, Run, RunHandler
+from streams.pipeline.rounds.turns import Turns
 
 POLL_SECONDS = 0.25
 COMMIT_SECONDS = 1

@@ -8,7 +8,7 @@ from aiokafka import ConsumerRecord
 from streams.kafka.connection import KafkaProblem
 from streams.model.codec.writing import write_event
 from streams.model.events import Event
-from streams.pipeline.formats import check_format, locate
+from streams.pipeline.journal.formats import check_format, locate
 
 MAX_RECORD_BYTES = 900_000
 MAX_EVENT_BYTES = 800_000

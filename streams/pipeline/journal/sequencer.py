@@ -11,8 +11,8 @@ from streams.kafka.topics import DEFAULT_CLUSTER
 from streams.model.base.limits import MOST_CLUSTERS
 from streams.model.codec.writing import read_written
 from streams.model.events import AwaitPolicy, Batch, Event
-from streams.pipeline.journal import Draft, JournalRecord, decode_journal_record
-from streams.pipeline.overflow import turn_away
+from streams.pipeline.journal.overflow import turn_away
+from streams.pipeline.journal.records import Draft, JournalRecord, decode_journal_record
 
 
 class Mark(Struct, rename="camel"):

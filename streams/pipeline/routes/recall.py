@@ -18,7 +18,7 @@ from streams.kafka.connection import Connection, KafkaProblem
 from streams.kafka.topics import Topics
 from streams.model.base.times import parse_time
 from streams.model.events import Batch, Event
-from streams.pipeline.export import Batcher, HistoryGone, Part, Stored, Window, read_stored
+from streams.pipeline.journal.export import Batcher, HistoryGone, Part, Stored, Window, read_stored
 from streams.replay.run import Replay
 from streams.replay.why import Json, find_placement, no_placement, placement_of
 

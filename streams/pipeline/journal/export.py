@@ -14,8 +14,8 @@ from streams.kafka.topics import Topics, partition_of_cluster
 from streams.model.base.times import LATEST_US, format_time
 from streams.model.codec.writing import read_written, write_event, write_tick
 from streams.model.events import Batch
-from streams.pipeline.checkpoints import CheckpointReader, Closing
-from streams.pipeline.sequencer import ClusterBatch, Sequencer
+from streams.pipeline.journal.checkpoints import CheckpointReader, Closing
+from streams.pipeline.journal.sequencer import ClusterBatch, Sequencer
 
 
 class HistoryGone(KafkaProblem):

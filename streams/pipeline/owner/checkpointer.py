@@ -11,11 +11,11 @@ from streams.kafka.batches import Message
 from streams.kafka.connection import KafkaProblem
 from streams.kafka.topics import CHECKPOINTS
 from streams.model.base.times import SECOND_US
-from streams.pipeline.appender import KAFKA_PATIENCE_SECONDS
-from streams.pipeline.changelog import Changelog
-from streams.pipeline.checkpoints import Closing, closing_message, part_messages
+from streams.pipeline.journal.appender import KAFKA_PATIENCE_SECONDS
+from streams.pipeline.journal.checkpoints import Closing, closing_message, part_messages
+from streams.pipeline.owner.changelog import Changelog
+from streams.pipeline.owner.state import Outcome, PartitionState, Snapshot
 from streams.pipeline.settings import Settings
-from streams.pipeline.state import Outcome, PartitionState, Snapshot
 
 log = logging.getLogger(__name__)
 

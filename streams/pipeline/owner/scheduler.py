@@ -11,16 +11,16 @@ from streams.engine.base.step import Gauge
 from streams.engine.engine import Engine
 from streams.kafka.refusals import lasting_refusal
 from streams.model.base.times import SECOND_US
-from streams.pipeline.appender import KAFKA_FAULTS, Appender
-from streams.pipeline.changelog import Changelog
-from streams.pipeline.checkpointer import Checkpointer
 from streams.pipeline.hooks.tables import DeferredTable
-from streams.pipeline.journal import Draft, own_draft
+from streams.pipeline.journal.appender import KAFKA_FAULTS, Appender
+from streams.pipeline.journal.records import Draft, own_draft
+from streams.pipeline.journal.sequencer import check_cursor
+from streams.pipeline.owner.changelog import Changelog
+from streams.pipeline.owner.checkpointer import Checkpointer
+from streams.pipeline.owner.state import Outcome, PartitionState
 from streams.pipeline.pacing import EngineThread
-from streams.pipeline.run import Offsets, Run
-from streams.pipeline.sequencer import check_cursor
+from streams.pipeline.rounds.run import Offsets, Run
 from streams.pipeline.settings import HEARTBEAT_SECONDS, Settings
-from streams.pipeline.state import Outcome, PartitionState
 from streams.telemetry import Telemetry
 
 log = logging.getLogger(__name__)

@@ -15,8 +15,8 @@ from streams.kafka.connection import KafkaProblem
 from streams.kafka.reader import read_to_end
 from streams.model.codec.writing import write_event
 from streams.model.events import Checkpoint
-from streams.pipeline.formats import FORMAT_HEADERS, check_format, locate
-from streams.pipeline.sequencer import Marks
+from streams.pipeline.journal.formats import FORMAT_HEADERS, check_format, locate
+from streams.pipeline.journal.sequencer import Marks
 
 PART_BYTES = 500_000
 

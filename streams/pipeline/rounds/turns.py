@@ -9,7 +9,7 @@ from aiokafka import ConsumerRecord
 from faust.types import TP
 
 from streams.pipeline.intake import cluster_of
-from streams.pipeline.run import Run
+from streams.pipeline.rounds.run import Run
 
 # Pods are what costs the engine time. Other inputs get longer turns, so that a backlog's nodes precede its pods.
 _PODS_PER_TURN = 1000

@@ -8,8 +8,8 @@ from aiohttp import web
 
 from streams.kafka.topics import DEFAULT_CLUSTER, MAX_CLUSTER_BYTES, partition_of_cluster
 from streams.model.base.objects import read_pod_key
-from streams.pipeline.recall import RECALL_SECONDS, Recall
-from streams.pipeline.scheduler import Scheduler
+from streams.pipeline.owner.scheduler import Scheduler
+from streams.pipeline.routes.recall import RECALL_SECONDS, Recall
 from streams.pipeline.settings import Settings
 from streams.replay.why import Json, ask_engines, most_similar
 

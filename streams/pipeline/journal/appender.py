@@ -12,8 +12,8 @@ from aiokafka.producer.message_accumulator import BatchBuilder
 
 from streams.kafka.connection import Unreachable
 from streams.kafka.topics import partition_of_cluster
-from streams.pipeline.formats import FORMAT_HEADERS
-from streams.pipeline.journal import Draft, encode_journal_record
+from streams.pipeline.journal.formats import FORMAT_HEADERS
+from streams.pipeline.journal.records import Draft, encode_journal_record
 
 KAFKA_PATIENCE_SECONDS = 60
 KAFKA_FAULTS = (KafkaError, Unreachable, TimeoutError)  # worth another try, unless lasting

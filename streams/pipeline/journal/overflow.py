@@ -8,7 +8,7 @@ from streams.model.base.limits import MOST_CLUSTERS
 from streams.model.codec.writing import write_event
 from streams.model.events import Rejected
 from streams.model.records import Source
-from streams.pipeline.journal import Draft, Drafts, Entry, JournalRecord
+from streams.pipeline.journal.records import Draft, Drafts, Entry, JournalRecord
 
 
 def turn_away(record: ConsumerRecord, content: JournalRecord) -> list[Draft]:

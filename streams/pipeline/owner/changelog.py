@@ -10,9 +10,9 @@ from streams.kafka.batches import send_all
 from streams.kafka.connection import Connection, KafkaProblem, stop_producer
 from streams.kafka.reader import read_to_end
 from streams.kafka.topics import TABLES, Topics
-from streams.pipeline.appender import KAFKA_PATIENCE_SECONDS
-from streams.pipeline.formats import FORMAT_HEADERS, check_format
-from streams.pipeline.state import Outcome, StoredRows
+from streams.pipeline.journal.appender import KAFKA_PATIENCE_SECONDS
+from streams.pipeline.journal.formats import FORMAT_HEADERS, check_format
+from streams.pipeline.owner.state import Outcome, StoredRows
 
 
 class Stored(NamedTuple):

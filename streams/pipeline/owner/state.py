@@ -17,11 +17,11 @@ from aiokafka import ConsumerRecord
 from streams.engine.base.stages import Stages
 from streams.engine.base.step import Row, Step, Table
 from streams.engine.engine import Engine
-from streams.pipeline.checkpoints import StoredRow
 from streams.pipeline.hooks.tables import DeferredTable
-from streams.pipeline.journal import Draft
-from streams.pipeline.outputs import Outbox
-from streams.pipeline.sequencer import ClusterBatch, Marks, Sequencer
+from streams.pipeline.journal.checkpoints import StoredRow
+from streams.pipeline.journal.records import Draft
+from streams.pipeline.journal.sequencer import ClusterBatch, Marks, Sequencer
+from streams.pipeline.owner.outputs import Outbox
 from streams.plugins.registry import PLUGINS
 from streams.policy import read_policy
 

@@ -7,8 +7,8 @@ from contextlib import asynccontextmanager
 
 from aiohttp import web
 
-from streams.pipeline.scheduler import Scheduler
-from streams.pipeline.why import WhyRoute
+from streams.pipeline.owner.scheduler import Scheduler
+from streams.pipeline.routes.why import WhyRoute
 from streams.telemetry import CONTENT_TYPE, Telemetry
 
 # A large cluster's metrics take tens of milliseconds to write. In one go, or on a thread, that would hold up decisions.

@@ -8,10 +8,10 @@ from aiokafka import AIOKafkaConsumer, TopicPartition
 
 from streams.kafka.reader import read_to_end
 from streams.kafka.topics import TABLES
-from streams.pipeline.formats import check_format
-from streams.pipeline.sequencer import check_cursor
+from streams.pipeline.journal.formats import check_format
+from streams.pipeline.journal.sequencer import check_cursor
+from streams.pipeline.owner.state import Cursor, cursor_key
 from streams.pipeline.settings import Settings
-from streams.pipeline.state import Cursor, cursor_key
 
 _LAST_ROWS = 16  # a transaction's last row is the cursor, and only markers follow it
 
