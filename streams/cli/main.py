@@ -39,7 +39,7 @@ class _Commands(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name in _COMMANDS:
-            command: click.Command = import_module(f"streams.cli.{cmd_name}").command
+            command: click.Command = import_module(f"streams.cli.commands.{cmd_name}").command
             return command
         if ctx.resilient_parsing:
             return None

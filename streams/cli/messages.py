@@ -1,9 +1,9 @@
-"""Plain lines for standard error. Names and messages come from users, so none may steer the terminal."""
+"""Plain lines for the standard streams. Names and messages come from users, so none may steer the terminal."""
 
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, NoReturn
 
 import click
@@ -13,6 +13,9 @@ if TYPE_CHECKING:
 
 DEAD_LETTERS = 1
 CANNOT_RUN = 2
+
+# Takes one batch's records, each as JSON.
+Writer = Callable[[list[bytes]], None]
 
 
 def printable(text: str) -> str:
@@ -24,6 +27,11 @@ def printable(text: str) -> str:
 
 def count(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def write_lines(lines: list[bytes]) -> None:
+    sys.stdout.buffer.write(b"\n".join(lines) + b"\n")
+    sys.stdout.buffer.flush()
 
 
 def say(line: str) -> None:

@@ -3,8 +3,8 @@ import io
 import pytest
 from rich.console import Console
 
-from streams.cli.display import RecordTable
-from streams.cli.summary import Summary
+from streams.cli.output.display import RecordTable
+from streams.cli.output.summary import Summary
 
 POD = {"namespace": "ml", "name": "a"}
 

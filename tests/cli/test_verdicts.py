@@ -2,9 +2,9 @@ import json
 
 from click.testing import CliRunner
 
+from streams.cli.commands.tail import _line_writer
 from streams.cli.main import moorline
-from streams.cli.summary import Summary
-from streams.cli.tail import _line_writer
+from streams.cli.output.summary import Summary
 from streams.demo.manifests import bound_to, node, pod
 from tests.replay.histories import write
 

@@ -18,7 +18,7 @@ def parse(component, objects, folder, monkeypatch, secrets=None):
     (name, *arguments), variables = chart.command_of(objects, component, folder, secrets)
     for variable, value in variables.items():
         monkeypatch.setenv(variable, value)
-    return import_module(f"streams.cli.{name}").command.make_context(name, arguments).params
+    return import_module(f"streams.cli.commands.{name}").command.make_context(name, arguments).params
 
 
 def test_the_chart_passes_helms_lint_and_is_of_this_release():

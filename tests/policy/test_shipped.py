@@ -6,7 +6,7 @@ from click.testing import CliRunner
 
 from benchmarks.engine_alone import EngineAlone
 from benchmarks.load_quality import node_metrics
-from streams.cli import replay
+from streams.cli.commands import replay
 from streams.demo.manifests import GPU, bound_to, node, pod
 from streams.policy import ConfigError, load_config
 from streams.policy.shipped import shipped_policies

@@ -3,7 +3,7 @@
 import json
 from functools import partial
 
-from streams.cli.why_text import describe
+from streams.cli.output.why_text import describe
 from streams.replay.why import ask_engines
 from tests.properties.history import play
 from tests.properties.seeds import for_seeds

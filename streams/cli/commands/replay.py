@@ -4,22 +4,29 @@ from __future__ import annotations
 
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, TextIO
 
 import click
 
-from streams.cli.messages import DEAD_LETTERS, count, load_config_or_stop, printable, say, stop, warn
-from streams.cli.summary import Summary, describe_skipped
+from streams.cli.messages import (
+    DEAD_LETTERS,
+    Writer,
+    count,
+    load_config_or_stop,
+    printable,
+    say,
+    stop,
+    warn,
+    write_lines,
+)
+from streams.cli.output.summary import Summary, describe_skipped
 
 if TYPE_CHECKING:
     from rich.console import Console
 
     from streams.replay.run import Replay
-
-# Takes one batch's records, each as JSON.
-_Writer = Callable[[list[bytes]], None]
 
 
 def _read_now(context: click.Context, parameter: click.Parameter, text: str | None) -> int | None:
@@ -71,14 +78,14 @@ def command(
     _print_summary(console, _describe_input(replay, time.monotonic() - started), summary)
     _print_tables(summary.quotas.tables())
     if topology:
-        from streams.cli.network_tree import network_tables
+        from streams.cli.output.network_tree import network_tables
 
         _print_tables(network_tables(replay.engines))
     if summary.kinds["DeadLetter"]:
         raise click.exceptions.Exit(DEAD_LETTERS)
 
 
-def _run(replay: Replay, files: tuple[str, ...], summary: Summary, write: _Writer) -> None:
+def _run(replay: Replay, files: tuple[str, ...], summary: Summary, write: Writer) -> None:
     import orjson
 
     from streams.model.files.documents import UnreadableFile
@@ -101,20 +108,20 @@ def _terminal() -> Console | None:
     """Standard error, if a person is watching it. Otherwise Rich stays unimported, which saves start-up time."""
     if not sys.stderr.isatty():
         return None
-    from streams.cli.display import make_console
+    from streams.cli.output.display import make_console
 
     return make_console(stderr=True)
 
 
 @contextmanager
-def _output(output: str, console: Console | None, replay: Replay, summary: Summary) -> Iterator[_Writer]:
+def _output(output: str, console: Console | None, replay: Replay, summary: Summary) -> Iterator[Writer]:
     shares_console = console is not None and output == "table" and sys.stdout.isatty()
-    write = _write_lines if output == "jsonl" else _table_writer(console if shares_console else None)
+    write = write_lines if output == "jsonl" else _table_writer(console if shares_console else None)
     # A spinner would garble records that reach the screen by another way, as through a pipe to jq or less.
     if console is None or not (shares_console or _is_stored(sys.stdout)):
         yield write
         return
-    from streams.cli.display import progress
+    from streams.cli.output.display import progress
 
     with progress(console, lambda: f"{count(replay.events, 'event')}, {count(summary.placements, 'placement')}"):
         yield write
@@ -124,15 +131,10 @@ def _is_stored(stream: TextIO) -> bool:
     return stream.seekable() and not stream.isatty()
 
 
-def _write_lines(lines: list[bytes]) -> None:
-    sys.stdout.buffer.write(b"\n".join(lines) + b"\n")
-    sys.stdout.buffer.flush()
-
-
-def _table_writer(console: Console | None) -> _Writer:
+def _table_writer(console: Console | None) -> Writer:
     import orjson
 
-    from streams.cli.display import RecordTable, make_console
+    from streams.cli.output.display import RecordTable, make_console
 
     table = RecordTable(console or make_console())
     return lambda lines: table.add(*map(orjson.loads, lines))

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from streams.cli.kafka_flags import check_cluster, kafka_flags
+from streams.cli.flags.kafka import check_cluster, kafka_flags
 from streams.cli.messages import say
 
 if TYPE_CHECKING:
@@ -65,7 +65,7 @@ def endless(connection: Connection, topics: Topics, cluster: str) -> None:
 
 
 def _play(no_kafka: bool) -> None:
-    from streams.cli.display import make_console
+    from streams.cli.output.display import make_console
     from streams.demo.broker import NoBroker, throwaway_broker
     from streams.demo.processes import ServerFailed
     from streams.demo.scheduler import Stalled

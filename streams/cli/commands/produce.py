@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 
 import click
 
-from streams.cli.flags import flag
-from streams.cli.kafka_flags import check_cluster, kafka_flags
+from streams.cli.flags.environment import flag
+from streams.cli.flags.kafka import check_cluster, kafka_flags
 from streams.cli.messages import DEAD_LETTERS, count, say, stop, warn
-from streams.cli.summary import describe_skipped
+from streams.cli.output.summary import describe_skipped
 from streams.kafka.topics import DEFAULT_CLUSTER
 
 if TYPE_CHECKING:
@@ -64,7 +64,7 @@ def _sync(connection: Connection, topics: Topics, cluster: str, inputs: FileInpu
 def _progress(inputs: FileInputs) -> AbstractContextManager[None]:
     if not sys.stderr.isatty():
         return nullcontext()
-    from streams.cli.display import make_console, progress
+    from streams.cli.output.display import make_console, progress
 
     return progress(make_console(stderr=True), lambda: count(sum(list(inputs.topics.values())), "event"))
 

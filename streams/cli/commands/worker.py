@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from streams.cli.flags import flag
-from streams.cli.kafka_flags import kafka_flags, split_address
+from streams.cli.flags.environment import flag
+from streams.cli.flags.kafka import kafka_flags, split_address
 from streams.cli.logs import start_logging
 from streams.cli.messages import load_config_or_stop, stop, warn
 

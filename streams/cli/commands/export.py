@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from streams.cli.flags import flag
-from streams.cli.kafka_flags import check_cluster, kafka_flags
+from streams.cli.flags.environment import flag
+from streams.cli.flags.kafka import check_cluster, kafka_flags
 from streams.cli.messages import count, say, stop
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from streams.cli.messages import count
-from streams.cli.outline import align, heading, walk
+from streams.cli.output.outline import align, heading, walk
 
 _Status = Mapping[str, Any]
 

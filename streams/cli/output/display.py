@@ -11,8 +11,8 @@ from rich.spinner import Spinner
 from rich.text import Text
 
 from streams.cli.messages import count, printable
-from streams.cli.summary import Summary
-from streams.cli.verdicts import describe_verdict
+from streams.cli.output.summary import Summary
+from streams.cli.output.verdicts import describe_verdict
 
 __all__ = ["RecordTable", "Summary", "make_console", "progress"]
 

@@ -31,8 +31,8 @@ def command(configs: tuple[str, ...], output: str, html: str | None, files: tupl
 
     The exit status is 0, also when the runs differ; 1 if an event was unreadable; 2 for a wrong call, policy or file.
     """
-    from streams.cli.comparison.page import render_page
-    from streams.cli.comparison.text import render_text
+    from streams.cli.output.comparison.page import render_page
+    from streams.cli.output.comparison.text import render_text
 
     if len(configs) != 2:
         raise click.UsageError("Give --config exactly twice: policy A, then policy B.")

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from streams.cli.flags import flag
+from streams.cli.flags.environment import flag
+from streams.cli.flags.security import security_flags
 from streams.cli.messages import CANNOT_RUN, say
-from streams.cli.security_flags import security_flags
 from streams.kafka.topics import DEFAULT_PREFIX, MAX_CLUSTER_BYTES, Topics
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 
-from streams.cli.flags import flag
+from streams.cli.flags.environment import flag
 from streams.cli.messages import warn
 
 if TYPE_CHECKING:

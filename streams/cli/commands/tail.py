@@ -9,10 +9,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from streams.cli.flags import flag
-from streams.cli.kafka_flags import check_cluster, kafka_flags
-from streams.cli.messages import say, stop
-from streams.cli.replay import _write_lines, _Writer
+from streams.cli.flags.environment import flag
+from streams.cli.flags.kafka import check_cluster, kafka_flags
+from streams.cli.messages import Writer, say, stop, write_lines
 from streams.kafka.topics import OUTPUT_OF_KIND
 
 if TYPE_CHECKING:
@@ -38,7 +37,7 @@ def command(
     """Print Decisions and the other records out as they are committed, until Ctrl-C."""
     import asyncio
 
-    from streams.cli.summary import Summary
+    from streams.cli.output.summary import Summary
     from streams.kafka.patches.fetcher import repair_fetcher
     from streams.kafka.reader import record_reader
 
@@ -82,12 +81,12 @@ def _deleted_quota(tombstone: Output) -> bytes | None:
     )
 
 
-def _line_writer(tally: Callable[[dict[str, object]], None]) -> _Writer:
+def _line_writer(tally: Callable[[dict[str, object]], None]) -> Writer:
     """Only Verdicts are tallied, since their summary is what a run in shadow mode is for."""
     import orjson
 
     def write(lines: list[bytes]) -> None:
-        _write_lines(lines)
+        write_lines(lines)
         for line in lines:
             if b'"kind":"Verdict"' in line:
                 with suppress(LookupError, TypeError, ValueError):  # this format shows foreign records as they are
@@ -96,10 +95,10 @@ def _line_writer(tally: Callable[[dict[str, object]], None]) -> _Writer:
     return write
 
 
-def _table_writer(tally: Callable[[dict[str, object]], None]) -> _Writer:
+def _table_writer(tally: Callable[[dict[str, object]], None]) -> Writer:
     import orjson
 
-    from streams.cli.display import RecordTable, make_console
+    from streams.cli.output.display import RecordTable, make_console
 
     table = RecordTable(make_console())
 

@@ -1,4 +1,4 @@
-"""`moorline bridge`, and the flags that `moorline binder` shares with it."""
+"""The flags that `moorline bridge` and `moorline binder` share."""
 
 from __future__ import annotations
 
@@ -9,20 +9,19 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from streams.cli.flags import flag
-from streams.cli.kafka_flags import check_cluster, kafka_flags, split_address
+from streams.cli.flags.environment import flag
+from streams.cli.flags.kafka import check_cluster, kafka_flags, split_address
 from streams.cli.logs import start_logging
 from streams.cli.messages import stop
 from streams.kafka.topics import DEFAULT_CLUSTER
 
 if TYPE_CHECKING:
-    from streams.kube.service import Settings
+    pass
 
 _Command = Callable[..., None]
-_SECONDS = click.IntRange(1, 3600)
 
 
-def cluster_flags(port: int) -> Callable[[_Command], _Command]:
+def service_flags(port: int) -> Callable[[_Command], _Command]:
     """Adds the flags, starts the log, and calls the command with `settings` made from them."""
 
     def decorate(command: _Command) -> _Command:
@@ -57,19 +56,3 @@ def cluster_flags(port: int) -> Callable[[_Command], _Command]:
         return configured
 
     return decorate
-
-
-@click.command("bridge", short_help="Send a cluster's objects to Kafka.")
-@cluster_flags(port=10252)
-@flag("--heartbeat-interval", default=10, type=_SECONDS, help="Seconds. Six missed heartbeats pause the cluster.")
-@flag("--metrics-interval", default=30, type=_SECONDS, help="Seconds between polls of metrics-server.")
-def command(settings: Settings, heartbeat_interval: int, metrics_interval: int) -> None:
-    """List and watch a cluster's nodes, pods and other objects, and send the fields that Moorline reads to Kafka.
-
-    Of several bridges for one cluster, one acts and the others stand by.
-    """
-    import asyncio
-
-    from streams.kube.bridge.bridge import Bridge, Intervals
-
-    asyncio.run(Bridge(settings, Intervals(heartbeat_interval, metrics_interval)).run())

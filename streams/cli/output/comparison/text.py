@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from textwrap import wrap
 
-from streams.cli.comparison import wording
-from streams.cli.comparison.wording import LETTERS, Json
 from streams.cli.messages import printable
-from streams.cli.outline import align
+from streams.cli.output.comparison import wording
+from streams.cli.output.comparison.wording import LETTERS, Json
+from streams.cli.output.outline import align
 
 _WIDTH = 100
 

@@ -7,9 +7,9 @@ from typing import Any
 
 import click
 
-from streams.cli.kafka_flags import check_cluster, split_address
+from streams.cli.flags.kafka import check_cluster, split_address
 from streams.cli.messages import load_config_or_stop, printable, stop, warn
-from streams.cli.why_text import describe
+from streams.cli.output.why_text import describe
 
 _UNKNOWN_POD = 1
 _PATIENCE_SECONDS = 200  # more than a worker allows itself

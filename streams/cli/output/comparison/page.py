@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from xml.etree.ElementTree import Element, tostring
 
-from streams.cli.comparison import wording
-from streams.cli.comparison.charts import bar_chart, line_chart
-from streams.cli.comparison.markup import tag
-from streams.cli.comparison.wording import LETTERS, Json
+from streams.cli.output.comparison import wording
+from streams.cli.output.comparison.charts import bar_chart, line_chart
+from streams.cli.output.comparison.markup import tag
+from streams.cli.output.comparison.wording import LETTERS, Json
 
 _LOAD_NOTHING = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 

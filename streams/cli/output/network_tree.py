@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
-from streams.cli.outline import align, heading, walk
+from streams.cli.output.outline import align, heading, walk
 from streams.engine.cluster.cluster import Cluster
 from streams.engine.engine import Engine
 from streams.engine.groups.lookup import all_groups

@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from streams.cli.messages import count, printable
-from streams.cli.quota_tree import QuotaTrees
-from streams.cli.verdicts import Verdicts
+from streams.cli.output.quota_tree import QuotaTrees
+from streams.cli.output.verdicts import Verdicts
 
 if TYPE_CHECKING:
     from rich.console import Console

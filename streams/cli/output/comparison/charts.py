@@ -4,8 +4,8 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from xml.etree.ElementTree import Element
 
-from streams.cli.comparison.markup import tag
-from streams.cli.comparison.wording import LETTERS, Measure
+from streams.cli.output.comparison.markup import tag
+from streams.cli.output.comparison.wording import LETTERS, Measure
 
 _WIDTH, _HEIGHT = 480, 200
 _LEFT, _RIGHT, _TOP, _BOTTOM = 52, 470, 10, 176

@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING
 
 import click
 
-from streams.cli.bridge import cluster_flags
-from streams.cli.flags import flag
+from streams.cli.flags.environment import flag
+from streams.cli.flags.service import service_flags
 
 if TYPE_CHECKING:
     from streams.kube.service import Settings
 
 
 @click.command("binder", short_help="Bind and evict a cluster's pods as the workers decide.")
-@cluster_flags(port=10253)
+@service_flags(port=10253)
 @flag("--scheduler-name", multiple=True, default=["moorline"], metavar="NAME", help="Whose pods to act on. Repeatable.")
 @flag("--max-evictions-per-minute", default=120, type=click.IntRange(min=1), help="Further evictions wait.")
 @flag("--concurrency", default=32, type=click.IntRange(1, 1000), help="Binds under way at once.")

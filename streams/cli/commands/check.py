@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from streams.cli.messages import CANNOT_RUN, DEAD_LETTERS, count, printable, say, warn
-from streams.cli.summary import describe_skipped
+from streams.cli.output.summary import describe_skipped
 
 if TYPE_CHECKING:
     from streams.replay.checking import FileCheck
