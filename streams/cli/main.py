@@ -27,6 +27,7 @@ _COMMANDS = (
     "why",
     "check",
 )
+_ELSEWHERE = {"resume": ("pause", "resume_command")}  # the exceptions, each with its module and attribute
 
 # As a shell reports death by SIGINT and by SIGPIPE.
 _INTERRUPTED = 130
@@ -39,7 +40,8 @@ class _Commands(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name in _COMMANDS:
-            command: click.Command = import_module(f"streams.cli.commands.{cmd_name}").command
+            module, attribute = _ELSEWHERE.get(cmd_name, (cmd_name, "command"))
+            command: click.Command = getattr(import_module(f"streams.cli.commands.{module}"), attribute)
             return command
         if ctx.resilient_parsing:
             return None

@@ -1,4 +1,4 @@
-"""`moorline pause`."""
+"""`moorline pause` and `moorline resume`."""
 
 from __future__ import annotations
 
@@ -21,11 +21,20 @@ if TYPE_CHECKING:
 @flag("--cluster", default=DEFAULT_CLUSTER, metavar="NAME", callback=check_cluster, help="The cluster to pause.")
 def command(connection: Connection, topics: Topics, cluster: str) -> None:
     """Make no Decision or Eviction for a cluster until `moorline resume`. Its events are still applied."""
-    send_switch(connection, topics, cluster, paused=True)
+    _send_switch(connection, topics, cluster, paused=True)
     say(f"Sent PAUSE to cluster {cluster!r}; `moorline resume` ends it")
 
 
-def send_switch(connection: Connection, topics: Topics, cluster: str, *, paused: bool) -> None:
+@click.command("resume", short_help="Let a paused cluster decide again.")
+@kafka_flags
+@flag("--cluster", default=DEFAULT_CLUSTER, metavar="NAME", callback=check_cluster, help="The cluster to resume.")
+def resume_command(connection: Connection, topics: Topics, cluster: str) -> None:
+    """Undo `moorline pause`. A cluster whose feed is stale, or in the middle of a list, still waits for that."""
+    _send_switch(connection, topics, cluster, paused=False)
+    say(f"Sent RESUME to cluster {cluster!r}")
+
+
+def _send_switch(connection: Connection, topics: Topics, cluster: str, *, paused: bool) -> None:
     import asyncio
 
     from streams.kafka.producer import event_input, event_producer
