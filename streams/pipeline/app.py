@@ -23,7 +23,7 @@ from streams.pipeline.hooks.tables import DeferredTable, Tables
 from streams.pipeline.intake import draft_in_stages
 from streams.pipeline.journal.appender import KAFKA_FAULTS, Appender
 from streams.pipeline.journal.records import MAX_RECORD_BYTES
-from streams.pipeline.owner.scheduler import Scheduler
+from streams.pipeline.owner.owner import Owner
 from streams.pipeline.pacing import run_on_loop
 from streams.pipeline.rounds.run import Delivery, Offsets, Run
 from streams.pipeline.settings import HEARTBEAT_SECONDS, Settings
@@ -51,12 +51,12 @@ class Pipeline:
             name: cast(DeferredTable, self.app.Table(name, key_type=bytes, value_type=bytes, partitions=partitions))
             for name in TABLES
         }
-        self.scheduler = Scheduler(settings, tables, self._appender, telemetry)
+        self.owner = Owner(settings, tables, self._appender, telemetry)
         self._add_agent("intake", topics.inputs, self._take_in)
         self._add_agent("scheduler", [topics.journal], self._schedule)
         self.app.finalize()
 
-    def owners(self) -> dict[str, list[int]]:
+    def partitions_by_worker(self) -> dict[str, list[int]]:
         """Each worker's advertised URL and its journal partitions, as of the last rebalance."""
         assigned = cast(PartitionAssignor, self.app.assignor).external_topics_metadata()
         return {url: list(partitions.get(self._topics.journal, ())) for url, partitions in assigned.items()}
@@ -66,7 +66,7 @@ class Pipeline:
 
     async def between_runs(self, assigned: Mapping[TP, Offsets]) -> None:
         journal = {tp.partition: offsets for tp, offsets in assigned.items() if tp.topic == self._topics.journal}
-        await self._or_fail(self.scheduler.tend, journal)
+        await self._or_fail(self.owner.tend, journal)
 
     def take_appended(self) -> Mapping[TP, Sequence[ConsumerRecord]]:
         return {TP(self._topics.journal, number): each for number, each in self._appender.take_records().items()}
@@ -90,7 +90,7 @@ class Pipeline:
 
     async def _schedule(self, runs: Sequence[Run]) -> bool:
         (run,) = runs
-        return await self.scheduler.apply(run)
+        return await self.owner.apply(run)
 
     async def _take_in(self, runs: Sequence[Run]) -> bool:
         drafts = []
@@ -137,7 +137,7 @@ def _new_app(settings: Settings, datadir: str) -> App:
         canonical_url=settings.advertised_url,
         datadir=datadir,
         env_prefix="MOORLINE_FAUST_",  # or plain variables, such as WEB_PORT, would override these
-        # Faust's own exactly_once skips and repeats records. The scheduler makes its own transactions.
+        # Faust's own exactly_once skips and repeats records. The owner makes its own transactions.
         processing_guarantee="at_least_once",
         Table=DeferredTable,
         TableManager=Tables,

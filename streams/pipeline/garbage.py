@@ -10,8 +10,8 @@ import gc
 import sys
 
 _YOUNG_SECONDS = 0.25
-_HEAP_CHECK_TURNS = 20  # measuring and trimming a large heap takes a few milliseconds
-_FULL_COLLECTION_GROWTH = 1.5  # in objects, so unreachable cycles are never more than a third of them for long
+_COLLECTIONS_PER_HEAP_CHECK = 20  # measuring and trimming a large heap takes a few milliseconds
+_FULL_COLLECTION_GROWTH = 1.5  # in objects, so garbage is never more than a third of them for long
 
 # glibc keeps the pages that a backlog has freed while anything lives above them. Other C libraries lack this call.
 _trim_heap = getattr(ctypes.CDLL(None), "malloc_trim", None)
@@ -24,7 +24,7 @@ async def collect_garbage() -> None:
     try:
         least_blocks = sys.getallocatedblocks()
         while True:
-            for _ in range(_HEAP_CHECK_TURNS):
+            for _ in range(_COLLECTIONS_PER_HEAP_CHECK):
                 await asyncio.sleep(_YOUNG_SECONDS)
                 gc.collect(1)
             least_blocks = min(least_blocks, blocks := sys.getallocatedblocks())

@@ -25,7 +25,7 @@ STOP_STEP_SECONDS = 10
 
 
 def run_on_uvloop(work: Coroutine[None, None, None]) -> None:
-    """Through the policy, so that the consumer's thread gets one too. A round is dozens of steps of these loops."""
+    """Through the policy, so that the consumer's thread gets one too. A round is dozens of passes of these loops."""
     asyncio.set_event_loop_policy(uvloop.EventLoopPolicy())
     asyncio.run(work)
 
@@ -38,8 +38,8 @@ async def run_worker(settings: Settings) -> None:
     telemetry = Telemetry()
     with tempfile.TemporaryDirectory(prefix="moorline-") as datadir:  # Faust makes one, though it stores nothing
         pipeline = Pipeline(settings, telemetry, datadir)
-        why = WhyRoute(settings, pipeline.scheduler, pipeline.owners)
-        async with serve_http(settings.http_host, settings.http_port, pipeline.scheduler, telemetry, why):
+        why = WhyRoute(settings, pipeline.owner, pipeline.partitions_by_worker)
+        async with serve_http(settings.http_host, settings.http_port, pipeline.owner, telemetry, why):
             await ensure_topics(settings.connection, settings.topics, settings.layout)
             await check_stored(settings)
             log.info("joining group %s; HTTP on %s:%d", settings.topics.group, settings.http_host, settings.http_port)
@@ -69,6 +69,6 @@ async def _run_until(signalled: asyncio.Event, pipeline: Pipeline) -> None:
 async def _stop(pipeline: Pipeline) -> None:
     """Leaving the group hands the partitions over at once. With no broker to tell, each step is given up."""
     log.info("stopping")
-    for step in (pipeline.app.finish_run, pipeline.scheduler.stop, pipeline.app.stop):
+    for step in (pipeline.app.finish_run, pipeline.owner.stop, pipeline.app.stop):
         with suppress(TimeoutError):
             await asyncio.wait_for(step(), STOP_STEP_SECONDS)

@@ -64,12 +64,12 @@ def test_other_tasks_run_between_stages():
     assert (asyncio.run(both()), order) == (["a", "b"], ["a", "b", "a", "b"])
 
 
-class Cyclic:
+class Circular:
     def __init__(self):
         self.itself = self
 
 
-def test_young_cycles_go_soon_and_old_ones_once_the_heap_has_grown(monkeypatch):
+def test_young_garbage_goes_soon_and_old_garbage_once_the_heap_has_grown(monkeypatch):
     blocks = [1000]
     monkeypatch.setattr(garbage, "_YOUNG_SECONDS", 0)
     monkeypatch.setattr(garbage.sys, "getallocatedblocks", lambda: blocks[0])
@@ -81,8 +81,8 @@ def test_young_cycles_go_soon_and_old_ones_once_the_heap_has_grown(monkeypatch):
     async def watch():
         collecting = asyncio.create_task(garbage.collect_garbage())
         await let_it_run()
-        held = Cyclic()
-        young, old = weakref.ref(Cyclic()), weakref.ref(held)
+        held = Circular()
+        young, old = weakref.ref(Circular()), weakref.ref(held)
         await let_it_run()
         del held
         await let_it_run()

@@ -3,7 +3,7 @@
 from faust.types import TP
 
 from streams.demo.manifests import node, pod
-from streams.pipeline.rounds.turns import Turns
+from streams.pipeline.rounds.backlogs import Backlogs
 from tests.pipeline.installation import eventually
 from tests.pipeline.test_journal import fetched
 
@@ -17,17 +17,17 @@ def records(offsets, cluster="east"):
 
 def rounds(*fetches, journal_records=None, handled=True):
     """For each round and run: the partition, the last record's offset, and the offset that may then be committed."""
-    turns = Turns(lambda topic: 0 if topic == "pods" else 1)
+    backlogs = Backlogs(lambda topic: 0 if topic == "pods" else 1)
 
     def finish(run):
         if run.partition == JOURNAL and journal_records:
             run.cut(journal_records)
-        return run.partition, run.records[-1].offset, turns.finish(run, handled)
+        return run.partition, run.records[-1].offset, backlogs.finish(run, handled)
 
-    return [[finish(run) for run in turns.begin_round(fetch) + turns.journal_runs()] for fetch in fetches]
+    return [[finish(run) for run in backlogs.begin_round(fetch) + backlogs.journal_runs()] for fetch in fetches]
 
 
-def test_a_backlog_is_taken_in_turns_with_other_partitions():
+def test_a_backlog_is_taken_over_several_rounds_beside_other_partitions():
     first, second, *rest = rounds({PODS: records(range(2500))}, {OTHER_PODS: records([7])}, {}, {})
     assert (first, sorted(second)) == ([(PODS, 999, 1000)], [(PODS, 1999, 2000), (OTHER_PODS, 7, 8)])
     assert rest == [[(PODS, 2499, 2500)], []]
@@ -54,14 +54,14 @@ def test_after_a_failure_all_that_was_not_handled_is_fetched_again():
 
 
 def test_what_a_worker_appended_is_applied_without_a_fetch_unless_a_record_lies_between():
-    turns = Turns(lambda _: 0)
+    backlogs = Backlogs(lambda _: 0)
 
     def applied(fetched_offsets, appended_offsets, handled=True):
-        turns.begin_round({JOURNAL: records(fetched_offsets)})
-        turns.add_appended({JOURNAL: records(appended_offsets)})
-        runs = turns.journal_runs()
+        backlogs.begin_round({JOURNAL: records(fetched_offsets)})
+        backlogs.add_appended({JOURNAL: records(appended_offsets)})
+        runs = backlogs.journal_runs()
         for run in runs:
-            turns.finish(run, handled)
+            backlogs.finish(run, handled)
         return [record.offset for run in runs for record in run.records]
 
     assert applied([], [0]) == []  # nothing shows yet where the partition stands

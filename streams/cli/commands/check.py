@@ -30,8 +30,8 @@ def command(files: tuple[str, ...]) -> None:
         for fault in (*check.dead_letters, *check.faults):
             say(fault)
         file_status = CANNOT_RUN if check.faults else DEAD_LETTERS if check.dead_letters else 0
-        verdict = click.style("FAIL", fg="red", bold=True) if file_status else click.style("ok  ", fg="green")
-        click.echo(f"{verdict}  {printable(f'{file}: {_describe(check)}')}")
+        label = click.style("FAIL", fg="red", bold=True) if file_status else click.style("ok  ", fg="green")
+        click.echo(f"{label}  {printable(f'{file}: {_describe(check)}')}")
         status = max(status, file_status)
     raise click.exceptions.Exit(status)
 

@@ -14,8 +14,8 @@ from faust.transport.drivers import aiokafka as driver
 from faust.types import TP, Message
 
 from streams.pipeline.hooks.consumer_thread import BACKLOG_RECORDS, ConsumerThread
+from streams.pipeline.rounds.backlogs import Backlogs
 from streams.pipeline.rounds.run import Delivery, Offsets, Run, RunHandler
-from streams.pipeline.rounds.turns import Turns
 
 POLL_SECONDS = 0.25
 COMMIT_SECONDS = 1
@@ -27,7 +27,7 @@ class Pump(driver.Consumer):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self._handler = cast(App, self.app).handler
-        self._turns = Turns(self._handler.rank)
+        self._backlogs = Backlogs(self._handler.rank)
         self._handled: dict[TP, int] = {}
         self._intake_failed = False
         self._finishing = False
@@ -82,10 +82,10 @@ class Pump(driver.Consumer):
         if not active:
             await asyncio.sleep(POLL_SECONDS)
             return
-        cast(ConsumerThread, self._thread).skip_to = dict(self._turns.journal_ends)
-        wanted = self._turns.worth_fetching(active)
-        fetched = await self._getmany(wanted, 0 if self._turns.busy else POLL_SECONDS) if wanted else {}
-        inputs = self._turns.begin_round(fetched)
+        cast(ConsumerThread, self._thread).skip_to = dict(self._backlogs.journal_ends)
+        wanted = self._backlogs.worth_fetching(active)
+        fetched = await self._getmany(wanted, 0 if self._backlogs.busy else POLL_SECONDS) if wanted else {}
+        inputs = self._backlogs.begin_round(fetched)
         if sum(len(run.records) for run in inputs) >= BACKLOG_RECORDS:
             # These inputs are read while the last round's commit waits for Kafka, and are applied in the next.
             await asyncio.gather(self._apply_journal(), self._take_in(inputs))
@@ -100,10 +100,10 @@ class Pump(driver.Consumer):
         ]
         if inputs:
             self._intake_failed = not all(handled)
-        self._turns.add_appended(self._handler.take_appended())
+        self._backlogs.add_appended(self._handler.take_appended())
 
     async def _apply_journal(self) -> None:
-        for run in self._turns.journal_runs():
+        for run in self._backlogs.journal_runs():
             await self._handle([run])
 
     def _offsets(self, partition: TP) -> Offsets:
@@ -121,7 +121,7 @@ class Pump(driver.Consumer):
         return handled
 
     async def _finish_run(self, run: Run, handled: bool) -> None:
-        offset = self._turns.finish(run, handled)
+        offset = self._backlogs.finish(run, handled)
         if handled:
             self._handled[run.partition] = offset
         else:

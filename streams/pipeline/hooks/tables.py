@@ -1,4 +1,4 @@
-"""Faust tables whose changelogs the scheduler writes and reads itself."""
+"""Faust tables whose changelogs the owner writes and reads itself."""
 
 from collections.abc import Mapping
 from typing import Any, cast

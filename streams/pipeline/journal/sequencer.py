@@ -1,4 +1,4 @@
-"""Turns one partition of the journal into batches. The scheduler and `export` share it, so they cannot disagree."""
+"""Turns one partition of the journal into batches. The owner and `export` share it, so they cannot disagree."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

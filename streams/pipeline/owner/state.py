@@ -25,7 +25,7 @@ from streams.pipeline.owner.outputs import Outbox
 from streams.plugins.registry import PLUGINS
 from streams.policy import read_policy
 
-TURN_SECONDS = 0.25  # after which a run takes no further record, so that other partitions get their turn
+_RUN_SECONDS = 0.25  # after which a run takes no further record, so that other partitions are served too
 
 StoredRows = Mapping[str, dict[bytes, bytes]]  # by table and key
 
@@ -34,7 +34,9 @@ class Cursor(msgspec.Struct):
     offset: int
 
 
-class Cycle(NamedTuple):
+class TimedStep(NamedTuple):
+    """A batch, what its engine made of it, and how long that took."""
+
     taken: ClusterBatch
     step: Step
     seconds: float
@@ -44,7 +46,7 @@ class Cycle(NamedTuple):
 class Outcome:
     """All that a run changed. None of it is true until one transaction has committed it."""
 
-    cycles: list[Cycle] = field(default_factory=list)
+    steps: list[TimedStep] = field(default_factory=list)
     outbox: Outbox = field(default_factory=Outbox)
     rows: dict[str, dict[bytes, bytes | None]] = field(default_factory=dict)  # by table and key
     turned_away: list[Draft] = field(default_factory=list)
@@ -116,29 +118,29 @@ class PartitionState:
     def apply(self, records: Iterable[tuple[ConsumerRecord, Draft | None]]) -> Stages[Outcome]:
         """Each journal record comes with its draft, if this worker still has that."""
         outcome = Outcome()
-        cursor_before, deadline = self.cursor, time.monotonic() + TURN_SECONDS
+        cursor_before, deadline = self.cursor, time.monotonic() + _RUN_SECONDS
         for record, draft in records:
             if taken := self._sequencer.take(record, draft):
-                cycle = yield from self._step(taken)
-                outcome.cycles.append(cycle)
-                outcome.outbox.add(taken.cluster, cycle.step.records)
+                timed = yield from self._step(taken)
+                outcome.steps.append(timed)
+                outcome.outbox.add(taken.cluster, timed.step.records)
             outcome.record_count += 1
             if time.monotonic() > deadline:
                 break
         outcome.turned_away, self._sequencer.turned_away = self._sequencer.turned_away, []
         if self.cursor != cursor_before:
-            self._write_progress({cycle.taken.cluster for cycle in outcome.cycles})
+            self._write_progress({timed.taken.cluster for timed in outcome.steps})
             outcome.rows = {name: table.take_changes() for name, table in self._tables.items()}
         return outcome
 
-    def _step(self, taken: ClusterBatch) -> Stages[Cycle]:
+    def _step(self, taken: ClusterBatch) -> Stages[TimedStep]:
         if taken.cluster not in self.engines:
             self.engines[taken.cluster] = Engine(taken.cluster, PLUGINS, read_policy)
         started = time.perf_counter()
         step = yield from self.engines[taken.cluster].step_in_stages(taken.batch)
         seconds = time.perf_counter() - started
         self._write_rows(_key_prefix(taken.cluster), step.rows)
-        return Cycle(taken, step, seconds)
+        return TimedStep(taken, step, seconds)
 
     def _write_rows(self, prefix: bytes, rows: list[Row]) -> None:
         for name, of_table in groupby(rows, itemgetter(0)):
@@ -156,7 +158,7 @@ class PartitionState:
             table.unload(prefixes)
         had_engines, self.engines = bool(self.engines), {}
         if had_engines:
-            gc.collect()  # an engine has cycles, and a worker makes full collections very rarely
+            gc.collect()  # an engine has circular references, and full collections are very rare
 
 
 def cursor_key(partition: int) -> bytes:

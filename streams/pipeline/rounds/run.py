@@ -9,7 +9,7 @@ from faust.types import TP
 
 
 class Run:
-    """One turn's records of one partition. Runs grow with load, so there is no batching timer."""
+    """The records of one partition that one round handles. Runs grow with load, so there is no batching timer."""
 
     def __init__(self, partition: TP, records: Sequence[ConsumerRecord]) -> None:
         self.partition = partition
@@ -17,7 +17,7 @@ class Run:
         self.was_cut = False
 
     def cut(self, count: int) -> None:
-        """Leaves all but the first records for the next turn."""
+        """Leaves all but the first records for the next round."""
         self.was_cut = count < len(self.records)
         self.records = self.records[:count]
 

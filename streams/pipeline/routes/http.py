@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 
 from aiohttp import web
 
-from streams.pipeline.owner.scheduler import Scheduler
+from streams.pipeline.owner.owner import Owner
 from streams.pipeline.routes.why import WhyRoute
 from streams.telemetry import CONTENT_TYPE, Telemetry
 
@@ -21,10 +21,8 @@ class CannotListen(Exception):
 
 
 @asynccontextmanager
-async def serve_http(
-    host: str, port: int, scheduler: Scheduler, telemetry: Telemetry, why: WhyRoute
-) -> AsyncIterator[None]:
-    runner = web.AppRunner(_routes(scheduler, telemetry, why), access_log=None, shutdown_timeout=1)
+async def serve_http(host: str, port: int, owner: Owner, telemetry: Telemetry, why: WhyRoute) -> AsyncIterator[None]:
+    runner = web.AppRunner(_routes(owner, telemetry, why), access_log=None, shutdown_timeout=1)
     await runner.setup()
     try:
         try:
@@ -37,21 +35,21 @@ async def serve_http(
         await runner.cleanup()
 
 
-def _routes(scheduler: Scheduler, telemetry: Telemetry, why: WhyRoute) -> web.Application:
+def _routes(owner: Owner, telemetry: Telemetry, why: WhyRoute) -> web.Application:
     async def metrics(_: web.Request) -> web.Response:
         pieces, unpaused_bytes = [], 0
-        for piece in telemetry.render_in_pieces(await scheduler.read_gauges()):
+        for piece in telemetry.render_in_pieces(await owner.read_gauges()):
             pieces.append(piece)
             if (unpaused_bytes := unpaused_bytes + len(piece)) >= _BYTES_BETWEEN_PAUSES:
                 unpaused_bytes = 0
-                await asyncio.sleep(_PAUSE_SECONDS if scheduler.is_busy else 0)
+                await asyncio.sleep(_PAUSE_SECONDS if owner.is_busy else 0)
         return web.Response(body=b"".join(pieces), headers={"Content-Type": CONTENT_TYPE})
 
     async def healthz(_: web.Request) -> web.Response:
         return web.Response(text="ok\n")
 
     async def readyz(_: web.Request) -> web.Response:
-        return web.Response(text="ok\n") if scheduler.recovered else web.Response(status=503, text="recovering\n")
+        return web.Response(text="ok\n") if owner.recovered else web.Response(status=503, text="recovering\n")
 
     routes = web.Application()
     routes.add_routes([web.get("/metrics", metrics), web.get("/healthz", healthz), web.get("/readyz", readyz)])

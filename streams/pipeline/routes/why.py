@@ -8,12 +8,12 @@ from aiohttp import web
 
 from streams.kafka.topics import DEFAULT_CLUSTER, MAX_CLUSTER_BYTES, partition_of_cluster
 from streams.model.base.objects import read_pod_key
-from streams.pipeline.owner.scheduler import Scheduler
+from streams.pipeline.owner.owner import Owner
 from streams.pipeline.routes.recall import RECALL_SECONDS, Recall
 from streams.pipeline.settings import Settings
 from streams.replay.why import Json, ask_engines, most_similar
 
-Owners = Callable[[], Mapping[str, Sequence[int]]]  # each worker's URL, and its journal partitions
+PartitionsByWorker = Callable[[], Mapping[str, Sequence[int]]]  # each worker's URL, and its journal partitions
 
 _MOST_QUESTIONS = 8  # at once
 _CONNECT_SECONDS = 5
@@ -26,13 +26,13 @@ class NoAnswer(Exception):
 
 
 class WhyRoute:
-    def __init__(self, settings: Settings, scheduler: Scheduler, owners: Owners) -> None:
+    def __init__(self, settings: Settings, owner: Owner, partitions_by_worker: PartitionsByWorker) -> None:
         self._partitions = settings.layout.partitions
-        self._scheduler = scheduler
-        self._owners = owners
+        self._owner = owner
+        self._partitions_by_worker = partitions_by_worker
         self._recall = Recall(settings.connection, settings.topics)
         self._room = asyncio.Semaphore(_MOST_QUESTIONS)
-        self._engines_turn = asyncio.Lock()  # so that at most one question stands before the next cycle
+        self._asking_engines = asyncio.Lock()  # so that at most one question stands before the next cycle
 
     async def get(self, request: web.Request) -> web.Response:
         """`own` marks a question from another worker, which is never passed on."""
@@ -56,7 +56,8 @@ class WhyRoute:
         answer = await self._ask_owner(key, cluster or DEFAULT_CLUSTER)
         if answer["state"] != "unknown":
             return answer
-        asked = (self._ask_at(url, key, None, _HINT_SECONDS) for url, owned in self._owners().items() if owned)
+        urls = [url for url, owned in self._partitions_by_worker().items() if owned]
+        asked = (self._ask_at(url, key, None, _HINT_SECONDS) for url in urls)
         hints = [answer, *(each for each in await asyncio.gather(*asked, return_exceptions=True) if type(each) is dict)]
         answer["clusters"] = sorted({name for each in hints for name in each["clusters"]})
         answer["similar"] = most_similar(key, (pod for each in hints for pod in each["similar"]))
@@ -65,18 +66,16 @@ class WhyRoute:
 
     async def _ask_owner(self, key: str, cluster: str) -> Json:
         partition = partition_of_cluster(cluster, self._partitions)
-        urls = [url for url, owned in self._owners().items() if partition in owned]
-        if self._scheduler.owns(partition) or not urls:
+        urls = [url for url, owned in self._partitions_by_worker().items() if partition in owned]
+        if self._owner.owns(partition) or not urls:
             return await self._ask_own(key, cluster)
         return await self._ask_at(urls[0], key, cluster, _ENGINE_SECONDS + RECALL_SECONDS)
 
     async def _ask_own(self, key: str, cluster: str | None) -> Json:
         """With no cluster, the answer holds only hints."""
         try:
-            async with asyncio.timeout(_ENGINE_SECONDS), self._engines_turn:
-                answer = await self._scheduler.read(
-                    lambda engines: self._look(ask_engines(engines, key, cluster or ""))
-                )
+            async with asyncio.timeout(_ENGINE_SECONDS), self._asking_engines:
+                answer = await self._owner.read(lambda engines: self._look(ask_engines(engines, key, cluster or "")))
         except TimeoutError:
             raise NoAnswer(f"the scheduler has been busy for {_ENGINE_SECONDS} s; ask again shortly") from None
         if "node" in answer:
@@ -85,7 +84,7 @@ class WhyRoute:
 
     def _look(self, answer: Json) -> Json:
         cluster = answer["cluster"]
-        if cluster and not self._scheduler.owns(partition_of_cluster(cluster, self._partitions)):
+        if cluster and not self._owner.owns(partition_of_cluster(cluster, self._partitions)):
             raise NoAnswer(
                 f"the worker that was asked does not have cluster {cluster!r} open; ask again shortly, "
                 "and if it lasts check that each worker has its own --advertise address"

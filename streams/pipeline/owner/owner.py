@@ -46,7 +46,9 @@ class _Owned:
         await self.changelog.close()
 
 
-class Scheduler:
+class Owner:
+    """A worker has one, for all the journal partitions that the group has assigned to it."""
+
     def __init__(
         self, settings: Settings, tables: Mapping[str, DeferredTable], appender: Appender, telemetry: Telemetry
     ) -> None:
@@ -172,10 +174,10 @@ class Scheduler:
         self.recovered = False
         if partition in self._owned:
             await self._close(partition)
-        await asyncio.sleep(2 * HEARTBEAT_SECONDS)  # to hear of a new owner, rather than fence it in turn
+        await asyncio.sleep(2 * HEARTBEAT_SECONDS)  # to hear of a new owner, rather than fence it back
 
     def _observe(self, outcome: Outcome) -> None:
-        for (cluster, batch, newest_input_us), step, seconds in outcome.cycles:
+        for (cluster, batch, newest_input_us), step, seconds in outcome.steps:
             self._telemetry.observe_step(cluster, batch, step, seconds)
             if newest_input_us is not None:
                 self._telemetry.observe_input(cluster, newest_input_us)

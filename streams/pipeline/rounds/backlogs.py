@@ -11,9 +11,9 @@ from faust.types import TP
 from streams.pipeline.intake import cluster_of
 from streams.pipeline.rounds.run import Run
 
-# Pods are what costs the engine time. Other inputs get longer turns, so that a backlog's nodes precede its pods.
-_PODS_PER_TURN = 1000
-_RECORDS_PER_TURN = 10_000
+# Pods are what costs the engine time. Other inputs get longer runs, so that a backlog's nodes precede its pods.
+_PODS_PER_RUN = 1000
+_RECORDS_PER_RUN = 10_000
 _READ_AHEAD_BYTES = 128 << 20  # how far a worker looks past floods for other clusters' inputs
 _RECORD_OVERHEAD_BYTES = 400  # of the Python objects around its key and value
 
@@ -27,7 +27,7 @@ class _Backlog:
         self._queue_of = queue_of
         self.queues: dict[str, deque[ConsumerRecord]] = defaultdict(deque)
         self.size_bytes = 0
-        self.is_busy_journal = False  # its last turn was too short for its run
+        self.is_busy_journal = False  # its last run was cut short for lack of time
         self._end_offset = 0
 
     def add(self, records: Sequence[ConsumerRecord]) -> None:
@@ -59,7 +59,7 @@ class _Backlog:
         return [(self._queue_of(stretch[0]), stretch) for stretch in stretches]
 
 
-class Turns:
+class Backlogs:
     """In a round each partition gets one run of limited size. The inputs' are appended together.
 
     A backlog may outlive a rebalance. Its records are then at worst repeats, which the cursor and the marks drop.
@@ -68,26 +68,26 @@ class Turns:
 
     def __init__(self, rank: Callable[[str], int]) -> None:
         self._rank = rank
-        self._backlogs: dict[TP, _Backlog] = {}
+        self._by_partition: dict[TP, _Backlog] = {}
         self.journal_ends: dict[TP, int] = {}  # all below is handled, or in a backlog
 
     @property
     def busy(self) -> bool:
-        return bool(self._backlogs)
+        return bool(self._by_partition)
 
     def worth_fetching(self, partitions: Iterable[TP]) -> set[TP]:
-        has_room = sum(backlog.size_bytes for backlog in self._backlogs.values()) < _READ_AHEAD_BYTES
-        return {each for each in partitions if each not in self._backlogs or (has_room and self._is_input(each))}
+        has_room = sum(backlog.size_bytes for backlog in self._by_partition.values()) < _READ_AHEAD_BYTES
+        return {each for each in partitions if each not in self._by_partition or (has_room and self._is_input(each))}
 
     def begin_round(self, fetched: Mapping[TP, Sequence[ConsumerRecord]]) -> list[Run]:
         """Queues all that is new, and returns the inputs' runs. Like every run, each must be given to `finish`."""
         # A flood stays in its input while the journal behind it is busy, for there no neighbour could pass it.
-        busy_journals = {each.partition for each, backlog in self._backlogs.items() if backlog.is_busy_journal}
-        waiting = {each for each in self._backlogs if self._is_input(each) and each.partition in busy_journals}
+        busy_journals = {each.partition for each, backlog in self._by_partition.items() if backlog.is_busy_journal}
+        waiting = {each for each in self._by_partition if self._is_input(each) and each.partition in busy_journals}
         for partition, records in fetched.items():
             end = self.journal_ends.get(partition, 0)
             self._add(partition, [record for record in records if record.offset >= end] if end else records)
-        return self._runs(each for each in self._backlogs.keys() - waiting if self._is_input(each))
+        return self._runs(each for each in self._by_partition.keys() - waiting if self._is_input(each))
 
     def add_appended(self, appended: Mapping[TP, Sequence[ConsumerRecord]]) -> None:
         """What this worker has appended to the journal needs no fetch, unless another's record lies before it."""
@@ -97,27 +97,27 @@ class Turns:
                     self._add(partition, [record])
 
     def journal_runs(self) -> list[Run]:
-        return self._runs(each for each in self._backlogs if not self._is_input(each))
+        return self._runs(each for each in self._by_partition if not self._is_input(each))
 
     def finish(self, run: Run, handled: bool) -> int:
         """The offset below which all is handled. After a failure the partition must be fetched from there again."""
-        backlog = self._backlogs[run.partition]
+        backlog = self._by_partition[run.partition]
         if handled:
             backlog.remove(run.records)
             backlog.is_busy_journal = run.was_cut
         else:
             self.journal_ends.pop(run.partition, None)
         if not (handled and backlog.queues):
-            del self._backlogs[run.partition]
+            del self._by_partition[run.partition]
         return backlog.first_unhandled()
 
     def _add(self, partition: TP, records: Sequence[ConsumerRecord]) -> None:
         if not records:
             return
         is_input = self._is_input(partition)
-        if partition not in self._backlogs:
-            self._backlogs[partition] = _Backlog(cluster_of if is_input else lambda _: "")
-        self._backlogs[partition].add(records)
+        if partition not in self._by_partition:
+            self._by_partition[partition] = _Backlog(cluster_of if is_input else lambda _: "")
+        self._by_partition[partition].add(records)
         if not is_input:
             self.journal_ends[partition] = records[-1].offset + 1
 
@@ -125,7 +125,7 @@ class Turns:
         return [
             Run(
                 TP(*each),
-                self._backlogs[each].peek(_PODS_PER_TURN if each.topic.endswith("pods") else _RECORDS_PER_TURN),
+                self._by_partition[each].peek(_PODS_PER_RUN if each.topic.endswith("pods") else _RECORDS_PER_RUN),
             )
             for each in sorted(partitions, key=lambda each: self._rank(each.topic))
         ]
