@@ -1,6 +1,8 @@
 """The Faust app.
 
 inputs -> intake agent -> journal -> scheduler agent -> one transaction: three changelogs and the records out
+
+`rounds/main_loop.py` drives both agents, a round at a time.
 """
 
 import asyncio
@@ -36,7 +38,7 @@ _METADATA_AGE_MS = 10_000
 
 
 class Pipeline:
-    """Make it inside a running event loop."""
+    """The Faust app with its two agents, and the `RunHandler` of its rounds. Make it inside a running event loop."""
 
     def __init__(self, settings: Settings, telemetry: Telemetry, datadir: str) -> None:
         repair_fetcher()
@@ -64,7 +66,7 @@ class Pipeline:
     def rank(self, topic: str) -> int:
         return self._ranks.get(topic, len(self._ranks))
 
-    async def between_runs(self, assigned: Mapping[TP, Offsets]) -> None:
+    async def tend_partitions(self, assigned: Mapping[TP, Offsets]) -> None:
         journal = {tp.partition: offsets for tp, offsets in assigned.items() if tp.topic == self._topics.journal}
         await self._or_fail(self.owner.tend, journal)
 

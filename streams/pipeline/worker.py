@@ -1,4 +1,4 @@
-"""A worker's life: start, run until a signal or a failure, stop."""
+"""A worker's life: start, run until a signal or a failure, stop. What it runs is `rounds/main_loop.py`."""
 
 import asyncio
 import logging

@@ -11,12 +11,12 @@ from faust.transport.drivers import aiokafka as driver
 from faust.types import TP
 
 from streams.kafka.patches.fetcher import allow_fetches, skip_forward
+from streams.pipeline.rounds.main_loop import BACKLOG_RECORDS
 
 log = logging.getLogger(__name__)
 
 FETCH_WAIT_MS = 50
 IDLE_FETCH_WAIT_MS = 400
-BACKLOG_RECORDS = 500  # with this many at hand, throughput matters more than the time to the next decision
 
 
 class ConsumerThread(driver.AIOKafkaConsumerThread):

@@ -4,32 +4,33 @@ Here one Faust event is a delivery of runs. An agent has one at a time, and each
 """
 
 import asyncio
+from collections.abc import Mapping, Sequence, Set
 from contextlib import suppress
 from typing import Any, cast
 
 import faust
-from aiokafka import AIOKafkaProducer
+from aiokafka import AIOKafkaProducer, ConsumerRecord
 from aiokafka.errors import IllegalStateError, KafkaError
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP, Message
 
-from streams.pipeline.hooks.consumer_thread import BACKLOG_RECORDS, ConsumerThread
-from streams.pipeline.rounds.backlogs import Backlogs
-from streams.pipeline.rounds.run import Delivery, Offsets, Run, RunHandler
+from streams.pipeline.hooks.consumer_thread import ConsumerThread
+from streams.pipeline.rounds.main_loop import MainLoop
+from streams.pipeline.rounds.run import Delivery, Offsets, RunHandler
 
-POLL_SECONDS = 0.25
 COMMIT_SECONDS = 1
 PICKUP_SECONDS = 1
 WATCH_SECONDS = 0.5
 
 
 class Pump(driver.Consumer):
+    """Runs rounds while the group is stable, and is the `Consumer` that they use."""
+
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self._handler = cast(App, self.app).handler
-        self._backlogs = Backlogs(self._handler.rank)
+        self._main_loop = MainLoop(self, self._handler)
         self._handled: dict[TP, int] = {}
-        self._intake_failed = False
         self._finishing = False
         self._pumping = asyncio.Lock()
         self._committing = asyncio.Lock()
@@ -66,7 +67,7 @@ class Pump(driver.Consumer):
             try:
                 while not (self._finishing or self.should_stop or fetcher.should_stop):
                     if self._flowing:
-                        await self._pump_once()
+                        await self._main_loop.run_round()
                     else:
                         await asyncio.sleep(0.02)
             except KafkaError as error:  # Faust would stop too, but with a traceback
@@ -76,60 +77,30 @@ class Pump(driver.Consumer):
     def _flowing(self) -> bool:
         return self.flow_active and not self.app.rebalancing
 
-    async def _pump_once(self) -> None:
-        active = set(self._get_active_partitions())
-        await self._handler.between_runs({partition: self._offsets(partition) for partition in active})
-        if not active:
-            await asyncio.sleep(POLL_SECONDS)
-            return
-        cast(ConsumerThread, self._thread).skip_to = dict(self._backlogs.journal_ends)
-        wanted = self._backlogs.worth_fetching(active)
-        fetched = await self._getmany(wanted, 0 if self._backlogs.busy else POLL_SECONDS) if wanted else {}
-        inputs = self._backlogs.begin_round(fetched)
-        if sum(len(run.records) for run in inputs) >= BACKLOG_RECORDS:
-            # These inputs are read while the last round's commit waits for Kafka, and are applied in the next.
-            await asyncio.gather(self._apply_journal(), self._take_in(inputs))
-        else:
-            await self._take_in(inputs)
-            await self._apply_journal()
+    def active_partitions(self) -> Set[TP]:
+        return self._get_active_partitions()
 
-    async def _take_in(self, inputs: list[Run]) -> None:
-        # After a failure each goes alone, so that a journal partition that is down holds up only its own inputs.
-        handled = [
-            await self._handle(runs) for runs in ([[run] for run in inputs] if self._intake_failed else [inputs])
-        ]
-        if inputs:
-            self._intake_failed = not all(handled)
-        self._backlogs.add_appended(self._handler.take_appended())
-
-    async def _apply_journal(self) -> None:
-        for run in self._backlogs.journal_runs():
-            await self._handle([run])
-
-    def _offsets(self, partition: TP) -> Offsets:
+    def offsets_of(self, partition: TP) -> Offsets:
         end = None
         with suppress(AssertionError):  # how aiokafka says that a rebalance has just taken the partition
             end = self.highwater(partition)
         return Offsets(self._committed_offset.get(partition) or 0, end)
 
-    async def _handle(self, runs: list[Run]) -> bool:
-        active = self._get_active_partitions()
-        owned = [run for run in runs if run.partition in active]
-        handled = bool(owned) and await self._deliver(Delivery(owned))
-        for run in runs:
-            await self._finish_run(run, handled and run in owned)
-        return handled
+    async def fetch(
+        self, partitions: set[TP], skip_to: Mapping[TP, int], timeout_seconds: float
+    ) -> Mapping[TP, Sequence[ConsumerRecord]]:
+        cast(ConsumerThread, self._thread).skip_to = dict(skip_to)  # a copy, since another thread reads it
+        return await self._getmany(partitions, timeout_seconds)
 
-    async def _finish_run(self, run: Run, handled: bool) -> None:
-        offset = self._backlogs.finish(run, handled)
-        if handled:
-            self._handled[run.partition] = offset
-        else:
-            # Either error means a rebalance, after which Faust seeks to the committed offsets.
-            with suppress(IllegalStateError, TimeoutError):
-                await self.seek_wait({run.partition: offset})
+    def mark_handled(self, partition: TP, offset: int) -> None:
+        self._handled[partition] = offset
 
-    async def _deliver(self, delivery: Delivery) -> bool:
+    async def rewind(self, partition: TP, offset: int) -> None:
+        # Either error means a rebalance, after which Faust seeks to the committed offsets.
+        with suppress(IllegalStateError, TimeoutError):
+            await self.seek_wait({partition: offset})
+
+    async def deliver(self, delivery: Delivery) -> bool:
         if self._finishing or not self._flowing:
             return False
         await self.callback(self._message(delivery))

@@ -63,21 +63,30 @@ class Owner:
         self.recovered = False  # whether every assigned partition is open
 
     async def apply(self, run: Run) -> bool:
-        """False if the run must be fetched again."""
+        """Applies a run of the journal exactly once. False if it must be fetched again."""
         partition = run.partition.partition
         async with self._lock:
             try:
+                # 1. Unless the partition is open: fence its last owner, then rebuild its engines from the tables.
                 owned = await self._open_at(partition, run.records[0].offset)
+
+                # 2. Step the engines, in memory, with as many records as there is time for.
                 records = ((record, self._appender.take_draft(partition, record.offset)) for record in run.records)
                 outcome = await self._thread.run_if_long(owned.state.apply(records))
                 run.cut(outcome.record_count)
+
+                # 3. Pass on the inputs of clusters that have no room, before the cursor moves past them for good.
                 if outcome.turned_away:
                     await self._appender.append(outcome.turned_away)
+
+                # 4. Commit the rows, the cursor and the records out, in one transaction.
                 if outcome.rows:
                     await owned.changelog.commit(outcome)
             except KAFKA_FAULTS as fault:
                 await self._start_over(partition, fault)
                 return False
+
+        # 5. Only what is committed is counted and logged.
         self._observe(outcome)
         self._applied_at = time.monotonic()
         return True

@@ -1,4 +1,4 @@
-"""What passes between the pump and the agents."""
+"""What passes between the main loop and the agents."""
 
 import asyncio
 from collections.abc import Mapping, Sequence
@@ -53,8 +53,8 @@ class RunHandler(Protocol):
     def rank(self, topic: str) -> int:
         """Of the runs of one fetch, those of lower rank go first. Any topic but an input has the highest."""
 
-    async def between_runs(self, assigned: Mapping[TP, Offsets]) -> None:
-        """Called a few times a second or more, while no run is in flight."""
+    async def tend_partitions(self, assigned: Mapping[TP, Offsets]) -> None:
+        """Begins every round, so it is called a few times a second or more, while no run is in flight."""
 
     def take_appended(self) -> Mapping[TP, Sequence[ConsumerRecord]]:
         """Records that this worker has lately appended to its own partitions of the journal."""
