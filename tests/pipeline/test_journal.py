@@ -10,6 +10,7 @@ from streams.kafka.admin import MAX_RECORD_BYTES
 from streams.kafka.connection import KafkaProblem
 from streams.model.events import AwaitPolicy, Delete, Rejected, Upsert
 from streams.pipeline.intake import draft_run
+from streams.pipeline.journal import formats
 from streams.pipeline.journal.formats import FORMAT_HEADERS
 from streams.pipeline.journal.records import encode_journal_record, own_draft
 from streams.pipeline.journal.sequencer import Sequencer
@@ -98,3 +99,14 @@ def test_the_cursor_skips_what_is_done_and_refuses_a_gap():
     assert sequencer.take(fetched(4, tick, headers=FORMAT_HEADERS)) is None
     with pytest.raises(KafkaProblem, match="gap: offset 5"):
         sequencer.take(fetched(6, tick, headers=FORMAT_HEADERS))
+
+
+def test_a_release_reads_earlier_formats_and_refuses_later_ones(monkeypatch):
+    def check(version):
+        formats.check_format(fetched(0, b"", headers=[("format", b"%d" % version)]))
+
+    monkeypatch.setattr(formats, "FORMAT", 3)
+    for version in (1, 2, 3):
+        check(version)
+    with pytest.raises(KafkaProblem, match="has format 4, but this release reads format 3; run a newer release"):
+        check(4)

@@ -10,12 +10,13 @@ _AS_FETCHED = tuple(FORMAT_HEADERS)
 
 
 def check_format(record: ConsumerRecord) -> None:
+    """A release reads its own format and every earlier one."""
     if record.headers == _AS_FETCHED:
         return
     version = dict(record.headers).get("format") or b""
     if not version.isdigit():
         raise KafkaProblem(f"{locate(record)} has no format header, so Moorline did not write it")
-    if int(version) != FORMAT:
+    if int(version) > FORMAT:
         raise KafkaProblem(
             f"{locate(record)} has format {int(version)}, but this release reads format {FORMAT}; run a newer release"
         )
