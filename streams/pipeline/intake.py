@@ -7,7 +7,7 @@ from operator import attrgetter
 from aiokafka import ConsumerRecord
 from msgspec import Raw
 
-from streams.engine.base.stages import Stages, run_to_end
+from streams.engine.base.stages import Stages
 from streams.kafka.patches.record_batches import UNREADABLE_HEADER
 from streams.kafka.topics import DEFAULT_CLUSTER, MAX_CLUSTER_BYTES, cluster_in_headers
 from streams.model.codec.reading import read_event
@@ -23,12 +23,8 @@ _EXCERPT_CHARACTERS = 1024
 _LATEST_TIMESTAMP_MS = 4_102_444_800_000  # the year 2100
 
 
-def draft_run(records: Sequence[ConsumerRecord], tombstone_kind: str | None) -> list[Draft]:
-    """`records` are of one partition. A bad one becomes an event too, so that its DeadLetter leaves exactly once."""
-    return run_to_end(draft_in_stages(records, tombstone_kind))
-
-
 def draft_in_stages(records: Sequence[ConsumerRecord], tombstone_kind: str | None) -> Stages[list[Draft]]:
+    """`records` are of one partition. A bad one becomes an event too, so that its DeadLetter leaves exactly once."""
     drafts = Drafts(f"{records[0].topic}/{records[0].partition}")
     for start in range(0, len(records), _RECORDS_PER_STAGE):
         if start:

@@ -15,8 +15,8 @@ from streams.demo.manifests import node, pod
 from streams.kafka.patches.record_batches import MAX_BATCH_BYTES, GuardedRecords
 from streams.kafka.topics import partition_of_cluster
 from streams.model.base.limits import MOST_CLUSTERS
-from streams.pipeline.intake import draft_run
 from tests.pipeline.installation import PARTITIONS, eventually
+from tests.pipeline.test_journal import drafts_of
 
 GZIP, SNAPPY, LZ4, ZSTD = 1, 2, 3, 4
 CHECKED_FROM, BODY_FROM = 21, 61
@@ -53,11 +53,11 @@ def fetch(*batches):
 
 
 def events_of(*batches):
-    return [event for draft in draft_run(fetch(*batches)[0], "Pod") for event in draft.events]
+    return [event for draft in drafts_of(fetch(*batches)[0], "Pod") for event in draft.events]
 
 
 def test_a_header_name_that_is_not_text_costs_nothing():
-    (draft,) = draft_run(fetch(with_bad_header_name(pod("a"), pod("b")))[0], "Pod")
+    (draft,) = drafts_of(fetch(with_bad_header_name(pod("a"), pod("b")))[0], "Pod")
     assert (draft.record.cluster, [event.object.name for event in draft.events]) == ("east", ["a", "b"])
 
 

@@ -6,10 +6,11 @@ import pytest
 from aiokafka import ConsumerRecord
 
 from streams.demo.manifests import deleted, node, pod
+from streams.engine.base.stages import run_to_end
 from streams.kafka.admin import MAX_RECORD_BYTES
 from streams.kafka.connection import KafkaProblem
 from streams.model.events import AwaitPolicy, Delete, Rejected, Upsert
-from streams.pipeline.intake import draft_run
+from streams.pipeline.intake import draft_in_stages
 from streams.pipeline.journal import formats
 from streams.pipeline.journal.formats import FORMAT_HEADERS
 from streams.pipeline.journal.records import encode_journal_record, own_draft
@@ -19,6 +20,10 @@ from streams.pipeline.journal.sequencer import Sequencer
 def fetched(offset, value, timestamp_ms=1000, headers=()):
     data = value if isinstance(value, bytes) else json.dumps(value).encode()
     return ConsumerRecord("pods", 0, offset, timestamp_ms, 0, None, data, None, 0, 0, tuple(headers))
+
+
+def drafts_of(records, tombstone_kind):
+    return run_to_end(draft_in_stages(records, tombstone_kind))
 
 
 def take(sequencer, drafts, timestamp_ms=5000):
@@ -43,17 +48,17 @@ def wide_node(name, size_bytes):
 def test_a_repeated_append_does_not_revive_a_deleted_pod():
     sequencer = Sequencer()
     added, gone, other = fetched(0, pod("a")), fetched(1, deleted(pod("a"))), fetched(2, node("n1"))
-    assert kinds(take(sequencer, draft_run([added, gone], "Pod"))) == [AwaitPolicy, Upsert, Delete]
-    assert take(sequencer, draft_run([added], "Pod")) == []
-    (batch,) = take(sequencer, draft_run([added, gone, other], "Pod"))
+    assert kinds(take(sequencer, drafts_of([added, gone], "Pod"))) == [AwaitPolicy, Upsert, Delete]
+    assert take(sequencer, drafts_of([added], "Pod")) == []
+    (batch,) = take(sequencer, drafts_of([added, gone, other], "Pod"))
     assert [event.object.name for event in batch.events] == ["n1"]
 
 
 def test_a_topic_that_was_made_again_is_no_repeat():
     sequencer = Sequencer()
-    take(sequencer, draft_run([fetched(70, pod("a"))], "Pod"))
+    take(sequencer, drafts_of([fetched(70, pod("a"))], "Pod"))
     anew = [fetched(0, pod("b"), 2000), fetched(1, pod("c"), 2000)]
-    assert kinds(take(sequencer, draft_run(anew, "Pod"))) == [Upsert, Upsert]
+    assert kinds(take(sequencer, drafts_of(anew, "Pod"))) == [Upsert, Upsert]
 
 
 def test_each_batch_is_later_than_the_last_whatever_the_broker_says():
@@ -64,7 +69,7 @@ def test_each_batch_is_later_than_the_last_whatever_the_broker_says():
 
 def test_a_list_that_is_cut_in_two_loses_and_repeats_nothing():
     nodes = [wide_node(f"n{number}", 300_000) for number in range(4)]
-    drafts = draft_run([fetched(0, {"kind": "List", "items": nodes})], None)
+    drafts = drafts_of([fetched(0, {"kind": "List", "items": nodes})], None)
     assert len(drafts) == 2
 
     batches = take(Sequencer(), [drafts[0], *drafts])
@@ -72,7 +77,7 @@ def test_a_list_that_is_cut_in_two_loses_and_repeats_nothing():
 
 
 def test_an_event_too_large_for_the_journal_is_rejected():
-    (batch,) = take(Sequencer(), draft_run([fetched(0, wide_node("n1", 950_000))], None))
+    (batch,) = take(Sequencer(), drafts_of([fetched(0, wide_node("n1", 950_000))], None))
     rejected = batch.events[-1]
     assert isinstance(rejected, Rejected) and "limit" in rejected.message
     assert (rejected.subject.kind, rejected.subject.name) == ("Node", "n1")
@@ -83,13 +88,13 @@ def test_the_last_cluster_header_wins_and_a_bad_one_is_rejected():
         fetched(0, pod("a"), headers=[("cluster", b"east"), ("cluster", b"west")]),
         fetched(1, pod("b"), headers=[("cluster", b"\xff")]),
     ]
-    west, default = draft_run(records, "Pod")
+    west, default = drafts_of(records, "Pod")
     assert (west.record.cluster, default.record.cluster) == ("west", "default")
     assert default.events[0].field == "headers.cluster"
 
 
 def test_events_kept_from_intake_equal_those_read_back():
-    (draft,) = draft_run([fetched(0, pod("a")), fetched(1, b"?"), fetched(2, {"type": "PAUSE"})], "Pod")
+    (draft,) = drafts_of([fetched(0, pod("a")), fetched(1, b"?"), fetched(2, {"type": "PAUSE"})], "Pod")
     assert take(Sequencer(), [draft])[0].events[1:] == draft.events
 
 
