@@ -45,7 +45,6 @@ USED = [
     (AIOKafkaConsumer, "_coordinator.check_errors"),
     (TableManager, "_recovery"),
     (PartitionRecords, "_contains_abort_marker"),
-    (PartitionRecords, "_consumer_record"),
     (Fetcher, "_pending_tasks"),
     (Fetcher, "_fetcher_timeout"),
     (Fetcher, "_get_actions_per_node"),

@@ -5,11 +5,9 @@ from collections.abc import Mapping
 from typing import Any
 from weakref import WeakSet
 
-from aiokafka import TopicPartition
 from aiokafka.consumer import fetcher as fetcher_module
 from aiokafka.consumer.fetcher import Fetcher, PartitionRecords
 from aiokafka.record.control_record import ABORT_MARKER, ControlRecord
-from msgspec import Struct
 
 from streams.kafka.patches.record_batches import GuardedRecords
 
@@ -18,24 +16,8 @@ _original_actions = Fetcher._get_actions_per_node
 _held_back: WeakSet[Fetcher] = WeakSet()
 
 
-class _Fetched(Struct, gc=False):
-    """The fields of a ConsumerRecord. That dataclass is several times slower to make and to collect."""
-
-    topic: str
-    partition: int
-    offset: int
-    timestamp: int
-    timestamp_type: int
-    key: bytes | None
-    value: bytes | None
-    serialized_key_size: int
-    serialized_value_size: int
-    headers: tuple[tuple[str, bytes | None], ...]
-
-
 def repair_fetcher() -> None:
     PartitionRecords._contains_abort_marker = _contains_abort_marker
-    PartitionRecords._consumer_record = _consumer_record
     Fetcher.close = _close
     fetcher_module.MemoryRecords = GuardedRecords
     Fetcher._get_actions_per_node = _get_actions_per_node
@@ -65,23 +47,6 @@ def _get_actions_per_node(fetcher: Any, assignment: Any) -> tuple[Any, ...]:
     if fetcher in _held_back and all(assignment.state_value(each).has_valid_position for each in assignment.tps):
         return [], {}, fetcher._fetcher_timeout, False, []
     return tuple(_original_actions(fetcher, assignment))
-
-
-def _consumer_record(_records: object, partition: TopicPartition, record: Any) -> _Fetched:
-    """No consumer here has a deserializer."""
-    key, value = record.key, record.value
-    return _Fetched(
-        partition[0],
-        partition[1],
-        record.offset,
-        record.timestamp,
-        record.timestamp_type,
-        key,
-        value,
-        -1 if key is None else len(key),
-        -1 if value is None else len(value),
-        tuple(record.headers),
-    )
 
 
 def _contains_abort_marker(_records: object, batch: Any) -> bool:
