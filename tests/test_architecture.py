@@ -80,8 +80,9 @@ def test_every_path_on_the_page_exists():
     assert [path for path in paths if not (ROOT / "streams" / path).exists()] == []
 
 
-def test_a_plugin_with_filters_or_scores_is_in_the_catalog():
+def test_the_registry_and_the_catalog_agree():
     """A profile switches on only what the catalog names, so any other would never be asked."""
+    assert CATALOG.keys() - {plugin.name for plugin in PLUGINS} == {"NodeName"}  # a pod with one is bound already
     for plugin in PLUGINS:
         if {"local_filters", "wide_filters"} & vars(plugin).keys():
             assert plugin.name in CATALOG

@@ -17,17 +17,35 @@ from streams.engine.preemption.preemptor import Preemptor
 from streams.engine.retry.hints import RetryHints
 from streams.engine.state.entities import PodState
 from streams.engine.state.roles import Listener, Role
+from streams.model.kinds.pod.objects import Shape
+from streams.model.kinds.registry import KINDS
 
-ROLES = (Listener, Rule, Preemptor, Grouper, RetryHints)
+_ROLES = (Listener, Rule, Preemptor, Grouper, RetryHints)
+# A plugin that defines one of these names must define the others too, or it would be passed over in silence.
+_NEEDS = {
+    "on_object": ("watches",),
+    "watches": ("on_object",),
+    "on_assign": ("on_release",),
+    "on_release": ("on_assign",),
+    "admits_copies": ("admit",),
+    "preempts_for": ("find_victims",),
+    "find_victims": ("preempts_for", "preempts_for_tenant", "might_take"),
+}
 
 
 class Plugin(Role):
     def __init_subclass__(cls) -> None:
-        """Without its role, a method would lack the defaults that the engine reads beside it."""
-        for role in ROLES:
-            strays = sorted(name for name in vars(role) if not name.startswith("_") and name in vars(cls))
+        defined = {name for base in cls.__mro__ if base not in _ROLES for name in vars(base)}
+        for role in _ROLES:
+            strays = sorted(name for name in defined & vars(role).keys() if not name.startswith("_"))
             if strays and not issubclass(cls, role):
                 raise TypeError(f"{cls.__name__} defines {strays[0]}, so it must inherit {role.__name__}")
+        for name in sorted(defined & _NEEDS.keys()):
+            if missing := [needed for needed in _NEEDS[name] if needed not in defined]:
+                raise TypeError(f"{cls.__name__} defines {name}, so it must define {' and '.join(missing)}")
+        for name, known in (("watches", KINDS.keys()), ("reads", Shape.__struct_fields__)):
+            if unknown := [each for each in getattr(cls, name, ()) if each not in known]:
+                raise TypeError(f"{cls.__name__}.{name} must be a tuple of {', '.join(known)}; got {unknown[0]!r}")
 
     def __init__(self, cluster: Cluster) -> None:
         self.cluster = cluster
@@ -40,7 +58,7 @@ class Plugin(Role):
         """Once it has heard of every pod: all that it would report of them has been reported already."""
 
     def args_for(self, pod: PodState) -> Any:
-        return pod.rules.args[self.name]
+        return pod.own_profile.args[self.name]
 
     def before_cycle(self, placer: Placer) -> None:
         pass

@@ -12,11 +12,12 @@ from aiokafka import AIOKafkaProducer
 from streams.kafka.admin import count_partitions
 from streams.kafka.batches import Message, cluster_headers, send_all
 from streams.kafka.connection import REQUEST_TIMEOUT_SECONDS, Connection
-from streams.kafka.topics import DEFAULT_CLUSTER, INPUTS, Topics, input_of_kind, partition_of_cluster
+from streams.kafka.topics import DEFAULT_CLUSTER, INPUTS, Topics, partition_of_cluster
 from streams.model.codec.writing import write_event
 from streams.model.events import Event
 from streams.model.kinds.registry import KINDS
 
+_RESULTS = ("BindResult", "EvictionResult")
 _RECORDS_PER_WAIT = 5000
 
 
@@ -27,6 +28,13 @@ class Input(NamedTuple):
     key: bytes | None
     value: bytes | None  # None is a tombstone
     cluster: str = DEFAULT_CLUSTER
+
+
+def input_of_kind(kind: str) -> str:
+    """The input topic, without its prefix."""
+    if kind in KINDS:
+        return KINDS[kind].topic
+    return "bind-results" if kind in _RESULTS else "resources"
 
 
 def route(event: Any) -> tuple[str, bytes | None]:

@@ -4,8 +4,6 @@ import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from streams.model.kinds.registry import KINDS
-
 DEFAULT_PREFIX = "moorline."
 DEFAULT_CLUSTER = "default"
 CLUSTER_HEADER = "cluster"
@@ -23,7 +21,6 @@ INPUTS: dict[str, str | None] = {
     "bind-results": None,
     "pods": "Pod",
 }
-_RESULTS = ("BindResult", "EvictionResult")
 OUTPUT_OF_KIND = {
     "Decision": "decisions",
     "Eviction": "decisions",
@@ -73,13 +70,6 @@ class Topics:
     def transactional_id(self, partition: int) -> str:
         """One for each journal partition, not each process: that is how a new owner fences the old."""
         return f"{self.group}-journal-{partition}"
-
-
-def input_of_kind(kind: str) -> str:
-    """The input topic, without its prefix."""
-    if kind in KINDS:
-        return KINDS[kind].topic
-    return "bind-results" if kind in _RESULTS else "resources"
 
 
 def partition_of_cluster(cluster: str, partitions: int) -> int:

@@ -24,7 +24,7 @@ def test_help_lists_every_command_without_loading_the_engine_or_kafka():
     command = [sys.executable, "-X", "importtime", "-m", "streams", "--help"]
     result = subprocess.run(command, capture_output=True, text=True, check=True)
     assert [name for name in moorline.list_commands(None) if f"\n  {name} " not in result.stdout] == []
-    assert [name for name in ("numpy", "faust", "aiokafka") if name in result.stderr] == []
+    assert [name for name in ("numpy", "faust", "aiokafka", "streams.model") if name in result.stderr] == []
 
 
 @pytest.mark.parametrize(

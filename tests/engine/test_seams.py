@@ -5,6 +5,7 @@ import pytest
 
 from streams.engine.cluster.cluster import Cluster
 from streams.engine.placement.checks import Filter, FixedFilter, Remedy
+from streams.engine.placement.rule import Rule
 from streams.engine.plugin import Plugin
 from streams.engine.state.roles import Listener
 from streams.model.events import Batch
@@ -97,6 +98,20 @@ def test_a_plugin_must_inherit_the_role_of_each_method():
         class Roleless(Plugin):
             def admit(self, state):
                 return None
+
+
+@pytest.mark.parametrize(
+    ("members_of_class", "cause"),
+    [
+        ({"on_object": print}, "must define watches"),
+        ({"on_assign": print}, "must define on_release"),
+        ({"on_object": print, "watches": (Pod,)}, "watches must be a tuple of Node, "),
+        ({"reads": "namespace"}, "reads must be a tuple of namespace, "),
+    ],
+)
+def test_a_plugin_that_would_be_passed_over_is_refused(members_of_class, cause):
+    with pytest.raises(TypeError, match=cause):
+        type("Deaf", (Plugin, Listener, Rule), members_of_class)
 
 
 class PodWithNewField(Pod, frozen=True, kw_only=True):

@@ -10,6 +10,7 @@ from streams.kube.bridge.resources import resources_stored_as
 from streams.model.base.fields import read_metadata
 from streams.model.base.meta import StoredManifest
 from streams.model.base.objects import Object
+from streams.model.codec import writing
 from streams.model.codec.reading import read_event
 from streams.model.codec.writing import read_object, read_written, write_event
 from streams.model.events import Delete, Sync
@@ -40,6 +41,7 @@ def build_power_cap(policy):
 def new_kind(monkeypatch):
     kind = Kind(PowerPolicy, ("example.com/v1",), build_power_cap, plural="powerpolicies")
     monkeypatch.setitem(KINDS, "PowerPolicy", kind)
+    monkeypatch.setattr(writing, "_read_slim", writing._make_slim_reader())
 
 
 def from_kafka(event):
@@ -94,3 +96,9 @@ def test_a_producer_sends_each_kind_where_the_registry_says(name):
 
     assert topic == KINDS[name].topic
     assert key.endswith(b"ml/x") == KINDS[name].namespaced
+
+
+def test_a_kind_whose_objects_could_never_be_deleted_is_refused_loudly():
+    kind = Kind(PowerPolicy, ("example.com/v1",), build_power_cap, plural="powerpolicies", namespaced=True)
+    with pytest.raises(TypeError, match="namespaced"):
+        kind.read(json.dumps(EVENT).encode(), "")

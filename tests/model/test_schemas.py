@@ -7,6 +7,7 @@ import yaml
 from jsonschema import Draft7Validator, ValidationError
 
 from streams.kafka import topics
+from streams.kafka.producer import input_of_kind
 from streams.model import records
 from streams.model.codec.writing import write_event, write_tick
 from streams.model.kinds.registry import KINDS
@@ -103,7 +104,7 @@ def test_what_replay_prints_is_valid():
 def test_asyncapi_has_the_topics_that_the_workers_use():
     assert INPUT_TOPICS.keys() == topics.INPUTS.keys()
     for name, kind in KINDS.items():
-        assert kind.topic == topics.input_of_kind(name)
+        assert kind.topic == input_of_kind(name)
     for record_type in records.Record.__subclasses__():
         assert record_type.__name__ in OUTPUT_TOPICS[topics.OUTPUT_OF_KIND[record_type.__name__]][1]
 

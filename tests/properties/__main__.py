@@ -8,7 +8,7 @@ import click
 
 from streams.model.base.times import format_time
 from tests.properties.history import play
-from tests.properties.search import failures, load_properties
+from tests.properties.search import failures, load_properties, name_of
 from tests.properties.seeds import PROPERTIES
 
 
@@ -16,16 +16,16 @@ from tests.properties.seeds import PROPERTIES
 @click.argument("seed", type=click.IntRange(min=0), required=False)
 @click.option("--seconds", type=click.FloatRange(min=0), help="Try fresh seeds for this long, from SEED if given.")
 @click.option("--check", is_flag=True, help="Try SEED alone, and print where each property fails.")
-@click.option("--only", default="", metavar="TEXT", help="Try only the properties with this in their name.")
+@click.option("--only", default="", metavar="TEXT", help="Try only the properties with this in their name or file's.")
 def main(seed, seconds, check, only):
     """Try the properties on fresh seeds. With SEED alone, print its history as input for `moorline replay`."""
     if seed is None and seconds is None:
         raise click.UsageError("give a SEED, or --seconds")
-    if seconds is None and not check:
+    if seconds is None and not (check or only):
         print_history(seed)
         return
     load_properties()
-    if not any(only in test.__name__ for test in PROPERTIES):
+    if not any(only in name_of(test) for test in PROPERTIES):
         raise click.UsageError(f"no property has {only!r} in its name")
     first = random.randrange(10**9) if seed is None else seed
     raise SystemExit(1 if search(first, seconds or 0, only, verbose=check) else 0)

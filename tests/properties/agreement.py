@@ -32,7 +32,9 @@ def assert_agrees(decision, expected):
     actual = {"nodes": {}, "gang": None, **decision}
     actual["message"] = decision["message"].partition(" The pod's own ")[0]  # advice, which has tests of its own
     for name, explanation in expected.get("nodes", {}).items():
-        assert actual["nodes"].get(name) == explanation, f"{where} on {name}"
+        assert actual["nodes"].get(name) == explanation, (
+            f"{where} on {name}: the twins say {explanation}, the engine {actual['nodes'].get(name)}"
+        )
     for field in expected.keys() - {"reasons"}:
         assert actual[field] == expected[field], f"{field} of {where}: {decision['message']}"
     for reason, wanted in zip(in_order(decision["reasons"]), in_order(expected["reasons"]), strict=True):

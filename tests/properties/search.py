@@ -14,13 +14,17 @@ def load_properties():
             importlib.import_module(f"{__package__}.{module.name}")
 
 
+def name_of(test):
+    return f"{test.__module__.rpartition('.')[2]}::{test.__name__}"
+
+
 def failures(seed, name_part=""):
     """The traceback of each property that fails on this seed, by its name."""
     found = {}
     for test, applies in PROPERTIES.items():
-        if name_part in test.__name__ and applies(seed):
+        if name_part in name_of(test) and applies(seed):
             try:
                 test(seed)
             except Exception:
-                found[test.__name__] = traceback.format_exc()
+                found[name_of(test)] = traceback.format_exc()
     return found

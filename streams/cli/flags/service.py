@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import logging
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -14,9 +14,6 @@ from streams.cli.flags.kafka import check_cluster, kafka_flags, split_address
 from streams.cli.logs import start_logging
 from streams.cli.messages import stop
 from streams.kafka.topics import DEFAULT_CLUSTER
-
-if TYPE_CHECKING:
-    pass
 
 _Command = Callable[..., None]
 

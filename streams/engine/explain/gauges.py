@@ -19,7 +19,7 @@ def engine_gauges(cluster: Cluster, pause_causes: list[str], gated_count: int) -
         pod = cohort.sample
         queues["unschedulable" if pod.backoff_until_us is None else "backoff"] += cohort.size
         for plugin in cohort.last_decision.plugins:
-            by_plugin[plugin, pod.rules.name] += cohort.size
+            by_plugin[plugin, pod.own_profile.name] += cohort.size
     oldest_hold_us = min((pod.load_time_us for pod in cluster.unbound.values()), default=cluster.now_us)
     return [
         Gauge(

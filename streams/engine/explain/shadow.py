@@ -7,7 +7,7 @@ from streams.model.records import Verdict
 
 def judge(placer: Placer, pod: PodState, actual: NodeState) -> Verdict:
     """The pod does not count on the node yet. It is judged alone, by the first profile if it names none."""
-    own_profile, pod.profile = pod.profile, pod.profile or placer.cluster.policy.profiles[0]
+    profile_before, pod.profile = pod.profile, pod.profile or placer.cluster.policy.profiles[0]
     try:
         refusal, assessment = placer.admit(pod), placer.assess(pod)
         rejected_by = [refusal.plugin] if refusal else []
@@ -22,4 +22,4 @@ def judge(placer: Placer, pod: PodState, actual: NodeState) -> Verdict:
             node=winner.name if winner else None,
         )
     finally:
-        pod.profile = own_profile
+        pod.profile = profile_before

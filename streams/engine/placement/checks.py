@@ -89,7 +89,7 @@ class Filter:
         return type(self).room is not Filter.room
 
     def room(self) -> Floats | None:
-        """How much more weight each node could bear; below 0 where it rejects. None if no pod matters."""
+        """The weight that each node could bear beside the pod; below 0 where it rejects. None if no pod matters."""
         return None
 
     def weight(self, other: PodState) -> int:

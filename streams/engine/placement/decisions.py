@@ -69,5 +69,5 @@ def note_waiting(cluster: Cluster, pod: PodState) -> None:
 
 
 def _count_attempt(cluster: Cluster, pod: PodState, result: str) -> None:
-    key, attempts = (pod.rules.name, result), cluster.tally.attempts
+    key, attempts = (pod.own_profile.name, result), cluster.tally.attempts
     attempts[key] = attempts.get(key, 0) + 1

@@ -86,8 +86,8 @@ class Placer:
         if not feasible.any():
             return Assessment(self._nodes, filters, [], totals)
         scorers = self._relative_scorers(pod, view)
-        if bounds.scorer and (name := bounds.scorer[0]) in pod.rules.weights:
-            scorers = [*scorers, (name, pod.rules.weights[name], bounds.scorer[1])]
+        if bounds.scorer and (name := bounds.scorer[0]) in pod.own_profile.weights:
+            scorers = [*scorers, (name, pod.own_profile.weights[name], bounds.scorer[1])]
         local = [(name, weight, scorer.score(ALL)) for name, weight, scorer in view.scorers]
         relative = _scores_among(feasible, scorers)
         return Assessment(self._nodes, filters, local + relative, _with_scores(totals, relative))
@@ -197,7 +197,7 @@ class Placer:
         scorers = view.relative_scorers
         for plugin in view.rules.wide_scorers:
             if scorer := plugin.wide_scorer(pod):
-                scorers = [*scorers, (plugin.name, pod.rules.weights[plugin.name], scorer)]
+                scorers = [*scorers, (plugin.name, pod.own_profile.weights[plugin.name], scorer)]
         return scorers
 
     def _in_order(self, filters: list[Filter]) -> list[Filter]:

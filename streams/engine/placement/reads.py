@@ -37,7 +37,7 @@ def key_reader(rules: Iterable[Rule]) -> Callable[[PodState], Hashable]:
 
 def as_declared(pod: PodState, rule: Rule) -> PodState:
     """A stand-in that raises if the rule reads more than it declared, rather than let it answer for another pod."""
-    paths = {"profile", "rules", *map(_path, rule.reads)}
+    paths = {"profile", "own_profile", *map(_path, rule.reads)}
     return cast(PodState, _Guard(pod, "", paths, rule.name))
 
 

@@ -60,7 +60,7 @@ class _Checks:
             self.filters += rule.local_filters(as_declared(pod, rule) if guarded else pod)
         self.scorers: list[tuple[str, int, Scorer]] = []
         self.relative_scorers: list[tuple[str, int, RelativeScorer]] = []
-        weights = pod.rules.weights
+        weights = pod.own_profile.weights
         for rule in rules.scoring:
             scorer = rule.scorer(as_declared(pod, rule) if guarded else pod)
             if isinstance(scorer, Scorer):
@@ -209,7 +209,7 @@ class Views:
         self._nodes_version = -1
 
     def rules(self, pod: PodState) -> ProfileRules:
-        return self._rules[pod.rules]
+        return self._rules[pod.own_profile]
 
     def of(self, pod: PodState) -> View:
         if self._nodes_version != self._nodes.version:

@@ -123,7 +123,7 @@ class PodState:
         return PodReference(self.object.namespace, self.object.name, self.object.uid)
 
     @property
-    def rules(self) -> Profile:
+    def own_profile(self) -> Profile:
         """The profile of a pod that is known to have one, as every pending pod does."""
         assert self.profile is not None
         return self.profile

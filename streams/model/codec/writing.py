@@ -57,10 +57,7 @@ def write_tick(cluster: str, time_us: int, *, last: bool = False) -> bytes:
 
 def read_object(kind: str, source: bytes) -> Object:
     """Reads the slim JSON of an Upsert. Raises a Fault for anything else."""
-    try:
-        stored = _read_slim(source)
-    except Fault:  # A kind may have been registered since import. If not, this raises the same Fault.
-        stored = _make_slim_reader()(source)
+    stored = _read_slim(source)
     if stored.kind != kind:
         raise Fault("kind", f"must be {kind}, got {stored.kind}")
     return stored

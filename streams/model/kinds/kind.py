@@ -59,6 +59,8 @@ class Kind:
         except Fault:
             self.build(whole)  # raises it with the list indexes that the sender knows
             raise
+        if built.kind != self.stored_as or bool(built.namespace) != self.namespaced:  # no deletion would find it
+            raise TypeError(f"{type(built).__name__} must agree with its Kind on its name and on being namespaced")
         # The source is kept for the object's life. The encoder's own buffer grows in steps, and stays too large.
         source = bytearray(_USUAL_SOURCE_BYTES)
         _encode_into(manifest, source)

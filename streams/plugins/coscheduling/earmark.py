@@ -27,7 +27,7 @@ Waiting = tuple[Group, PodState]
 
 
 def _period_us(first: PodState) -> int:
-    return int(first.rules.args[NAME].hold_room_after_seconds) * SECOND_US
+    return int(first.own_profile.args[NAME].hold_room_after_seconds) * SECOND_US
 
 
 class Earmarks:

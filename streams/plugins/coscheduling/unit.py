@@ -99,7 +99,7 @@ class Unit:
         return count_shapes(self.members)
 
     def preempts_by_priority(self, first: PodState) -> bool:
-        return NAME in first.rules.post_filters and bool(first.rules.args[NAME].enable_preemption)
+        return NAME in first.own_profile.post_filters and bool(first.own_profile.args[NAME].enable_preemption)
 
     def need(self) -> Shortfalls:
         return self._shortfalls.copy()

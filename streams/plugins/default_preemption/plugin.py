@@ -27,7 +27,7 @@ class DefaultPreemption(Plugin, Preemptor):
         return min(self.cluster.priorities, default=pod.priority) < pod.priority
 
     def preempts_for(self, pod: PodState, for_group: bool | None) -> bool:
-        is_on = self.name in pod.rules.post_filters if for_group is None else for_group
+        is_on = self.name in pod.own_profile.post_filters if for_group is None else for_group
         return is_on and self.preempts_for_tenant(pod)
 
     def might_take(self, search: VictimSearch, matrix: VictimMatrix) -> Mask:

@@ -94,7 +94,7 @@ class ElasticQuotas(Plugin, Listener, Rule, Preemptor, RetryHints):
             self.cluster.changes.everything = True
 
     def admit(self, pod: PodState) -> Refusal | None:
-        if self.name not in pod.rules.pre_filters:
+        if self.name not in pod.own_profile.pre_filters:
             return None
         shape, check_parents = pod.object.shape, self._args.enable_check_parent_quota
         if self._books.tree_is_stale:
@@ -109,7 +109,7 @@ class ElasticQuotas(Plugin, Listener, Rule, Preemptor, RetryHints):
         return admission.refusal(account.quota, shape, check_parents=check_parents)
 
     def admits_copies(self, pod: PodState) -> int | None:
-        if self.name not in pod.rules.pre_filters:
+        if self.name not in pod.own_profile.pre_filters:
             return None
         account = self._books.account(pod.object.shape)
         if account.fault:
@@ -142,7 +142,9 @@ class ElasticQuotas(Plugin, Listener, Rule, Preemptor, RetryHints):
         account = self._books.account(pod.object.shape)
         if account.quota is self._books.tree.default and self._args.disable_default_quota_preemption:
             return False
-        return not account.fault and self.name in pod.rules.pre_filters and self.name in pod.rules.post_filters
+        return (
+            not account.fault and self.name in pod.own_profile.pre_filters and self.name in pod.own_profile.post_filters
+        )
 
     def _may_reclaim(self, quota: Quota) -> bool:
         return bool(self._overdue.names) or any(quota.staying(name) < least for name, least in quota.guarantee.items())

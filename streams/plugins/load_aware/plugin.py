@@ -78,7 +78,7 @@ class LoadAwareScheduling(Plugin, Listener, Rule, RetryHints):
     def local_filters(self, pod: PodState) -> Sequence[Filter]:
         if pod.object.shape.daemon_set:
             return ()
-        ledger = self._ledger_of[pod.rules]
+        ledger = self._ledger_of[pod.own_profile]
         estimate = ledger.estimate(pod)
         under_thresholds = UnderThresholds(ledger, estimate)
         if ledger.args.filter_expired_node_metrics and not ledger.args.enable_schedule_when_node_metrics_expired:
@@ -86,7 +86,7 @@ class LoadAwareScheduling(Plugin, Listener, Rule, RetryHints):
         return (under_thresholds,)
 
     def scorer(self, pod: PodState) -> Scorer:
-        ledger = self._ledger_of[pod.rules]
+        ledger = self._ledger_of[pod.own_profile]
         return LeastLoaded(ledger, ledger.estimate(pod))
 
     def eased_nodes(self, changes: Changes) -> Collection[NodeState]:

@@ -48,7 +48,9 @@ def size_of(nodes: NodeTable, resource: str) -> Size:
 def is_known_to_fit(pod: PodState, resource: str) -> bool:
     """Whether every feasible node has room for a request that the pod makes, so that a score need not cap it."""
     return (
-        resource in _ALWAYS_SCORED and resource in pod.object.shape.requests and "NodeResourcesFit" in pod.rules.filters
+        resource in _ALWAYS_SCORED
+        and resource in pod.object.shape.requests
+        and "NodeResourcesFit" in pod.own_profile.filters
     )
 
 

@@ -40,7 +40,7 @@ class PodTopologySpread(Plugin, Rule, RetryHints):
 
     def _spreads_of(self, pod: PodState) -> Spreads:
         shape = pod.object.shape
-        return self._spreads[shape, pod.rules] if shape.spread or shape.controller else _NO_SPREADS
+        return self._spreads[shape, pod.own_profile] if shape.spread or shape.controller else _NO_SPREADS
 
     def wide_filters(self, pod: PodState) -> Sequence[Filter]:
         spreads = self._spreads_of(pod).hard

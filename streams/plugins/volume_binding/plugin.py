@@ -69,7 +69,7 @@ class VolumeBinding(Plugin, Listener, Rule, RetryHints):
 
     def admit(self, pod: PodState) -> Refusal | None:
         shape = pod.object.shape
-        if not shape.claims or self.name not in pod.rules.filters:
+        if not shape.claims or self.name not in pod.own_profile.filters:
             return None
         faults = filter(None, (claim_fault(self.cluster, shape.namespace, claim) for claim in shape.claims))
         first = min(faults, key=lambda fault: fault[0], default=None)

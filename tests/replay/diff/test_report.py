@@ -107,7 +107,7 @@ def test_no_recorded_binding_overfills_a_node_or_moves_a_pod_after_the_runs_part
         chosen |= {each.pod.name: each.node for each in step.records if getattr(each, "status", "") == "Scheduled"}
         for state in simulation.cluster.nodes:
             assert min(state.free("cpu"), state.free(manifests.GPU)) >= 0
-            assert all(chosen[each.pod.name] == state.name for each in state.pods.values())
+            assert all(chosen[each.object.name] == state.name for each in state.pods.values())
 
 
 def queue_of_three():

@@ -19,7 +19,7 @@ from streams.plugins.elastic_quota.reclaim.bounds import Prices, cut_to_caps, le
 from streams.plugins.elastic_quota.reclaim.plans import NO_COST, Cost
 from streams.plugins.elastic_quota.reclaim.rounds import Claimant, Round
 
-_UNlimitED = 1e30
+_UNLIMITED = 1e30
 
 
 class NodeRanking:
@@ -86,7 +86,7 @@ class NodeRanking:
             excess = matrix.by_tenant(partial(self._excess, room.resource), np.float64)
             largest, smallest = (
                 np.maximum(weights.max(axis=0), 1),
-                np.where(weights > 0, weights, _UNlimitED).min(axis=0),
+                np.where(weights > 0, weights, _UNLIMITED).min(axis=0),
             )
             caps = np.minimum(caps, np.minimum(excess + largest, np.ceil(excess / smallest) * largest))
         if not (takeable & (caps < weights.sum(axis=0))).any():
@@ -94,7 +94,7 @@ class NodeRanking:
         return Room(room.left, cut_to_caps(weights, matrix.tenants(), caps))
 
     def _excess(self, resource: str, shape: Shape) -> float:
-        return min(self._claimant.excess(self._books.quota_of(shape), resource), _UNlimitED)
+        return min(self._claimant.excess(self._books.quota_of(shape), resource), _UNLIMITED)
 
     def takeable(self, search_round: Round) -> Mask:
         """Every pod that the round could take, and perhaps more."""
@@ -144,7 +144,7 @@ class NodeRanking:
         for test in self._claimant.shortfalls():
             weights = self._matrix.requests(test.resource)
             if self._has_gangs:  # a gang that goes whole also gives back what it uses on other nodes
-                weights = np.where(self._matrix.by_gang(lambda _: True, False, np.bool_), _UNlimitED, weights)
+                weights = np.where(self._matrix.by_gang(lambda _: True, False, np.bool_), _UNLIMITED, weights)
             rooms.append(Room(np.full(len(self._matrix.slots), float(test.limit - test.used - test.request)), weights))
         return rooms
 

@@ -135,9 +135,9 @@ class Reclaim:
         pod = self._claimant.pod
         short = {test.resource for test in self._claimant.shortfalls() if test.quota is not self._claimant.quota}
         if node:
-            holders = self._cluster.nominees.against(pod, node)
+            nominees = self._cluster.nominees.against(pod, node)
             for resource, amount in pod.object.shape.requests.items():
-                if amount + sum(nominee.object.shape.requests.get(resource, 0) for nominee in holders) > node.free(
+                if amount + sum(nominee.object.shape.requests.get(resource, 0) for nominee in nominees) > node.free(
                     resource
                 ):
                     short.add(resource)
