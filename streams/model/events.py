@@ -84,6 +84,7 @@ class Subject(Struct, frozen=True):
     name: str
     uid: str = ""
     node_name: str = ""  # of an unfinished pod
+    api_version: str = ""  # of a quota
 
 
 class Rejected(Struct, frozen=True):

@@ -9,6 +9,9 @@ from streams.model.base.objects import object_key
 API_VERSION = "moorline.dev/v1"
 
 Status = Literal["Scheduled", "Unschedulable", "UnschedulableAndUnresolvable", "Preempting", "Error"]
+WaitReason = Literal[
+    "SchedulerError", "BindRefused", "Unsupported", "WaitingForQuota", "WaitingForGang", "Unschedulable"
+]
 EvictionReason = Literal["PreemptionByScheduler", "QuotaReclaim", "QuotaPreemption"]
 
 
@@ -73,6 +76,7 @@ class Decision(Record, kw_only=True):
     message: str = ""
     reasons: tuple[Reason, ...] = ()
     gang: GangStatus | None = None
+    wait_reason: WaitReason | None = None  # for the pod's condition; None once it is Scheduled
     nodes: dict[str, NodeExplanation] | UnsetType = UNSET
 
 

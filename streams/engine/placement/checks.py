@@ -13,6 +13,7 @@ import numpy as np
 from streams.engine.base.columns import ALL, At, Floats, Mask, Values
 from streams.engine.state.entities import NodeState, PodState
 from streams.model.base.objects import Amounts
+from streams.model.records import WaitReason
 
 
 class Refusal(NamedTuple):
@@ -21,6 +22,7 @@ class Refusal(NamedTuple):
     plugin: str
     message: str
     resolvable: bool = False
+    wait_reason: WaitReason = "Unschedulable"
 
 
 class Remedy(Enum):

@@ -95,6 +95,7 @@ class Subject(Wire, frozen=True):
     name: str
     uid: str = ""
     node_name: str = ""
+    api_version: str = ""
 
 
 class Rejected(Control, frozen=True, kw_only=True, tag="REJECTED"):

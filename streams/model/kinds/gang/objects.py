@@ -56,3 +56,4 @@ class PodGroup(Object, frozen=True, kw_only=True):
     kind = "PodGroup"
 
     definition: GangDefinition
+    priority_class_name: str = ""  # of a Volcano PodGroup

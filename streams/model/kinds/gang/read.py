@@ -69,7 +69,11 @@ def build_pod_group(group: wire.PodGroup) -> PodGroup:
         topology=build_request(spec.network_topology) or annotated.topology,
         partitionings=tuple(map(_build_partitioning, spec.sub_group_policy)),
     )
-    return PodGroup(**read_metadata(group.metadata, namespaced=True), definition=definition)
+    return PodGroup(
+        **read_metadata(group.metadata, namespaced=True),
+        definition=definition,
+        priority_class_name=spec.priority_class_name if definition.volcano else "",
+    )
 
 
 def read_membership(metadata: ObjectMeta, namespace: str) -> Membership | None:

@@ -109,7 +109,8 @@ class Shape(Struct, frozen=True, kw_only=True, eq=False, weakref=True):
     controller: Controller | None = None
 
     quota_name: str = ""
-    preemptible: bool = True
+    preemptible: bool = True  # Koordinator's label, which counts where quotas do
+    never_victim: bool = False  # Volcano's, which always counts
 
     has_resource_claims: bool = False
     has_reservation_affinity: bool = False
@@ -134,6 +135,9 @@ class Pod(Object, frozen=True, kw_only=True):
     phase: str = ""
     gated: bool = False
     terminating: bool = False
+    deletion_us: int | None = None  # when its grace period ends, if it is terminating
+    nominated_node_name: str = ""  # while it is unbound
+    failed_admission: bool = False  # the kubelet turned it away
     scheduled_us: int | None = None  # when its PodScheduled condition became True
     initialized_us: int | None = None  # likewise, Initialized
     started_us: int | None = None

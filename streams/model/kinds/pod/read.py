@@ -30,6 +30,7 @@ _POD_ANNOTATIONS = SHAPE_ANNOTATIONS | MEMBER_ANNOTATIONS
 
 _TRUE = ("True", "true")  # the second is how an unquoted True in YAML arrives
 _TIMED_CONDITIONS = frozenset({"PodScheduled", "Initialized"})
+_ADMISSION_FAILURES = ("UnexpectedAdmissionError", "OutOf")
 _RESIZE_PENDING = "PodResizePending"
 
 _encode = json.Encoder().encode
@@ -88,6 +89,9 @@ def build_pod(pod: wire.Pod) -> Pod:
         phase=intern(status.phase),
         gated=bool(spec.scheduling_gates),
         terminating=bool(metadata.deletion_timestamp),
+        deletion_us=_read_deletion_time(metadata.deletion_timestamp) if metadata.deletion_timestamp else None,
+        nominated_node_name="" if spec.node_name else status.nominated_node_name,
+        failed_admission=status.phase == "Failed" and status.reason.startswith(_ADMISSION_FAILURES),
         scheduled_us=_find_time(status, "PodScheduled") if status.conditions else None,
         initialized_us=_find_time(status, "Initialized") if status.conditions else None,
         started_us=read_time(status.start_time, "status.startTime") if status.start_time else None,
@@ -179,6 +183,14 @@ def _is_resizing(spec: wire.PodSpec, status: wire.PodStatus, conditions: tuple[w
             if entry.resources.requests not in nothing_new or entry.allocated_resources not in nothing_new:
                 return True
     return False
+
+
+def _read_deletion_time(text: str) -> int | None:
+    """Any text makes a pod terminating, so rows may have some that is no time."""
+    try:
+        return parse_time(text)
+    except ValueError:
+        return None
 
 
 def _find_time(status: wire.PodStatus, condition_type: str) -> int | None:

@@ -23,13 +23,16 @@ _PRIORITY_CLASS = "koordinator.sh/priority-class"
 _QOS_CLASS = "koordinator.sh/qosClass"
 _QUOTA_NAME = "quota.scheduling.koordinator.sh/name"
 _PREEMPTIBLE = "quota.scheduling.koordinator.sh/preemptible"
-SHAPE_LABELS = frozenset({_PRIORITY_CLASS, _QOS_CLASS, _QUOTA_NAME, _PREEMPTIBLE})
+_PREEMPTABLE = "volcano.sh/preemptable"  # as an annotation, or else a label
+SHAPE_LABELS = frozenset({_PREEMPTABLE, _PRIORITY_CLASS, _QOS_CLASS, _QUOTA_NAME, _PREEMPTIBLE})
 
 _SCALING_FACTORS = "scheduling.koordinator.sh/load-estimated-scaling-factors"
 _AFTER_SCHEDULED = "scheduling.koordinator.sh/load-estimated-seconds-after-pod-scheduled"
 _AFTER_INITIALIZED = "scheduling.koordinator.sh/load-estimated-seconds-after-initialized"
 _RESERVATION_AFFINITY = "scheduling.koordinator.sh/reservation-affinity"
-SHAPE_ANNOTATIONS = frozenset({_SCALING_FACTORS, _AFTER_SCHEDULED, _AFTER_INITIALIZED, _RESERVATION_AFFINITY})
+SHAPE_ANNOTATIONS = frozenset(
+    {_PREEMPTABLE, _SCALING_FACTORS, _AFTER_SCHEDULED, _AFTER_INITIALIZED, _RESERVATION_AFFINITY}
+)
 
 _FACTORS = msgspec.json.Decoder(dict[str, Count])
 _SECONDS = re.compile(r"\+?[0-9]{1,19}")
@@ -81,6 +84,7 @@ def build_shape(recipe: ShapeRecipe) -> Shape:
         controller=recipe.controller,
         quota_name=labels.get(_QUOTA_NAME, ""),
         preemptible=labels.get(_PREEMPTIBLE) != "false",
+        never_victim=recipe.annotations.get(_PREEMPTABLE, labels.get(_PREEMPTABLE)) == "false",
         has_resource_claims=bool(spec.resource_claims),
         has_reservation_affinity=_RESERVATION_AFFINITY in recipe.annotations,
         native_group_field=_find_native_group_field(spec),

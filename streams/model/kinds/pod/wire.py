@@ -180,6 +180,8 @@ class ContainerStatus(Wire, frozen=True):
 
 class PodStatus(Wire, frozen=True):
     phase: Text = ""
+    reason: Text = ""
+    nominated_node_name: Text = ""
     qos_class: Text = ""
     start_time: Time | None = None
     conditions: tuple[PodCondition, ...] = ()

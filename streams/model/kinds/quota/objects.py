@@ -3,6 +3,7 @@
 from streams.model.base.objects import Amounts, Object
 
 ROOT_QUOTA = "koordinator-root-quota"
+PER_NAMESPACE_GROUP = "scheduling.x-k8s.io/"  # scheduler-plugins' quotas, which each govern their own namespace
 
 
 class ElasticQuota(Object, frozen=True, kw_only=True):
@@ -14,4 +15,5 @@ class ElasticQuota(Object, frozen=True, kw_only=True):
     parent: str = ROOT_QUOTA
     is_parent: bool = False
     lends: bool = True
+    per_namespace: bool = False
     namespaces: tuple[str, ...] = ()  # those that it serves, with the default applied

@@ -8,7 +8,7 @@ from streams.model.base.objects import Amounts
 from streams.model.base.quantity import format_amount
 from streams.model.kinds.kind import SIG_SCHEDULING_VERSIONS, Kind
 from streams.model.kinds.quota import wire
-from streams.model.kinds.quota.objects import ROOT_QUOTA, ElasticQuota
+from streams.model.kinds.quota.objects import PER_NAMESPACE_GROUP, ROOT_QUOTA, ElasticQuota
 
 _PARENT = "quota.scheduling.koordinator.sh/parent"
 _IS_PARENT = "quota.scheduling.koordinator.sh/is-parent"
@@ -29,7 +29,8 @@ def build_quota(quota: wire.ElasticQuota) -> ElasticQuota:
     if labels.get(_PARENT) == fields["name"] != ROOT_QUOTA:
         raise Fault(f"metadata.labels.{_PARENT}", f"must not be the quota itself, got {quote(fields['name'])}")
     is_parent = labels.get(_IS_PARENT) == "true"
-    serves_own = quota.api_version.startswith("scheduling.x-k8s.io/") and not is_parent
+    per_namespace = quota.api_version.startswith(PER_NAMESPACE_GROUP)
+    serves_own = per_namespace and not is_parent
     return ElasticQuota(
         **fields,
         min=promise,
@@ -38,6 +39,7 @@ def build_quota(quota: wire.ElasticQuota) -> ElasticQuota:
         parent=labels.get(_PARENT) or ROOT_QUOTA,
         is_parent=is_parent,
         lends=labels.get(_ALLOW_LENDING) != "false",
+        per_namespace=per_namespace,
         namespaces=_read_namespaces(annotations.get(_NAMESPACES, ""), (fields["namespace"],) if serves_own else ()),
     )
 
