@@ -11,7 +11,7 @@ from streams.engine.cluster.cluster import Cluster
 from streams.engine.cluster.nominations import clear_nomination
 from streams.engine.groups.lookup import group_of
 from streams.engine.groups.turn import GroupTurn
-from streams.engine.placement.decisions import announce_failure, announce_placement
+from streams.engine.placement.decisions import announce_failure, announce_placement, undo_placement
 from streams.engine.placement.outcomes import Failure, Placement
 from streams.engine.placement.placer import Placer
 from streams.engine.plugin import Plugin
@@ -65,17 +65,23 @@ class Cycle:
                 GroupTurn(self.placer, self._preemption, group, pod).run()
             else:
                 self._take_lone_turn(pod)
+            while cluster.changes.undone:
+                self._keep_whole(cluster.changes.undone.pop())
         except Exception as error:
             cluster.warnings.append(f"pod {pod.key} could not be tried:\n{traceback.format_exc()}")
             self._failures.clear()
             for member in dict.fromkeys([pod, *(group.pending if group else ())]):
                 if member.pending:
                     clear_nomination(cluster, member)
-                    announce_failure(cluster, member, Failure("Error", f"{type(error).__name__}: {error}"))
+                    announce_failure(
+                        cluster,
+                        member,
+                        Failure("Error", f"{type(error).__name__}: {error}", wait_reason="SchedulerError"),
+                    )
 
     def _take_lone_turn(self, pod: PodState) -> None:
-        cluster, likeness = self._cluster, pod.likeness
-        if failure := self._failures.get(likeness):
+        cluster = self._cluster
+        if self._failures and (failure := self._failures.get(self._likeness(pod))):
             announce_failure(cluster, pod, failure)
             return
         # 1. Admit the pod, filter the nodes, and score those that are left.
@@ -96,6 +102,17 @@ class Cycle:
         if was_nominated or pod.nomination:
             self._failures.clear()
         else:
-            self._failures[likeness] = outcome
+            self._failures[self._likeness(pod)] = outcome
         # 4. Say why it waits, and park it.
         announce_failure(cluster, pod, outcome)
+
+    def _keep_whole(self, undone: PodState) -> None:
+        """A group that this cycle placed must not start without a member that it needs."""
+        self._failures.clear()
+        group = group_of(self._cluster, undone)
+        if group and not group.incomplete and not group.need().is_met():
+            for member in sorted(filter(self._cluster.decided.has_placed, group.placed), key=lambda pod: pod.key):
+                undo_placement(self._cluster, member)
+
+    def _likeness(self, pod: PodState) -> Hashable:
+        return pod.likeness, self._cluster.waits.stage(pod)

@@ -78,7 +78,9 @@ class Engine:
     @property
     def wake_us(self) -> int | None:
         """The earliest time at which a tick could change anything."""
-        times = [self.cluster.timers.next_us(), *self._feed.wake_us()]
+        cluster = self.cluster
+        times = [timers.next_us() for timers in (cluster.timers, cluster.waits.timers, cluster.failed_nodes.timers)]
+        times += self._feed.wake_us()
         times += [plugin.wake_us() for plugin in self._plugins]
         return min((time_us for time_us in times if time_us is not None), default=None)
 
@@ -106,6 +108,7 @@ class Engine:
             cluster.changes.everything |= cluster.clock.missed_changes
             cluster.clock.missed_changes = False
             yield from self._cycle.run()
+            cluster.records = cluster.decided.close(cluster.records)
         # 4. Let the plugins send their own records.
         for plugin in self._plugins:
             plugin.after_cycle()
@@ -144,6 +147,8 @@ class Engine:
         self._cycle.waker.discard_news()
         for plugin in self._plugins:
             plugin.after_restore()
+        # Pods that waited under format 1 were judged by fewer rules.
+        cluster.clock.missed_changes |= any(decision.wait_reason is None for decision in cluster.queue.cohorts)
         cluster.store.forget_changes()
         cluster.warnings.clear()
 
@@ -160,9 +165,12 @@ class Engine:
 
     def _advance_to(self, time_us: int) -> None:
         cluster = self.cluster
+        before_us = cluster.now_us
         cluster.advance_to(time_us)
+        cluster.failed_nodes.forget_old()
         self._feed.forget_old_deletions()
         self._pods.fire_timers()
+        self._pods.advance_waits(before_us)
         for plugin in cluster.plugins.overriding(Listener.on_time):
             plugin.on_time()
 

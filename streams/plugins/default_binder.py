@@ -12,4 +12,6 @@ class DefaultBinder(Plugin, Rule):
     def admit(self, pod: PodState) -> Refusal | None:
         if pod.progress is None or pod.progress.backoff_until_us is None:
             return None
-        return Refusal(self.name, pod.progress.refusal_message or "the binder refused the pod")
+        return Refusal(
+            self.name, pod.progress.refusal_message or "the binder refused the pod", wait_reason="BindRefused"
+        )

@@ -1,6 +1,8 @@
 """Runs every case in cases/. README.md describes the checks."""
 
+import json
 from datetime import datetime
+from itertools import permutations
 
 import pytest
 
@@ -59,7 +61,26 @@ def check_pod(check, records):
         assert (decision.get("gang") or {}).get("hyperNode") == check["hyperNode"]
     if "plugin" in check:
         assert check["plugin"] in [reason["plugin"] for reason in decision.get("reasons", [])]
+    if "says" in check:
+        assert check["says"].lower() in json.dumps([decision.get("message"), decision.get("reasons")]).lower()
+    if "has" in check:
+        assert has(decision, check["has"]), decision
     check_nodes(check, decision.get("nodes", {}))
+
+
+def has(value, wanted):
+    """A map needs the wanted keys. A list needs a different item for each wanted one, and no more."""
+    if isinstance(wanted, dict):
+        return isinstance(value, dict) and all(has(value.get(key), each) for key, each in wanted.items())
+    if isinstance(wanted, list):
+        orders = permutations(value or []) if len(value or []) == len(wanted) else ()
+        return any(all(map(has, order, wanted)) for order in orders)
+    return value == wanted
+
+
+def check_record(check, records):
+    count = sum(has(record, check["record"]) for record in records)
+    assert check.get("count", check.get("atLeast", 0)) <= count <= check.get("count", check.get("atMost", count))
 
 
 def check_nodes(check, nodes):
@@ -106,4 +127,5 @@ CHECKS = {
     "quota": check_quota,
     "evicted": check_evicted,
     "cleanup": check_cleanup,
+    "record": check_record,
 }

@@ -10,6 +10,7 @@ from streams.engine.cluster.nominations import give_up_nomination
 from streams.engine.state.roles import Listener
 from streams.model.base.objects import Object
 from streams.model.kinds.admin.objects import Namespace, PodDisruptionBudget, PriorityClass
+from streams.model.kinds.gang.objects import PodGroup
 from streams.model.kinds.node.objects import Node, Report
 from streams.model.kinds.pod.objects import Pod
 
@@ -67,6 +68,9 @@ class Objects:
             return
         if kind == PriorityClass.kind:
             self._pods.reprioritise()
+        elif kind == PodGroup.kind:
+            if _priority_class_of(old) != _priority_class_of(new):
+                self._pods.reprioritise(gang=key)
         elif kind == Namespace.kind:
             cluster.pod_counts.forget_counts()
         elif kind == PodDisruptionBudget.kind:
@@ -100,7 +104,8 @@ class Objects:
         moved = [] if old and new else list(state.pods.values())
         for pod in moved:
             cluster.release(pod)
-        cluster.nodes.set_node(state, new)
+        with cluster.nominees.while_node_changes(name):
+            cluster.nodes.set_node(state, new)
         self._tell_plugins(Node.kind, old, new)
         for pod in moved:
             cluster.assign(pod, state)
@@ -110,3 +115,7 @@ class Objects:
             old and new and replace(old, resource_version=new.resource_version, image_bytes=new.image_bytes) == new
         ):
             cluster.changes.everything = True
+
+
+def _priority_class_of(group: Object | None) -> str:
+    return group.priority_class_name if isinstance(group, PodGroup) else ""

@@ -14,6 +14,7 @@ from streams.engine.state.roles import Listener
 from streams.model.base.times import SECOND_US
 from streams.model.events import BindResult
 from streams.model.kinds.admin.objects import PriorityClass
+from streams.model.kinds.gang.objects import PodGroup
 from streams.model.kinds.pod.objects import Pod
 
 _MOST_DOUBLINGS = 64
@@ -23,6 +24,8 @@ class Pods:
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
         self._priority_classes = cluster.all(PriorityClass)
+        self._pod_groups = cluster.all(PodGroup)
+        self._members: dict[str, set[PodState]] = {}  # by gang, for its PodGroup's priority
         self.gated: set[PodState] = set()
         # Hears of a pod just before it first counts as bound, and of whether it was seen without a node.
         self.on_binding: Callable[[PodState, NodeState, bool], None] | None = None
@@ -31,7 +34,7 @@ class Pods:
         state = self._cluster.pods[key] = PodState(key, pod)
         node = self._bound_node(pod)
         if node:
-            self._start_counting(state)
+            self._start_counting(state, node)
         self._enter(state, node, was_unbound=False if node else None)
 
     def restore(self, pod: Pod, saved: Saved) -> None:
@@ -40,7 +43,7 @@ class Pods:
         state = cluster.pods[key] = PodState(key, pod)
         state.progress = saved.progress.get(key)
         load = saved.loads.get(key)
-        state.priority = resolve_priority(state, self._priority_classes)[0]
+        state.priority = resolve_priority(state, self._priority_classes, self._pod_groups)[0]
         if load:
             state.load_time_us, state.decision_id = load.load_time_us, load.decision
             cluster.assign(state, cluster.nodes.named(load.node))
@@ -55,7 +58,9 @@ class Pods:
         """Tells a new set of plugins of a pod that is already there."""
         cluster = self._cluster
         cluster.queue.remove(state)
+        self._unindex(state)
         self._classify(state, counts=state.node is not None)
+        self._index(state)
         node, state.node = state.node, None
         for plugin in cluster.plugins.overriding(Listener.on_add):
             plugin.on_add(state)
@@ -67,13 +72,16 @@ class Pods:
             for plugin in cluster.plugins.overriding(Listener.on_nomination):
                 plugin.on_nomination(state, 1)
         if state.pending and state.last_decision:
-            cluster.queue.park(state, state.last_decision)
+            cluster.park(state)
         elif state.pending:
             cluster.queue.activate(state)
 
     def update(self, state: PodState, pod: Pod) -> None:
         old, node = state.object, state.node
-        if not _differs_only_in_progress(old, pod):
+        if pod.failed_admission and node:
+            self._cluster.failed_nodes.add(node.name)
+        is_renominated = old.nominated_node_name != pod.nominated_node_name and state.profile is None
+        if is_renominated or not _differs_only_in_progress(old, pod):
             self._replace(state, pod)
         elif (old.node_name, old.initialized_us, old.started_us) == (pod.node_name, pod.initialized_us, pod.started_us):
             state.object = pod  # the bulk of updates: status that no rule reads
@@ -110,14 +118,16 @@ class Pods:
         if state.progress:
             cluster.store.progress_changed.add(state.key)
             cluster.timers.set(state.key, None)
+            cluster.waits.follow(state)
 
-    def reprioritise(self) -> None:
-        """After a PriorityClass has changed."""
-        for _, state in sorted(self._cluster.pods.items()):
+    def reprioritise(self, gang: str | None = None) -> None:
+        """After a PriorityClass has changed, or the one that this gang's PodGroup names."""
+        states = self._cluster.pods.values() if gang is None else self._members.get(gang, ())
+        for state in sorted(states, key=lambda state: state.key):
             now = (state.priority, state.priority_known, state.may_preempt)
-            if resolve_priority(state, self._priority_classes) != now:
+            if resolve_priority(state, self._priority_classes, self._pod_groups) != now:
                 self._replace(state, state.object)
-                self._cluster.changes.everything = True
+                self._cluster.changes.everything |= gang is None or state.node is not None
 
     def withdraw_placement(self, state: PodState) -> None:
         self._replace(state, state.object, keep_placement=False)
@@ -138,6 +148,8 @@ class Pods:
             doubled = cluster.policy.initial_backoff_seconds << min(progress.refusals - 2, _MOST_DOUBLINGS)
             progress.backoff_until_us = cluster.now_us + min(doubled, cluster.policy.max_backoff_seconds) * SECOND_US
             progress.refusal_message = result.message
+            if state.node:
+                cluster.failed_nodes.add(state.node.name)
             self._set_timer(state)
         self.withdraw_placement(state)
 
@@ -153,6 +165,17 @@ class Pods:
             self._replace(state, state.object)
             if state.node:  # it can be a victim again
                 cluster.changes.freed.add(state.node)
+
+    def advance_waits(self, before_us: int) -> None:
+        """After the clock has moved on from this time."""
+        cluster = self._cluster
+        for key in cluster.waits.timers.take_due(cluster.now_us):
+            state = cluster.pods[key]
+            cluster.changes.waited.append((state, cluster.waits.waited_us(state) - (cluster.now_us - before_us)))
+            if state in cluster.queue.due:
+                cluster.waits.follow(state)
+            else:
+                cluster.park(state)
 
     def _set_timer(self, state: PodState) -> None:
         self._cluster.timers.set(state.key, state.deadline_us)
@@ -171,7 +194,7 @@ class Pods:
             if old_node:
                 self._stop_counting(state, old, old_node)
             if node:
-                self._start_counting(state)
+                self._start_counting(state, node)
         elif node:
             self._note_update(old, pod, node)
             if state.decision_id and not still_placed:
@@ -185,12 +208,13 @@ class Pods:
     def _bound_node(self, pod: Pod) -> NodeState | None:
         return self._cluster.nodes.named(pod.node_name) if pod.node_name and not pod.finished else None
 
-    def _start_counting(self, state: PodState) -> None:
+    def _start_counting(self, state: PodState, node: NodeState) -> None:
         """Only this and `Cluster.place` set a load time, so an update or a binding cannot move it."""
         cluster, pod = self._cluster, state.object
         state.load_time_us = cluster.now_us if pod.scheduled_us is None else pod.scheduled_us
         cluster.store.loads_changed.add(state.key)
         cluster.changes.arrived.append(pod)
+        cluster.changes.crowded.add(node)
 
     def _stop_counting(self, state: PodState, pod: Pod, node: NodeState) -> None:
         cluster = self._cluster
@@ -215,6 +239,7 @@ class Pods:
             changes.left.append(old)
             changes.arrived.append(new)
             changes.freed.add(node)
+            changes.crowded.add(node)
 
     def _leave(self, state: PodState) -> NodeState | None:
         cluster = self._cluster
@@ -222,6 +247,7 @@ class Pods:
             cluster.queue.remove(state)
             if state.nomination:
                 cluster.nominees.remove(state)
+        self._unindex(state)
         node = cluster.release(state) if state.node else None
         for plugin in cluster.plugins.overriding(Listener.on_remove):
             plugin.on_remove(state)
@@ -231,6 +257,7 @@ class Pods:
         """`was_unbound` is None unless this is the first that is heard of the pod's binding."""
         cluster = self._cluster
         self._classify(state, counts=node is not None)
+        self._index(state)
         for plugin in cluster.plugins.overriding(Listener.on_add):
             plugin.on_add(state)
         if node:
@@ -242,10 +269,36 @@ class Pods:
             if state.nomination:
                 cluster.nominees.add(state)
 
+    def _index(self, state: PodState) -> None:
+        """Notes the pod's gang, and the node that another scheduler has nominated it to."""
+        cluster, pod = self._cluster, state.object
+        if pod.membership:
+            self._members.setdefault(pod.membership.gang, set()).add(state)
+        if pod.nominated_node_name and not (
+            state.profile or state.node or pod.terminating or pod.finished or cluster.is_shadow
+        ):
+            cluster.nominees.add_foreign(state, pod.nominated_node_name)
+            if node := cluster.nominees.node_of.get(state):
+                cluster.changes.crowded.add(node)
+
+    def _unindex(self, state: PodState) -> None:
+        cluster, pod = self._cluster, state.object
+        if pod.membership and (members := self._members.get(pod.membership.gang)):
+            members.discard(state)
+            if not members:
+                del self._members[pod.membership.gang]
+        if state in cluster.nominees.foreign:
+            if node := cluster.nominees.node_of.get(state):
+                cluster.changes.left.append(pod)
+                cluster.changes.freed.add(node)
+            cluster.nominees.remove_foreign(state)
+
     def _classify(self, state: PodState, *, counts: bool) -> None:
         cluster, pod = self._cluster, state.object
         state.profile = cluster.policy.profile_for(pod.shape.scheduler_name)
-        state.priority, state.priority_known, state.may_preempt = resolve_priority(state, self._priority_classes)
+        state.priority, state.priority_known, state.may_preempt = resolve_priority(
+            state, self._priority_classes, self._pod_groups
+        )
         unplaced = state.profile is not None and not (counts or pod.node_name or pod.terminating or pod.finished)
         state.pending = unplaced and not pod.gated
         if unplaced and pod.gated:
@@ -255,6 +308,8 @@ class Pods:
         if state.progress and not state.pending and state.progress.waiting_since_us is not None:
             progress = cluster.edit_progress(state)
             progress.waiting_since_us = progress.last_decision = None
+        if state.progress:
+            cluster.waits.follow(state)
 
 
 def _asks_for_other(state: PodState, new: Pod) -> bool:
@@ -274,6 +329,7 @@ def _differs_only_in_progress(old: Pod, new: Pod) -> bool:
         old,
         resource_version=new.resource_version,
         node_name=new.node_name,
+        nominated_node_name=new.nominated_node_name,
         phase=old.phase if old.finished or new.finished else new.phase,
         scheduled_us=new.scheduled_us,
         initialized_us=new.initialized_us,

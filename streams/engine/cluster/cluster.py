@@ -5,8 +5,11 @@ from typing import Any, TypeVar
 
 from streams.engine.base.step import Tally
 from streams.engine.base.timers import Timers
+from streams.engine.cluster.decided import Decided
+from streams.engine.cluster.failed_nodes import FailedNodes
 from streams.engine.cluster.queue import Queue
 from streams.engine.cluster.store import Store
+from streams.engine.cluster.waits import Waits
 from streams.engine.indexes.budgets import Budgets
 from streams.engine.indexes.nominees import Nominees
 from streams.engine.indexes.pod_counts import PodCounts
@@ -36,15 +39,21 @@ class Cluster:
         self.objects: defaultdict[str, dict[str, Any]] = defaultdict(dict)  # by kind and key; all but pods
         self.unbound: dict[str, PodState] = {}  # placed, and not yet seen bound
         self.closed_nodes: Counter[str] = Counter()  # those with a pod that could not be read
+        self.unreadable_quotas: dict[str, set[str]] = {}  # by the namespace that each may have governed
         self.priorities: dict[int, int] = {}  # how many pods on known nodes have each
         self.pod_counts = PodCounts(self.nodes, self.all(Namespace))
         self.budgets = Budgets(self.all(PodDisruptionBudget))
         self.victim_table = VictimTable(self.nodes, self.budgets)
         self.supposed_gone: list[PodState] = []  # by the trials under way
+        self.excused: set[PodState] = set()  # likewise: members of a group that has an excused plan
+        self.terminating: set[PodState] = set()  # on a node
         self.leaving: dict[PodState, None] = {}  # on a node, and named in an Eviction
         self.nominees = Nominees(self.nodes, self._tell_of_nomination)
         self.queue = Queue()
         self.timers = Timers()  # by pod key
+        self.waits = Waits(self.clock)
+        self.failed_nodes = FailedNodes(self.nodes, store)
+        self.decided = Decided()
         self.changes = Changes()
         self.plugins = Plugins()
         self.records: list[Record] = []
@@ -68,6 +77,11 @@ class Cluster:
         """Gives a pending pod another turn, once the changes at hand have all been applied."""
         self.changes.woken.append(pod)
 
+    def park(self, pod: PodState) -> None:
+        """A pending pod waits, under its last Decision."""
+        assert pod.last_decision is not None
+        self.queue.park(pod, pod.last_decision, self.waits.follow(pod))
+
     def place(self, pod: PodState, node: NodeState) -> None:
         """The only way in which Moorline puts a pod on a node, in a trial or outside one. `release` undoes it."""
         pod.load_time_us = self.clock.now_us
@@ -81,6 +95,8 @@ class Cluster:
         if node.object:
             self.pod_counts.add(pod, node.slot)
             self.priorities[pod.priority] = self.priorities.get(pod.priority, 0) + 1
+        if pod.object.terminating:
+            self.terminating.add(pod)
         if pod.progress and pod.is_leaving:
             self.leaving[pod] = None
         plugins = self.plugins.counting_suppositions if supposed else self.plugins.counting
@@ -106,6 +122,8 @@ class Cluster:
             self.priorities[pod.priority] -= 1
             if not self.priorities[pod.priority]:
                 del self.priorities[pod.priority]
+        if pod.object.terminating:
+            self.terminating.remove(pod)
         if pod.progress:
             self.leaving.pop(pod, None)
         for plugin in plugins:

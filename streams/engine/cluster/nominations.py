@@ -15,6 +15,7 @@ def nominate(cluster: Cluster, pod: PodState, new: Nomination) -> None:
     )
     cluster.edit_progress(pod).nomination = new
     cluster.nominees.add(pod)
+    cluster.changes.crowded.add(cluster.nominees.node_of[pod])
     for _, other in sorted(cluster.nominees.node_of[pod].nominees.items()):
         if (
             other.nomination
@@ -27,8 +28,8 @@ def nominate(cluster: Cluster, pod: PodState, new: Nomination) -> None:
 def clear_nomination(cluster: Cluster, pod: PodState, *, frees_room: bool = True) -> None:
     if pod.nomination:
         cluster.nominees.remove(pod)
+        cluster.changes.left.append(pod.object)
         if frees_room:
-            cluster.changes.left.append(pod.object)
             cluster.changes.freed.add(cluster.nodes.by_name[pod.nomination.node])
         cluster.edit_progress(pod).nomination = None
 

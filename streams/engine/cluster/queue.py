@@ -97,12 +97,12 @@ class Queue:
                 return pod
         return None
 
-    def park(self, pod: PodState, decision: LastDecision) -> None:
-        """After a turn that did not place the pod."""
+    def park(self, pod: PodState, decision: LastDecision, stage: int) -> None:
+        """After a turn that did not place the pod. `stage` tells apart waits that some rule treats differently."""
         self.due.pop(pod, None)
         membership = pod.object.membership
         apart = pod.key if pod.nomination or pod.backoff_until_us is not None else None
-        key = (pod.object.shape, pod.priority, membership and membership.gang, apart)
+        key = (pod.object.shape, pod.priority, membership and membership.gang, apart, stage)
         line = self.parked.get(pod)
         if line and line.cohort.last_decision == decision and line.cohort.key == key:
             line.awake = False

@@ -43,7 +43,7 @@ def engine_gauges(cluster: Cluster, pause_causes: list[str], gated_count: int) -
         single(
             "moorline_preempting_pods",
             "Pods that hold a node until their victims are gone.",
-            len(cluster.nominees.node_of),
+            len(cluster.nominees.node_of.keys() - cluster.nominees.foreign.keys()),
         ),
         single("moorline_nodes", "Known nodes.", cluster.nodes.count),
         single("moorline_holds", "Placements whose pod has not been seen bound.", len(cluster.unbound)),

@@ -60,9 +60,10 @@ def _state(pod: PodState) -> str:
 
 def _wait(placer: Placer, pod: PodState) -> Json:
     pending, order = [other for other in placer.cluster.pods.values() if other.pending], pod.order
-    since_us = pod.progress.waiting_since_us if pod.progress else None
+    since_us = pod.waiting_since_us
     wait: Json = {
         "status": pod.last_decision.status if pod.last_decision else None,
+        "waitReason": pod.last_decision.wait_reason if pod.last_decision else None,
         "since": None if since_us is None else format_time(since_us),
         "queue": {"place": sum(other.order <= order for other in pending), "length": len(pending)},
     }

@@ -40,8 +40,9 @@ class GroupPreemption:
                 clear_nomination(self._cluster, pod)
         plans = {pod: placement.plan or Plan(placement.node, []) for pod, placement in placed.items()}
         exclusive = any(plan.exclusive for plan in plans.values())
+        excused = any(plan.excused for plan in plans.values())
         for pod, plan in plans.items():
-            self._preemption.carry_out(pod, plan, exclusive=exclusive, group=self._group.name)
+            self._preemption.carry_out(pod, plan, exclusive=exclusive, excused=excused, group=self._group.name)
 
     def for_missed_members(self, result: Result) -> None:
         """After a turn that met the need, each may preempt as a lone pod."""

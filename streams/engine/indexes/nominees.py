@@ -20,12 +20,14 @@ def strength(nominee: PodState) -> int:
 
 class Nominees:
     def __init__(self, nodes: NodeTable, on_change: Callable[[PodState, int], None]) -> None:
-        """`on_change` hears of each nomination that starts (1) or stops (-1) counting."""
+        """`on_change` hears of each of Moorline's own nominations that starts (1) or stops (-1) counting."""
         self._nodes = nodes
         self._on_change = on_change
         self.node_of: dict[PodState, NodeState] = {}  # without those whose nomination is lifted
         self.waiting_for: dict[str, set[PodState]] = {}  # by victim key
         self.of_group: dict[str, set[PodState]] = {}
+        self.foreign: dict[PodState, str] = {}  # other schedulers' pods, each with the name of its node
+        self._foreign_on: dict[str, set[PodState]] = {}  # they count only while that node is known
         self._amounts: NodeSums[tuple[int, str]] = NodeSums(nodes)  # by strength and resource
 
     def against(self, pod: PodState, node: NodeState) -> list[PodState]:
@@ -52,6 +54,27 @@ class Nominees:
             _discard(self.waiting_for, key, pod)
         _discard(self.of_group, pod.nomination.group, pod)
 
+    def add_foreign(self, pod: PodState, node_name: str) -> None:
+        self.foreign[pod] = node_name
+        self._foreign_on.setdefault(node_name, set()).add(pod)
+        if self._nodes.known(node_name):
+            self.set_down(pod)
+
+    def remove_foreign(self, pod: PodState) -> None:
+        if pod in self.node_of:
+            self.lift(pod)
+        _discard(self._foreign_on, self.foreign.pop(pod), pod)
+
+    @contextmanager
+    def while_node_changes(self, name: str) -> Iterator[None]:
+        """Amounts are kept by slot, and a node that comes or goes gains or loses its own."""
+        pods = self._foreign_on.get(name, set())
+        for pod in pods & self.node_of.keys():
+            self.lift(pod)
+        yield
+        for pod in pods if self._nodes.known(name) else ():
+            self.set_down(pod)
+
     @contextmanager
     def lifted(self, pods: Iterable[PodState]) -> Iterator[None]:
         """For the pods' own turn. No nomination may be made or cleared meanwhile."""
@@ -65,8 +88,7 @@ class Nominees:
                 self.set_down(pod)
 
     def set_down(self, pod: PodState) -> None:
-        assert pod.nomination is not None
-        node = self.node_of[pod] = self._nodes.by_name[pod.nomination.node]
+        node = self.node_of[pod] = self._nodes.by_name[pod.nomination.node if pod.nomination else self.foreign[pod]]
         node.nominees[pod.key] = pod
         self._count(pod, node, 1)
 
@@ -78,7 +100,8 @@ class Nominees:
     def _count(self, pod: PodState, node: NodeState, sign: int) -> None:
         for resource, amount in {**pod.object.shape.requests, "pods": 1}.items():
             self._amounts.add((strength(pod), resource), node.slot, sign * amount)
-        self._on_change(pod, sign)
+        if pod not in self.foreign:
+            self._on_change(pod, sign)
 
 
 def _discard(index: dict[str, set[PodState]], key: str, pod: PodState) -> None:

@@ -5,7 +5,8 @@ from msgspec import UNSET
 from streams.engine.cluster.cluster import Cluster
 from streams.engine.cluster.nominations import fulfil_nomination
 from streams.engine.placement.outcomes import Failure, Placement
-from streams.engine.state.entities import PodState
+from streams.engine.state.entities import LastDecision, PodState
+from streams.engine.state.roles import Listener
 from streams.model.base.times import SECOND_US
 from streams.model.records import Decision, GangStatus
 
@@ -22,49 +23,72 @@ def announce_placement(cluster: Cluster, pod: PodState, placement: Placement, ga
             nodes=UNSET if placement.explanation is None else placement.explanation,
         )
     )
+    cluster.decided.add(pod, pod.decision_id)
     pod.pending = False
     cluster.queue.remove(pod)
     cluster.unbound[pod.key] = pod
     cluster.store.loads_changed.add(pod.key)
     cluster.changes.arrived.append(pod.object)
+    cluster.changes.crowded.add(placement.node)
     waited_us = 0
     if pod.progress:
         fulfil_nomination(cluster, pod, placement.node)
+        waited_us = cluster.waits.waited_us(pod)
         progress = cluster.edit_progress(pod)
-        if progress.waiting_since_us is not None:
-            waited_us = cluster.now_us - progress.waiting_since_us
         progress.waiting_since_us = progress.last_decision = None
+        cluster.waits.follow(pod)
     cluster.tally.placed_after_seconds.append(waited_us / SECOND_US)
     _count_attempt(cluster, pod, "scheduled")
 
 
+def undo_placement(cluster: Cluster, pod: PodState) -> None:
+    """For a pod that this cycle placed, of which nobody has heard yet. Its wait goes on, and it is due again."""
+    for plugin in cluster.plugins.overriding(Listener.on_remove):
+        plugin.on_remove(pod)
+    node = cluster.release(pod)
+    pod.pending, pod.decision_id = True, ""
+    del cluster.unbound[pod.key]
+    for plugin in cluster.plugins.overriding(Listener.on_add):
+        plugin.on_add(pod)
+    cluster.edit_progress(pod).waiting_since_us = cluster.decided.by_pod[pod].waiting_since_us
+    note_waiting(cluster, pod)
+    cluster.tally.placed_after_seconds.remove(cluster.waits.waited_us(pod) / SECOND_US)
+    cluster.changes.left.append(pod.object)
+    cluster.changes.freed.add(node)
+    cluster.changes.undone.append(pod)
+    cluster.wake(pod)
+
+
 def announce_failure(cluster: Cluster, pod: PodState, failure: Failure, gang: GangStatus | None = None) -> None:
-    """Sends a Decision only if it would say something new."""
+    """Makes a Decision only if it would say something new."""
     decision = failure.last_decision(pod.nomination.node if pod.nomination else None)
     if decision != pod.last_decision:
+        if not decision.says_the_same(pod.last_decision):
+            cluster.decided.add(pod, cluster.send(_waiting_decision(pod, decision, failure, gang)))
         note_waiting(cluster, pod)
         cluster.edit_progress(pod).last_decision = decision
-        cluster.send(
-            Decision(
-                pod=pod.reference,
-                scheduler_name=pod.object.shape.scheduler_name,
-                status=decision.status,
-                node=decision.node,
-                message=f"{decision.node} is held until its victims are gone; {failure.message}"
-                if pod.nomination
-                else failure.message,
-                reasons=failure.reasons,
-                gang=gang,
-                nodes=UNSET if failure.explanation is None else failure.explanation,
-            )
-        )
-    cluster.queue.park(pod, decision)
+    cluster.park(pod)
     _count_attempt(cluster, pod, "error" if failure.status == "Error" else "unschedulable")
+
+
+def _waiting_decision(pod: PodState, decision: LastDecision, failure: Failure, gang: GangStatus | None) -> Decision:
+    nominated = f"{decision.node} is held until its victims are gone; " if decision.node else ""
+    return Decision(
+        pod=pod.reference,
+        scheduler_name=pod.object.shape.scheduler_name,
+        status=decision.status,
+        node=decision.node,
+        message=nominated + failure.message,
+        reasons=failure.reasons,
+        gang=gang,
+        wait_reason=decision.wait_reason,
+        nodes=UNSET if failure.explanation is None else failure.explanation,
+    )
 
 
 def note_waiting(cluster: Cluster, pod: PodState) -> None:
     """Most pods are placed in the step that brings them, and so never need this row."""
-    if pod.progress is None or pod.progress.waiting_since_us is None:
+    if pod.waiting_since_us is None:
         cluster.edit_progress(pod).waiting_since_us = cluster.now_us
 
 

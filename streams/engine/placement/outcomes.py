@@ -10,7 +10,7 @@ from streams.engine.base.columns import ALL, Mask
 from streams.engine.placement.checks import Bounds, Filter, Refusal
 from streams.engine.state.entities import LastDecision, NodeState, PodState
 from streams.engine.state.nodes import NodeTable
-from streams.model.records import EvictionReason, NodeExplanation, Reason, Status
+from streams.model.records import EvictionReason, NodeExplanation, Reason, Status, WaitReason
 
 Explanation = dict[str, NodeExplanation]
 
@@ -23,6 +23,7 @@ class Plan:
     victims: list[PodState]  # those that are leaving already too
     reason: EvictionReason = "PreemptionByScheduler"
     exclusive: bool = False  # it makes good a promise: no priority overrides its nomination
+    excused: bool = False  # it waives some limits of the plugin that made it, until the pod is placed
 
 
 @dataclass(slots=True)
@@ -40,6 +41,9 @@ class Failure:
     resolvable_nodes: Mask | None = None  # None if no node was examined
     explanation: Explanation | None = None
     bounds: Bounds | None = None  # those that the pod was tried within; None if it failed with its group
+    wait_reason: WaitReason = "Unschedulable"
+    refusal: Refusal | None = None  # if that stopped the pod, or its group's first missed member
+    finds_idle_room: bool = False  # it would be placed but for a soft limit
 
     @property
     def is_resolvable(self) -> bool:
@@ -47,7 +51,13 @@ class Failure:
 
     def last_decision(self, nominated_node: str | None = None) -> LastDecision:
         plugins = tuple(sorted({reason.plugin for reason in self.reasons}))
-        return LastDecision("Preempting" if nominated_node else self.status, plugins, nominated_node)
+        return LastDecision(
+            "Preempting" if nominated_node else self.status,
+            plugins,
+            nominated_node,
+            self.wait_reason,
+            self.finds_idle_room,
+        )
 
 
 def waiting_status(*, resolvable: bool) -> Status:
@@ -60,6 +70,8 @@ def refused(refusal: Refusal, nodes: NodeTable, bounds: Bounds) -> Failure:
         f"0/{nodes.count} nodes are available: {refusal.message.removesuffix('.')}.",
         (Reason(refusal.plugin, nodes.count, refusal.message),),
         bounds=bounds,
+        wait_reason=refusal.wait_reason,
+        refusal=refusal,
     )
 
 
@@ -67,8 +79,15 @@ def group_failure(refusal: Refusal, missed: Failure | None = None) -> Failure:
     """What a group's refusal means for each member, with the reasons of the member that was missed first."""
     status, reason = waiting_status(resolvable=refusal.resolvable), Reason(refusal.plugin, 0, refusal.message)
     if missed is None:
-        return Failure(status, refusal.message, (reason,))
-    return Failure(status, f"{refusal.message}; {missed.message}", (reason, *missed.reasons), None, missed.explanation)
+        return Failure(status, refusal.message, (reason,), wait_reason=refusal.wait_reason, refusal=refusal)
+    return Failure(
+        status,
+        f"{refusal.message}; {missed.message}",
+        (reason, *missed.reasons),
+        explanation=missed.explanation,
+        wait_reason=missed.wait_reason,
+        refusal=missed.refusal,
+    )
 
 
 def rejected_everywhere(filters: Sequence[Filter], nodes: NodeTable) -> Failure:

@@ -57,7 +57,8 @@ class Placer:
     def _find_best(self, pod: PodState, bounds: Bounds) -> Placement | Failure:
         view = self.views.of(pod)
         wide_filters, scorers = self._wide_filters(pod, view, bounds), self._relative_scorers(pod, view)
-        if not (view.was_used or wide_filters or scorers or bounds.narrow or self.cluster.nominees.node_of):
+        narrows = bounds.narrow or self.cluster.failed_nodes.names
+        if not (view.was_used or wide_filters or scorers or narrows or self.cluster.nominees.node_of):
             best = view.best_if_feasible()
             if best is not None:
                 self.views.dismiss_unless_wanted_before(view, pod)
@@ -68,13 +69,18 @@ class Placer:
             failure = rejected_everywhere(self._in_order([*view.filters, *wide_filters]), self._nodes)
             failure.bounds = bounds
             return failure
-        if scorers or bounds.narrow:
+        if scorers or narrows:
             feasible = totals > INFEASIBLE
             totals = _with_scores(totals, _scores_among(feasible, scorers))
-            if bounds.narrow:
-                totals = np.where(bounds.narrow(feasible), totals, INFEASIBLE)
+            if narrows:
+                totals = np.where(self._preferred(feasible, bounds), totals, INFEASIBLE)
             slot = int(totals.argmax())
         return Placement(self._nodes.at(slot))
+
+    def _preferred(self, feasible: Mask, bounds: Bounds) -> Mask:
+        """The nodes that come before any score: the closest, and of those the ones that have not just failed a pod."""
+        closest = bounds.narrow(feasible) if bounds.narrow else feasible
+        return self.cluster.failed_nodes.others_first(closest) if self.cluster.failed_nodes.names else closest
 
     def assess(self, pod: PodState, bounds: Bounds = UNBOUNDED) -> Assessment:
         """Whether or not the pod is admitted."""

@@ -4,14 +4,18 @@ from collections import Counter
 
 from streams.engine.cluster.evictions import evict, has_victim_left
 from streams.engine.cluster.nominations import clear_nomination, nominate
+from streams.engine.placement.decisions import undo_placement
 from streams.engine.placement.outcomes import Failure, Plan
 from streams.engine.placement.placer import Placer
 from streams.engine.preemption.preemptor import Preemptor
 from streams.engine.preemption.victim_search import VictimSearch
 from streams.engine.state.entities import Nomination, PodState
+from streams.model.base.times import SECOND_US
 
 # Nominees can displace one another. This many plans for one pod is far more than that takes, and makes a cycle finish.
 _MOST_PLANS_PER_CYCLE = 16
+
+PATIENCE_FOR_ENDING_US = 60 * SECOND_US
 
 
 class Preemption:
@@ -50,7 +54,7 @@ class Preemption:
             keeps_nomination = self._keeps_nomination(pod, failure)
             plan = None if keeps_nomination else self.plan(pod, failure, fellows)
         if plan:
-            self.carry_out(pod, plan, exclusive=plan.exclusive)
+            self.carry_out(pod, plan, exclusive=plan.exclusive, excused=plan.excused)
         elif not keeps_nomination:
             clear_nomination(self._cluster, pod)
 
@@ -62,14 +66,19 @@ class Preemption:
         nodes = failure.resolvable_nodes
         return nodes is None or bool(nodes[cluster.nodes.by_name[nomination.node].slot])
 
-    def carry_out(self, pod: PodState, plan: Plan, *, exclusive: bool, group: str = "") -> None:
+    def carry_out(self, pod: PodState, plan: Plan, *, exclusive: bool, excused: bool, group: str = "") -> None:
         cluster = self._cluster
         self.plans_made[pod] += 1
         records_before = len(cluster.records)
-        for victim in plan.victims:
+        unheard_of = [victim for victim in plan.victims if cluster.decided.has_placed(victim)]
+        awaited = [victim for victim in plan.victims if victim not in unheard_of and victim.node]
+        for victim in unheard_of:
+            undo_placement(cluster, victim)
+            cluster.wake(pod)
+        for victim in awaited:
             only_awaited = victim.object.terminating and not plan.exclusive
             evict(cluster, victim, pod, None if only_awaited else plan.reason)
         if evicted_count := len(cluster.records) - records_before:
             cluster.tally.victims_per_preemption.append(evicted_count)
-        victims = tuple(sorted((victim.key, victim.object.uid) for victim in plan.victims))
-        nominate(cluster, pod, Nomination(plan.node.name, victims, exclusive, group))
+        victims = tuple(sorted((victim.key, victim.object.uid) for victim in awaited))
+        nominate(cluster, pod, Nomination(plan.node.name, victims, exclusive, group, excused))

@@ -2,16 +2,25 @@
 
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from streams.engine.base.columns import At
 from streams.engine.state.changes import Changes
 from streams.engine.state.entities import NO_SLOT, NodeState, PodState
+from streams.engine.state.policy import Profile
 from streams.engine.state.roles import Role
 
 # Given a pod that stands for all that wait with its shape and last Decision: could the news help them?
 WakeTest = Callable[[PodState], bool]
+
+
+class WaitRule(NamedTuple):
+    """From this wait on, an Unschedulable pod is treated differently."""
+
+    after_us: int
+    calls_for_turn: WakeTest  # asked of each pod as its wait gets there
 
 
 class RetryHints(Role):
@@ -24,6 +33,9 @@ class RetryHints(Role):
     def take_news(self, changes: Changes) -> WakeTest | None:
         """A test for the pods that it rejected by other means. None if nothing could help any."""
         return None
+
+    def wait_rules(self, profile: Profile) -> Iterable[WaitRule]:
+        return ()
 
     def take_woken(self) -> Iterable[PodState]:
         """Pending pods that are due a turn, whatever rejected them."""

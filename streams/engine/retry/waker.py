@@ -14,12 +14,13 @@ from streams.engine.cluster.queue import Cohort
 from streams.engine.groups.lookup import group_of, grouper_names
 from streams.engine.groups.upper_bounds import UpperBounds
 from streams.engine.placement.placer import Placer
-from streams.engine.preemption.preemption import Preemption
+from streams.engine.preemption.preemption import PATIENCE_FOR_ENDING_US, Preemption
 from streams.engine.retry.for_victims import VictimNews
-from streams.engine.retry.hints import News, RetryHints, WakeTest
+from streams.engine.retry.hints import News, RetryHints, WaitRule, WakeTest
 from streams.engine.retry.request_matrix import RequestMatrix
 from streams.engine.state.changes import Changes
 from streams.engine.state.entities import LastDecision, PodState
+from streams.engine.state.policy import Profile
 
 
 class Waker:
@@ -33,6 +34,15 @@ class Waker:
         self._waking = self._cluster.plugins.overriding(RetryHints.take_woken)
         self._grouping = grouper_names(self._cluster)
         self._request_matrices: dict[LastDecision, RequestMatrix] = {}
+        self._wait_rules = {profile: self._wait_rules_of(profile) for profile in self._cluster.policy.profiles}
+        self._cluster.waits.limits_us = {
+            profile: sorted({rule.after_us for rule in rules}) for profile, rules in self._wait_rules.items()
+        }
+
+    def _wait_rules_of(self, profile: Profile) -> list[WaitRule]:
+        plugins = self._cluster.plugins.overriding(RetryHints.wait_rules)
+        own = WaitRule(PATIENCE_FOR_ENDING_US, lambda pod: bool(self._preemption.plugins_for_tenant(pod)))
+        return [own, *(rule for plugin in plugins for rule in plugin.wait_rules(profile))]
 
     def wake(self) -> None:
         """Uses up the cluster's changes."""
@@ -42,12 +52,20 @@ class Waker:
         for pod in news.changes.woken:
             if pod.pending:
                 self._activate_with_group(pod)
+        for pod, before_us in news.changes.waited:
+            if pod.pending and self._wait_calls_for_turn(pod, before_us):
+                self._activate_with_group(pod)
         while queue.altered:
             self._request_matrices.pop(queue.altered.pop(), None)
         if news.changes.everything:
             self._wake_if(lambda _: True, queue.all_cohorts())
         elif queue.cohorts and (news.changes or news.eased or news.tests):
             self._wake_those_helped(news)
+
+    def _wait_calls_for_turn(self, pod: PodState, before_us: int) -> bool:
+        waited_us = self._cluster.waits.waited_us(pod)
+        rules = self._wait_rules[pod.own_profile]
+        return any(before_us < rule.after_us <= waited_us and rule.calls_for_turn(pod) for rule in rules)
 
     def discard_news(self) -> None:
         self._take_news()
@@ -68,7 +86,8 @@ class Waker:
         for_victims = VictimNews(self._placer, self._preemption, news, upper_bounds)
         for node in news.changes.freed:
             for nominee in node.nominees.values():
-                self._activate_with_group(nominee)
+                if nominee.pending:
+                    self._activate_with_group(nominee)
         for decision, cohorts in self._queue.cohorts.items():
             if decision.status == "Error":
                 self._wake_if(lambda _: bool(news.changes.freed), cohorts.values())

@@ -11,12 +11,17 @@ class Changes:
     everything: bool = False  # so much, or so rare, that every waiting pod is retried
     groups: bool = False  # every waiting member of a group is
     shares: bool = False  # what some tenant is entitled to has moved
+    promises: bool = False  # some tenant may have gone beyond what it is promised
     arrived: list[Pod] = field(default_factory=list)  # on a node
     left: list[Pod] = field(default_factory=list)  # a node or a nomination, or changed so much that they arrived again
     freed: set[NodeState] = field(default_factory=set)  # the nodes that those left
+    crowded: set[NodeState] = field(default_factory=set)  # the nodes that a pod or a nomination came to
     top_priority_left: int | None = None  # of the pods that stopped counting on a node
     updated: set[NodeState] = field(default_factory=set)  # a pod there changed without moving
+    reranked: set[NodeState] = field(default_factory=set)  # a pod there may have become a possible victim
     woken: list[PodState] = field(default_factory=list)
+    undone: list[PodState] = field(default_factory=list)  # placed in this cycle, and pending again
+    waited: list[tuple[PodState, int]] = field(default_factory=list)  # each with how long it had waited before
     kinds: set[str] = field(default_factory=set)  # of the objects, other than pods, that changed; and "Eviction"
 
     def __bool__(self) -> bool:
@@ -26,7 +31,11 @@ class Changes:
             or self.shares
             or self.woken
             or self.arrived
+            or self.left
             or self.freed
+            or self.crowded
+            or self.reranked
+            or self.promises
             or self.updated
             or self.kinds
         )

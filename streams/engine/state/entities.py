@@ -5,16 +5,18 @@ from __future__ import annotations
 from collections.abc import Hashable
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from streams.engine.state.policy import Profile
 from streams.model.base.times import SECOND_US
 from streams.model.kinds.node.objects import Node
 from streams.model.kinds.pod.objects import Pod
-from streams.model.records import PodReference, Status
+from streams.model.records import PodReference, Status, WaitReason
 
 QueueOrder = tuple[int, int, str, str]
 
 NO_SLOT = -1
+CRITICAL_PRIORITY = 2_000_000_000  # system-cluster-critical
 PATIENCE_US = 30 * 60 * SECOND_US  # for a victim to go; and then before it can be a victim again
 
 _BEFORE_ANY_TIME = -(2**62)
@@ -26,6 +28,11 @@ class LastDecision(Struct, frozen=True, rename="camel", omit_defaults=True, cach
     status: Status
     plugins: tuple[str, ...] = ()  # sorted
     node: str | None = None
+    wait_reason: WaitReason | None = None  # None only in a row of format 1
+    finds_idle_room: bool = False  # only a soft limit keeps the pod waiting; no Decision says this
+
+    def says_the_same(self, other: LastDecision | None) -> bool:
+        return other is not None and other == replace(self, finds_idle_room=other.finds_idle_room)
 
 
 class Nomination(Struct, frozen=True, rename="camel"):
@@ -35,6 +42,7 @@ class Nomination(Struct, frozen=True, rename="camel"):
     victims: tuple[tuple[str, str], ...]  # the key and UID of each pod that it waits for
     exclusive: bool  # no priority overrides it
     group: str = ""  # the group whose nominations all end with this one
+    excused: bool = False  # as in its `Plan`
 
 
 class Departure(Struct, frozen=True, rename="camel"):
@@ -67,7 +75,7 @@ class NodeState:
         self.slot = NO_SLOT
         self.object: Node | None = None
         self.pods: dict[str, PodState] = {}
-        self.nominees: dict[str, PodState] = {}  # the pods that are Preempting here
+        self.nominees: dict[str, PodState] = {}  # the pods that are nominated to it, by any scheduler
         self.requested: dict[str, int] = {}
 
     def allocatable(self, resource: str) -> int:
@@ -116,7 +124,7 @@ class PodState:
         """Pods for which this is equal fare alike in one state of the cluster."""
         if self.progress and (self.progress.nomination or self.progress.backoff_until_us is not None):
             return self
-        return self.object.shape, self.object.identity
+        return self.object.shape, self.object.identity, self.priority
 
     @property
     def reference(self) -> PodReference:
@@ -131,6 +139,10 @@ class PodState:
     @property
     def last_decision(self) -> LastDecision | None:
         return self.progress.last_decision if self.progress else None
+
+    @property
+    def waiting_since_us(self) -> int | None:
+        return self.progress.waiting_since_us if self.progress else None
 
     @property
     def nomination(self) -> Nomination | None:
@@ -152,7 +164,8 @@ class PodState:
 
     @property
     def is_evictable(self) -> bool:
-        return self.priority_known and (self.progress is None or self.progress.spared_until_us is None)
+        is_spared = self.progress is not None and self.progress.spared_until_us is not None
+        return self.priority_known and not (is_spared or self.object.shape.never_victim)
 
     @property
     def deadline_us(self) -> int | None:

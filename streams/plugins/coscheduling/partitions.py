@@ -49,7 +49,9 @@ def add_partitions(
         title = f"gang {gang.name}: partition {'/'.join((policy.name or str(place), *values))}"
         lacks = policy.size - counts[key] if has_minimums else 0
         if lacks > len(pending):
-            refusal = Refusal(NAME, f"{title} has {counts[key] + len(pending)} of {policy.size} members")
+            refusal = Refusal(
+                NAME, f"{title} has {counts[key] + len(pending)} of {policy.size} members", wait_reason="WaitingForGang"
+            )
             left_out |= dict.fromkeys(pending, refusal)
             continue
         unready = Refusal(NAME, f"{title} has no room for {policy.size} members", resolvable=True)

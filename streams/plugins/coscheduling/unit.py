@@ -66,10 +66,10 @@ class Unit:
     def _why_incomplete(self) -> Refusal | None:
         for gang in self._gangs.values():
             if gang.problem:
-                return Refusal(NAME, gang.problem)
+                return Refusal(NAME, gang.problem, wait_reason="WaitingForGang")
         if shortage := self._first_shortage(self.members):
             gang_name, amounts = shortage
-            return Refusal(NAME, f"gang {gang_name} has {amounts}")
+            return Refusal(NAME, f"gang {gang_name} has {amounts}", wait_reason="WaitingForGang")
         return None
 
     def _first_shortage(self, placed: Sequence[PodState]) -> tuple[str, str] | None:

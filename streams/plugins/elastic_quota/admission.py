@@ -71,7 +71,11 @@ def refusal(leaf: Quota, shape: Shape, *, check_parents: bool) -> Refusal | None
     failed = [test for test in short if test.quota is first.quota and test.pinned == first.pinned]
     details = "; ".join(_describe(test) for test in sorted(failed, key=lambda test: test.resource))
     heading = "Insufficient non-preemptible quotas" if first.pinned else "Insufficient quotas"
-    return Refusal(NAME, f"{heading} in {first.quota.name}: {details}", resolvable=not too_large)
+    return quota_refusal(f"{heading} in {first.quota.name}: {details}", resolvable=not too_large)
+
+
+def quota_refusal(message: str, *, resolvable: bool = False) -> Refusal:
+    return Refusal(NAME, message, resolvable, "WaitingForQuota")
 
 
 def _most_ever(test: Allowance) -> int:

@@ -101,7 +101,7 @@ class ElasticQuotas(Plugin, Listener, Rule, Preemptor, RetryHints):
             self._books.refresh()
         account = self._books.account(shape)
         if account.fault:
-            return Refusal(self.name, account.fault)
+            return admission.quota_refusal(account.fault)
         if not account.quota.built_in:
             self._books.runtimes.refresh()
         if shape.preemptible and not check_parents and admission.is_within_runtime(account.quota, shape):
