@@ -4,7 +4,8 @@
 """
 
 import traceback
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
+from contextlib import suppress
 
 from streams.engine.base.stages import Stages
 from streams.engine.cluster.cluster import Cluster
@@ -12,11 +13,13 @@ from streams.engine.cluster.nominations import clear_nomination
 from streams.engine.groups.lookup import group_of
 from streams.engine.groups.turn import GroupTurn
 from streams.engine.placement.decisions import announce_failure, announce_placement, undo_placement
+from streams.engine.placement.lender import look_past_soft_limits
 from streams.engine.placement.outcomes import Failure, Placement
 from streams.engine.placement.placer import Placer
 from streams.engine.plugin import Plugin
 from streams.engine.preemption.preemption import Preemption
 from streams.engine.retry.waker import Waker
+from streams.engine.spare_turns import SpareTurns
 from streams.engine.state.entities import PodState
 
 # A placement can help a pod that was tried before it. Looking for such pods costs a test for each cohort,
@@ -29,6 +32,7 @@ class Cycle:
         self._cluster = cluster
         self.placer = Placer(cluster, explains)
         self._preemption = Preemption(self.placer)
+        self._spare_turns = SpareTurns(self.placer, self._preemption)
         self.waker = Waker(self.placer, self._preemption)
         self._failures: dict[Hashable, Failure] = {}  # since the cluster last changed
 
@@ -40,14 +44,13 @@ class Cycle:
             plugin.before_cycle(self.placer)
         # 2. The parked pods that the batch could help become due, beside the new ones.
         self.waker.wake()
-        while queue.due:
-            # 3. The due pods take their turns, in queue order.
-            turns = 0
-            while pod := queue.pop():
-                self._take_turn(pod)
-                yield
-                turns += 1
-                if 0 < queue.cohort_count <= turns * _COHORTS_TESTED_PER_TURN and cluster.changes:
+        while True:
+            # 3. The due pods take their turns, in queue order. With none due, idle room is lent in spare turns.
+            if queue.due:
+                yield from self._take_turns(iter(queue.pop, None), self._take_turn)
+            else:
+                yield from self._take_turns(self._spare_turns.candidates(), self._spare_turns.take)
+                if not cluster.changes:
                     break
             # 4. The parked pods that those turns could help become due again.
             self._failures.clear()
@@ -56,28 +59,40 @@ class Cycle:
         queue.take_newly_due()
         self._preemption.plans_made.clear()
 
+    def _take_turns(self, pods: Iterable[PodState], take: Callable[[PodState], object]) -> Stages[None]:
+        """Ends early when it is time to see whom the turns so far could help."""
+        cluster = self._cluster
+        for turns, pod in enumerate(pods, start=1):
+            cluster.nodes.trim()
+            try:
+                take(pod)
+            except Exception as error:
+                self._report_fault(pod, error)
+            yield
+            if 0 < cluster.queue.cohort_count <= turns * _COHORTS_TESTED_PER_TURN and cluster.changes:
+                return
+
     def _take_turn(self, pod: PodState) -> None:
-        cluster, group = self._cluster, None
-        cluster.nodes.trim()
-        try:
-            if group := group_of(cluster, pod):
-                self._failures.clear()
-                GroupTurn(self.placer, self._preemption, group, pod).run()
-            else:
-                self._take_lone_turn(pod)
-            while cluster.changes.undone:
-                self._keep_whole(cluster.changes.undone.pop())
-        except Exception as error:
-            cluster.warnings.append(f"pod {pod.key} could not be tried:\n{traceback.format_exc()}")
+        cluster = self._cluster
+        if group := group_of(cluster, pod):
             self._failures.clear()
-            for member in dict.fromkeys([pod, *(group.pending if group else ())]):
-                if member.pending:
-                    clear_nomination(cluster, member)
-                    announce_failure(
-                        cluster,
-                        member,
-                        Failure("Error", f"{type(error).__name__}: {error}", wait_reason="SchedulerError"),
-                    )
+            GroupTurn(self.placer, self._preemption, group, pod).run()
+        else:
+            self._take_lone_turn(pod)
+        while cluster.changes.undone:
+            self._keep_whole(cluster.changes.undone.pop())
+
+    def _report_fault(self, pod: PodState, error: Exception) -> None:
+        cluster, members = self._cluster, [pod]
+        cluster.warnings.append(f"pod {pod.key} could not be tried:\n{traceback.format_exc()}")
+        self._failures.clear()
+        with suppress(Exception):  # the fault may lie in finding its group
+            members += group.pending if (group := group_of(cluster, pod)) else ()
+        failure = Failure("Error", f"{type(error).__name__}: {error}", wait_reason="SchedulerError")
+        for member in dict.fromkeys(members):
+            if member.pending:
+                clear_nomination(cluster, member)
+                announce_failure(cluster, member, failure)
 
     def _take_lone_turn(self, pod: PodState) -> None:
         cluster = self._cluster
@@ -98,12 +113,15 @@ class Cycle:
             return
         # 3. With no node, look for victims, and nominate the pod to the node that they would free.
         was_nominated = pod.nomination is not None
-        self._preemption.for_lone_pod(pod, outcome)
+        self._preemption.for_lone_pod(pod, outcome, cluster.waits.waited_us(pod))
+        # 4. If a soft limit refused it, see whether that is all.
+        if not pod.nomination:
+            outcome = look_past_soft_limits(self.placer, pod, outcome)
         if was_nominated or pod.nomination:
             self._failures.clear()
         else:
             self._failures[self._likeness(pod)] = outcome
-        # 4. Say why it waits, and park it.
+        # 5. Say why it waits, and park it.
         announce_failure(cluster, pod, outcome)
 
     def _keep_whole(self, undone: PodState) -> None:

@@ -11,6 +11,7 @@ from typing import Any, Self
 from streams.engine.base.step import Gauge
 from streams.engine.cluster.cluster import Cluster
 from streams.engine.groups.protocols import Grouper
+from streams.engine.placement.lender import Lender
 from streams.engine.placement.placer import Placer
 from streams.engine.placement.rule import Rule
 from streams.engine.preemption.preemptor import Preemptor
@@ -20,7 +21,7 @@ from streams.engine.state.roles import Listener, Role
 from streams.model.kinds.pod.objects import Shape
 from streams.model.kinds.registry import KINDS
 
-_ROLES = (Listener, Rule, Preemptor, Grouper, RetryHints)
+_ROLES = (Listener, Rule, Lender, Preemptor, Grouper, RetryHints)
 # A plugin that defines one of these names must define the others too, or it would be passed over in silence.
 _NEEDS = {
     "on_object": ("watches",),
@@ -28,6 +29,7 @@ _NEEDS = {
     "on_assign": ("on_release",),
     "on_release": ("on_assign",),
     "admits_copies": ("admit",),
+    "lending": ("admit", "within_hard_limits", "soft_limits_lifted", "lends_after_us"),
     "preempts_for": ("find_victims",),
     "find_victims": ("preempts_for", "preempts_for_tenant", "might_take"),
 }

@@ -5,11 +5,13 @@ from typing import Any
 
 from streams.engine.apply.deletions import Deletions
 from streams.engine.apply.objects import Objects
+from streams.engine.apply.unreadable_quotas import UnreadableQuotas
 from streams.engine.cluster.cluster import Cluster
 from streams.model.base.objects import Object, object_key
 from streams.model.codec.rejection import subject_of
 from streams.model.events import Delete, Heartbeat, Rejected, Subject, Sync, Upsert
 from streams.model.kinds.pod.objects import Pod
+from streams.model.kinds.quota.objects import ElasticQuota
 from streams.model.records import DeadLetter, Source
 
 PAUSE_CAUSES = ("policy", "list", "stale", "switch")
@@ -42,6 +44,7 @@ class Feed:
             listing.note_count += 1
         self._deleted = Deletions(self._store)
         self._unreadable: dict[str, Any] = self._store.notes_under(_UNREADABLE_NOTES)
+        self._unreadable_quotas = UnreadableQuotas(cluster)
         cluster.closed_nodes.update(note["node"] for note in self._unreadable.values())
 
     def pause_causes(self) -> list[str]:
@@ -83,6 +86,8 @@ class Feed:
             is_stored = old is not None and old.uid == new.uid  # and so neither deleted nor unreadable
             if not (is_stored or self._welcome_pod(key, new.uid, old)):
                 return
+        elif kind == ElasticQuota.kind:
+            self._unreadable_quotas.discard(key)
         if new != old:
             self._objects.put(key, new, event.source)
 
@@ -97,6 +102,8 @@ class Feed:
                 self._set_unreadable(key, None)
             if old and _is_another(event.uid, old):
                 return
+        elif kind == ElasticQuota.kind:
+            self._unreadable_quotas.discard(key)
         if old:
             self._objects.delete(kind, key)
 
@@ -112,6 +119,8 @@ class Feed:
                 self._mark_seen(subject.kind, key)
             if subject.kind == Pod.kind:
                 self._close_node_of(key, subject)
+            elif subject.kind == ElasticQuota.kind:
+                self._unreadable_quotas.add(key, subject)
 
     def discard(self, event: Upsert, message: str) -> None:
         """Treats an object that has been read as if it had been unreadable, and drops any version of it."""
@@ -180,6 +189,8 @@ class Feed:
         if kind == Pod.kind:
             for key in self._unreadable.keys() - seen:
                 self._set_unreadable(key, None)
+        elif kind == ElasticQuota.kind:
+            self._unreadable_quotas.keep_only(seen)
 
     def _close_node_of(self, key: str, subject: Subject) -> None:
         """An unreadable pod takes up an unknown share of its node."""

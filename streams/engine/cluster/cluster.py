@@ -99,6 +99,8 @@ class Cluster:
             self.terminating.add(pod)
         if pod.progress and pod.is_leaving:
             self.leaving[pod] = None
+        if supposed:
+            self._tell_of_supposition(pod, node, 1)
         plugins = self.plugins.counting_suppositions if supposed else self.plugins.counting
         try:
             for plugin in plugins:
@@ -109,7 +111,14 @@ class Cluster:
             raise
 
     def release(self, pod: PodState, *, supposed: bool = False) -> NodeState:
+        if supposed and pod.node:
+            self._tell_of_supposition(pod, pod.node, -1)
         return self._release(pod, self.plugins.counting_suppositions if supposed else self.plugins.counting)
+
+    def _tell_of_supposition(self, pod: PodState, node: NodeState, sign: int) -> None:
+        if not pod.pending:
+            for plugin in self.plugins.counting_load:
+                plugin.on_supposed(pod, node, sign)
 
     def _release(self, pod: PodState, plugins: list[Listener]) -> NodeState:
         node = pod.node

@@ -9,7 +9,7 @@ from streams.engine.state.entities import NodeState, PodState
 
 class _Move(NamedTuple):
     pod: PodState
-    kind: Literal["placed", "supposed on", "supposed gone", "nomination lifted"]
+    kind: Literal["placed", "supposed on", "supposed gone", "nomination lifted", "excused"]
     taken_from: NodeState | None = None
 
 
@@ -50,6 +50,11 @@ class Trial:
             self._cluster.nominees.lift(pod)
             self._moves.append(_Move(pod, "nomination lifted"))
 
+    def excuse(self, pod: PodState) -> None:
+        if pod not in self._cluster.excused:
+            self._cluster.excused.add(pod)
+            self._moves.append(_Move(pod, "excused"))
+
     def undo_to(self, mark: int) -> None:
         cluster = self._cluster
         while len(self._moves) > mark:
@@ -57,6 +62,8 @@ class Trial:
             if taken_from:
                 cluster.supposed_gone.pop()
                 cluster.assign(pod, taken_from, supposed=True)
+            elif kind == "excused":
+                cluster.excused.remove(pod)
             elif kind == "nomination lifted":
                 cluster.nominees.set_down(pod)
             else:

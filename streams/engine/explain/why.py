@@ -96,7 +96,7 @@ def _group_obstacles(placer: Placer, pod: PodState) -> tuple[Bounds, list[Refusa
     if group is None:
         return UNBOUNDED, []
     refusals = list(filter(None, (group.incomplete, group.left_out.get(pod))))
-    if not group.incomplete and (lacking := group.lacking_resources()):
+    if not group.incomplete and (lacking := group.lacking_resources(pod)):
         refusals.append(lacking)
     layout = layout_of(placer.cluster, group, pod)
     domains = layout.candidates(None, WHOLE_CLUSTER)

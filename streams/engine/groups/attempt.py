@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Sequence
 
 from streams.engine.cluster.trial import Trial
 from streams.engine.groups.domain_search import Candidates, DomainSearch, Result
-from streams.engine.groups.protocols import Group, Layout, Partition
+from streams.engine.groups.protocols import Group, Layout, Partition, Tactic
 from streams.engine.groups.upper_bounds import UpperBounds
 from streams.engine.placement.checks import Refusal
 from streams.engine.placement.outcomes import Failure, Placement, Plan, group_failure
@@ -37,8 +37,9 @@ class Attempt:
         self._place_in_order: dict[PodState, int] = {}
         self._failures: dict[Hashable, Failure] = {}  # since the last move
 
-    def run(self, members: Sequence[PodState], turn_priority: int) -> Result:
+    def run(self, tactic: Tactic, turn_priority: int) -> Result:
         """First the members that the need calls for; then, if it is met, the others that do not rank below the turn."""
+        members, self._refine = tactic
         self._place_in_order = {pod: place for place, pod in enumerate(members)}
         for is_needed in self._need.walks():
             self._walk(members, is_needed)
@@ -71,6 +72,9 @@ class Attempt:
             return
         for victim in outcome.plan.victims if outcome.plan else ():
             self._trial.suppose_gone(victim)
+        if outcome.plan and outcome.plan.excused and pod not in self._placer.cluster.excused:
+            for member in self._group.members:
+                self._trial.excuse(member)
         self._trial.place(pod, outcome.node)
         self._need.count(pod, 1)
         self._added.append(pod)
@@ -78,7 +82,7 @@ class Attempt:
         result.placed[pod] = outcome
 
     def _find(self, pod: PodState, domain: int, left: int) -> Placement | Failure:
-        bounds = self._layout.bounds(pod, domain, self._added, left)
+        bounds = self._refine(pod, self._layout.bounds(pod, domain, self._added, left))
         outcome = self._placer.find(pod, bounds)
         if self._planner and isinstance(outcome, Failure) and (plan := self._planner(pod, outcome, self._added)):
             return Placement(plan.node, plan=plan)

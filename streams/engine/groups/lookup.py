@@ -31,3 +31,9 @@ def layout_of(cluster: Cluster, group: Group, first: PodState) -> Layout:
 def grouper_names(cluster: Cluster) -> frozenset[str]:
     """A reason from one of these speaks of one member or one domain, not of all that could help."""
     return frozenset(plugin.name for plugin in cluster.plugins if isinstance(plugin, Grouper))
+
+
+def waited_us(cluster: Cluster, pod: PodState) -> int:
+    """A member has waited as long as any of its group."""
+    group = group_of(cluster, pod)
+    return cluster.now_us - group.waiting_since_us if group else cluster.waits.waited_us(pod)

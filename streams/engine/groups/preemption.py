@@ -1,13 +1,13 @@
 """Preemption for a group. Nobody is evicted unless enough of its members then fit."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from streams.engine.cluster.evictions import has_victim_left
 from streams.engine.cluster.nominations import clear_nomination, fulfil_nomination
 from streams.engine.cluster.trial import Trial
 from streams.engine.groups.attempt import Attempt
 from streams.engine.groups.domain_search import Candidates, DomainSearch, Result
-from streams.engine.groups.protocols import Group, Layout
+from streams.engine.groups.protocols import Group, Layout, Tactic
 from streams.engine.groups.upper_bounds import UpperBounds
 from streams.engine.placement.outcomes import Failure, Plan
 from streams.engine.placement.placer import Placer
@@ -24,9 +24,10 @@ class GroupPreemption:
         self._group = group
         self._first = first
         self._layout = layout
+        self._waited_us = placer.cluster.now_us - group.waiting_since_us
         self._by_priority = group.preempts_by_priority(first)
 
-    def for_whole_group(self, failed: Result, domains: Sequence[int]) -> None:
+    def for_whole_group(self, failed: Result, domains: Sequence[int], meets_need: Callable[[], bool]) -> None:
         """After a turn that placed nobody: keeps, makes or clears the members' nominations."""
         pending = self._group.pending
         resolvable = failed.first_miss is not None and failed.first_miss.is_resolvable
@@ -34,6 +35,9 @@ class GroupPreemption:
             return
         with self._cluster.nominees.lifted(pending):
             result = self._attempt_with_victims(domains) if resolvable else None
+            made = [each.plan for each in result.placed.values() if each.plan] if result else []
+            if self._preemption.is_premature(made, self._waited_us, meets_need):
+                result = None
         placed = result.placed if result else {}
         for pod in pending:
             if pod not in placed:
@@ -56,7 +60,7 @@ class GroupPreemption:
         for pod, failure in result.missed.items():
             key = (pod.likeness, self._group.partitions.get(pod))
             if pod.nomination or (key not in in_vain and self._preemption.plugins_for(pod)):
-                self._preemption.for_lone_pod(pod, failure, fellows)
+                self._preemption.for_lone_pod(pod, failure, self._waited_us, fellows)
                 if pod.nomination is None:
                     in_vain.add(key)
 
@@ -69,7 +73,7 @@ class GroupPreemption:
             return None
 
         def attempt(domain: int) -> Result:
-            result = Attempt(self._placer, trial, group, self._layout, domain, self._plan).run(group.members, 0)
+            result = Attempt(self._placer, trial, group, self._layout, domain, self._plan).run(Tactic(group.members), 0)
             needs_victims = any(placement.plan for placement in result.placed.values())
             result.is_enough = result.is_enough and needs_victims and self._has_resources_for(result, trial)
             return result
@@ -90,6 +94,6 @@ class GroupPreemption:
         mark = trial.mark
         for pod in result.placed:
             trial.suppose_gone(pod)
-        lacking = self._group.lacking_resources()
+        lacking = self._group.lacking_resources(self._first)
         trial.undo_to(mark)
         return lacking is None

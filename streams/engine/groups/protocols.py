@@ -1,12 +1,13 @@
 """What the engine asks about pods that take their turn together. Plugins implement these."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 from streams.engine.base.columns import Floats, Integers
 from streams.engine.placement.checks import Bounds, Refusal
+from streams.engine.placement.placer import Placer
 from streams.engine.state.entities import PodState
 from streams.engine.state.roles import Role
 from streams.model.base.objects import Amounts
@@ -33,10 +34,18 @@ class PlacedGang(NamedTuple):
     minimum: int
     requests: Amounts  # of all its members
     lowest_priority: int
+    task_minimums: Mapping[str, int]
 
     @property
     def is_at_minimum(self) -> bool:
         return len(self.members) <= self.minimum
+
+
+class Tactic(NamedTuple):
+    """One way to make an attempt."""
+
+    members: Sequence[PodState]  # in the order in which they are tried
+    refine: Callable[[PodState, Bounds], Bounds] = lambda _, bounds: bounds
 
 
 class Need(Protocol):
@@ -71,15 +80,19 @@ class Group(Protocol):
     def shapes(self) -> list[tuple[PodState, int]]:
         """`count_shapes` of the members."""
 
+    @property
+    def waiting_since_us(self) -> int:
+        """Of the pending member that has waited longest."""
+
     def preempts_by_priority(self, first: PodState) -> bool: ...
 
     def need(self) -> Need: ...
 
-    def second_order(self) -> list[PodState] | None:
-        """None if a second attempt would only repeat the first."""
+    def further_tactics(self, placer: Placer) -> Iterable[Tactic]:
+        """For when the members in their order fail. The cluster is as it was whenever the next is asked for."""
 
-    def lacking_resources(self, freed: Callable[[str], int] = lambda _: 0) -> Refusal | None:
-        """`freed` gives, for a resource, what to count as free besides."""
+    def lacking_resources(self, first: PodState, freed: Callable[[str], int] = lambda _: 0) -> Refusal | None:
+        """In a turn that `first` begins. `freed` gives, for a resource, what to count as free besides."""
 
     def is_complete_without(self, members: Collection[PodState]) -> bool: ...
 
@@ -149,3 +162,14 @@ def count_shapes(members: Sequence[PodState]) -> list[tuple[PodState, int]]:
     """A member of each shape, and how many have it."""
     samples = {pod.object.shape: pod for pod in members}
     return [(samples[shape], count) for shape, count in Counter(pod.object.shape for pod in members).items()]
+
+
+def needed_members(group: Group) -> list[PodState]:
+    """Those that an attempt would place for the need if each found a node, and at least one."""
+    need, needed = group.need(), set()
+    for is_needed in need.walks():
+        for pod in group.members:
+            if pod not in needed and is_needed(pod):
+                needed.add(pod)
+                need.count(pod, 1)
+    return [pod for pod in group.members if pod in needed] or group.members[:1]

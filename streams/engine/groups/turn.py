@@ -9,10 +9,11 @@ from streams.engine.groups.attempt import Attempt
 from streams.engine.groups.domain_search import DomainSearch, Result
 from streams.engine.groups.lookup import layout_of
 from streams.engine.groups.preemption import GroupPreemption
-from streams.engine.groups.protocols import Group, Partition
+from streams.engine.groups.protocols import Group, Partition, Tactic, needed_members
 from streams.engine.groups.upper_bounds import UpperBounds
 from streams.engine.placement.checks import Bounds, Refusal
 from streams.engine.placement.decisions import announce_failure, announce_placement
+from streams.engine.placement.lender import lacking_nodes, lender_of, look_past_soft_limits
 from streams.engine.placement.outcomes import Failure, group_failure, waiting_status
 from streams.engine.placement.placer import Placer
 from streams.engine.preemption.preemption import Preemption
@@ -31,6 +32,7 @@ class GroupTurn:
         self._layout = layout_of(placer.cluster, group, first)
         self._trial = Trial(placer.cluster)
         self._domains: Sequence[int] = ()  # the candidates, best first
+        self._nearest_miss = Result()  # if the need was not met
 
     def run(self) -> None:
         group = self._group
@@ -46,16 +48,59 @@ class GroupTurn:
                 self._trial.keep()
         preemption = GroupPreemption(self._placer, self._preemption, group, self._first, self._layout)
         if not result.is_enough:
-            preemption.for_whole_group(result, self._domains)
+            preemption.for_whole_group(result, self._domains, lambda: self._rehearse().is_enough)
+            self._look_past_soft_limits(result)
         result.missed |= {
             pod: group_failure(refusal) for pod, refusal in group.left_out.items() if pod not in result.missed
         }
         if result.is_enough:
             preemption.for_missed_members(result)
+            self._look_past_for_each(result)
         self._announce(result)
         if self._layout is not ANYWHERE and result.placed:  # with an anchor, its limit may allow a wider domain
             for pod in result.missed:
                 self._cluster.wake(pod)
+
+    def run_spare(self) -> bool:
+        """Returns whether it placed anybody. If not, what the members were told stands."""
+        with self._trial:
+            result = self._decide()
+            self._trial.keep()
+        if result.placed:
+            self._announce(Result(result.placed))
+            for pod in self._group.pending:
+                self._cluster.wake(pod)
+        return bool(result.placed)
+
+    def _rehearse(self) -> Result:
+        """What another turn would give now. Nothing of it stands."""
+        other = GroupTurn(self._placer, self._preemption, self._group, self._first)
+        with other._trial:
+            result = other._decide()
+        return result if result.is_enough else other._nearest_miss
+
+    def _look_past_soft_limits(self, result: Result) -> None:
+        """After a turn that did not meet the need, and made no nomination."""
+        group, lender, failure = self._group, lender_of(self._cluster), result.first_miss
+        if failure is None or not failure.is_resolvable or any(pod.nomination for pod in group.pending):
+            return
+        was_refused = any(miss.is_soft for miss in self._nearest_miss.missed.values())
+        if not (was_refused and lender.within_hard_limits(needed_members(group))):
+            return
+        with lender.soft_limits_lifted():
+            beyond = self._rehearse()
+        if beyond.is_enough:
+            result.missed = dict.fromkeys(result.missed, replace(failure, finds_idle_room=True))
+        elif failure.is_soft and beyond.first_miss:
+            result.missed = dict.fromkeys(result.missed, lacking_nodes(failure, beyond.first_miss))
+
+    def _look_past_for_each(self, result: Result) -> None:
+        """After a turn that met the need."""
+        seen: dict[Hashable, Failure] = {}
+        for pod, failure in result.missed.items():
+            if failure.is_soft and not pod.nomination:
+                key = (pod.likeness, self._group.partitions.get(pod))
+                seen[key] = result.missed[pod] = seen.get(key) or look_past_soft_limits(self._placer, pod, failure)
 
     def _decide(self) -> Result:
         """Only the placements of the result stand."""
@@ -64,31 +109,35 @@ class GroupTurn:
         if isinstance(candidates, Refusal):
             return self._all_missed(group_failure(candidates))
         self._domains = candidates.domains
-        if refusal := group.lacking_resources():
+        if refusal := group.lacking_resources(self._first):
             return self._all_missed(group_failure(refusal))
         # A missed member's own status speaks of one domain. Whether it is hopeless speaks of all, as they are now.
         hopeless = self._hopeless(candidates.domains) if self._layout is not ANYWHERE or group.partitions else None
-        search = DomainSearch(candidates, self._attempt_twice, lambda _: self._trial.undo_to(0))
+        search = DomainSearch(candidates, self._attempt_all_ways, lambda _: self._trial.undo_to(0))
         result = search.winner(group.fewest_needed)
         if result is None:
             hopeless = self._hopeless(candidates.domains) if hopeless is None else hopeless
-            return self._all_missed(self._explain(search.nearest_miss(), hopeless))
+            self._nearest_miss = search.nearest_miss()
+            return self._all_missed(self._explain(self._nearest_miss, hopeless))
         if hopeless is not None:
             for pod, failure in result.missed.items():
                 result.missed[pod] = replace(failure, status=waiting_status(resolvable=pod not in hopeless))
         return result
 
-    def _attempt_twice(self, domain: int) -> Result:
-        """If both orders fail, the result is the first's."""
-        first = self._attempt(domain, self._group.members)
-        if first.is_enough or (members := self._group.second_order()) is None:
+    def _attempt_all_ways(self, domain: int) -> Result:
+        """If all fail, the result is the first's."""
+        first = self._attempt(domain, Tactic(self._group.members))
+        if first.is_enough:
             return first
         self._trial.undo_to(0)
-        second = self._attempt(domain, members)
-        return second if second.is_enough else first
+        for tactic in self._group.further_tactics(self._placer):
+            if (further := self._attempt(domain, tactic)).is_enough:
+                return further
+            self._trial.undo_to(0)
+        return first
 
-    def _attempt(self, domain: int, members: Sequence[PodState]) -> Result:
-        return Attempt(self._placer, self._trial, self._group, self._layout, domain).run(members, self._priority)
+    def _attempt(self, domain: int, tactic: Tactic) -> Result:
+        return Attempt(self._placer, self._trial, self._group, self._layout, domain).run(tactic, self._priority)
 
     def _explain(self, miss: Result, hopeless: set[PodState]) -> Failure:
         refusal = self._group.no_room(list(miss.placed))._replace(resolvable=self._group.is_complete_without(hopeless))

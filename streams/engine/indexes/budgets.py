@@ -1,5 +1,8 @@
 """Which disruption budgets select a pod."""
 
+from collections import Counter
+from collections.abc import Iterable
+
 from streams.engine.base.cache import Cache
 from streams.engine.base.label_index import SelectorIndex
 from streams.engine.state.entities import PodState
@@ -25,9 +28,15 @@ class Budgets:
             self._selecting.clear()
 
     def spent_by(self, pod: PodState) -> tuple[str, ...]:
-        """The keys of the budgets that its eviction would draw on."""
-        if not self.objects:
-            return ()
+        """The keys of the budgets that its eviction would draw on. One that is leaving has spent already."""
+        return self._selecting_pod(pod) if self.objects and not pod.is_leaving else ()
+
+    def spent_on(self, victims: Iterable[PodState]) -> Counter[str]:
+        """By budget, the disruptions that its status cannot show yet. It shows a victim once that terminates."""
+        unseen = (pod for pod in victims if not (pod.is_leaving and pod.object.terminating)) if self.objects else ()
+        return Counter(key for pod in unseen for key in self._selecting_pod(pod))
+
+    def _selecting_pod(self, pod: PodState) -> tuple[str, ...]:
         keys = self._selecting[pod.object.identity]
         if any(self.objects[key].disrupted_pods for key in keys):
             return tuple(key for key in keys if pod.object.name not in self.objects[key].disrupted_pods)
@@ -38,7 +47,7 @@ class Budgets:
 
     def _find(self, identity: Identity) -> tuple[str, ...]:
         index = self._indexes().get(identity.namespace)
-        if index is None or not identity.labels:
+        if index is None:
             return ()
         candidates = ((key, self.objects[key].selector) for key in sorted(index.candidates(identity.labels.items())))
         return tuple(key for key, selector in candidates if selector and selector.matches(identity.labels))
@@ -47,7 +56,7 @@ class Budgets:
         if self._by_namespace is None:
             self._by_namespace = {}
             for key, budget in self.objects.items():
-                if budget.selector and budget.selector.requirements:
+                if budget.selector:  # an empty one selects the whole namespace, as for the Eviction API
                     index = self._by_namespace.setdefault(budget.namespace, SelectorIndex())
                     index.add(key, budget.selector.needed_labels())
         return self._by_namespace

@@ -33,6 +33,12 @@ class Nominees:
     def against(self, pod: PodState, node: NodeState) -> list[PodState]:
         return [nominee for nominee in node.nominees.values() if strength(nominee) >= pod.priority]
 
+    def binding(self, pod: PodState) -> Iterator[tuple[PodState, NodeState]]:
+        """On all nodes, the nominees that the pod must make way for, other than those that a trial has put there."""
+        for nominee, node in self.node_of.items():
+            if strength(nominee) >= pod.priority and nominee is not pod and not nominee.node:
+                yield nominee, node
+
     def amount_against(self, pod: PodState, resource: str) -> Floats:
         keys = sorted(key for key in self._amounts.by_key if key[1] == resource and key[0] >= pod.priority)
         return sum((self._amounts.column(key) for key in keys), np.zeros(self._nodes.capacity))

@@ -14,6 +14,7 @@ from streams.engine.state.nodes import NodeTable
 from streams.model.kinds.pod.objects import Shape
 
 NOT_STARTED = float(2**62)
+OF_DAEMON_SET, IN_GANG = 1, 2
 
 _FEW_SAMPLES = 64
 _MOST_SUMS = 32
@@ -25,6 +26,13 @@ def importance(pod: PodState) -> tuple[int, float, str, str]:
     """Sorts the most important first."""
     spec = pod.object
     return -pod.priority, NOT_STARTED if spec.started_us is None else spec.started_us, spec.namespace, spec.name
+
+
+def _table_order(pod: PodState) -> tuple[int, bool, float, str, str]:
+    """As `importance`, but of one priority a DaemonSet's pods come first, since they are the last to go."""
+    spec = pod.object
+    started_us = NOT_STARTED if spec.started_us is None else spec.started_us
+    return -pod.priority, not spec.shape.daemon_set, started_us, spec.namespace, spec.name
 
 
 class VictimFilter(NamedTuple):
@@ -96,7 +104,7 @@ class VictimTable:
             return
         self._stale[slots] = False
         for slot in slots:
-            pods = sorted(self._nodes.at(slot).pods.values(), key=importance)
+            pods = sorted(self._nodes.at(slot).pods.values(), key=_table_order)
             self.lowest_priority[slot] = pods[-1].priority if pods else np.inf
             self.overfull[slot] = len(pods) > _MOST_ROWS
             self.pods[slot] = () if len(pods) > _MOST_ROWS else pods
@@ -188,7 +196,9 @@ class VictimMatrix:
         return self._take("priority", lambda pod: pod.priority, np.float64)
 
     def started_us(self) -> Floats:
-        return self._take("started", lambda pod: importance(pod)[1], np.float64)
+        return self._take(
+            "started", lambda pod: NOT_STARTED if pod.object.started_us is None else pod.object.started_us, np.float64
+        )
 
     def evictable(self) -> Mask:
         return self._take("evictable", lambda pod: pod.is_evictable, np.bool_)
@@ -198,6 +208,14 @@ class VictimMatrix:
 
     def terminating(self) -> Mask:
         return self._take("terminating", lambda pod: pod.object.terminating, np.bool_)
+
+    def owners(self) -> NDArray[np.int8]:
+        """`IN_GANG`, `OF_DAEMON_SET` or 0."""
+        return self._take(
+            "owner",
+            lambda pod: IN_GANG if pod.object.membership else OF_DAEMON_SET * pod.object.shape.daemon_set,
+            np.int8,
+        )
 
     def requests(self, resource: str) -> Floats:
         if resource == "pods":

@@ -23,6 +23,7 @@ class Refusal(NamedTuple):
     message: str
     resolvable: bool = False
     wait_reason: WaitReason = "Unschedulable"
+    soft: bool = False  # a spare turn may lift it
 
 
 class Remedy(Enum):
@@ -31,6 +32,9 @@ class Remedy(Enum):
     NONE = auto()  # only a change to the pod or the node: a pod that no other node takes is unresolvable
     WAITING = auto()  # it may pass by itself, but nobody is evicted for it
     EVICTION = auto()  # preemption tries, and for that the filter must say what each pod takes
+    # Nobody is evicted for it alone, but victims that go for lack of room count. It follows reports, which lag
+    # behind, so it does not keep a pod from its nominated node.
+    RELIEF = auto()
 
 
 class Filter:
@@ -88,7 +92,11 @@ class Filter:
 
     @property
     def weighs_pods(self) -> bool:
-        return type(self).room is not Filter.room
+        return self.remedy is Remedy.RELIEF or type(self).room is not Filter.room
+
+    def parts(self) -> Sequence[Filter]:
+        """A filter that weighs pods in several ways gives one filter for each, with `room` and `weight`."""
+        return (self,)
 
     def room(self) -> Floats | None:
         """The weight that each node could bear beside the pod; below 0 where it rejects. None if no pod matters."""
@@ -189,6 +197,7 @@ class Bounds:
 
     filters: Sequence[Filter] = ()
     narrow: Callable[[Mask], Mask] | None = None  # picks, before any total, which feasible nodes may win
+    pick: Callable[[Mask], int] | None = None  # the slot of the winner among those, in place of all scores
     scorer: tuple[str, RelativeScorer] | None = None  # with its plugin's name; asked only for an explanation
 
 

@@ -43,9 +43,9 @@ def announce_placement(cluster: Cluster, pod: PodState, placement: Placement, ga
 
 def undo_placement(cluster: Cluster, pod: PodState) -> None:
     """For a pod that this cycle placed, of which nobody has heard yet. Its wait goes on, and it is due again."""
+    node = cluster.release(pod)
     for plugin in cluster.plugins.overriding(Listener.on_remove):
         plugin.on_remove(pod)
-    node = cluster.release(pod)
     pod.pending, pod.decision_id = True, ""
     del cluster.unbound[pod.key]
     for plugin in cluster.plugins.overriding(Listener.on_add):

@@ -49,6 +49,10 @@ class Failure:
     def is_resolvable(self) -> bool:
         return self.status == "Unschedulable"
 
+    @property
+    def is_soft(self) -> bool:
+        return self.is_resolvable and self.refusal is not None and self.refusal.soft
+
     def last_decision(self, nominated_node: str | None = None) -> LastDecision:
         plugins = tuple(sorted({reason.plugin for reason in self.reasons}))
         return LastDecision(

@@ -1,6 +1,6 @@
 """Finds the best node for one pod, or says why there is none. It changes nothing."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -14,6 +14,8 @@ from streams.engine.placement.checks import (
     Filter,
     Refusal,
     RelativeScorer,
+    Remedy,
+    Scorer,
     TemporaryFilter,
 )
 from streams.engine.placement.outcomes import Failure, Placement, refused, rejected_everywhere
@@ -30,6 +32,7 @@ class Placer:
         self.explains = explains
         self._nodes = cluster.nodes
         self._position = cluster.plugins.position
+        self.spare_filters: Callable[[PodState], Sequence[Filter]] | None = None  # during a spare turn
 
     def admit(self, pod: PodState) -> Refusal | None:
         for plugin in self.views.rules(pod).admit:
@@ -42,11 +45,7 @@ class Placer:
             return refused(refusal, self._nodes, bounds)
         if not self._nodes.count:
             return rejected_everywhere((), self._nodes)
-        if (
-            pod.progress
-            and pod.nomination
-            and self.passes(pod, nominated := self._nodes.by_name[pod.nomination.node], bounds)
-        ):
+        if pod.progress and (nominated := self.nominated_node(pod)) and self.passes(pod, nominated, bounds):
             outcome: Placement | Failure = Placement(nominated)
         else:
             outcome = self._find_best(pod, bounds)
@@ -54,10 +53,13 @@ class Placer:
             outcome.explanation = self.assess(pod, bounds).explanation()
         return outcome
 
+    def nominated_node(self, pod: PodState) -> NodeState | None:
+        return self._nodes.by_name[pod.nomination.node] if pod.nomination else None
+
     def _find_best(self, pod: PodState, bounds: Bounds) -> Placement | Failure:
         view = self.views.of(pod)
         wide_filters, scorers = self._wide_filters(pod, view, bounds), self._relative_scorers(pod, view)
-        narrows = bounds.narrow or self.cluster.failed_nodes.names
+        narrows = bounds.narrow or bounds.pick or self.cluster.failed_nodes.names
         if not (view.was_used or wide_filters or scorers or narrows or self.cluster.nominees.node_of):
             best = view.best_if_feasible()
             if best is not None:
@@ -66,21 +68,43 @@ class Placer:
         totals, wide_filters = self._apply_filters(pod, view, wide_filters, bounds)
         slot = int(totals.argmax())
         if totals[slot] == INFEASIBLE:
-            failure = rejected_everywhere(self._in_order([*view.filters, *wide_filters]), self._nodes)
-            failure.bounds = bounds
-            return failure
-        if scorers or narrows:
-            feasible = totals > INFEASIBLE
-            totals = _with_scores(totals, _scores_among(feasible, scorers))
-            if narrows:
-                totals = np.where(self._preferred(feasible, bounds), totals, INFEASIBLE)
-            slot = int(totals.argmax())
-        return Placement(self._nodes.at(slot))
+            return self._find_last_resort(pod, bounds) or self._fail([*view.filters, *wide_filters], bounds)
+        if scorers:
+            totals = _with_scores(totals, _scores_among(totals > INFEASIBLE, scorers))
+        return Placement(self._winner(totals, bounds) if scorers or narrows else self._nodes.at(slot))
 
-    def _preferred(self, feasible: Mask, bounds: Bounds) -> Mask:
-        """The nodes that come before any score: the closest, and of those the ones that have not just failed a pod."""
-        closest = bounds.narrow(feasible) if bounds.narrow else feasible
-        return self.cluster.failed_nodes.others_first(closest) if self.cluster.failed_nodes.names else closest
+    def _fail(self, filters: list[Filter], bounds: Bounds) -> Failure:
+        failure = rejected_everywhere(self._in_order(filters), self._nodes)
+        failure.bounds = bounds
+        return failure
+
+    def _find_last_resort(self, pod: PodState, bounds: Bounds) -> Placement | None:
+        if (scorer := self._last_resort(pod)) is None:
+            return None
+        filters = [check for check in self.filters(pod, bounds) if check.remedy is not Remedy.RELIEF]
+        totals = _without_rejected(self._nodes.tie_break + scorer.score(ALL), filters)
+        totals = _without_rejected(totals, self._nominee_filters(pod, filters, totals, bounds))
+        return Placement(self._winner(totals, bounds)) if totals.max() > INFEASIBLE else None
+
+    def _last_resort(self, pod: PodState) -> Scorer | None:
+        return next(filter(None, (rule.last_resort(pod) for rule in self.views.rules(pod).last_resorts)), None)
+
+    def binding_filters(self, pod: PodState) -> list[Filter]:
+        """The local filters that every node of this pod must pass, unless it is nominated there."""
+        filters = self.views.of(pod).filters
+        return [check for check in filters if check.remedy is not Remedy.RELIEF] if self._last_resort(pod) else filters
+
+    def _winner(self, totals: Floats, bounds: Bounds) -> NodeState:
+        """Before any score come closeness, and then the nodes that have not just failed a pod."""
+        failed_nodes = self.cluster.failed_nodes
+        if bounds.narrow or bounds.pick or failed_nodes.names:
+            preferred = bounds.narrow(totals > INFEASIBLE) if bounds.narrow else totals > INFEASIBLE
+            if failed_nodes.names:
+                preferred = failed_nodes.others_first(preferred)
+            if bounds.pick:
+                return self._nodes.at(bounds.pick(preferred))
+            totals = np.where(preferred, totals, INFEASIBLE)
+        return self._nodes.at(int(totals.argmax()))
 
     def assess(self, pod: PodState, bounds: Bounds = UNBOUNDED) -> Assessment:
         """Whether or not the pod is admitted."""
@@ -110,14 +134,14 @@ class Placer:
 
     def passes(self, pod: PodState, node: NodeState, bounds: Bounds = UNBOUNDED) -> bool:
         """Whether one node passes every filter, with and without the pods that are nominated to it."""
-        if self._first_rejecting(pod, node, bounds):
+        if self._first_rejecting(pod, node, bounds, heeds_reports=node is not self.nominated_node(pod)):
             return False
         return not node.nominees or not self._rejecting_beside_nominees(pod, node, bounds)
 
-    def _first_rejecting(self, pod: PodState, node: NodeState, bounds: Bounds) -> Filter | None:
+    def _first_rejecting(self, pod: PodState, node: NodeState, bounds: Bounds, *, heeds_reports: bool) -> Filter | None:
         view = self.views.of(pod)
         for check in view.filters:
-            if check.rejects(node.slot):
+            if check.rejects(node.slot) and (heeds_reports or check.remedy is not Remedy.RELIEF):
                 return check
         return next((check for check in self._wide_filters(pod, view, bounds) if check.rejects(node.slot)), None)
 
@@ -125,7 +149,7 @@ class Placer:
         with Trial(self.cluster) as trial:
             for nominee in self.cluster.nominees.against(pod, node):
                 trial.suppose_on(nominee, node)
-            return self._first_rejecting(pod, node, bounds) if trial.mark else None
+            return self._first_rejecting(pod, node, bounds, heeds_reports=False) if trial.mark else None
 
     def _nominee_filters(self, pod: PodState, filters: list[Filter], totals: Floats, bounds: Bounds) -> list[Filter]:
         """What nominees add. Amounts are taken off all nodes at once; any other clash needs a trial."""
@@ -133,7 +157,7 @@ class Placer:
         added = [
             check.beside(lambda resource: nominees.amount_against(pod, resource)) for check in filters if check.requests
         ]
-        weighing = [check for check in filters if check.weighs_pods]
+        weighing = [check for check in filters if check.weighs_pods and check.remedy is not Remedy.RELIEF]
         clashing = {
             node
             for nominee, node in nominees.node_of.items()
@@ -152,14 +176,24 @@ class Placer:
         """The nodes that pass every filter, whether or not the pod is admitted."""
         return self._feasible_totals(pod, self.views.of(pod), bounds)[0] > INFEASIBLE
 
+    def attainable(self, pod: PodState) -> Mask:
+        """The nodes that pass, or whose first rejection is resolvable."""
+        remaining, lost = self._nodes.present.copy(), np.zeros(self._nodes.capacity, np.bool_)
+        for check in self.filters(pod):
+            rejected = remaining & check.rejects(ALL)
+            lost |= rejected & np.logical_not(check.resolvable_among(rejected))
+            remaining ^= rejected
+        return self._nodes.present & ~lost
+
     def most_copies(self, pod: PodState) -> Floats:
         """For each node, at most how many pods of this shape it could take now."""
         copies = self.capped(np.inf)
-        for check in self.views.of(pod).filters:
+        for check in self.binding_filters(pod):
             if (limit := check.most_copies()) is None:
-                np.copyto(copies, 0.0, where=check.rejects(ALL))
-            else:
-                np.minimum(copies, limit, out=copies)
+                limit = np.where(check.rejects(ALL), 0.0, copies)
+            if check.remedy is Remedy.RELIEF and self.cluster.nominees.node_of:
+                limit[[node.slot for node in self.cluster.nominees.node_of.values()]] = np.inf
+            np.minimum(copies, limit, out=copies)
         return np.maximum(copies, 0.0, out=copies)
 
     def capped(self, copies: Values) -> Floats:
@@ -182,6 +216,8 @@ class Placer:
         filters = list(bounds.filters)
         for plugin in view.rules.wide_filters:
             filters += plugin.wide_filters(pod)
+        if self.spare_filters:
+            filters += self.spare_filters(pod)
         return filters
 
     def _feasible_totals(self, pod: PodState, view: View, bounds: Bounds) -> tuple[Floats, list[Filter]]:

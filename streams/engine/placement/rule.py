@@ -6,6 +6,7 @@ from typing import ClassVar
 from streams.engine.placement.checks import Filter, Refusal, RelativeScorer, Scorer
 from streams.engine.state.entities import PodState
 from streams.engine.state.roles import Role
+from streams.model.base.objects import Amounts
 
 
 class Rule(Role):
@@ -18,6 +19,12 @@ class Rule(Role):
 
     def admits_copies(self, pod: PodState) -> int | None:
         """At most how many pods of this shape it would admit, one after another. None is no limit."""
+        return None
+
+    def admit_amounts(
+        self, pod: PodState, amounts: Amounts, owed: Sequence[tuple[Sequence[PodState], Amounts]]
+    ) -> Refusal | None:
+        """Whether the pod's group could use this much, beside what groups with these placed members are owed."""
         return None
 
     def local_filters(self, pod: PodState) -> Sequence[Filter]:
@@ -34,6 +41,10 @@ class Rule(Role):
 
     def scorer(self, pod: PodState) -> Scorer | RelativeScorer | None:
         """Kept like a local filter. None skips the pod."""
+        return None
+
+    def last_resort(self, pod: PodState) -> Scorer | None:
+        """If a pod with no node may go where only filters with `Remedy.RELIEF` reject it: what ranks those nodes."""
         return None
 
     def wide_scorer(self, pod: PodState) -> RelativeScorer | None:

@@ -46,6 +46,7 @@ class ProfileRules:
         self.for_all_sizes = _KeptRules(filtering, scoring, for_each_size=False)
         self.for_each_size = _KeptRules(filtering, scoring, for_each_size=True)
         self.wide_filters = on_in(profile.filters, Rule.wide_filters)
+        self.last_resorts = on_in(profile.filters, Rule.last_resort)
         self.wide_scorers = on_in(profile.weights, Rule.wide_scorer)
 
 

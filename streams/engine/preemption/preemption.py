@@ -1,11 +1,14 @@
 """Asks the plugins for victims, and makes a plan stand."""
 
 from collections import Counter
+from collections.abc import Callable, Iterable
 
 from streams.engine.cluster.evictions import evict, has_victim_left
 from streams.engine.cluster.nominations import clear_nomination, nominate
+from streams.engine.cluster.trial import Trial
+from streams.engine.placement.checks import UNBOUNDED
 from streams.engine.placement.decisions import undo_placement
-from streams.engine.placement.outcomes import Failure, Plan
+from streams.engine.placement.outcomes import Failure, Placement, Plan
 from streams.engine.placement.placer import Placer
 from streams.engine.preemption.preemptor import Preemptor
 from streams.engine.preemption.victim_search import VictimSearch
@@ -15,6 +18,7 @@ from streams.model.base.times import SECOND_US
 # Nominees can displace one another. This many plans for one pod is far more than that takes, and makes a cycle finish.
 _MOST_PLANS_PER_CYCLE = 16
 
+# A pod is ending if its deletion time is nearer than this, and is waited for by pods that have waited less.
 PATIENCE_FOR_ENDING_US = 60 * SECOND_US
 
 
@@ -48,15 +52,37 @@ class Preemption:
                 return plan
         return None
 
-    def for_lone_pod(self, pod: PodState, failure: Failure, fellows: frozenset[PodState] = frozenset()) -> None:
+    def for_lone_pod(
+        self, pod: PodState, failure: Failure, waited_us: int, fellows: frozenset[PodState] = frozenset()
+    ) -> None:
         """Keeps, makes or clears the pod's nomination."""
         with self._cluster.nominees.lifted([pod]):
             keeps_nomination = self._keeps_nomination(pod, failure)
             plan = None if keeps_nomination else self.plan(pod, failure, fellows)
+            if plan and self.is_premature([plan], waited_us, lambda: self._finds_node(pod, failure)):
+                plan = None
         if plan:
             self.carry_out(pod, plan, exclusive=plan.exclusive, excused=plan.excused)
         elif not keeps_nomination:
             clear_nomination(self._cluster, pod)
+
+    def is_premature(self, plans: Iterable[Plan], waited_us: int, finds_room: Callable[[], bool]) -> bool:
+        """Whether these would evict a running pod for room that ending pods are about to free."""
+        cluster = self._cluster
+        if waited_us >= PATIENCE_FOR_ENDING_US or not cluster.terminating:
+            return False
+        victims = (victim for plan in plans for victim in plan.victims)
+        if all(pod.object.terminating or pod.is_leaving or cluster.decided.has_placed(pod) for pod in victims):
+            return False
+        with Trial(cluster) as trial:
+            for pod in list(cluster.terminating):
+                deletion_us = pod.object.deletion_us
+                if deletion_us is not None and abs(deletion_us - cluster.now_us) < PATIENCE_FOR_ENDING_US:
+                    trial.suppose_gone(pod)
+            return bool(trial.mark) and finds_room()
+
+    def _finds_node(self, pod: PodState, failure: Failure) -> bool:
+        return isinstance(self._placer.find(pod, failure.bounds or UNBOUNDED), Placement)
 
     def _keeps_nomination(self, pod: PodState, failure: Failure) -> bool:
         """An exclusive nomination is instead sought anew in each turn."""

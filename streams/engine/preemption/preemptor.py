@@ -1,6 +1,7 @@
 """The role that makes room for a pod by choosing victims."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 from streams.engine.base.columns import Mask
 from streams.engine.indexes.victim_table import VictimMatrix
@@ -9,7 +10,15 @@ from streams.engine.preemption.victim_search import VictimSearch
 from streams.engine.state.changes import Changes
 from streams.engine.state.entities import PodState
 from streams.engine.state.roles import Role
+from streams.model.base.objects import Amounts
 from streams.model.kinds.pod.objects import Shape
+
+
+class Excess(NamedTuple):
+    """How far a tenant is beyond what it is promised."""
+
+    owner: str
+    amounts: Amounts  # for each promised resource; 0 or less where it is within the promise
 
 
 class Preemptor(Role):
@@ -31,6 +40,10 @@ class Preemptor(Role):
 
     def protects(self, pod: PodState) -> Callable[[Shape], bool] | None:
         """A test for the pods that this one may not take by priority alone, as for `VictimMatrix.by_tenant`."""
+        return None
+
+    def excesses(self, pod: PodState) -> Callable[[Shape], Excess | None] | None:
+        """By tenant, what this pod may take by priority, so that no victim's replacement has a promise to claim."""
         return None
 
     def could_now_preempt(self, pod: PodState, changes: Changes) -> bool:

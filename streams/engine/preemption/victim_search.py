@@ -1,15 +1,15 @@
 """What a preempting plugin is given: the question, and the tools to narrow it down and to try answers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from streams.engine.base.columns import Floats, Mask
+from streams.engine.base.columns import ALL, At, Floats, Mask, Values
 from streams.engine.indexes.victim_table import VictimFilter, VictimMatrix
-from streams.engine.placement.checks import Bounds, Filter, copies_with_room
+from streams.engine.placement.checks import Bounds, Filter, Remedy, copies_with_room
 from streams.engine.placement.placer import Placer
 from streams.engine.state.entities import NodeState, PodState
 
@@ -20,6 +20,7 @@ class Room(NamedTuple):
     left: Floats  # by column: what is left once the pod is there; below 0 where it lacks some
     weights: Floats  # by row and column: what each pod takes
     resource: str = ""
+    is_local: bool = True  # pods on other nodes have no part in it
 
 
 @dataclass
@@ -31,6 +32,13 @@ class VictimSearch:
     fellows: frozenset[PodState] = frozenset()  # its own group, which it never takes from
     by_priority: bool = True  # False if it may only claim what it was promised
 
+    def __post_init__(self) -> None:
+        cluster = self.placer.cluster
+        # With the victims of the members before this one, which a trial has taken off their nodes.
+        self.spent = cluster.budgets.spent_on(
+            {*cluster.leaving, *(pod for pod in cluster.supposed_gone if not pod.node)}
+        )
+
     def passes(self, node: NodeState) -> bool:
         return self.placer.passes(self.pod, node, self.bounds)
 
@@ -41,12 +49,20 @@ class VictimSearch:
     def _filters(self) -> list[Filter]:
         return self.placer.filters(self.pod, self.bounds)
 
+    def forget_filters(self) -> None:
+        """After pods that a wide filter may count have been supposed gone."""
+        vars(self).pop("_filters", None)
+
     @cached_property
     def open_nodes(self) -> Mask:
-        """Those where removing pods could lift every rejection."""
+        """Those where removing pods could lift every rejection, and would not be for load alone."""
         nodes = self.placer.cluster.nodes
         mask: Mask = nodes.present & (copies_with_room(self._filters, nodes.allocatable) > 0)
+        mask &= np.logical_not(only_too_busy(self.placer, self.pod, self._filters))
         return mask
+
+    def is_only_too_busy(self, node: NodeState) -> bool:
+        return bool(only_too_busy(self.placer, self.pod, self._filters, node.slot))
 
     def roomy_without(self, chosen: VictimFilter) -> Mask:
         """Among refreshed nodes, a quick superset of those where evicting these pods could make room."""
@@ -66,14 +82,36 @@ class VictimSearch:
     def rooms(self, matrix: VictimMatrix) -> Iterator[Room]:
         """With what other nominees ask for taken off."""
         cluster, pod = self.placer.cluster, self.pod
-        for check in self._filters:
+        for check in (part for whole in self._filters for part in whole.parts()):
             for resource, amount in check.requests.items():
                 free = cluster.nodes.free(resource) - cluster.nominees.amount_against(pod, resource)
                 yield Room(free[matrix.slots] - amount, matrix.requests(resource), resource)
-            if (room := check.room()) is not None:
-                room = room.copy()
+            if (room := check.room()) is None:
+                continue
+            room, is_relief = room.copy(), check.remedy is Remedy.RELIEF
+            if not is_relief:
                 for node in set(cluster.nominees.node_of.values()):
-                    room[node.slot] -= sum(
-                        max(0, check.weight(nominee)) for nominee in cluster.nominees.against(pod, node)
-                    )
-                yield Room(room[matrix.slots], matrix.by_pod(check.weight, check.weighed_nodes()))
+                    room[node.slot] -= sum(max(0, check.weight(other)) for other in cluster.nominees.against(pod, node))
+            elif nominated := self.placer.nominated_node(pod):
+                room[nominated.slot] = np.inf
+            if not is_relief or room[matrix.slots].min(initial=0) < 0:
+                yield Room(room[matrix.slots], matrix.by_pod(check.weight, check.weighed_nodes()), is_local=is_relief)
+
+
+def only_too_busy(placer: Placer, pod: PodState, filters: Sequence[Filter], at: At = ALL) -> Values:
+    """True for the nodes that have room for the pod's requests, and that a filter with `Remedy.RELIEF` rejects."""
+    cluster = placer.cluster
+    busy: Values = False
+    for check in filters:
+        if check.remedy is Remedy.RELIEF:
+            busy = busy | check.rejects(at)
+    if not np.any(busy):
+        return False
+    for check in filters:
+        for resource, amount in check.requests.items():
+            busy = busy & (
+                (cluster.nodes.free(resource) - cluster.nominees.amount_against(pod, resource))[at] >= amount
+            )
+    if nominated := placer.nominated_node(pod):
+        busy = busy & (np.arange(cluster.nodes.capacity)[at] != nominated.slot)
+    return busy

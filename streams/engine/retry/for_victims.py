@@ -14,6 +14,7 @@ from streams.engine.groups.upper_bounds import UpperBounds
 from streams.engine.placement.checks import copies_with_room
 from streams.engine.placement.placer import Placer
 from streams.engine.preemption.preemption import Preemption
+from streams.engine.preemption.victim_search import only_too_busy
 from streams.engine.retry.hints import News
 from streams.engine.retry.request_matrix import RequestMatrix
 from streams.engine.state.entities import PodState
@@ -62,15 +63,20 @@ class VictimNews:
 
     @cached_property
     def _slots(self) -> Integers:
-        at = self._news.eased_slots(self._news.eased)
-        return np.zeros(0, np.int64) if at is None else np.atleast_1d(np.asarray(at))
+        nodes = self._news.changes.reranked.union(*self._news.eased.values())
+        return np.array([node.slot for node in nodes if node.object], np.int64)
 
     def _could_make_room(self, pod: PodState) -> bool:
         """Whether an eased node would take the pod without its leaving pods and those of lower priority."""
         if not len(self._slots):
             return False
         filters = self._placer.views.of(pod).filters
-        return bool(np.any(copies_with_room(filters, partial(self._room_for, pod.priority), self._slots)))
+        roomy = copies_with_room(filters, partial(self._room_for, pod.priority), self._slots) > 0
+        # An earlier member may take the room of a node that is only too busy now.
+        return bool(np.any(roomy)) and (
+            pod.object.membership is not None
+            or bool(np.any(roomy & np.logical_not(only_too_busy(self._placer, pod, filters, self._slots))))
+        )
 
     def _room_without_victims(self, priority: int, resource: str) -> Floats:
         freed = np.array([amounts[resource] for amounts in self._takeable[priority]], np.float64)

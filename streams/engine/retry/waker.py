@@ -12,7 +12,9 @@ import numpy as np
 from streams.engine.base.columns import At, Integers, Values
 from streams.engine.cluster.queue import Cohort
 from streams.engine.groups.lookup import group_of, grouper_names
+from streams.engine.groups.protocols import Group, needed_members
 from streams.engine.groups.upper_bounds import UpperBounds
+from streams.engine.placement.lender import lender_of
 from streams.engine.placement.placer import Placer
 from streams.engine.preemption.preemption import PATIENCE_FOR_ENDING_US, Preemption
 from streams.engine.retry.for_victims import VictimNews
@@ -32,6 +34,7 @@ class Waker:
         self._easing = self._cluster.plugins.overriding(RetryHints.eased_nodes)
         self._with_news = self._cluster.plugins.overriding(RetryHints.take_news)
         self._waking = self._cluster.plugins.overriding(RetryHints.take_woken)
+        self._lender = lender_of(self._cluster)
         self._grouping = grouper_names(self._cluster)
         self._request_matrices: dict[LastDecision, RequestMatrix] = {}
         self._wait_rules = {profile: self._wait_rules_of(profile) for profile in self._cluster.policy.profiles}
@@ -95,6 +98,8 @@ class Waker:
                 self._wake_lone(decision, news)
             elif len(decision.plugins) > 1 or decision.status != "UnschedulableAndUnresolvable":
                 self._wake_groups(decision, news, upper_bounds)  # else incomplete, which its own plugin watches
+            if decision.finds_idle_room and news.changes.crowded:
+                self._wake_if(lambda pod: not self._still_finds_idle_room(pod, upper_bounds), cohorts.values())
             if decision.status == "Unschedulable":
                 self._wake_if(for_victims.could_help, for_victims.shortlist(self._requests_of(decision)))
 
@@ -127,13 +132,16 @@ class Waker:
         def might_fit(pod: PodState) -> bool:
             group = group_of(cluster, pod)
             # Outside its turn, a group's own nominations count against its quota.
-            return group is not None and (pod.nomination is not None or upper_bounds.might_fit(group, pod))
+            return group is not None and (pod.nomination is not None or self._might_fit(group, pod, upper_bounds))
 
         if len(decision.plugins) == 1 and news.changes.freed:  # perhaps no node was examined, for lack of resources
             self._wake_if(self._may_find_its_resources, cohorts)
         at, tests = news.eased_slots(news.eased), news.tests.values()
         if at is None and not tests:
             return
+        if decision.wait_reason != "Unschedulable" and not decision.finds_idle_room:  # it may now lack only nodes
+            for test in filter(None, map(news.tests.get, decision.plugins)):
+                self._wake_if(_both(test, self._is_within_hard_limits), cohorts)
         requests = self._requests_of(decision)
         rows = requests.with_room_for_their_group(requests.all_rows)
         for test in tests:
@@ -145,16 +153,38 @@ class Waker:
             passes = _both(lambda pod: self._passes_somewhere(pod, None, at), might_fit)
             self._wake_if(passes, self._fitting(requests, rows, at))
 
+    def _might_fit(self, group: Group, pod: PodState, upper_bounds: UpperBounds) -> bool:
+        """In its turn, or in a spare one."""
+        if upper_bounds.might_fit(group, pod):
+            return True
+        with self._lender.soft_limits_lifted():
+            return upper_bounds.might_fit(group, pod)
+
+    def _is_within_hard_limits(self, pod: PodState) -> bool:
+        group = group_of(self._cluster, pod)
+        return self._lender.within_hard_limits(needed_members(group) if group and group.fewest_needed else [pod])
+
+    def _still_finds_idle_room(self, pod: PodState, upper_bounds: UpperBounds) -> bool:
+        """False also where only a turn can tell."""
+        if not (self._is_within_hard_limits(pod) and self._placer.feasible(pod).any()):
+            return False
+        if (group := group_of(self._cluster, pod)) is None:
+            return True
+        only_numbers_count = len(group.shapes) == 1 and group.needs_only_numbers and not self._cluster.nominees.node_of
+        if not only_numbers_count or self._placer.looks_beyond_nodes(pod):
+            return False
+        return self._might_fit(group, pod, upper_bounds)
+
     def _may_find_its_resources(self, pod: PodState) -> bool:
         group = group_of(self._cluster, pod)
         if group is None:
             return False
         by_priority = group.preempts_by_priority(pod)
-        return not group.lacking_resources() or bool(self._preemption.plugins_for(pod, for_group=by_priority))
+        return not group.lacking_resources(pod) or bool(self._preemption.plugins_for(pod, for_group=by_priority))
 
     def _passes_somewhere(self, pod: PodState, plugins: Collection[str] | None, at: At) -> bool:
         rejected: Values = np.False_
-        for check in self._placer.views.of(pod).filters:
+        for check in self._placer.binding_filters(pod):
             if plugins is None or check.plugin in plugins:
                 rejected = rejected | check.rejects(at)
         return not rejected.all()

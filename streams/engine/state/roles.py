@@ -40,6 +40,9 @@ class Listener(Role):
     def on_release(self, pod: PodState, node: NodeState) -> None:
         pass
 
+    def on_supposed(self, pod: PodState, node: NodeState, sign: int) -> None:
+        """Without `hears_suppositions`: a pod that really is on the node is supposed gone (-1), or back (1)."""
+
     def on_nomination(self, pod: PodState, sign: int) -> None:
         """The pod's nomination starts (1) or stops (-1) counting."""
 

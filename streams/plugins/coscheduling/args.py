@@ -12,6 +12,7 @@ class Args:
     default_match_policy: str
     enable_preemption: bool
     hold_room_after_seconds: int
+    gang_aware_victims: bool
 
 
 def read_args(fields: Field) -> Args:
@@ -20,6 +21,7 @@ def read_args(fields: Field) -> Args:
         default_match_policy=fields["defaultMatchPolicy"].choice(MATCH_POLICIES, "once-satisfied"),
         enable_preemption=fields["enablePreemption"].boolean(),
         hold_room_after_seconds=fields["holdRoomAfterSeconds"].integer(3600, least=0),
+        gang_aware_victims=fields["gangAwareVictims"].boolean(True),
     )
 
 
@@ -28,5 +30,6 @@ def _check_unused(fields: Field) -> None:
     fields["controllerWorkers"].integer(least=1)
     fields["permitWaitingTimeSeconds"].integer(least=0)
     fields["podGroupBackoffSeconds"].integer(least=0)
+    fields["podGroupRejectPercentage"].integer(least=0, most=100)
     fields["skipCheckScheduleCycle"].boolean()
     fields["awareNetworkTopology"].boolean()

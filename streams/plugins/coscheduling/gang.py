@@ -6,6 +6,7 @@ from typing import Literal
 
 from streams.engine.groups.protocols import PlacedGang
 from streams.engine.state.entities import PodState
+from streams.model.base.objects import Amounts
 from streams.model.kinds.gang.objects import GangDefinition, Membership, PodGroup, TopologyRequest
 
 NAME = "Coscheduling"
@@ -54,10 +55,16 @@ class Gang:
         self.definition: GangDefinition | None = None
         self.problem = f"PodGroup {name} not found"  # why it is undefined or invalid
         self.topology: TopologyRequest | None = None
+        self.owed: Amounts = {}  # of its `minResources`, once it has a placed member
+        self.top_priority = 0  # of its placed members, if it is owed anything
 
     @property
     def links(self) -> tuple[str, ...]:
         return self.definition.linked_gangs if self.definition else ()
+
+    @property
+    def min_resources(self) -> Amounts:
+        return self.definition.min_resources if self.definition else {}
 
     @property
     def placed(self) -> list[PodState]:
@@ -68,9 +75,9 @@ class Gang:
         requests: Counter[str] = Counter()
         for pod in self.placed:
             requests.update(pod.object.shape.requests)
-        minimum = self.definition.min_member if self.definition else 0
+        definition, lowest = self.definition or _WITHOUT_MINIMUM, min((pod.priority for pod in self.placed), default=0)
         return PlacedGang(
-            sorted(self.placed, key=age_order), minimum, requests, min((pod.priority for pod in self.placed), default=0)
+            sorted(self.placed, key=age_order), definition.min_member, requests, lowest, definition.min_task_member
         )
 
     def survey(self) -> None:
@@ -80,10 +87,20 @@ class Gang:
             if state := member_state(pod):
                 self.by_state[state].append(pod)
         self._define([pod for pods in self.by_state.values() for pod in pods])
+        self._count_owed()
         self.topology = self.definition.topology if self.definition else None
         if self.topology is None:
             asking = [pod for pod in self.by_state["pending"] + self.placed if membership(pod).topology]
             self.topology = membership(max(asking, key=age_order)).topology if asking else None
+
+    def _count_owed(self) -> None:
+        self.owed, self.top_priority = {}, 0
+        if self.min_resources and (placed := self.placed):
+            left = Counter(self.min_resources)
+            for pod in (*placed, *self.by_state["succeeded"]):
+                left.subtract({**pod.object.shape.requests, "pods": 1})
+            self.owed = +left
+            self.top_priority = max(pod.priority for pod in placed) if self.owed else 0
 
     def _define(self, counting: list[PodState]) -> None:
         if self.pod_group:

@@ -10,12 +10,15 @@ from streams.engine.placement.checks import Filter
 from streams.engine.placement.placer import Placer
 from streams.engine.placement.rule import Rule
 from streams.engine.plugin import Plugin
-from streams.engine.retry.hints import RetryHints
+from streams.engine.retry.hints import RetryHints, WaitRule, WakeTest
 from streams.engine.state.changes import Changes
 from streams.engine.state.entities import PodState
+from streams.engine.state.policy import Profile
 from streams.engine.state.roles import Listener
 from streams.model.kinds.gang.objects import PodGroup
-from streams.plugins.coscheduling.earmark import Earmarks, Waiting
+from streams.plugins.coscheduling.earmarks.earmark import Earmark, earmark_period_us
+from streams.plugins.coscheduling.earmarks.gangs import GangEarmarks, Waiting
+from streams.plugins.coscheduling.earmarks.lone_pods import LoneEarmarks
 from streams.plugins.coscheduling.gang import NAME, membership
 from streams.plugins.coscheduling.roster import Roster
 from streams.plugins.coscheduling.unit import Unit
@@ -31,7 +34,10 @@ class Coscheduling(Plugin, Listener, Rule, Grouper, RetryHints):
         self._units: dict[str, dict[str, Unit]] = {}  # by gang, then by default match policy
         self._bereft: set[str] = set()  # the gangs that lost a member in this step
         self._groups_deleted: set[str] = set()
-        self._earmarks = Earmarks(cluster, self._waiting)
+        self._earmark = Earmark(cluster)
+        self._gang_earmarks = GangEarmarks(cluster, self._earmark, self._waiting)
+        self._lone_earmarks = LoneEarmarks(cluster, self._earmark)
+        self._just_placed: set[str] = set()  # the gangs that got a placement since the last news
         self._surveyed: set[str] = set()  # the gangs whose unit changed in this step
         for pod_group in cluster.all(PodGroup).values():
             self.on_object(None, pod_group)
@@ -91,7 +97,7 @@ class Coscheduling(Plugin, Listener, Rule, Grouper, RetryHints):
         unit = self._units.get(gang_name, {}).get(default_policy)
         if unit is None:
             gangs = self._roster.unit_of(gang_name)
-            unit = Unit(gangs, default_policy, self.nodes, self._note_placements)
+            unit = Unit(gangs, default_policy, self.cluster, self._roster.creditors, self._note_placements)
             for gang in gangs:
                 if gang.members:
                     self._units.setdefault(gang.name, {})[default_policy] = unit
@@ -107,7 +113,8 @@ class Coscheduling(Plugin, Listener, Rule, Grouper, RetryHints):
     def _note_placements(self, unit_name: str, gang_names: Iterable[str]) -> None:
         for name in gang_names:
             self._roster.note_placements(name)
-            self._earmarks.end_for(unit_name)
+            self._just_placed.add(name)
+            self._earmark.end_for(unit_name)
 
     def _waiting(self, name: str) -> Waiting | None:
         """The unit of that name, if it lacks nothing but room."""
@@ -123,20 +130,36 @@ class Coscheduling(Plugin, Listener, Rule, Grouper, RetryHints):
 
     def before_cycle(self, placer: Placer) -> None:
         self._survey()
-        self._earmarks.review(placer, self._surveyed)
+        self._gang_earmarks.review(placer, self._surveyed)
+        self._lone_earmarks.review(placer)
 
     def wide_filters(self, pod: PodState) -> Sequence[Filter]:
-        return self._earmarks.filters_for(pod)
+        return self._earmark.filters_for(pod)
 
     def wake_us(self) -> int | None:
-        return self._earmarks.wake_us()
+        times = (self._earmark.wake_us(), self._gang_earmarks.timers.next_us(), self._lone_earmarks.wake_us())
+        return min((time_us for time_us in times if time_us and time_us > self.cluster.now_us), default=None)
 
-    def take_news(self, changes: Changes) -> None:
-        self._earmarks.note_moves(changes)
+    def wait_rules(self, profile: Profile) -> Iterable[WaitRule]:
+        if period_us := earmark_period_us(profile):
+            yield WaitRule(period_us, lambda _: False)  # `before_cycle` sees that its wait has got there
+
+    def take_news(self, changes: Changes) -> WakeTest | None:
+        self._survey()
+        self._lone_earmarks.end_if_placed()
+        self._earmark.note_moves(changes)
+        for name in self._roster.changed | self._just_placed:  # other members may have become surplus, or go whole
+            if (gang := self._roster.gangs.get(name)) and self.cluster.queue.cohorts:
+                changes.reranked.update(pod.node for pod in gang.placed if pod.node)
+        self._just_placed.clear()
+        return (lambda _: True) if self._earmark.take_ended() else None
 
     def take_woken(self) -> Iterable[PodState]:
         self._survey()
         changed, self._roster.changed = self._roster.changed, set()
+        if self._roster.debts_changed:
+            self._roster.debts_changed = False
+            changed.update(name for name, gang in self._roster.gangs.items() if gang.min_resources and not gang.placed)
         return [pod for gangs in self._roster.units_of(changed) for gang in gangs for pod in gang.by_state["pending"]]
 
     def after_cycle(self) -> None:
@@ -145,13 +168,14 @@ class Coscheduling(Plugin, Listener, Rule, Grouper, RetryHints):
             namespace, _, short_name = name.partition("/")
             self.cluster.send_cleanup(PodGroup.kind, namespace, short_name, [{"gang": name}])
         for name in sorted(self._surveyed):
-            self._earmarks.note_change(name)
+            self._gang_earmarks.note_change(name)
+        self._lone_earmarks.after_cycle()
         self._bereft, self._groups_deleted, self._surveyed = set(), set(), set()
 
     def facts(self, pod: PodState) -> dict[str, Any]:
         if not self._is_member(pod):
-            return {}
-        gang, earmark = self._roster.gangs[membership(pod).gang], self._earmarks.current
+            return self._lone_earmarks.facts(pod)
+        gang, earmark = self._roster.gangs[membership(pod).gang], self._earmark.current
         facts = {"name": gang.name, "minMember": gang.definition.min_member if gang.definition else None}
         facts |= {state: len(pods) for state, pods in gang.by_state.items()}
         if earmark and earmark["gang"] in (linked.name for linked in self._roster.unit_of(gang.name)):
@@ -170,7 +194,7 @@ class Coscheduling(Plugin, Listener, Rule, Grouper, RetryHints):
                 group = self.group_of(min(pending, key=lambda pod: pod.order))
                 waiting["incomplete" if group and group.incomplete else "room"] += 1
         samples: list[Sample] = [((cause,), count) for cause, count in waiting.items()]
-        earmark = self._earmarks.current
+        earmark = self._earmark.current
         earmarked: list[Sample] = []
         if earmark and earmark["gang"] in self._roster.gangs:
             earmarked.append(((earmark["gang"],), len(earmark["nodes"])))

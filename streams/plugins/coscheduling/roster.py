@@ -6,6 +6,8 @@ from streams.plugins.coscheduling.gang import Gang
 class Roster:
     def __init__(self) -> None:
         self.gangs: dict[str, Gang] = {}
+        self.creditors: dict[str, Gang] = {}  # those that are owed resources
+        self.debts_changed = False  # for the caller to take
         self._unsurveyed: set[str] = set()
         self._linked_from: dict[str, set[str]] = {}
         self.changed: set[str] = set()  # for the caller to take; a gang's former partners are in it too
@@ -27,8 +29,13 @@ class Roster:
         affected = set(names)
         for name in names:
             gang = self.gangs[name]
-            old_links = gang.links
+            old_links, old_debt = gang.links, (gang.owed, gang.top_priority)
             gang.survey()
+            self.debts_changed |= (gang.owed, gang.top_priority) != old_debt
+            if gang.owed:
+                self.creditors[name] = gang
+            else:
+                self.creditors.pop(name, None)
             if gang.links != old_links:
                 self._relink(name, old_links, gang.links)
                 affected.update(old_links)

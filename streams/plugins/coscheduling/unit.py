@@ -1,21 +1,21 @@
 """A unit: a gang and the gangs linked to it, as they stand before a turn."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 
-import numpy as np
-
-from streams.engine.groups.protocols import count_shapes
+from streams.engine.cluster.cluster import Cluster
+from streams.engine.groups.protocols import Tactic, count_shapes
 from streams.engine.placement.checks import Refusal
+from streams.engine.placement.placer import Placer
 from streams.engine.state.entities import PodState
-from streams.engine.state.nodes import NodeTable
-from streams.model.base.quantity import format_amount
 from streams.model.kinds.gang.objects import GangDefinition
 from streams.model.records import GangStatus
 from streams.plugins.coscheduling.gang import NAME, Gang, MemberState, member_order, membership
+from streams.plugins.coscheduling.min_resources import lacking_min_resources
 from streams.plugins.coscheduling.need import Shortfalls
 from streams.plugins.coscheduling.partitions import add_partitions
+from streams.plugins.coscheduling.tactics import further_tactics
 
 _COUNTED: dict[str, tuple[MemberState, ...]] = {
     "once-satisfied": ("held",),
@@ -27,11 +27,17 @@ _COUNTED: dict[str, tuple[MemberState, ...]] = {
 
 class Unit:
     def __init__(
-        self, gangs: list[Gang], default_policy: str, nodes: NodeTable, on_placed: Callable[[str, set[str]], None]
+        self,
+        gangs: list[Gang],
+        default_policy: str,
+        cluster: Cluster,
+        creditors: Mapping[str, Gang],
+        on_placed: Callable[[str, set[str]], None],
     ) -> None:
         started = any(gang.by_state["running"] or gang.by_state["succeeded"] for gang in gangs)
         self._gangs = {gang.name: gang for gang in gangs if gang.members or gang.pod_group or not started}
-        self._nodes = nodes
+        self._cluster = cluster
+        self._creditors = creditors
         self._on_placed = on_placed
         self._shortfalls = Shortfalls()
         self.name = min(self._gangs)
@@ -98,32 +104,26 @@ class Unit:
     def shapes(self) -> list[tuple[PodState, int]]:
         return count_shapes(self.members)
 
+    @cached_property
+    def waiting_since_us(self) -> int:
+        return self._cluster.now_us - max(map(self._cluster.waits.waited_us, self.pending), default=0)
+
     def preempts_by_priority(self, first: PodState) -> bool:
         return NAME in first.own_profile.post_filters and bool(first.own_profile.args[NAME].enable_preemption)
 
     def need(self) -> Shortfalls:
         return self._shortfalls.copy()
 
-    def second_order(self) -> list[PodState] | None:
-        likenesses = {(pod.object.shape, pod.object.identity, pod.backoff_until_us) for pod in self.members}
-        if len(likenesses) == 1 and not self.partitions:
-            return None
-        return sorted(self.members, key=lambda pod: pod.priority)[::-1]
+    def further_tactics(self, placer: Placer) -> Iterable[Tactic]:
+        return further_tactics(placer, self)
 
-    def lacking_resources(self, freed: Callable[[str], int] = lambda _: 0) -> Refusal | None:
+    def lacking_resources(self, first: PodState, freed: Callable[[str], int] = lambda _: 0) -> Refusal | None:
         for name, gang in self._gangs.items():
-            wanted = gang.definition.min_resources if gang.definition else {}
-            if not wanted or gang.placed or self._shortfalls.is_met_for(name):
-                continue
-            for resource, least in sorted(wanted.items()):
-                if (free := self._free_in_all(resource) + freed(resource)) < least:
-                    amounts = f"{format_amount(resource, free)} of {format_amount(resource, least)} {resource}"
-                    return Refusal(NAME, f"gang {name}: minResources finds {amounts} free", resolvable=True)
+            if gang.min_resources and not (gang.placed or self._shortfalls.is_met_for(name)):
+                others = [other for other in self._creditors.values() if other.name not in self._gangs]
+                if refusal := lacking_min_resources(self._cluster, gang, others, first, freed):
+                    return refusal
         return None
-
-    def _free_in_all(self, resource: str) -> int:
-        free = np.maximum(self._nodes.free(resource), 0)
-        return int(free.sum()) if free.max(initial=0) < 2**40 else sum(free.tolist())
 
     def is_complete_without(self, members: Collection[PodState]) -> bool:
         return self._shortfalls.after(pod for pod in self.members if pod not in members).is_met()

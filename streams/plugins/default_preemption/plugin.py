@@ -1,23 +1,26 @@
 """DefaultPreemption: a pod takes the place of pods of lower priority, as under kube-scheduler."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from streams.engine.base.columns import Mask
-from streams.engine.cluster.trial import Trial
-from streams.engine.indexes.victim_table import VictimFilter, VictimMatrix, importance
+from streams.engine.base.columns import Floats, Mask, Values
+from streams.engine.groups.lookup import gang_named
+from streams.engine.indexes.victim_table import IN_GANG, VictimFilter, VictimMatrix
 from streams.engine.placement.outcomes import Plan
 from streams.engine.plugin import Plugin
 from streams.engine.preemption.preemptor import Preemptor
 from streams.engine.preemption.victim_search import VictimSearch
+from streams.engine.state.changes import Changes
 from streams.engine.state.entities import NodeState, PodState
 from streams.model.kinds.pod.objects import Shape
 from streams.plugins.default_preemption import estimate
+from streams.plugins.default_preemption.node_victims import Cost, NodeVictims
+from streams.plugins.default_preemption.promises import Promises
 
-_Cost = tuple[float | str, ...]  # as in `estimate.costs`, then the node's name
-_UNKNOWN: _Cost = (-np.inf, 0, 0, 0, 0, "")
+_UNKNOWN: Cost = (-np.inf,)
+# Where the matrices give only a bound, any number of nodes may look better than the best plan so far.
+_MOST_NODES_TRIED = 100
 
 
 class DefaultPreemption(Plugin, Preemptor):
@@ -30,43 +33,60 @@ class DefaultPreemption(Plugin, Preemptor):
         is_on = self.name in pod.own_profile.post_filters if for_group is None else for_group
         return is_on and self.preempts_for_tenant(pod)
 
+    def could_now_preempt(self, pod: PodState, changes: Changes) -> bool:
+        return changes.promises and self._promises(pod) is not None
+
     def might_take(self, search: VictimSearch, matrix: VictimMatrix) -> Mask:
         lower: Mask = matrix.evictable() & (matrix.priority() < search.pod.priority) & matrix.without(search.fellows)
         for is_protected in self._protections(search.pod):
             lower &= ~matrix.by_tenant(is_protected, np.bool_)
+        if promises := self._promises(search.pod):
+            lower &= ~promises.protected(matrix)
         return lower
 
     def _protections(self, pod: PodState) -> list[Callable[[Shape], bool]]:
-        return [
-            test for plugin in self.cluster.plugins.overriding(Preemptor.protects) if (test := plugin.protects(pod))
-        ]
+        plugins = self.cluster.plugins.overriding(Preemptor.protects)
+        return [test for plugin in plugins if (test := plugin.protects(pod))]
+
+    def _promises(self, pod: PodState) -> Promises | None:
+        plugins = self.cluster.plugins.overriding(Preemptor.excesses)
+        return next((Promises(excess_of) for plugin in plugins if (excess_of := plugin.excesses(pod))), None)
 
     def find_victims(self, search: VictimSearch) -> Plan | None:
         if search.resolvable_nodes is None:
             return None
-        best: tuple[_Cost, Plan] | None = None
-        for estimated, node in self._best_first(search, search.resolvable_nodes & search.open_nodes):
-            if best and best[0] <= estimated:
+        protections, priority = self._protections(search.pod), search.pod.priority
+
+        def may_take(pod: PodState) -> bool:
+            is_lower = pod.priority < priority and search.may_evict(pod)
+            return is_lower and not any(test(pod.object.shape) for test in protections)
+
+        victims = NodeVictims(search, may_take, self._promises(search.pod), sees_gangs=_sees_gangs(search.pod))
+        best: tuple[Cost, Plan] | None = None
+        for tried, (estimated, node) in enumerate(
+            self._best_first(search, search.resolvable_nodes & search.open_nodes)
+        ):
+            if best and (best[0] <= estimated or tried >= _MOST_NODES_TRIED):
                 break
-            found = self._try_node(search, node)
+            found = victims.on(node)
             if found and (best is None or found[0] < best[0]):
                 best = found
         return best[1] if best else None
 
-    def _best_first(self, search: VictimSearch, nodes: Mask) -> Iterator[tuple[_Cost, NodeState]]:
-        table, budgets = self.cluster.victim_table, self.cluster.budgets
+    def _best_first(self, search: VictimSearch, nodes: Mask) -> Iterator[tuple[Cost, NodeState]]:
+        """Each node that may have a plan, with at most its cost."""
+        table, priority = self.cluster.victim_table, search.pod.priority
         table.refresh(nodes)
-        nodes = (
-            nodes
-            & (table.lowest_priority < search.pod.priority)
-            & search.roomy_without(VictimFilter(search.pod.priority))
-        )
+        nodes = nodes & (table.lowest_priority < priority) & search.roomy_without(VictimFilter(priority))
         if not nodes.any():
             return
-        for slot in np.flatnonzero(nodes & table.overfull).tolist():
-            yield _UNKNOWN, self.nodes.at(slot)
+        for node in sorted(
+            map(self.nodes.at, np.flatnonzero(nodes & table.overfull).tolist()), key=lambda node: node.name
+        ):
+            yield _UNKNOWN, node
         matrix = search.matrix(nodes)
         lower = self.might_take(search, matrix)
+        has_members = (lower & (matrix.owners() == IN_GANG)).any(axis=0)
         possible, rooms, slacks = lower.any(axis=0), [], []
         for room in search.rooms(matrix):
             if not np.any(possible):
@@ -74,58 +94,41 @@ class DefaultPreemption(Plugin, Preemptor):
             if room.left.min() < 0 or room.weights.min() < 0:  # else there is enough, whoever is put back
                 rooms.append(room)
                 slacks.append(room.left + np.einsum("ij,ij->j", room.weights, lower))
-                possible &= slacks[-1] >= 0
+                # A gang that goes whole leaves other nodes too.
+                possible &= slacks[-1] >= 0 if room.is_local else (slacks[-1] >= 0) | has_members
         if not np.any(possible):
             return
-        over_budget = estimate.violating(matrix, lower, budgets)
+        over_budget = estimate.violating(matrix, lower, self.cluster.budgets, search.spent)
         victims = estimate.put_back(rooms, slacks, [over_budget, lower & ~over_budget])
         costs = estimate.costs(matrix, victims, over_budget)
+        if (inexact := has_members | self._has_limits(search, matrix, lower)).any():
+            local = [room for room in rooms if room.is_local]
+            least = estimate.least_costs(matrix, lower, local, self._gang_sizes(search, matrix))
+            costs[:, inexact] = least[:, inexact]
         costs[:, ~victims.any(axis=0)] = -np.inf  # something that the matrices do not show is in the way
-        if budgets.objects:
-            costs[:, (lower & matrix.has_several_budgets()).any(axis=0)] = -np.inf
         columns = np.flatnonzero(possible)
         keys = [-self.nodes.tie_break[matrix.slots[columns]], *costs[::-1, columns]]
         for column in columns[np.lexsort(keys)]:
             node = self.nodes.at(matrix.slots[column])
             yield (*costs[:, column].tolist(), node.name), node
 
-    def _try_node(self, search: VictimSearch, node: NodeState) -> tuple[_Cost, Plan] | None:
-        protections, priority = self._protections(search.pod), search.pod.priority
-        lower = [
-            pod
-            for pod in sorted(node.pods.values(), key=importance)
-            if pod.priority < priority
-            and search.may_evict(pod)
-            and not any(test(pod.object.shape) for test in protections)
-        ]
-        over_budget = self._over_budget(lower)
-        victims = []
-        with Trial(self.cluster) as trial:
-            for pod in lower:
-                trial.suppose_gone(pod)
-            if not search.passes(node):
-                return None
-            for pod in sorted(lower, key=lambda pod: pod not in over_budget):
-                mark = trial.mark
-                trial.suppose_on(pod, node)
-                if not search.passes(node):
-                    trial.undo_to(mark)
-                    victims.append(pod)
-        if not victims:
-            return None
-        victims.sort(key=importance)
-        priority_sum = sum(pod.priority + estimate.PRIORITY_OFFSET for pod in victims)
-        violations, top = len(over_budget.intersection(victims)), victims[0]
-        return (violations, top.priority, priority_sum, len(victims), -importance(top)[1], node.name), Plan(
-            node, victims
-        )
+    def _has_limits(self, search: VictimSearch, matrix: VictimMatrix, lower: Mask) -> Values:
+        """By column: whether a promise, or a pod's second budget, may rule out some sets of victims."""
+        limited: Values = False
+        if self.cluster.budgets.objects:
+            limited = (lower & matrix.has_several_budgets()).any(axis=0)
+        if promises := self._promises(search.pod):
+            limited = limited | (lower & promises.limited(matrix)).any(axis=0)
+        return limited
 
-    def _over_budget(self, pods: list[PodState]) -> set[PodState]:
-        budgets, over = self.cluster.budgets, set()
-        spent: Counter[str] = Counter()
-        for pod in pods:
-            keys = budgets.spent_by(pod)
-            spent.update(keys)
-            if any(spent[key] > budgets.allowed(key) for key in keys):
-                over.add(pod)
-        return over
+    def _gang_sizes(self, search: VictimSearch, matrix: VictimMatrix) -> Floats:
+        def size_if_whole(name: str) -> int:
+            gang = gang_named(self.cluster, name)
+            return len(gang.members) if gang and gang.is_at_minimum and _sees_gangs(search.pod) else 0
+
+        sizes: Floats = matrix.by_gang(size_if_whole, 0, np.float64) * ~matrix.leaving()
+        return sizes
+
+
+def _sees_gangs(pod: PodState) -> bool:
+    return bool(pod.own_profile.args["Coscheduling"].gang_aware_victims)

@@ -1,9 +1,10 @@
 """The tests that a pod must pass in its quota before any node is examined."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Container, Iterator, Sequence
+from typing import Literal, NamedTuple
 
 from streams.engine.placement.checks import Refusal
+from streams.model.base.objects import Amounts
 from streams.model.base.quantity import format_amount
 from streams.model.kinds.pod.objects import Shape
 from streams.plugins.elastic_quota.quota import Quota
@@ -11,15 +12,18 @@ from streams.plugins.elastic_quota.quota import Quota
 NAME = "ElasticQuota"
 
 
+Limit = Literal["runtime", "max", "min"]  # the last is for pods that are not preemptible
+
+
 class Allowance(NamedTuple):
     """One test, for one resource."""
 
     quota: Quota
     resource: str
+    bound_by: Limit
     limit: int
     used: int  # Preempting pods included
     request: int
-    pinned: bool = False  # the test of pods that are not preemptible
 
     @property
     def copies(self) -> int:
@@ -29,28 +33,56 @@ class Allowance(NamedTuple):
     def is_short(self) -> bool:
         return self.used + self.request > self.limit
 
+    @property
+    def pinned(self) -> bool:
+        return self.bound_by == "min"
 
-def allowances(leaf: Quota, shape: Shape, *, check_parents: bool, without_leaving: bool = False) -> Iterator[Allowance]:
+
+class Terms(NamedTuple):
+    """Which tests apply."""
+
+    check_parents: bool
+    up_to_max: Container[str] = ()  # the resources in which `max` stands in for runtime
+    without_leaving: bool = False
+
+
+def up_to_max(requests: Amounts) -> Terms:
+    """Those of a spare turn."""
+    return Terms(check_parents=True, up_to_max=requests)
+
+
+def excused(leaf: Quota, shape: Shape) -> set[str]:
+    """A pod that claims one promise must not be held back by a share that it was never promised."""
+    return {resource for resource in shape.requests if not leaf.spec.min.get(resource)}
+
+
+def allowances(leaf: Quota, requests: Amounts, terms: Terms, *, preemptible: bool) -> Iterator[Allowance]:
     """In the order in which they are tested."""
-    yield from _within_runtime(leaf, shape, without_leaving)
-    if not shape.preemptible:
-        for resource, request in shape.requests.items():
+    yield from _within_share(leaf, requests, terms)
+    if not preemptible:
+        for resource, request in requests.items():
             if resource in leaf.spec.min:
                 used = leaf.sums["pinned_used"][resource] + leaf.sums["pinned_nominated"][resource]
-                yield Allowance(leaf, resource, leaf.spec.min[resource], used, request, pinned=True)
-    if check_parents:
+                yield Allowance(leaf, resource, "min", leaf.spec.min[resource], used, request)
+    if terms.check_parents:
         for ancestor in leaf.lineage():
             if ancestor is not leaf:
-                yield from _within_runtime(ancestor, shape, without_leaving)
+                yield from _within_share(ancestor, requests, terms)
 
 
-def _within_runtime(quota: Quota, shape: Shape, without_leaving: bool) -> Iterator[Allowance]:
-    for resource, request in shape.requests.items():
+def allowances_of(leaf: Quota, shape: Shape, terms: Terms) -> Iterator[Allowance]:
+    return allowances(leaf, shape.requests, terms, preemptible=shape.preemptible)
+
+
+def _within_share(quota: Quota, requests: Amounts, terms: Terms) -> Iterator[Allowance]:
+    for resource, request in requests.items():
         if resource in quota.runtime:
-            used = (quota.staying(resource) if without_leaving else quota.used[resource]) + quota.sums["nominated"][
-                resource
-            ]
-            yield Allowance(quota, resource, quota.runtime[resource], used, request)
+            used = quota.staying(resource) if terms.without_leaving else quota.used[resource]
+            used += quota.sums["nominated"][resource]
+            if resource in terms.up_to_max:
+                yield Allowance(quota, resource, "max", quota.spec.max[resource], used, request)
+            else:
+                yield Allowance(quota, resource, "runtime", quota.runtime[resource], used, request)
 
 
 def is_within_runtime(leaf: Quota, shape: Shape) -> bool:
@@ -62,8 +94,8 @@ def is_within_runtime(leaf: Quota, shape: Shape) -> bool:
     return True
 
 
-def refusal(leaf: Quota, shape: Shape, *, check_parents: bool) -> Refusal | None:
-    short = [test for test in allowances(leaf, shape, check_parents=check_parents) if test.is_short]
+def refusal(leaf: Quota, shape: Shape, terms: Terms) -> Refusal | None:
+    short = [test for test in allowances_of(leaf, shape, terms) if test.is_short]
     if not short:
         return None
     too_large = [test for test in short if test.quota is leaf and test.request > _most_ever(test)]
@@ -71,11 +103,29 @@ def refusal(leaf: Quota, shape: Shape, *, check_parents: bool) -> Refusal | None
     failed = [test for test in short if test.quota is first.quota and test.pinned == first.pinned]
     details = "; ".join(_describe(test) for test in sorted(failed, key=lambda test: test.resource))
     heading = "Insufficient non-preemptible quotas" if first.pinned else "Insufficient quotas"
-    return quota_refusal(f"{heading} in {first.quota.name}: {details}", resolvable=not too_large)
+    return quota_refusal(
+        f"{heading} in {first.quota.name}: {details}",
+        resolvable=not too_large,
+        soft=not too_large and not leaf.built_in,
+    )
 
 
-def quota_refusal(message: str, *, resolvable: bool = False) -> Refusal:
-    return Refusal(NAME, message, resolvable, "WaitingForQuota")
+def refusal_beside_debts(leaf: Quota, amounts: Amounts, debts: Sequence[Amounts]) -> Refusal | None:
+    for resource, amount in sorted(amounts.items()):
+        owed, most, used = (
+            sum(debt.get(resource, 0) for debt in debts),
+            leaf.spec.max.get(resource),
+            leaf.used[resource],
+        )
+        if owed and most is not None and used + owed + amount > most:
+            shown = (format_amount(resource, each) for each in (most, used, owed, amount))
+            details = "has max {}, used {}, owed to started gangs {}, minResources {}".format(*shown)
+            return quota_refusal(f"Insufficient quotas in {leaf.name}: {resource} {details}", resolvable=True)
+    return None
+
+
+def quota_refusal(message: str, *, resolvable: bool = False, soft: bool = False) -> Refusal:
+    return Refusal(NAME, message, resolvable, "WaitingForQuota", soft)
 
 
 def _most_ever(test: Allowance) -> int:
@@ -84,4 +134,4 @@ def _most_ever(test: Allowance) -> int:
 
 def _describe(test: Allowance) -> str:
     limit, used, request = (format_amount(test.resource, amount) for amount in (test.limit, test.used, test.request))
-    return f"{test.resource} has {'min' if test.pinned else 'runtime'} {limit}, used {used}, request {request}"
+    return f"{test.resource} has {test.bound_by} {limit}, used {used}, request {request}"

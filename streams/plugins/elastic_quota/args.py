@@ -18,6 +18,7 @@ class Args:
     disable_default_quota_preemption: bool
     monitor_all_quotas: bool
     delay_evict_time_us: int
+    lend_idle_after_us: int | None  # None is never
 
 
 def read_args(fields: Field) -> Args:
@@ -31,6 +32,7 @@ def read_args(fields: Field) -> Args:
         disable_default_quota_preemption=fields["disableDefaultQuotaPreemption"].boolean(True),
         monitor_all_quotas=fields["monitorAllQuotas"].boolean(),
         delay_evict_time_us=fields["delayEvictTime"].duration_us(120 * SECOND_US),
+        lend_idle_after_us=fields["lendIdleAfter"].delay_us(300 * SECOND_US),
     )
 
 

@@ -1,15 +1,15 @@
 """Sums pods into their quotas."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 
 from streams.engine.cluster.cluster import Cluster
-from streams.engine.state.entities import PodState
+from streams.engine.state.entities import NodeState, PodState
 from streams.model.base.objects import Amounts
-from streams.model.kinds.node.objects import Node
 from streams.model.kinds.pod.objects import Shape
 from streams.model.kinds.quota.objects import ElasticQuota
 from streams.plugins.elastic_quota.args import Args
+from streams.plugins.elastic_quota.capacity import Capacity
 from streams.plugins.elastic_quota.quota import Quota, Sum
 from streams.plugins.elastic_quota.runtimes import Runtimes
 from streams.plugins.elastic_quota.tree import Tree
@@ -61,9 +61,10 @@ class Books:
         self._cluster = cluster
         self._args = args
         self._accounts: dict[_AccountKey, Account] = {}
-        self.allocatable: Counter[str] = Counter()
-        for node in cluster.all(Node).values():
-            self.allocatable.update(node.allocatable)
+        self.capacity = Capacity()
+        for node in cluster.nodes:
+            self.capacity.add(node)
+        self._warned: list[str] = []
         self.tree_is_stale = False
         self._build()
 
@@ -93,7 +94,9 @@ class Books:
             self._accounts_in[account.quota].remove(account)
             del self._accounts[shape.namespace, shape.quota_name, shape.preemptible]
 
-    def count_placed(self, pod: PodState, sign: int) -> None:
+    def count_placed(self, pod: PodState, node: NodeState, sign: int) -> None:
+        if self.capacity.note_pods_moved(node):
+            self.runtimes.total_changed = True
         shape = pod.object.shape
         account = self.account(shape)
         self.add(account, "used", shape.requests, sign)
@@ -133,7 +136,9 @@ class Books:
     def _build(self) -> None:
         self.tree_is_stale = False
         self.tree = Tree(self._cluster.all(ElasticQuota).values(), self._args)
-        self.runtimes = Runtimes(self.tree, self._args, self.allocatable)
+        self.runtimes = Runtimes(self.tree, self._args, self.capacity.amounts)
+        self._cluster.warnings += [each for each in self.tree.warnings if each not in self._warned]
+        self._warned = self.tree.warnings
         self._accounts_in: defaultdict[Quota, set[Account]] = defaultdict(set)
         for key, account in self._accounts.items():
             summed = account.sums

@@ -1,24 +1,30 @@
 """ElasticQuota: teams share the cluster through a tree of quotas, and borrow what the others leave idle."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
 from typing import Any, Self
 
 from streams.engine.base.columns import Mask
 from streams.engine.base.step import Gauge
 from streams.engine.cluster.cluster import Cluster
+from streams.engine.groups.lookup import group_of, waited_us
 from streams.engine.indexes.victim_table import VictimMatrix
 from streams.engine.placement.checks import Refusal
+from streams.engine.placement.lender import Lender, SpareFilters
 from streams.engine.placement.outcomes import Plan
 from streams.engine.placement.placer import Placer
 from streams.engine.placement.rule import Rule
 from streams.engine.plugin import Plugin
-from streams.engine.preemption.preemptor import Preemptor
+from streams.engine.preemption.preemptor import Excess, Preemptor
 from streams.engine.preemption.victim_search import VictimSearch
-from streams.engine.retry.hints import RetryHints, WakeTest
+from streams.engine.retry.hints import RetryHints, WaitRule, WakeTest
 from streams.engine.state.changes import Changes
-from streams.engine.state.entities import NodeState, PodState
+from streams.engine.state.entities import CRITICAL_PRIORITY, NodeState, PodState
+from streams.engine.state.policy import Profile
 from streams.engine.state.roles import Listener
+from streams.model.base.objects import Amounts
 from streams.model.kinds.admin.objects import PodDisruptionBudget
 from streams.model.kinds.gang.objects import PodGroup
 from streams.model.kinds.node.objects import Node
@@ -27,17 +33,18 @@ from streams.model.kinds.quota.objects import ROOT_QUOTA, ElasticQuota
 from streams.plugins.elastic_quota import admission
 from streams.plugins.elastic_quota.args import Args
 from streams.plugins.elastic_quota.books import Books
+from streams.plugins.elastic_quota.lending import Loan, Rivals, admits_together
 from streams.plugins.elastic_quota.overdue import Overdue
 from streams.plugins.elastic_quota.quota import Quota
 from streams.plugins.elastic_quota.reclaim.nodes import NodeRanking
-from streams.plugins.elastic_quota.reclaim.rounds import Claimant, Round
+from streams.plugins.elastic_quota.reclaim.rounds import Claimant, Round, is_excused
 from streams.plugins.elastic_quota.reclaim.search import Reclaim
 from streams.plugins.elastic_quota.reports import Reporter, quota_facts, quota_gauges
 
 _CHANGING_VICTIMS = frozenset({"Eviction", PodDisruptionBudget.kind, PodGroup.kind})
 
 
-class ElasticQuotas(Plugin, Listener, Rule, Preemptor, RetryHints):
+class ElasticQuotas(Plugin, Listener, Rule, Lender, Preemptor, RetryHints):
     name = admission.NAME
     watches = (ElasticQuota.kind, Node.kind)
 
@@ -46,6 +53,11 @@ class ElasticQuotas(Plugin, Listener, Rule, Preemptor, RetryHints):
         profiles = cluster.policy.profiles
         first = next((profile for profile in profiles if self.name in profile.pre_filters), profiles[0])
         self._args: Args = first.args[self.name]
+        self._is_on = self.name in first.pre_filters
+        self._terms = admission.Terms(self._args.enable_check_parent_quota)
+        self._is_lifted = False  # whether `max` stands in for runtime
+        self._loan: Loan | None = None  # during a spare turn
+        self._rivals: Rivals | None = None  # until the next news
         self._books = Books(cluster, self._args)
         self._reporter = Reporter(cluster)
         self._overdue = Overdue(cluster, self._args.delay_evict_time_us)
@@ -61,9 +73,12 @@ class ElasticQuotas(Plugin, Listener, Rule, Preemptor, RetryHints):
 
     def on_object(self, old: ElasticQuota | Node | None, new: ElasticQuota | Node | None) -> None:
         books = self._books
-        for changed, sign in ((old, -1), (new, 1)):
+        if isinstance(old, Node):
+            books.capacity.remove(old)
+        if isinstance(new, Node):
+            books.capacity.add(self.nodes.by_name[new.name])
+        for changed in (old, new):
             if isinstance(changed, Node):
-                books.allocatable.update({resource: sign * amount for resource, amount in changed.allocatable.items()})
                 books.runtimes.total_changed = True
             elif changed and changed.name != ROOT_QUOTA:
                 books.tree_is_stale = True
@@ -79,10 +94,10 @@ class ElasticQuotas(Plugin, Listener, Rule, Preemptor, RetryHints):
             self._books.count_pod(pod.object.shape, -1)
 
     def on_assign(self, pod: PodState, node: NodeState) -> None:
-        self._books.count_placed(pod, 1)
+        self._books.count_placed(pod, node, 1)
 
     def on_release(self, pod: PodState, node: NodeState) -> None:
-        self._books.count_placed(pod, -1)
+        self._books.count_placed(pod, node, -1)
 
     def on_nomination(self, pod: PodState, sign: int) -> None:
         shape = pod.object.shape
@@ -96,17 +111,36 @@ class ElasticQuotas(Plugin, Listener, Rule, Preemptor, RetryHints):
     def admit(self, pod: PodState) -> Refusal | None:
         if self.name not in pod.own_profile.pre_filters:
             return None
-        shape, check_parents = pod.object.shape, self._args.enable_check_parent_quota
+        shape = pod.object.shape
         if self._books.tree_is_stale:
             self._books.refresh()
         account = self._books.account(shape)
         if account.fault:
             return admission.quota_refusal(account.fault)
-        if not account.quota.built_in:
+        quota = account.quota
+        if not quota.built_in:
             self._books.runtimes.refresh()
-        if shape.preemptible and not check_parents and admission.is_within_runtime(account.quota, shape):
+        elif self.cluster.unreadable_quotas and (unreadable := self._unreadable_quota(shape)):
+            return admission.quota_refusal(f"ElasticQuota {unreadable} could not be read, so its limits are unknown")
+        is_plain = shape.preemptible and not (self._terms.check_parents or self._is_lifted)
+        if is_plain and admission.is_within_runtime(quota, shape):
             return None
-        return admission.refusal(account.quota, shape, check_parents=check_parents)
+        if self._loan and admission.refusal(quota, shape, self._terms) is None:
+            return None
+        refusal = admission.refusal(quota, shape, self._terms_for(pod))
+        return refusal or (self._loan.refusal(quota, shape) if self._loan else None)
+
+    def _unreadable_quota(self, shape: Shape) -> str | None:
+        """The one that may have governed a pod that now falls to the default quota."""
+        return None if shape.quota_name else min(self.cluster.unreadable_quotas.get(shape.namespace, ()), default=None)
+
+    def _terms_for(self, pod: PodState) -> admission.Terms:
+        shape = pod.object.shape
+        if self._is_lifted:
+            return admission.up_to_max(shape.requests)
+        if is_excused(self.cluster, pod):
+            return self._terms._replace(up_to_max=admission.excused(self._books.account(shape).quota, shape))
+        return self._terms
 
     def admits_copies(self, pod: PodState) -> int | None:
         if self.name not in pod.own_profile.pre_filters:
@@ -114,18 +148,87 @@ class ElasticQuotas(Plugin, Listener, Rule, Preemptor, RetryHints):
         account = self._books.account(pod.object.shape)
         if account.fault:
             return 0
-        tests = admission.allowances(
-            account.quota, pod.object.shape, check_parents=self._args.enable_check_parent_quota
+        terms = self._terms_for(pod)
+        if self._loan:  # a member within its runtime passes as in any turn
+            terms = terms._replace(check_parents=self._terms.check_parents)
+        return min(
+            (test.copies for test in admission.allowances_of(account.quota, pod.object.shape, terms)), default=None
         )
-        return min((test.copies for test in tests), default=None)
+
+    def admit_amounts(
+        self, pod: PodState, amounts: Amounts, owed: Sequence[tuple[Sequence[PodState], Amounts]]
+    ) -> Refusal | None:
+        account = self._books.account(pod.object.shape)
+        if account.fault or self.name not in pod.own_profile.pre_filters:
+            return None
+        own = [
+            debt
+            for members, debt in owed
+            if any(self._books.quota_of(member.object.shape) is account.quota for member in members)
+        ]
+        return admission.refusal_beside_debts(account.quota, amounts, own)
+
+    def within_hard_limits(self, pods: Collection[PodState]) -> bool:
+        heeding = [pod for pod in pods if self.name in pod.own_profile.pre_filters]
+        return admits_together(self._books, heeding, admission.up_to_max)
+
+    @contextmanager
+    def soft_limits_lifted(self) -> Iterator[None]:
+        was_lifted, self._is_lifted = self._is_lifted, True
+        try:
+            yield
+        finally:
+            self._is_lifted = was_lifted
+
+    def lends_after_us(self) -> int | None:
+        return self._args.lend_idle_after_us
+
+    @contextmanager
+    def lending(self, placer: Placer, pods: Sequence[PodState]) -> Iterator[SpareFilters]:
+        self._books.refresh()
+        self._rivals = self._rivals or Rivals(placer, self._books, self._terms)
+        self._loan = loan = Loan(self._books, self._terms, self._rivals)
+        try:
+            with self.soft_limits_lifted():
+                yield loan.filters
+        finally:
+            self._loan = None
+
+    def wait_rules(self, profile: Profile) -> Iterable[WaitRule]:
+        yield WaitRule(self._args.delay_evict_time_us, self._may_take_mostly_borrowed)
+        if self._args.lend_idle_after_us is not None:
+            yield WaitRule(self._args.lend_idle_after_us, lambda _: False)  # the cycle finds those with a spare turn
+
+    def _may_take_mostly_borrowed(self, pod: PodState) -> bool:
+        """The wait may be a whole group's, of which another member has the claim."""
+        group = group_of(self.cluster, pod)
+        pods = [member for member, _ in group.shapes] if group else [pod]
+        return any(self._may_search(each) and self._claimant(each).has_a_promise for each in pods)
 
     def protects(self, pod: PodState) -> Callable[[Shape], bool] | None:
         """Priority alone never moves capacity between quotas."""
-        if not any(self.name in profile.pre_filters for profile in self.cluster.policy.profiles):
+        if not self._is_on:
             return None
         if self._books.account(pod.object.shape).quota.built_in:
             return lambda shape: not shape.preemptible
         return lambda shape: not (shape.preemptible and self._books.quota_of(shape).built_in)
+
+    def excesses(self, pod: PodState) -> Callable[[Shape], Excess | None] | None:
+        books = self._books
+        if not (self._is_on and self._args.enable_runtime_quota and books.tree.attached):
+            return None
+        if pod.priority >= CRITICAL_PRIORITY or books.account(pod.object.shape).quota is not books.tree.default:
+            return None
+        books.refresh()
+
+        @cache
+        def excess_of(quota: Quota) -> Excess | None:
+            amounts = {
+                name: quota.staying(name) - quota.guarantee[name] for name, least in quota.spec.min.items() if least
+            }
+            return Excess(quota.name, amounts) if amounts else None
+
+        return lambda shape: excess_of(books.quota_of(shape))
 
     def preempts_for_tenant(self, pod: PodState) -> bool:
         if not self._may_search(pod):
@@ -151,7 +254,8 @@ class ElasticQuotas(Plugin, Listener, Rule, Preemptor, RetryHints):
 
     def _claimant(self, pod: PodState) -> Claimant:
         self._books.refresh()
-        return Claimant(pod, self._books.account(pod.object.shape).quota, self._args, self._overdue.names)
+        quota = self._books.account(pod.object.shape).quota
+        return Claimant(pod, quota, self._args, self._overdue.names, waited_us(self.cluster, pod))
 
     def _rounds(self, claimant: Claimant, *, by_priority: bool) -> list[Round]:
         within_quota = by_priority and self._books.has_pod_below(claimant.quota, claimant.pod.priority)
@@ -179,9 +283,11 @@ class ElasticQuotas(Plugin, Listener, Rule, Preemptor, RetryHints):
     def take_news(self, changes: Changes) -> WakeTest | None:
         books = self._books
         books.refresh()
+        self._rivals = None
         before, books.runtimes.runtime_before = books.runtimes.runtime_before, {}
         moved = {key: key[0].runtime[key[1]] - runtime for key, runtime in before.items()}
         changes.shares |= any(moved.values())
+        changes.promises |= self._goes_beyond_promise(changes, moved)
         eased = self._eased = {quota for (quota, _), rise in moved.items() if rise > 0}
         for shape in {pod.shape for pod in changes.left}:
             eased.update(quota for quota in books.quota_of(shape).lineage() if quota.runtime)
@@ -189,12 +295,25 @@ class ElasticQuotas(Plugin, Listener, Rule, Preemptor, RetryHints):
             return lambda _: True
         return (lambda pod: self._is_eased(pod, eased)) if eased else None
 
+    def _goes_beyond_promise(self, changes: Changes, moved: Collection[tuple[Quota, str]]) -> bool:
+        """Whether priority may take more of some quota than before."""
+        if not (self._books.tree.attached or ElasticQuota.kind in changes.kinds):
+            return False
+        grown = {self._books.quota_of(shape) for shape in {pod.shape for pod in changes.arrived}}
+        return ElasticQuota.kind in changes.kinds or any(
+            least and quota.staying(name) > quota.guarantee[name]
+            for quota in grown.union(quota for quota, _ in moved)
+            for name, least in quota.spec.min.items()
+        )
+
     def _is_eased(self, pod: PodState, eased: set[Quota]) -> bool:
         if eased.isdisjoint(self._books.account(pod.object.shape).quota.lineage()):
             return False
-        return (
-            pod.nomination is not None or self.admit(pod) is None
-        )  # outside its turn, its own nomination counts against it
+        if pod.nomination or self.admit(pod) is None:  # outside its turn, its own nomination counts against it
+            return True
+        decision = pod.last_decision
+        was_over_max = decision and decision.wait_reason == "WaitingForQuota" and not decision.finds_idle_room
+        return bool(was_over_max or pod.object.membership) and self.within_hard_limits([pod])
 
     def after_cycle(self) -> None:
         books = self._books

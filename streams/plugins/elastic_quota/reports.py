@@ -152,7 +152,7 @@ class Reporter:
         series = [
             {"__name__": gauge, "name": spec.name, **labels} for labels in lost for gauge in (STATUS_GAUGE, SPEC_GAUGE)
         ]
-        self._cluster.send_cleanup(ElasticQuota.kind, spec.namespace, spec.name, series)
+        self._cluster.send_cleanup(ElasticQuota.kind, spec.namespace, spec.name.rpartition("/")[2], series)
 
 
 def _declared(quota: Quota, resource: str) -> Iterator[tuple[str, int]]:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+from msgspec.structs import replace
+
 from streams.model.base.limits import MOST_QUOTA_LEVELS
 from streams.model.kinds.quota.objects import ROOT_QUOTA, ElasticQuota
 from streams.plugins.elastic_quota.args import Args
@@ -17,9 +19,14 @@ class Tree:
 
     def __init__(self, objects: Iterable[ElasticQuota], args: Args) -> None:
         specs: dict[str, ElasticQuota] = {}
+        self.warnings: list[str] = []
         for spec in sorted(objects, key=lambda spec: (_age(spec), spec.name, spec.namespace)):
-            if spec.name != ROOT_QUOTA:
-                specs.setdefault(spec.name, spec)
+            if spec.name == ROOT_QUOTA or specs.setdefault(spec.name, spec) is spec:
+                continue
+            if spec.per_namespace and spec.name not in (DEFAULT_QUOTA, SYSTEM_QUOTA):
+                specs[spec.key] = replace(spec, name=spec.key)
+            else:
+                self.warnings.append(f"ElasticQuota {spec.key} is not in force: {specs[spec.name].key} has its name")
         self.has_objects = bool(specs)
         self.root = Quota.without_object(ROOT_QUOTA, {})
         self.default = _built_in(DEFAULT_QUOTA, specs.pop(DEFAULT_QUOTA, None), args)
@@ -29,6 +36,7 @@ class Tree:
         for spec in specs.values():
             for namespace in spec.namespaces:
                 self._serving.setdefault(namespace, spec.name)
+        self.all_lend = all(spec.lends for spec in specs.values())
         self.attached = self._attach()  # parents before their children
         for quota in self.quotas.values():
             if quota.parent is None:

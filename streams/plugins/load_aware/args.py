@@ -40,6 +40,7 @@ class Args:
     estimated_seconds_after_pod_scheduled: int  # 0 is off
     estimated_seconds_after_initialized: int  # 0 is off
     allow_customize_estimation: bool
+    ignore_thresholds_after_us: int | None  # None is never
     supported_resources: tuple[str, ...]
     aggregated: Aggregated
 
@@ -76,6 +77,7 @@ def read_args(fields: Field) -> Args:
         estimated_seconds_after_pod_scheduled=max(0, fields["estimatedSecondsAfterPodScheduled"].integer()),
         estimated_seconds_after_initialized=max(0, fields["estimatedSecondsAfterInitialized"].integer()),
         allow_customize_estimation=fields["allowCustomizeEstimation"].boolean(),
+        ignore_thresholds_after_us=fields["ignoreThresholdsAfter"].delay_us(None),
         supported_resources=fields["supportedResources"].at_most(limits.MOST_RESOURCE_NAMES).texts(),
         aggregated=_read_aggregated(fields["aggregated"]),
     )

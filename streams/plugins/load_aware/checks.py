@@ -1,15 +1,15 @@
 """LoadAwareScheduling's filters and score for one pod."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from streams.engine.base.columns import At, Mask, Values, at_least, floor
+from streams.engine.base.columns import At, Floats, Mask, Values, at_least, floor
 from streams.engine.placement.checks import Filter, Remedy, Scorer
-from streams.engine.state.entities import NodeState
+from streams.engine.state.entities import NodeState, PodState
 from streams.model.base.quantity import format_amount
 from streams.plugins.load_aware.estimate import Estimate
-from streams.plugins.load_aware.ledger import Ledger
+from streams.plugins.load_aware.ledger import ClassColumns, Ledger
 from streams.plugins.load_aware.thresholds import choose_thresholds, load_percent
 
 NAME = "LoadAwareScheduling"
@@ -34,7 +34,7 @@ class UnderThresholds(Filter):
     __slots__ = ("_amounts", "_columns", "_estimate", "_ledger")
 
     plugin = NAME
-    remedy = Remedy.WAITING
+    remedy = Remedy.RELIEF
 
     def __init__(self, ledger: Ledger, estimate: Estimate) -> None:
         self._ledger = ledger
@@ -75,7 +75,7 @@ class UnderThresholds(Filter):
         thresholds = choose_thresholds(node.object, ledger.args, ledger.resources, prod=self._estimate.prod)
         index = next(i for i, amount in enumerate(self._amounts) if self._columns.headroom[i][node.slot] < amount)
         resource, own = ledger.resources[index], self._estimate.amounts[index]
-        base, sums = load.filtered_reading(thresholds)
+        base, sums, _ = load.filtered_reading(thresholds)
         percent = load_percent(base.get(resource, 0) + sums[index] + own, load.total(resource))
         text = f"is at {percent}% {resource} against {thresholds.percent[resource]}%"
         if sums is not load.whole.sums:
@@ -96,13 +96,46 @@ class UnderThresholds(Filter):
         settings = " and ".join(sorted({columns.settings[slot] for slot in np.flatnonzero(too_large[index]).tolist()}))
         return (
             f"The pod's own {resource} estimate, {format_amount(resource, int(self._amounts[index]))}, is over the "
-            f"threshold even on an idle node: raise {resource} in {settings}, or lower it in estimatedScalingFactors."
+            f"threshold, so only a nearly idle node takes it: "
+            f"raise {resource} in {settings}, or lower it in estimatedScalingFactors."
         )
 
     def most_copies(self) -> Values | None:
+        """A nearly idle node has no bound."""
         pairs = zip(self._columns.headroom, self._amounts, strict=True)
-        limits = [np.floor(headroom / amount) for headroom, amount in pairs if amount]
+        limits = [
+            np.floor(headroom / amount) for headroom, amount in pairs if amount
+        ]  # a nearly idle node has no bound
         return np.min(limits, axis=0) if limits and self._ledger.cells else None
+
+    def parts(self) -> Sequence[Filter]:
+        indexes = range(len(self._amounts)) if self._ledger.cells else ()
+        return [_OneResource(self._ledger, self._columns, index, self._amounts[index]) for index in indexes]
+
+
+class _OneResource(Filter):
+    """One resource's threshold, as preemption weighs it."""
+
+    plugin = NAME
+    remedy = Remedy.RELIEF
+
+    def __init__(self, ledger: Ledger, columns: ClassColumns, index: int, amount: float) -> None:
+        self._ledger, self._columns, self._index, self._amount = ledger, columns, index, amount
+
+    def room(self) -> Floats:
+        room: Floats = self._columns.headroom[self._index] - np.minimum(
+            self._columns.idle_from[self._index], self._amount
+        )
+        return room
+
+    def weight(self, other: PodState) -> int:
+        if other.node is None:  # a nominee brings no load yet
+            return 0
+        shares = self._ledger.loads[other.node.name].shares(other, self._ledger.estimate(other), self._index)
+        return shares[self._columns.views[other.node.slot]]
+
+    def weighed_nodes(self) -> Mask:
+        return self.room() < 0
 
 
 class LeastLoaded(Scorer):

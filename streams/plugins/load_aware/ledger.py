@@ -1,6 +1,6 @@
 """The load of every node under one set of arguments, as columns."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,8 +16,8 @@ from streams.model.kinds.node.objects import Report
 from streams.model.kinds.pod.objects import Shape
 from streams.plugins.load_aware.args import Args
 from streams.plugins.load_aware.estimate import Estimate, estimate
-from streams.plugins.load_aware.node_load import NodeLoad, Reading
-from streams.plugins.load_aware.thresholds import Thresholds, choose_thresholds, highest_passing_load
+from streams.plugins.load_aware.node_load import NodeLoad
+from streams.plugins.load_aware.thresholds import Thresholds, choose_thresholds, highest_idle_load, highest_passing_load
 
 _MOST_ESTIMATES = 4096
 
@@ -28,6 +28,8 @@ class ClassColumns:
     def __init__(self, resource_count: int) -> None:
         self.headroom: list[Floats] = [np.zeros(0) for _ in range(resource_count)]  # what the filter would let in
         self.ceilings: list[Floats] = [np.zeros(0) for _ in range(resource_count)]  # the same, on an idle node
+        self.idle_from: list[Floats] = [np.zeros(0) for _ in range(resource_count)]  # a headroom that lets any pod in
+        self.views: dict[int, int] = {}  # by slot: the `Reading.view` that the filter takes
         self.settings: dict[int, str] = {}  # by slot: where the thresholds come from
         self.spare: list[Floats] = [np.zeros(0) for _ in range(resource_count)]  # the total less the scored load
         self.aggregated: Mask = np.zeros(0, np.bool_)  # the filter reads aggregated usage
@@ -37,6 +39,7 @@ class ClassColumns:
         # In place, because cells refer to the lists.
         self.headroom[:] = [extended(column, capacity, np.inf) for column in self.headroom]
         self.ceilings = [extended(column, capacity, np.inf) for column in self.ceilings]
+        self.idle_from = [extended(column, capacity, np.inf) for column in self.idle_from]
         self.spare[:] = [extended(column, capacity) for column in self.spare]
         self.aggregated = extended(self.aggregated, capacity)
         self.unchecked = extended(self.unchecked, capacity)
@@ -50,6 +53,8 @@ class _Cell:
     index: int
     ceiling: float
     sums: list[int]
+    gone: Sequence[int]
+    endless_from: float = np.inf
 
 
 class Ledger:
@@ -84,6 +89,11 @@ class Ledger:
     def count(self, pod: PodState, node: NodeState, sign: int) -> None:
         if load := self.loads.get(node.name):
             load.count(pod, self.estimate(pod), sign)
+            self._write(node)
+
+    def suppose(self, pod: PodState, node: NodeState, sign: int) -> None:
+        if node.name in self.cells:
+            self.loads[node.name].suppose(pod, self.estimate(pod), sign)
             self._write(node)
 
     def refresh(self, node: NodeState, pods: Iterable[PodState]) -> None:
@@ -136,25 +146,27 @@ class Ledger:
         self._nodes.touch(slot)
 
     def _lay_out(self, load: NodeLoad, thresholds: dict[bool, Thresholds], slot: int) -> list[_Cell]:
-        def cell(columns: list[Floats], index: int, most: float, reading: Reading) -> _Cell:
-            return _Cell(columns, index, most - reading.base.get(self.resources[index], 0), reading.sums)
-
-        cells = []
+        cells, nobody_gone = [], (0,) * len(self.resources)  # scores give no credit for victims
         for prod, columns in self.by_class.items():
             filtered, scored = load.filtered_reading(thresholds[prod]), load.scored_reading(prod=prod)
             columns.aggregated[slot] = thresholds[prod].aggregation is not None
-            columns.settings[slot] = thresholds[prod].setting
+            columns.settings[slot], columns.views[slot] = thresholds[prod].setting, filtered.view
             for index, resource in enumerate(self.resources):
-                total = load.total(resource)
+                total, percent = load.total(resource), thresholds[prod].percent.get(resource, 0)
                 self.divisors[index][slot] = max(total, 1)
-                most = highest_passing_load(total, thresholds[prod].percent.get(resource, 0))
-                columns.ceilings[index][slot] = most
-                cells.append(cell(columns.headroom, index, most, filtered))
+                most = columns.ceilings[index][slot] = highest_passing_load(total, percent)
+                idle_from = most - highest_idle_load(total, percent) if most >= 0 else np.inf
+                columns.idle_from[index][slot] = idle_from
+                ceiling, gone = most - filtered.base.get(resource, 0), load.gone[filtered.view]
+                cells.append(_Cell(columns.headroom, index, ceiling, filtered.sums, gone, idle_from))
                 if not prod or self.args.score_according_prod_usage:
-                    cells.append(cell(columns.spare, index, total, scored))
+                    ceiling = total - scored.base.get(resource, 0)
+                    cells.append(_Cell(columns.spare, index, ceiling, scored.sums, nobody_gone))
         return cells
 
     def _write(self, node: NodeState) -> None:
         slot = node.slot
         for cell in self.cells.get(node.name, ()):
-            cell.columns[cell.index][slot] = cell.ceiling - cell.sums[cell.index]
+            index = cell.index
+            room = cell.ceiling - cell.sums[index] + cell.gone[index]
+            cell.columns[index][slot] = room if room < cell.endless_from else np.inf

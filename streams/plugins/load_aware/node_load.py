@@ -10,6 +10,7 @@ from streams.plugins.load_aware.estimate import Estimate, warm_until_us
 from streams.plugins.load_aware.thresholds import Thresholds
 
 _UNLISTED: Amounts = {}
+_WHOLE, _ESTIMATED, _PROD = range(3)
 
 
 class Reading(NamedTuple):
@@ -17,6 +18,7 @@ class Reading(NamedTuple):
 
     base: Amounts
     sums: list[int]  # for each tracked resource; live
+    view: int = _WHOLE  # the place of its share in `NodeLoad.shares`
 
 
 class NodeLoad:
@@ -31,6 +33,7 @@ class NodeLoad:
         self._extra = [0] * len(resources)  # estimated beyond the reported use, for unsettled pods
         self._estimated = [0] * len(resources)
         self._prod = [0] * len(resources)
+        self.gone = [[0] * len(resources) for _ in range(3)]  # by view: the shares of the pods that are supposed gone
         self.whole = Reading(report.usage, self._extra)
 
     def total(self, resource: str) -> int:
@@ -49,6 +52,20 @@ class NodeLoad:
             self._estimated[index] += sign * amount
             if estimate.prod:
                 self._prod[index] += sign * (used + extra if entry and entry.prod else amount)
+
+    def shares(self, pod: PodState, estimate: Estimate, index: int) -> tuple[int, int, int]:
+        """In each view, how much of one resource's load would leave with the pod."""
+        entry, amount = self.report.pods.get(pod.key), estimate.amounts[index]
+        whole = amount  # with no entry, the estimate is all that is known of it
+        if entry:
+            used = entry.usage.get(self._resources[index], 0)
+            whole = used if self._is_old_enough(pod) else max(used, amount)
+        return whole, amount, (whole if entry and entry.prod else amount) if estimate.prod else 0
+
+    def suppose(self, pod: PodState, estimate: Estimate, sign: int) -> None:
+        for index in range(len(self._resources)):
+            for gone, share in zip(self.gone, self.shares(pod, estimate, index), strict=True):
+                gone[index] -= sign * share
 
     def is_estimated(self, pod: PodState, estimate: Estimate, index: int) -> bool:
         """Whether the pod adds anything to the reported use of one resource."""
@@ -79,7 +96,7 @@ class NodeLoad:
         return self.whole
 
     def _prod_reading(self) -> Reading:
-        return Reading(self.report.system_usage if self._args.prod_usage_include_sys else _UNLISTED, self._prod)
+        return Reading(self.report.system_usage if self._args.prod_usage_include_sys else _UNLISTED, self._prod, _PROD)
 
     def _aggregated_reading(self, aggregation_type: str, duration_us: int) -> Reading:
         aggregates = self.report.aggregates
@@ -90,4 +107,4 @@ class NodeLoad:
             return Reading(aggregates[aggregation_type, max(durations)], self._extra) if durations else self.whole
         if (aggregation_type, duration_us) in aggregates:
             return Reading(aggregates[aggregation_type, duration_us], self._extra)
-        return Reading(_UNLISTED, self._estimated)
+        return Reading(_UNLISTED, self._estimated, _ESTIMATED)

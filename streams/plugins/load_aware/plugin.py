@@ -4,10 +4,11 @@ from collections.abc import Collection, Iterable, Sequence
 
 from streams.engine.base.step import Gauge
 from streams.engine.cluster.cluster import Cluster
+from streams.engine.groups.lookup import waited_us
 from streams.engine.placement.checks import Filter, Scorer
 from streams.engine.placement.rule import Rule
 from streams.engine.plugin import Plugin
-from streams.engine.retry.hints import RetryHints
+from streams.engine.retry.hints import RetryHints, WaitRule
 from streams.engine.state.changes import Changes
 from streams.engine.state.entities import NodeState, PodState
 from streams.engine.state.policy import Profile
@@ -22,7 +23,7 @@ class LoadAwareScheduling(Plugin, Listener, Rule, RetryHints):
     name = NAME
     reads = ("priority", "best_effort", "daemon_set", "load_hints", "spec_requests", "spec_limits")
     watches = (Node.kind, Report.kind)
-    hears_suppositions = False  # a victim earns no credit for its load, and a Preempting pod adds none yet
+    hears_suppositions = False  # a Preempting pod adds no load yet, and a victim's leaves only the filter's view
 
     def __init__(self, cluster: Cluster) -> None:
         super().__init__(cluster)
@@ -70,6 +71,10 @@ class LoadAwareScheduling(Plugin, Listener, Rule, RetryHints):
         for ledger in self._ledgers:
             ledger.count(pod, node, -1)
 
+    def on_supposed(self, pod: PodState, node: NodeState, sign: int) -> None:
+        for ledger in self._ledgers:
+            ledger.suppose(pod, node, sign)
+
     def on_time(self) -> None:
         for ledger in self._ledgers:
             for name in ledger.expiries.take_due(self.cluster.now_us):
@@ -88,6 +93,19 @@ class LoadAwareScheduling(Plugin, Listener, Rule, RetryHints):
     def scorer(self, pod: PodState) -> Scorer:
         ledger = self._ledger_of[pod.own_profile]
         return LeastLoaded(ledger, ledger.estimate(pod))
+
+    def last_resort(self, pod: PodState) -> Scorer | None:
+        after_us = self._ledger_of[pod.own_profile].args.ignore_thresholds_after_us
+        return None if after_us is None or waited_us(self.cluster, pod) < after_us else self.scorer(pod)
+
+    def wait_rules(self, profile: Profile) -> Iterable[WaitRule]:
+        after_us = self._ledger_of[profile].args.ignore_thresholds_after_us
+        return () if after_us is None else (WaitRule(after_us, lambda _: True),)
+
+    def take_news(self, changes: Changes) -> None:
+        # A busy node that had room was no place to preempt. Once it lacks room too, it is.
+        if changes.crowded and any(self.name in decision.plugins for decision in self.cluster.queue.cohorts):
+            changes.reranked |= changes.crowded
 
     def eased_nodes(self, changes: Changes) -> Collection[NodeState]:
         refreshed, self._refreshed = self._refreshed, set()

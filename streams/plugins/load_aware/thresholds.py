@@ -45,6 +45,11 @@ def load_percent(load: int, total: int) -> int:
     return math.floor(load / total * 100 + 0.5)
 
 
+def highest_idle_load(total: int, threshold_percent: int) -> int:
+    """Up to a fifth of its threshold a node is nearly idle, and takes a pod however large its estimate."""
+    return total * threshold_percent // 500
+
+
 @lru_cache(maxsize=4096)
 def highest_passing_load(total: int, threshold_percent: int) -> float:
     """Found by bisection on the rounded percentage itself, so that the filter is one exact comparison."""

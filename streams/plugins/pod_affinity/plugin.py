@@ -9,7 +9,7 @@ from streams.engine.base.label_index import SelectorIndex
 from streams.engine.cluster.cluster import Cluster
 from streams.engine.indexes.node_sums import NodeSums
 from streams.engine.indexes.pod_counts import MovedPods, PodQuery, labels_of
-from streams.engine.placement.checks import Filter, FixedFilter, RelativeScorer
+from streams.engine.placement.checks import Filter, FixedFilter, RelativeScorer, TemporaryFilter
 from streams.engine.placement.rule import Rule
 from streams.engine.plugin import Plugin
 from streams.engine.retry.hints import RetryHints, WakeTest
@@ -76,7 +76,7 @@ class InterPodAffinity(Plugin, Listener, Rule, RetryHints):
 
     def wide_filters(self, pod: PodState) -> Sequence[Filter]:
         affinity = pod.object.shape.pod_affinity
-        if not (affinity or self._repelling):
+        if not (affinity or self._repelling or self.cluster.nominees.node_of):
             return ()
         filters = self._affinity_filters(pod, affinity.required) if affinity and affinity.required else []
         for term in affinity.required_anti if affinity else ():
@@ -87,6 +87,20 @@ class InterPodAffinity(Plugin, Listener, Rule, RetryHints):
         for stance in self._stances_on(pod, self._repelling):
             domains = self.nodes.label(stance[2].topology_key)
             filters.append(AwayFrom(_OTHERS_ANTI, self._owners.column(stance), domains, partial(_repels_by, stance[2])))
+        return filters + self._away_from_nominees(pod)
+
+    def _away_from_nominees(self, pod: PodState) -> list[Filter]:
+        """Or each victim's replacement would land elsewhere in the nominee's zone, and be its next victim."""
+        near: dict[tuple[str, str], list[int]] = {}  # the nominated slots, by message and topology key
+        for nominee, node in self.cluster.nominees.binding(pod):
+            for message, owner, other in ((_OWN_ANTI, pod, nominee), (_OTHERS_ANTI, nominee, pod)):
+                for term in (owner.object.shape.pod_affinity or _NONE).required_anti:
+                    if self._pod_counts.term_matches(term, other.object.identity):
+                        near.setdefault((message, term.topology_key), []).append(node.slot)
+        filters: list[Filter] = []
+        for (message, key), slots in sorted(near.items()):
+            label = self.nodes.label(key)
+            filters.append(TemporaryFilter(NAME, message, np.isin(label.ids, label.ids[slots]) & label.is_set()))
         return filters
 
     def _affinity_filters(self, pod: PodState, terms: tuple[AffinityTerm, ...]) -> list[Filter]:

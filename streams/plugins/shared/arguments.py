@@ -135,10 +135,16 @@ class Field:
         except ValueError:
             self.fault("must be a duration such as 90s, 5m or 1h30m")
             return default_us
-        # The sign is read from the text, as -1ns may round to 0.
-        if not signed and text.startswith("-") and any(digit in text for digit in "123456789"):
+        if not signed and _is_negative(text):
             self.fault("must not be negative")
         return duration_us
+
+    def delay_us(self, default_us: int | None) -> int | None:
+        """A duration, of which a negative one is None: never."""
+        if not self.given:
+            return default_us
+        duration_us = self.duration_us(signed=True)
+        return None if _is_negative(self.value) else duration_us
 
     def refuse_unknown(self) -> None:
         """Notes each member, at any depth, that no reader asked for. Call it last."""
@@ -167,6 +173,11 @@ def refuse_repeats(keyed_fields: Iterable[tuple[Hashable, Field]]) -> None:
     for key, later in keyed_fields:
         if key and first.setdefault(key, later) is not later:
             later.fault(f"repeats {first[key].path}")
+
+
+def _is_negative(duration: object) -> bool:
+    """The sign is read from the text, as -1ns may round to 0."""
+    return isinstance(duration, str) and duration.startswith("-") and any(digit in duration for digit in "123456789")
 
 
 def _unknown_field(name: str, candidates: Sequence[str]) -> str:

@@ -24,6 +24,7 @@ from streams.plugins.topology_spread.constraints import (
     nodes_with_keys,
     spreads_of,
 )
+from streams.plugins.topology_spread.nominees import beside_nominees
 
 _MOST_SHAPES = 2048
 _NO_SPREADS = Spreads()
@@ -34,6 +35,7 @@ class PodTopologySpread(Plugin, Rule, RetryHints):
 
     def __init__(self, cluster: Cluster) -> None:
         super().__init__(cluster)
+        self._has_nominees = False  # with a hard spread, as of the last news
         self._spreads: Cache[tuple[Shape, Profile], Spreads] = Cache(
             lambda key: spreads_of(key[0], key[1].args[NAME]), _MOST_SHAPES
         )
@@ -43,6 +45,19 @@ class PodTopologySpread(Plugin, Rule, RetryHints):
         return self._spreads[shape, pod.own_profile] if shape.spread or shape.controller else _NO_SPREADS
 
     def wide_filters(self, pod: PodState) -> Sequence[Filter]:
+        own = self._own_filters(pod)
+        return (
+            [*own, *beside_nominees(self.cluster, pod, self._hard_spreads_of)] if self.cluster.nominees.node_of else own
+        )
+
+    def _hard_spreads_of(self, nominee: PodState) -> tuple[Spread, ...]:
+        """Of another scheduler's pod, only those that it states itself are known."""
+        if nominee.profile:
+            return self._spreads_of(nominee).hard
+        shape = nominee.object.shape
+        return spreads_of(shape, self.cluster.policy.profiles[0].args[NAME]).hard if shape.spread else ()
+
+    def _own_filters(self, pod: PodState) -> Sequence[Filter]:
         spreads = self._spreads_of(pod).hard
         if not spreads:
             return ()
@@ -73,6 +88,16 @@ class PodTopologySpread(Plugin, Rule, RetryHints):
         return scorer(self.cluster.pod_counts, with_domains, nodes_with_keys(self.nodes, keys) if keys else None)
 
     def take_news(self, changes: Changes) -> WakeTest | None:
+        had_nominees, self._has_nominees = (
+            self._has_nominees,
+            any(map(self._hard_spreads_of, self.cluster.nominees.node_of)),
+        )
+        had_nominees |= any(rule.hard for pod in changes.left if not pod.node_name for rule in pod.shape.spread)
+        if (had_nominees or self._has_nominees) and (changes.arrived or changes.left or "Eviction" in changes.kinds):
+            return lambda _: True  # whom a nominee keeps out depends on their labels
+        return self._news_of_own_spreads(changes)
+
+    def _news_of_own_spreads(self, changes: Changes) -> WakeTest | None:
         if not (changes.arrived or changes.left):
             return None
         if not self.cluster.queue.has_any(NAME, lambda pod: bool(self._spreads_of(pod).hard)):

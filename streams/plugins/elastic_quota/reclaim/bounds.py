@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streams.engine.base.columns import Floats, Integers, Mask
+from streams.engine.base.columns import Floats, Integers, Mask, Values
 from streams.engine.preemption.victim_search import Room
+from streams.plugins.elastic_quota.reclaim.plans import NO_COST
 
 
 class Prices(NamedTuple):
@@ -16,6 +17,8 @@ class Prices(NamedTuple):
     priority: Floats
     evictions: Floats  # more than 1 if its gang goes with it
     lowest_priority: Floats  # of the pods that go with it
+    whole: Values  # it can only go with its whole gang
+    maybe_surplus: Values
 
 
 def least_costs(rooms: Sequence[Room], takeable: Mask, prices: Prices, usable: Room | None) -> tuple[Mask, Floats]:
@@ -23,7 +26,7 @@ def least_costs(rooms: Sequence[Room], takeable: Mask, prices: Prices, usable: R
 
     `usable` repeats one of the rooms, with weights that are cut down to what can be taken together.
     """
-    terminating, priority, evictions, lowest_priority = prices
+    terminating, priority, evictions, lowest_priority, whole, maybe_surplus = prices
     free_of_cost, takeable = takeable & terminating, takeable & ~terminating
     lacking = [(-(room.left + np.einsum("ij,ij->j", room.weights, free_of_cost)), room.weights) for room in rooms]
     lacking = [(lacks, weights) for lacks, weights in lacking if lacks.max() > 0]
@@ -50,8 +53,12 @@ def least_costs(rooms: Sequence[Room], takeable: Mask, prices: Prices, usable: R
     fewest_evictions = np.where(takeable, evictions, np.inf).min(axis=0)
     np.maximum(count, fewest_evictions, out=count, where=takeable.any(axis=0))
     lowest = np.where(takeable, lowest_priority, top).min(axis=0)
-    costs = np.array([top, count, top + (count - 1) * lowest])
-    costs[:, ~needs_victims] = [[-np.inf], [0], [0]]
+    needs_gang = np.zeros(len(top), np.bool_)
+    for lacks, weights in lacking if np.any(whole) else ():
+        needs_gang |= np.einsum("ij,ij->j", weights, takeable & ~whole) < lacks
+    not_surplus = needs_gang | ~(takeable & maybe_surplus).any(axis=0)
+    costs = np.array([top, needs_gang, np.zeros(len(top)), not_surplus, count, top + (count - 1) * lowest])
+    costs[:, ~needs_victims] = np.array(NO_COST)[:, None]
     return possible, costs
 
 

@@ -7,12 +7,12 @@ from itertools import compress
 
 import numpy as np
 
-from streams.engine.base.columns import Floats, Mask
+from streams.engine.base.columns import Floats, Mask, Values
 from streams.engine.groups.lookup import gang_named
 from streams.engine.groups.protocols import PlacedGang
 from streams.engine.indexes.victim_table import VictimMatrix
 from streams.engine.preemption.victim_search import Room, VictimSearch
-from streams.engine.state.entities import NodeState, PodState
+from streams.engine.state.entities import CRITICAL_PRIORITY, NodeState, PodState
 from streams.model.kinds.pod.objects import Shape
 from streams.plugins.elastic_quota.books import Books
 from streams.plugins.elastic_quota.reclaim.bounds import Prices, cut_to_caps, least_costs
@@ -40,7 +40,8 @@ class NodeRanking:
         if self._cluster.leaving:
             for room in rooms:
                 room.left[:] += np.einsum("ij,ij->j", room.weights, self._matrix.leaving())
-        return [room for room in rooms if room.weights.min() >= 0]
+        # A gang that goes whole leaves other nodes too, which a room that is not local would miss.
+        return [room for room in rooms if room.weights.min() >= 0 and (room.is_local or not self._has_gangs)]
 
     def with_room_once_leaving_pods_go(self) -> Iterator[NodeState]:
         """A trial has to confirm each."""
@@ -54,7 +55,7 @@ class NodeRanking:
         """Each node that may have a plan, with the least that it could cost and the pods that might be in it."""
         matrix, nodes, nomination = self._matrix, self._cluster.nodes, self._claimant.pod.nomination
         takeable, overfull = self.takeable(search_round), matrix.table.overfull[matrix.slots]
-        if search_round in (Round.OVER_RUNTIME, Round.OVER_GUARANTEE):
+        if search_round.claims_promise:
             takeable &= self._has_claim
         if not (takeable.any() or overfull.any()):
             return
@@ -66,12 +67,11 @@ class NodeRanking:
         slots = matrix.slots[columns]
         is_other = slots != (nodes.by_name[nomination.node].slot if nomination else -1)
         for column in columns[np.lexsort([-nodes.tie_break[slots], is_other, *costs[::-1, columns]])]:
-            top, count, priority_sum = costs[:, column].tolist()
             node = nodes.at(matrix.slots[column])
             pods = (
                 node.pods.values() if overfull[column] else compress(matrix.table.pods[node.slot], takeable[:, column])
             )
-            yield (top, count, priority_sum), node, set(pods)
+            yield tuple(costs[:, column].tolist()), node, set(pods)
 
     def _usable(self, search_round: Round, takeable: Mask) -> Room | None:
         """Each victim brings its quota nearer to where it gives no more. That binds when few quotas can give."""
@@ -82,7 +82,7 @@ class NodeRanking:
             return None
         matrix, weights = self._matrix, room.weights * takeable
         caps = matrix.by_tenant(partial(self._most_takeable, search_round, room.resource), np.float64)
-        if search_round != Round.OVER_GUARANTEE and not self._has_gangs:
+        if search_round.needs_overuse and not self._has_gangs:
             excess = matrix.by_tenant(partial(self._excess, room.resource), np.float64)
             largest, smallest = (
                 np.maximum(weights.max(axis=0), 1),
@@ -113,6 +113,8 @@ class NodeRanking:
                             requests, matrix.by_gang(partial(self._whole_request, resource), 0, np.float64)
                         )
                     takeable |= (requests > 0) & (requests <= most)
+            if takeable.any():
+                takeable &= matrix.priority() < CRITICAL_PRIORITY
         return takeable & self._allowed if takeable.any() else takeable
 
     def _most_takeable(self, search_round: Round, resource: str, shape: Shape) -> float:
@@ -153,12 +155,16 @@ class NodeRanking:
         matrix = self._matrix
         evictions: Floats = np.ones((1, 1))
         lowest = matrix.priority()
+        whole: Values = False
+        maybe_surplus: Values = False
         if self._has_gangs:
             evictions = matrix.by_gang(
                 lambda name: len(gang.members) if (gang := self._whole(name)) else 1, 1, np.float64
             )
             lowest = np.minimum(lowest, matrix.by_gang(self._lowest_priority_in, np.inf, np.float64))
-        return Prices(matrix.terminating(), matrix.priority(), evictions, lowest)
+            whole = matrix.by_gang(lambda name: self._whole(name) is not None, False, np.bool_)
+            maybe_surplus = (matrix.gangs() > 0) & ~whole
+        return Prices(matrix.terminating(), matrix.priority(), evictions, lowest, whole, maybe_surplus)
 
     @cached_property
     def _has_gangs(self) -> bool:

@@ -3,24 +3,18 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from streams.engine.cluster.cluster import Cluster
 from streams.engine.cluster.trial import Trial
-from streams.engine.groups.lookup import gang_named
+from streams.engine.groups.victims import Item, harm, list_items
 from streams.engine.state.entities import NodeState, PodState
 from streams.model.base.objects import Amounts
 
-# Of the victims that are not terminating: the top priority, their number, and the sum of their priorities.
-Cost = tuple[float, float, float]
-NO_COST: Cost = (float("-inf"), 0, 0)
+# Of the victims that are not terminating: the top priority, their `harm`, their number, and the sum of priorities.
+Cost = tuple[float, ...]
+NO_COST: Cost = (float("-inf"), 0, 0, 0, 0, 0)
 
-
-class Item(NamedTuple):
-    """A place in the list: one pod, or a pod that stands for its whole gang."""
-
-    pod: PodState
-    whole_gang: Sequence[PodState] = ()
+_Taken = list[tuple[Item, list[tuple[PodState, NodeState]]]]  # each item with the pods that it added, and their nodes
 
 
 @dataclass(slots=True)
@@ -30,35 +24,20 @@ class Effort:
     steps_left: int = 20_000
 
 
-def cost_of(victims: Iterable[PodState]) -> Cost:
-    priorities = [pod.priority for pod in victims if not pod.object.terminating]
-    return (max(priorities), len(priorities), sum(priorities)) if priorities else NO_COST
+def _cost_of(taken: _Taken) -> Cost:
+    living = [(item, moves) for item, moves in taken if not item.pod.object.terminating]
+    priorities = [pod.priority for _, moves in living for pod, _ in moves]
+    if not priorities:
+        return NO_COST
+    return max(priorities), *harm(item for item, _ in living), len(priorities), sum(priorities)
 
 
-def spent_by_leaving(cluster: Cluster) -> Counter[str]:
-    """By budget: the disruptions that its status cannot show yet."""
-    leaving = cluster.leaving if cluster.budgets.objects else ()
-    return Counter(key for pod in leaving if not pod.object.terminating for key in cluster.budgets.spent_by(pod))
-
-
-def list_items(cluster: Cluster, pods: Iterable[PodState]) -> list[Item]:
-    """Terminating pods first, then the reverse of queue order. A gang gives its spare members, then all or nothing."""
-    items: list[Item] = []
-    spare: dict[str, int] = {}
-    staying: dict[str, list[PodState]] = {}
-    for pod in sorted(pods, key=lambda pod: (pod.object.terminating, pod.order), reverse=True):
-        name = pod.object.membership.gang if pod.object.membership and not pod.object.terminating else ""
-        if name and name not in spare:
-            gang = gang_named(cluster, name)
-            staying[name] = [member for member in gang.members if member.node and not member.is_leaving] if gang else []
-            spare[name] = len(staying[name]) - gang.minimum if gang and gang.minimum else len(cluster.pods)
-        if not name or spare[name] > 0:
-            items.append(Item(pod))
-        elif staying[name]:
-            items.append(Item(pod, staying[name]))
-            staying[name] = []
-        if name:
-            spare[name] -= 1
+def items_in_order(cluster: Cluster, pods: Iterable[PodState], may_take: Callable[[PodState], bool]) -> list[Item]:
+    """Terminating pods first; then low priority first, the least loss first, and the reverse of queue order."""
+    items = list_items(cluster, pods, may_take, lambda pod: pod.order)
+    items.sort(
+        key=lambda item: (item.pod.object.terminating, -item.top.priority, -item.loss, item.top.order), reverse=True
+    )
     return items
 
 
@@ -84,16 +63,16 @@ class Walker:
         for start, first in enumerate(items):
             if self._effort.steps_left <= 0:
                 break
-            if best and (best[0] <= least or (first.pod.priority > best[0][0] and not first.pod.object.terminating)):
+            if best and (best[0] <= least or (first.top.priority > best[0][0] and not first.pod.object.terminating)):
                 break
-            victims = self._walk(items, start)
-            if victims and (best is None or cost_of(victims) < best[0]):
-                best = cost_of(victims), victims
+            taken = self._walk(items, start)
+            if taken and (best is None or _cost_of(taken) < best[0]):
+                best = _cost_of(taken), [pod for _, moves in taken for pod, _ in moves]
         return best
 
     def _takeable(self, item: Item, spent: Counter[str]) -> list[PodState]:
         """The pods that taking the item adds; none if it may not be taken."""
-        pods = [pod for pod in item.whole_gang if pod.node] if item.whole_gang else [item.pod]
+        pods = [pod for pod in (*item.pods, *item.surplus) if pod.node]
         requests: Counter[str] = Counter()
         for pod in pods:
             requests.update(pod.object.shape.requests)
@@ -106,7 +85,7 @@ class Walker:
                 return []
         return pods
 
-    def _walk(self, items: Sequence[Item], start: int) -> list[PodState] | None:
+    def _walk(self, items: Sequence[Item], start: int) -> _Taken | None:
         spent, taken = self._spent.copy(), []
         with Trial(self._cluster) as trial:
             for place in range(start, len(items)):
@@ -120,11 +99,11 @@ class Walker:
                         return self._needed(taken, trial)
         return None
 
-    def _needed(self, taken: list[tuple[Item, list[tuple[PodState, NodeState]]]], trial: Trial) -> list[PodState]:
+    def _needed(self, taken: _Taken, trial: Trial) -> _Taken:
         """Returns, last first, each item that the goal can do without. The last was the one that met it."""
-        kept, whole = [taken[-1]], set(taken[-1][0].whole_gang)
+        kept, doomed = [taken[-1]], set(taken[-1][0].surplus)
         for item, moves in reversed(taken[:-1]):
-            if item.pod not in whole:
+            if item.pod not in doomed:
                 mark = trial.mark
                 for pod, node in moves:
                     trial.suppose_on(pod, node)
@@ -132,5 +111,5 @@ class Walker:
                     continue
                 trial.undo_to(mark)
             kept.append((item, moves))
-            whole.update(item.whole_gang)
-        return [pod for _, moves in reversed(kept) for pod, _ in moves]
+            doomed.update(item.surplus)
+        return kept[::-1]

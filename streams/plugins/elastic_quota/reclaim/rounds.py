@@ -1,10 +1,12 @@
 """Whom a pod may take in each round of its search. Amounts are read as if the leaving pods were gone."""
 
 from collections.abc import Collection
-from enum import IntEnum
-from functools import cached_property
+from dataclasses import dataclass, replace
+from enum import IntEnum, auto
+from functools import cached_property, partial
 from itertools import takewhile
 
+from streams.engine.cluster.cluster import Cluster
 from streams.engine.state.entities import PodState
 from streams.model.base.objects import Amounts
 from streams.plugins.elastic_quota import admission
@@ -13,28 +15,50 @@ from streams.plugins.elastic_quota.quota import Quota
 
 
 class Round(IntEnum):
-    OVER_RUNTIME = 1  # from quotas that use more than their runtime, down to their guarantee
-    OVER_GUARANTEE = 2  # from any quota, down to its guarantee
-    OVERDUE = 3  # from quotas that have been over their runtime for too long, even below their guarantee
-    OWN_QUOTA = 4  # pods of lower priority
+    OVER_RUNTIME = auto()  # from quotas that use more than their runtime, down to their guarantee
+    OVER_GUARANTEE = auto()  # from any quota, down to its guarantee
+    MOSTLY_BORROWED = auto()  # after a wait: also a pod of which more than half lies beyond the guarantee
+    OVERDUE = auto()  # from quotas that have been over their runtime for too long, even below their guarantee
+    OWN_QUOTA = auto()  # pods of lower priority
+
+    @property
+    def claims_promise(self) -> bool:
+        return self <= Round.MOSTLY_BORROWED
+
+    @property
+    def needs_overuse(self) -> bool:
+        return self in (Round.OVER_RUNTIME, Round.OVERDUE)
 
 
+def is_excused(cluster: Cluster, pod: PodState) -> bool:
+    """Whether an earlier plan, its own or its group's, has excused it as `admission.excused` describes."""
+    return bool(pod.nomination and pod.nomination.excused) or pod in cluster.excused
+
+
+@dataclass
 class Claimant:
     """The pod that needs room."""
 
-    def __init__(self, pod: PodState, quota: Quota, args: Args, overdue: Collection[str]) -> None:
-        self.pod = pod
-        self.quota = quota
-        self._args = args
-        self._overdue = overdue
+    pod: PodState
+    quota: Quota
+    args: Args
+    overdue: Collection[str]
+    waited_us: int
+    excused: bool = False
+
+    def in_round(self, search_round: Round) -> "Claimant":
+        """With `monitorAllQuotas` nobody is excused, since the round for overdue quotas would take the room back."""
+        return replace(self, excused=search_round.claims_promise and not self.args.monitor_all_quotas)
 
     def shortfalls(self) -> list[admission.Allowance]:
         """The admission tests that it fails."""
-        check_parents = self._args.enable_check_parent_quota
-        tests = admission.allowances(
-            self.quota, self.pod.object.shape, check_parents=check_parents, without_leaving=True
-        )
+        tests = admission.allowances_of(self.quota, self.pod.object.shape, self._terms)
         return [test for test in tests if test.is_short]
+
+    @cached_property
+    def _terms(self) -> admission.Terms:
+        lifted = admission.excused(self.quota, self.pod.object.shape) if self.excused else ()
+        return admission.Terms(self.args.enable_check_parent_quota, lifted, without_leaving=True)
 
     @cached_property
     def promised(self) -> dict[str, bool]:
@@ -46,13 +70,22 @@ class Claimant:
             if quota.spec.min.get(resource)
         }
 
+    @property
+    def has_a_promise(self) -> bool:
+        return any(self.promised.values())
+
     @cached_property
     def rounds_across_quotas(self) -> list[Round]:
-        if self.quota.built_in or not self._args.enable_runtime_quota:
+        if self.quota.built_in or not self.args.enable_runtime_quota:
             return []
-        rounds = [Round.OVER_RUNTIME, Round.OVER_GUARANTEE] if any(self.promised.values()) else []
-        rounds += [Round.OVERDUE] if self._overdue else []
-        return rounds if rounds and all(test.quota is not self.quota for test in self.shortfalls()) else []
+        rounds = []
+        if self.has_a_promise and self.in_round(Round.OVER_RUNTIME)._passes_own_tests():
+            rounds += [Round.OVER_RUNTIME, Round.OVER_GUARANTEE]
+            rounds += [Round.MOSTLY_BORROWED] if self.waited_us >= self.args.delay_evict_time_us else []
+        return [*rounds, Round.OVERDUE] if self.overdue and self._passes_own_tests() else rounds
+
+    def _passes_own_tests(self) -> bool:
+        return all(test.quota is not self.quota for test in self.shortfalls())
 
     def reclaimable(self, search_round: Round) -> list[str]:
         """The resources that a victim might be taken for, in any scope."""
@@ -67,13 +100,27 @@ class Claimant:
         claimed = [resource for resource in short if resource in self.promised]
         return claimed if all(self.promised[resource] for resource in claimed) else []
 
+    def respected(self, claimed: Collection[str], short: Collection[str]) -> set[str]:
+        """The resources in which it has no promise, and must leave other quotas theirs.
+
+        Promises are ranked by resource, devices first. Otherwise two of them could evict each other for ever.
+        """
+        first_claimed = min(map(_rank, claimed))
+        unpromised = {name for name in short if name not in self.promised and _rank(name) < first_claimed}
+        failed = replace(self, excused=False).shortfalls() if self.excused else ()
+        return unpromised | {test.resource for test in failed if not test.pinned and test.resource not in self.promised}
+
     def may_take(self, search_round: Round, resources: Collection[str], other: Quota, requests: Amounts) -> bool:
         """For the rounds across quotas."""
         return any(0 < requests.get(name, 0) <= self.most_takeable(search_round, other, name) for name in resources)
 
+    def leaves_guarantees(self, resources: Collection[str], other: Quota, requests: Amounts) -> bool:
+        most_of = partial(self.most_takeable, Round.OVER_GUARANTEE, other)
+        return all(requests[name] <= most_of(name) for name in resources if requests.get(name))
+
     def most_takeable(self, search_round: Round, other: Quota, resource: str) -> float:
         """The largest request that a victim in the other quota may have."""
-        if other.built_in or other is self.quota or (search_round == Round.OVERDUE and other.name not in self._overdue):
+        if other.built_in or other is self.quota or (search_round == Round.OVERDUE and other.name not in self.overdue):
             return 0
         most = float("inf")
         for quota in other.lineage():
@@ -81,10 +128,11 @@ class Claimant:
                 break
             if resource not in quota.runtime:
                 continue
-            if search_round != Round.OVER_GUARANTEE and quota.staying(resource) <= quota.runtime[resource]:
+            if search_round.needs_overuse and quota.staying(resource) <= quota.runtime[resource]:
                 return 0
-            if search_round != Round.OVERDUE:
-                most = min(most, quota.staying(resource) - quota.guarantee[resource])
+            if search_round.claims_promise:
+                borrowed = quota.staying(resource) - quota.guarantee[resource]
+                most = min(most, 2 * borrowed - 1 if search_round == Round.MOSTLY_BORROWED else borrowed)
         return most
 
     def excess(self, other: Quota, resource: str) -> float:
@@ -96,3 +144,7 @@ class Claimant:
     @cached_property
     def _lineage(self) -> set[Quota]:
         return set(self.quota.lineage())
+
+
+def _rank(resource: str) -> tuple[bool, str]:
+    return "/" not in resource, resource

@@ -1,4 +1,4 @@
-"""Where a group could go if other pods were to end of their own accord. It changes nothing."""
+"""Where a group, or a lone pod, could go if other pods were to end of their own accord. It changes nothing."""
 
 from collections.abc import Sequence
 
@@ -8,10 +8,10 @@ from streams.engine.base.columns import Floats, Values
 from streams.engine.cluster.trial import Trial
 from streams.engine.groups.attempt import Attempt
 from streams.engine.groups.lookup import layout_of
-from streams.engine.groups.protocols import WHOLE_CLUSTER, Group
+from streams.engine.groups.protocols import WHOLE_CLUSTER, Group, Layout, Tactic
 from streams.engine.indexes.victim_table import VictimFilter
 from streams.engine.placement.checks import Filter, Refusal, copies_with_room
-from streams.engine.placement.outcomes import Failure, Plan
+from streams.engine.placement.outcomes import Failure, Placement, Plan
 from streams.engine.placement.placer import Placer
 from streams.engine.state.entities import NodeState, PodState
 
@@ -20,29 +20,40 @@ _MOST_NODES_TRIED = 32
 
 
 class DrainPlan:
-    def __init__(self, placer: Placer, group: Group, first: PodState) -> None:
+    def __init__(self, placer: Placer, first: PodState, group: Group | None = None) -> None:
         self._cluster = placer.cluster
         self._nodes = placer.cluster.nodes
         self._placer = placer
         self._group = group
+        self._first = first
         self._priority = first.priority
         self.was_refused = False  # whether `nodes` found a member that was not admitted
-        self._layout = layout_of(placer.cluster, group, first)
         # What a node's load will be once its pods are gone cannot be known, so such plugins have no say.
         self._unheard = {plugin.name for plugin in placer.cluster.plugins.counting_load}
 
     def is_admitted(self) -> bool:
+        if self._group is None:
+            return self._placer.admit(self._first) is None
         admitted = sum(self._placer.admitted_copies(pod, count) for pod, count in self._group.shapes)
         return admitted >= max(1, self._group.fewest_needed)
 
     def nodes(self) -> set[NodeState] | None:
         """Those of one placement that meets the need without the pods of equal or lower priority."""
-        if self._group.lacking_resources(self._outwaited):
+        if self._group:
+            return self._nodes_for(self._group)
+        with self._cluster.nominees.lifted([self._first]):
+            outcome = self._placer.find(self._first)
+            found = outcome if isinstance(outcome, Placement) else self._vacate_a_node(self._first, outcome, ())
+        return {found.node} if found else None
+
+    def _nodes_for(self, group: Group) -> set[NodeState] | None:
+        if group.lacking_resources(self._first, self._outwaited):
             return None
-        for domain in self._domains():
+        layout = layout_of(self._cluster, group, self._first)
+        for domain in self._domains(group, layout):
             with Trial(self._cluster) as trial:
-                attempt = Attempt(self._placer, trial, self._group, self._layout, domain, self._vacate_a_node)
-                result = attempt.run(self._group.members, self._priority)
+                attempt = Attempt(self._placer, trial, group, layout, domain, self._vacate_a_node)
+                result = attempt.run(Tactic(group.members), self._priority)
             if result.is_enough:
                 return {placement.node for placement in result.placed.values()}
             self.was_refused |= any(miss.bounds and miss.resolvable_nodes is None for miss in result.missed.values())
@@ -55,20 +66,19 @@ class DrainPlan:
         amounts = np.where(table.overfull, self._nodes.usage(resource).requested, amounts)
         return int(amounts[self._nodes.present].sum())
 
-    def _domains(self) -> list[int]:
+    def _domains(self, group: Group, layout: Layout) -> list[int]:
         """The ones with enough room once vacated, the emptiest first."""
-        layout = self._layout
         domains = layout.candidates(None, WHOLE_CLUSTER)
         if isinstance(domains, Refusal):
             return []
         most = np.zeros(len(domains))
-        for pod, count in self._group.shapes:
+        for pod, count in group.shapes:
             copies = self._copies_once_vacated(self._placer.views.of(pod).filters)
             most += np.minimum(layout.sums(copies)[domains], count)
-        domains = domains[most >= self._group.fewest_needed]
+        domains = domains[most >= group.fewest_needed]
         if len(domains) <= 1:
             return [int(domain) for domain in domains]
-        room_now = self._placer.most_copies(self._group.members[0])
+        room_now = self._placer.most_copies(group.members[0])
         sums = layout.sums(room_now)
         ranked: list[int] = layout.rank(domains, None, (), room_now).tolist()
         return sorted(ranked, key=lambda domain: -sums[domain])[:_MOST_NODES_TRIED]
@@ -87,7 +97,7 @@ class DrainPlan:
     def _vacate_a_node(self, pod: PodState, failure: Failure, added: Sequence[PodState]) -> Plan | None:
         if failure.bounds is None or failure.resolvable_nodes is None:
             return None
-        fellows = {*self._group.placed, *added}
+        fellows = {*(self._group.placed if self._group else ()), *added}
         copies = self._copies_once_vacated(self._placer.filters(pod, failure.bounds))
         for fellow in fellows:  # they were counted as if they would go too
             if fellow.node and fellow.node.object:

@@ -1,0 +1,113 @@
+"""A cluster's one earmark: the nodes that are left to drain, and for whom."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from streams.engine.cluster.cluster import Cluster
+from streams.engine.groups.lookup import group_of
+from streams.engine.placement.checks import Filter, TemporaryFilter
+from streams.engine.state.changes import Changes
+from streams.engine.state.entities import NodeState, PodState
+from streams.engine.state.policy import Profile
+from streams.model.base.times import SECOND_US
+from streams.plugins.coscheduling.earmarks.drain_plan import DrainPlan
+from streams.plugins.coscheduling.gang import NAME
+
+_NOTE = "earmark"
+
+
+def earmark_period_us(profile: Profile) -> int:
+    """How long a wait earns an earmark, and how long one stands with no pod leaving. 0 is off."""
+    return int(profile.args[NAME].hold_room_after_seconds) * SECOND_US
+
+
+class Earmark:
+    """Its note names a `gang`, or has an empty one and names a `pod`."""
+
+    def __init__(self, cluster: Cluster) -> None:
+        self._cluster = cluster
+        self._filter: tuple[int, Filter] | None = None  # with the version of the nodes that it was made for
+        self._has_ended = False  # since the last news
+        self.ended_in_step = False  # for the caller to take
+        if cluster.is_shadow:
+            cluster.store.put_note(_NOTE, None)
+
+    @property
+    def current(self) -> dict[str, Any] | None:
+        note: dict[str, Any] | None = self._cluster.store.note(_NOTE)
+        return note
+
+    def filters_for(self, pod: PodState) -> Sequence[Filter]:
+        earmark = self.current
+        if earmark is None or list(pod.order) <= earmark["order"]:
+            return ()
+        if (group := group_of(self._cluster, pod)) and group.name == earmark["gang"]:
+            return ()
+        nodes = self._cluster.nodes
+        if self._filter is None or self._filter[0] != nodes.version:
+            mask = np.zeros(nodes.capacity, np.bool_)
+            mask[[node.slot for node in map(nodes.known, earmark["nodes"]) if node]] = True
+            owner = f"gang {earmark['gang']}" if earmark["gang"] else f"pod {earmark['pod']}"
+            self._filter = nodes.version, TemporaryFilter(NAME, f"node(s) were earmarked for {owner}", mask)
+        return (self._filter[1],)
+
+    def give(self, owner: dict[str, str], first: PodState, nodes: Iterable[NodeState]) -> None:
+        names = sorted(node.name for node in nodes)
+        self._set(
+            owner | {"order": list(first.order), "nodes": names} | self._renewal(earmark_period_us(first.own_profile))
+        )
+
+    def review(self, first: PodState, plan: DrainPlan, *, has_changed: bool) -> bool:
+        """For an owner that still waits. Ends the earmark if it is of no more use, and returns whether it lapsed."""
+        earmark, cluster = self.current, self._cluster
+        assert earmark is not None
+        if cluster.now_us >= earmark["endsUs"]:
+            self.end()
+            return True
+        self._set(
+            earmark | {"order": list(first.order), "outranked": False, "periodUs": earmark_period_us(first.own_profile)}
+        )
+        in_doubt = has_changed or cluster.changes.everything or earmark.get("outranked")
+        if not plan.is_admitted() or (in_doubt and plan.nodes() is None):
+            self.end()
+        return False
+
+    def note_moves(self, changes: Changes) -> None:
+        """A pod that leaves an earmarked node renews the earmark. One that comes and outranks its owner casts doubt."""
+        earmark = self.current
+        if earmark is None or not (changes.freed or changes.arrived):
+            return
+        names, priority = set(earmark["nodes"]), -earmark["order"][0]
+        if "periodUs" in earmark and any(node.name in names for node in changes.freed):  # format 1 has no period
+            earmark = earmark | self._renewal(earmark["periodUs"])
+        pods = (self._cluster.pods.get(pod.key) for pod in changes.arrived)
+        if any(pod and pod.node and pod.priority > priority and pod.node.name in names for pod in pods):
+            earmark = earmark | {"outranked": True}
+        self._set(earmark)
+
+    def end_for(self, gang: str) -> None:
+        if self.current and self.current["gang"] == gang:
+            self.end()
+
+    def end(self) -> None:
+        self._set(None)
+
+    def take_ended(self) -> bool:
+        has_ended, self._has_ended = self._has_ended, False
+        return has_ended
+
+    def wake_us(self) -> int | None:
+        return self.current["endsUs"] if self.current else None
+
+    def _renewal(self, period_us: int) -> dict[str, int]:
+        return {"periodUs": period_us, "endsUs": self._cluster.now_us + period_us}
+
+    def _set(self, new: dict[str, Any] | None) -> None:
+        old = self.current
+        self._cluster.store.put_note(_NOTE, new)
+        if not (old and new) or any(old[field] != new[field] for field in ("gang", "order", "nodes")):
+            self._filter = None
+            self._has_ended |= old is not None
+            self.ended_in_step |= old is not None
