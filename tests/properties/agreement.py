@@ -1,26 +1,17 @@
 """Lines the engine's Decisions up with the twins' turns."""
 
-from tests.twins.gang import NAME, possible_turns
+from tests.twins.gang import NAME
 from tests.twins.objects import key_of
 from tests.twins.rejection import Prose
 
 
-def next_turn(world, decisions):
-    """By pod key and in order, what the twins expect of the unit's turn with which these Decisions begin."""
-    pod = world.pods[key_of(decisions[0]["pod"])]
-    turns = [
-        {key: outcome for key, outcome in turn.items() if is_news(world.pods[key], outcome)}
-        for turn in possible_turns(world, pod)
-    ]
-    # A member that is missed again need not be retried, so an earlier turn may be skipped if it places nobody.
-    for turn in turns:
-        if pod.key in turn or any(outcome["node"] for outcome in turn.values()):
-            return turn
-    raise AssertionError(f"no turn has news for {pod.key}: {decisions[0]}")
-
-
 def gist(decision):
-    return decision["status"], decision["node"], {reason["plugin"] for reason in decision["reasons"]}
+    return (
+        decision["status"],
+        decision["node"],
+        {reason["plugin"] for reason in decision["reasons"]},
+        decision["waitReason"],
+    )
 
 
 def is_news(pod, decision):

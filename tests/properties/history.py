@@ -9,6 +9,7 @@ from streams.model.events import Batch
 from tests.properties.features import features_of
 from tests.properties.holds import follow_all
 from tests.properties.story import Story
+from tests.properties.tracing import Turn, holds_of, traced
 from tests.scenario import START_US, Scenario, batch_of
 from tests.twins.preemption.reclaim import note_overuse
 from tests.twins.world import World
@@ -26,6 +27,8 @@ class Cycle(NamedTuple):
     rows: dict  # all of them, after this cycle
     wake_us: int | None
     is_paused: bool
+    turns: list[Turn]
+    holds: dict  # by pod key, after this cycle
 
     @property
     def decisions(self):
@@ -57,9 +60,21 @@ def run_cycle(story, scenario, moves):
             story.sent.append(event)
             events.append(event)
     batch = batch_of(world.now_us, events)
-    records = scenario.run(batch)
+    with traced() as turns:
+        records = scenario.run(batch)
     is_paused = any(scenario.gauge("moorline_paused").values())
-    cycle = Cycle(world.now_us, events, batch, records, dict(scenario.rows), scenario.engine.wake_us, is_paused)
+    engine = scenario.engine
+    cycle = Cycle(
+        world.now_us,
+        events,
+        batch,
+        records,
+        dict(scenario.rows),
+        engine.wake_us,
+        is_paused,
+        turns,
+        holds_of(engine.cluster),
+    )
     follow_all(world, cycle)
     story.decisions += cycle.decisions
     return cycle

@@ -1,16 +1,10 @@
-"""Keeps the twins' world up with a cycle's records.
+"""Keeps the twins' world up with a cycle's turns.
 
-A retry can end a hold and take it again without a record. So the twins take holds from the engine's rows, and judge
-what follows from them.
+A retry can end a hold and take it again without a record. So the twins take holds from the engine, and judge what
+follows from them.
 """
 
-import json
-from itertools import takewhile
-
-from tests.twins.gang import Unit, gang_of
 from tests.twins.objects import key_of
-from tests.twins.preemption.victims import BY_PRIORITY
-from tests.twins.world import Hold
 
 
 def subject(record):
@@ -19,52 +13,31 @@ def subject(record):
 
 
 def turns(world, cycle):
-    """Yields the records of each turn of a pod, or run of turns of a unit, with the world as it was before them."""
-    records = cycle.records_of("Decision", "Eviction")
-    while records:
-        pod = world.pods[subject(records[0])]
-        takers = Unit(world, pod).pending() if gang_of(world, pod) else [pod]
-        keys, later = {each.key for each in takers}, set(map(subject, records))
-        for ahead in takewhile(lambda each, keys=keys: each.key not in keys, world.queue()):
-            if ahead.key not in later and ahead.decision and ahead.decision["status"] == "Preempting":
-                copy_hold(world, cycle, ahead)
-        turn = list(takewhile(lambda record, keys=keys: subject(record) in keys, records))
-        if not gang_of(world, pod):
-            turn = turn[: 1 + len(list(takewhile(lambda record: record["kind"] == "Eviction", turn)))]
+    """Yields each turn, with the world as it was before it."""
+    for turn in cycle.turns:
+        copy_holds(world, turn.holds)
         yield turn
-        follow(world, cycle, turn, takers)
-        del records[: len(turn)]
-    for pod in world.pods.values():
-        copy_hold(world, cycle, pod)
+        follow(world, turn)
+    copy_holds(world, cycle.holds)
+    for decision in cycle.decisions:  # a waiting pod's last one may not have been sent, but a placement's always is
+        if decision["status"] == "Scheduled":
+            assert world.pods[subject(decision)].decision == decision
+    world.end_cycle()
 
 
-def follow(world, cycle, turn, takers):
-    for record in turn:
+def follow(world, turn):
+    for key in turn.undone & world.placed_now:
+        world.undo(world.pods[key])
+    for record in turn.records:
         world.follow(record)
-    evictions = [record for record in turn if record["kind"] == "Eviction"]
-    for pod in takers:
-        if pod.decision and pod.decision["status"] == "Preempting":
-            hold = recorded_hold(cycle, pod)
-            if hold is None or hold.node != pod.decision["node"]:  # it does not last until the cycle's end
-                victims = {(key_of(each["pod"]), each["pod"]["uid"]) for each in evictions}
-                hold = Hold(pod.decision["node"], any(each["reason"] != BY_PRIORITY for each in evictions), victims)
-            world.take_hold(pod, hold)
 
 
-def copy_hold(world, cycle, pod):
-    pod.hold = recorded_hold(cycle, pod)
-    if departure := progress(cycle, pod).get("departure"):
-        pod.victim_since_us = pod.victim_since_us or departure["sinceUs"]
-
-
-def recorded_hold(cycle, pod):
-    hold = progress(cycle, pod).get("hold")
-    return hold and Hold(hold["node"], hold["exclusive"], set(map(tuple, hold["victims"])), hold["group"])
-
-
-def progress(cycle, pod):
-    row = cycle.rows.get(("progress", f"pod/{pod.key}"))
-    return json.loads(row.value) if row else {}
+def copy_holds(world, holds):
+    awaited = {victim for hold in holds.values() for victim in hold.victims}
+    for pod in world.pods.values():
+        pod.hold = holds.get(pod.key)
+        if (pod.key, pod.uid) in awaited and pod.node and pod.spared_until_us <= world.now_us:
+            pod.victim_since_us = pod.victim_since_us or world.now_us
 
 
 def follow_all(world, cycle):

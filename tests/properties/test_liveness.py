@@ -3,7 +3,7 @@
 from tests.properties.agreement import gist
 from tests.properties.history import aftermaths, play
 from tests.properties.seeds import for_calm_seeds
-from tests.properties.waiting import overlooked
+from tests.properties.waiting import beside_idle_room, overlooked
 from tests.twins.gang import Unit, gang_of
 
 
@@ -13,6 +13,7 @@ def test_no_pod_waits_that_a_full_retry_would_place(seed):
         assert overlooked(world, world.queue()) == [], cycle.time_us
         for pod in world.queue():
             assert pod.decision is not None, f"{pod.key} was never told why it waits"
+        assert beside_idle_room(world) == [], cycle.time_us
 
 
 @for_calm_seeds
@@ -21,7 +22,8 @@ def test_no_pod_could_be_placed_before_the_time_at_which_the_engine_asks_to_wake
     for world, cycle in aftermaths(play(seed)):
         assert cycle.wake_us is None or cycle.wake_us > cycle.time_us
         world.now_us = 2 * cycle.time_us if cycle.wake_us is None else cycle.wake_us - 1
-        assert overlooked(world, world.queue()) == []
+        assert overlooked(world, world.queue()) == beside_idle_room(world) == [], cycle.time_us
+        world.now_us = cycle.time_us
 
 
 @for_calm_seeds
@@ -29,6 +31,5 @@ def test_what_a_member_was_last_told_follows_whether_its_unit_is_complete(seed):
     for world, cycle in aftermaths(play(seed)):
         for pod in world.queue():
             if gang_of(world, pod) and (unit := Unit(world, pod)).pending()[0] is pod:
-                told = gist(pod.decision) == ("UnschedulableAndUnresolvable", None, {"Coscheduling"})
-                # With no nodes, a complete unit fails with no other plugin's reason either.
-                assert told == (not unit.is_complete()) or not world.nodes, f"{pod.key} at {cycle.time_us}"
+                told = gist(pod.decision) == ("UnschedulableAndUnresolvable", None, {"Coscheduling"}, "WaitingForGang")
+                assert told == (not unit.is_complete()), f"{pod.key} at {cycle.time_us}"

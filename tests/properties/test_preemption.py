@@ -4,16 +4,17 @@ from streams.model.base.times import SECOND_US
 from tests.properties.features.binder import bound_to, held_pods
 from tests.properties.features.pods import instance, unbound
 from tests.properties.history import aftermaths, play, relive, run_cycle
-from tests.properties.holds import subject, turns
+from tests.properties.holds import follow, subject, turns
 from tests.properties.seeds import for_calm_seeds, for_many_seeds
 from tests.properties.story import Story
 from tests.scenario import Scenario
 from tests.twins.gang import Unit, gang_of
 from tests.twins.objects import key_of
 from tests.twins.preemption import lone_turn
+from tests.twins.preemption.turn import MINUTE_US, is_ending
 from tests.twins.preemption.victims import heeds_quotas, is_untouchable
 from tests.twins.quota import Ledger
-from tests.twins.scheduler import plain_rejections
+from tests.twins.scheduler import is_by_threshold, plain_rejections
 
 MOST_ROUNDS, QUIET_ROUNDS = 40, 4
 
@@ -22,7 +23,7 @@ MOST_ROUNDS, QUIET_ROUNDS = 40, 4
 def test_nobody_is_evicted_unless_the_pod_or_its_whole_gang_then_fits(seed):
     for world, cycle in relive(play(seed)):
         for turn in turns(world, cycle):
-            if evictions := [record for record in turn if record["kind"] == "Eviction"]:
+            if evictions := turn.of_kind("Eviction"):
                 for eviction in evictions:
                     assert_may_be_evicted(world, eviction)
                 assert_fit_afterwards(world.snapshot(), turn, subject(evictions[0]))
@@ -40,8 +41,7 @@ def assert_may_be_evicted(world, eviction):
 
 def assert_fit_afterwards(world, turn, key):
     """Supposes that all victims have gone, and puts the pod, or its unit, on the held nodes."""
-    for record in turn:
-        world.follow(record)
+    follow(world, turn)
     pod, fixed = world.pods[key], Ledger(world.snapshot())
     takers = Unit(world, pod).pending() if gang_of(world, pod) else [pod]
     holders = [each for each in takers if each.decision and each.decision["status"] == "Preempting"]
@@ -52,25 +52,35 @@ def assert_fit_afterwards(world, turn, key):
     for holder in holders:
         node = world.nodes[holder.decision["node"]]
         # Which neighbours a pod may have depends on the order of placement, and on pods that are not its victims.
-        in_the_way = dict(plain_rejections(world, holder, node)).keys() - {"PodTopologySpread", "InterPodAffinity"}
-        assert not in_the_way, f"{holder.key} at {turn[0]['time']}"
+        # The report still shows the victims' load.
+        found = {
+            plugin for plugin, rejection in plain_rejections(world, holder, node) if not is_by_threshold(rejection)
+        }
+        in_the_way = found - {"PodTopologySpread", "InterPodAffinity"}
+        assert not in_the_way, f"{holder.key} at {world.now_us}"
         holder.node, holder.load_time_us = holder.decision["node"], world.now_us
-        assert_within_runtime(world, holder, fixed)
+        assert_within_quota(world, holder, fixed)
     assert not gang_of(world, pod) or any(Unit(world, leader).is_met() for leader in takers)
 
 
-def assert_within_runtime(world, pod, fixed):
+def assert_within_quota(world, pod, fixed):
     if heeds_quotas(world, pod):
         name = fixed.tree.wanted_by(pod)
-        for resource in fixed.tree[name].max:
-            assert not pod.request[resource] or Ledger(world).used(name, resource) <= fixed.runtime(name, resource)
+        for resource, most in fixed.tree[name].max.items():
+            limit = fixed.runtime(name, resource) if fixed.tree[name].min.get(resource) else most  # it may be excused
+            assert not pod.request[resource] or Ledger(world).used(name, resource) <= limit
 
 
 @for_calm_seeds
 def test_no_lone_pod_waits_for_which_a_full_retry_would_find_victims(seed):
+    ending_seen_us = 0
     for world, cycle in aftermaths(play(seed)):
+        if any(pod.node and is_ending(world, pod) for pod in world.pods.values()):
+            ending_seen_us = cycle.time_us
         for pod in world.queue():
-            if not gang_of(world, pod) and not pod.hold:
+            # One that has held back for an ending pod may go on doing so until it has waited a minute.
+            is_patient = world.waited_us(pod) < MINUTE_US and ending_seen_us >= pod.waiting_since_us
+            if not (gang_of(world, pod) or pod.hold or is_patient):
                 outcome, plan = lone_turn(world, pod)
                 assert plan is None, f"{pod.key} at {cycle.time_us} could hold {outcome['node']}"
 

@@ -17,13 +17,14 @@ from tests.twins.world import Unreadable
 
 
 def decisions_in(world, cycle):
-    return (decision for turn in turns(world, cycle) for decision in of_kind("Decision", turn))
+    """Each with its turn."""
+    return ((turn, decision) for turn in turns(world, cycle) for decision in turn.of_kind("Decision"))
 
 
 @for_many_seeds
 def test_no_placement_overbooks_its_node(seed):
     for world, cycle in relive(play(seed)):
-        for decision in decisions_in(world, cycle):
+        for _, decision in decisions_in(world, cycle):
             pod = world.pods[key_of(decision["pod"])]
             assert world.is_pending(pod), "a pod that holds a node, or is not ours, got a Decision"
             world.follow(decision)
@@ -44,21 +45,26 @@ def assert_within_limits(world, pod, node):
 
 
 @for_many_seeds
-def test_no_placement_puts_its_quota_over_its_runtime_or_max(seed):
+def test_no_placement_puts_its_quota_over_its_max_nor_its_runtime_unless_lent_or_excused(seed):
     for world, cycle in relive(play(seed)):
-        for decision in decisions_in(world, cycle):
+        for turn, decision in decisions_in(world, cycle):
             pod = world.pods[key_of(decision["pod"])]
             world.follow(decision)
             if pod.node and is_on(profile_for(world.config, pod.json), quota.NAME, "preFilter"):
-                assert_within_quota(quota.Ledger(world), pod)
+                hold = turn.holds.get(pod.key)
+                assert_within_quota(quota.Ledger(world), pod, turn.is_spare, bool(hold and hold.is_excused))
 
 
-def assert_within_quota(ledger, pod):
+def assert_within_quota(ledger, pod, is_lent, is_excused):
     name = ledger.tree.wanted_by(pod)
     assert ledger.tree.holds_pods(name), f"{pod.key} escaped the quota {name}"
     for resource, most in ledger.tree[name].max.items():
         if pod.request[resource]:
-            assert ledger.used(name, resource) <= ledger.runtime(name, resource) <= most, (name, resource)
+            is_lifted = is_lent or (is_excused and not ledger.tree[name].min.get(resource))
+            assert ledger.used(name, resource) <= (most if is_lifted else ledger.runtime(name, resource)) <= most, (
+                name,
+                resource,
+            )
 
 
 @for_many_seeds

@@ -4,13 +4,14 @@ import json
 from collections import Counter
 from itertools import takewhile
 
-from tests.properties.agreement import assert_agrees, is_news, next_turn
+from streams.model.base.times import format_time
+from tests.properties.agreement import assert_agrees, gist, is_news
 from tests.properties.history import aftermaths, play, relive
-from tests.properties.holds import subject, turns
+from tests.properties.holds import follow_all, subject, turns
 from tests.properties.seeds import for_calm_seeds, for_many_seeds
 from tests.properties.waiting import overlooked
-from tests.scenario import of_kind
-from tests.twins.gang import Unit, gang_of
+from tests.twins.gang import Unit, gang_of, spare
+from tests.twins.gang.turn import turn as units_turn
 from tests.twins.objects import key_of
 from tests.twins.preemption import lone_turn
 from tests.twins.scheduler import TWINS
@@ -21,40 +22,61 @@ from tests.twins.units import amounts
 def test_each_decision_is_what_the_twins_say_of_the_world_just_before_its_turn(seed):
     for world, cycle in relive(play(seed)):
         for turn in turns(world, cycle):
-            pod = world.pods[subject(turn[0])]
+            pod = world.pods[turn.key]
             if not gang_of(world, pod):
-                check_lone_turn(world, pod, turn)
+                (check_spare_turn if turn.is_spare else check_lone_turn)(world, pod, turn)
             elif not is_preempting(Unit(world, pod), turn):
-                check_units_turns(world.snapshot(), list(turn))
+                check_units_turn(world, pod, turn)
         assert not [pod.key for pod in world.pods.values() if world.is_pending(pod) and pod.decision is None]
 
 
 def check_lone_turn(world, pod, turn):
     expected, plan = lone_turn(world, pod)
-    where, evictions = f"{pod.key} at {turn[0]['time']}", of_kind("Eviction", turn)
-    assert {key_of(each["pod"]) for each in evictions} == (plan.evicted if plan else set()), where
+    where, evictions = f"{pod.key} at {format_time(world.now_us)}", turn.of_kind("Eviction")
+    assert {key_of(each["pod"]) for each in evictions} == (plan.evicted(world) if plan else set()), (where, plan)
     assert all(each["reason"] == plan.reason for each in evictions), where
-    decisions = of_kind("Decision", turn)
+    assert turn.undone >= {victim.key for victim in (plan.victims if plan else ())} & world.placed_now, where
+    decisions = turn.of_kind("Decision")
     assert len(decisions) == is_news(pod, expected), f"{where}: {expected}"
     for decision in decisions:
         assert_agrees(decision, expected | {"gang": None})
 
 
+def check_spare_turn(world, pod, turn):
+    (decision,) = turn.records
+    assert spare.has_waited(world, pod), decision
+    assert_lent_alike(decision, spare.lend(world, pod))
+
+
+def assert_lent_alike(decision, expected):
+    """The twins leave out the nodes that a rival waits for, where the engine explains them."""
+    assert_agrees(decision, expected | {"nodes": {}})
+
+
 def is_preempting(unit, turn):
     """No twin makes a unit's attempt with victims; `test_preemption.py` judges what comes of it."""
-    told = [*turn, *(pod.decision for pod in unit.pending() if pod.decision)]
-    return any(record["kind"] == "Eviction" or record["status"] == "Preempting" for record in told)
+    told = [*turn.records, *(pod.decision for pod in unit.pending() if pod.decision)]
+    return turn.undone or any(record["kind"] == "Eviction" or record["status"] == "Preempting" for record in told)
 
 
-def check_units_turns(world, decisions):
-    while decisions:
-        for key, expected in next_turn(world, decisions).items():
-            assert decisions, f"{key} got no Decision at {world.now_us}"
-            decision = decisions.pop(0)
-            assert key_of(decision["pod"]) == key, decision["time"]
-            assert_agrees(decision, expected)
-            assert is_news(world.pods[key], decision), "a retry repeated its Decision"
-            world.follow(decision)
+def check_units_turn(world, leader, turn):
+    outcomes = units_turn(world, leader, is_spare=turn.is_spare)
+    expected = {key: outcome for key, outcome in outcomes.items() if is_news(world.pods[key], outcome)}
+    assert [subject(decision) for decision in turn.records] == list(expected), (format_time(world.now_us), outcomes)
+    for decision in turn.records:
+        (assert_lent_alike if turn.is_spare else assert_agrees)(decision, expected[subject(decision)])
+
+
+@for_many_seeds
+def test_a_cycle_sends_a_pods_last_decision_unless_it_repeats_what_the_pod_knew(seed):
+    for world, cycle in relive(play(seed)):
+        knew = {pod.key: pod.decision and gist(pod.decision) for pod in world.pods.values()}
+        follow_all(world, cycle)
+        made = [decision for turn in cycle.turns for decision in turn.of_kind("Decision")]
+        last = {subject(decision): decision for decision in made}
+        assert cycle.decisions == [
+            each for each in made if each is last[subject(each)] and gist(each) != knew[subject(each)]
+        ]
 
 
 @for_calm_seeds
@@ -62,8 +84,8 @@ def test_no_pod_is_placed_ahead_of_an_earlier_one_that_fits(seed):
     for world, cycle in relive(play(seed)):
         passed_over = set()
         for turn in turns(world, cycle):
-            if any(record.get("status") == "Scheduled" for record in turn):
-                pod = world.pods[subject(turn[0])]
+            if any(record.get("status") == "Scheduled" for record in turn.records):
+                pod = world.pods[turn.key]
                 own = {each.key for each in (Unit(world, pod).pending() if gang_of(world, pod) else [pod])}
                 ahead = list(takewhile(lambda each, own=own: each.key not in own, world.queue()))
                 if not own & passed_over:

@@ -1,17 +1,34 @@
 """Which waiting pods the engine is bound to have placed."""
 
-from tests.twins.gang import Unit, gang_of, possible_turns
+from tests.twins.gang import Unit, gang_of, possible_turns, spare
 from tests.twins.gang.attempt import INDEX_KEYS
 from tests.twins.gang.definition import TASK
-from tests.twins.scheduler import feasible_nodes
+from tests.twins.gang.turn import turn
+from tests.twins.scheduler import decide
 
 
 def overlooked(world, pods):
     """The keys of those that a retry would place."""
-    return [pod.key for pod in pods if feasible_nodes(world, pod) and (not gang_of(world, pod) or is_due(world, pod))]
+    return [pod.key for pod in pods if (is_due(world, pod) if gang_of(world, pod) else decide(world, pod)["node"])]
 
 
-def is_due(world, member):
+def beside_idle_room(world):
+    """The keys of the pods that a spare turn would place."""
+    if not world.objects["ElasticQuota"]:
+        return []
+    waiting = [pod for pod in world.queue() if pod.decision["status"] == "Unschedulable"]
+    return [
+        pod.key
+        for pod in waiting
+        if (is_due(world, pod, is_spare=True) if gang_of(world, pod) else is_lent_to(world, pod))
+    ]
+
+
+def is_lent_to(world, pod):
+    return spare.has_waited(world, pod) and spare.lend(world, pod)["node"]
+
+
+def is_due(world, member, *, is_spare=False):
     """The search is greedy: with unlike members, less room or other scores can turn a failure into a success.
 
     No retry is owed for that. So a unit is judged only if its need is met already or its members are alike.
@@ -22,7 +39,8 @@ def is_due(world, member):
         return False
     if not unit.is_met() and any(likeness(pod) != likeness(member) for pod in pending):
         return False
-    return any(outcome["node"] for turn in possible_turns(world, member) for outcome in turn.values())
+    possible = [turn(world, member, is_spare=True)] if is_spare else possible_turns(world, member)
+    return any(outcome["node"] for outcomes in possible for outcome in outcomes.values())
 
 
 def likeness(pod):

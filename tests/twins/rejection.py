@@ -18,6 +18,6 @@ class Prose:
         return message.startswith(self.start) and all(word in message for word in self.naming)
 
 
-def refused(reasons, *, resolvable):
+def refused(reasons, wait_reason, *, resolvable):
     status = "Unschedulable" if resolvable else "UnschedulableAndUnresolvable"
-    return {"status": status, "node": None, "reasons": reasons}
+    return {"status": status, "node": None, "reasons": reasons, "waitReason": wait_reason}

@@ -12,6 +12,7 @@ from tests.twins import (
     node_unschedulable,
     pod_affinity,
     quota,
+    reach,
     taint_toleration,
     topology_spread,
     unsupported,
@@ -20,6 +21,7 @@ from tests.twins import (
 from tests.twins.objects import name_of
 from tests.twins.profile import args_of, is_on, profile_for, weight_of
 from tests.twins.rejection import Prose, refused
+from tests.twins.units import duration_us
 
 # In the order of the filters.
 TWINS = [
@@ -37,22 +39,49 @@ TWINS = [
 ]
 
 
-def decide(world, pod):
-    """The fields of the Decision that the pod should get now, with `reasons` sorted by plugin and message."""
+def decide(world, pod, *, within=None, pick=None):
+    """The fields of the Decision that the pod should get now, with `reasons` sorted by plugin and message.
+
+    A unit may keep it `within` some nodes, and `pick` among the feasible ones in place of the scores.
+    """
     if pod.backoff_until_us > world.now_us:
-        return refused([{"plugin": "DefaultBinder", "message": Prose(naming=[pod.refusal_message])}], resolvable=False)
+        reason = {"plugin": "DefaultBinder", "message": Prose(naming=[pod.refusal_message])}
+        return refused([reason], "BindRefused", resolvable=False)
     if early := early_refusal(world, pod):
         return early
-    rejections = {name: dict(rejections_of(world, pod, node)) for name, node in sorted(world.nodes.items())}
+    names = sorted(world.nodes if within is None else within)
+    if pod.hold and pod.hold.node in names and passes(world, pod, pod.hold.node):
+        return scheduled(pod.hold.node)
+    rejections = {name: dict(rejections_of(world, pod, world.nodes[name])) for name in names}
     nodes = {name: {"rejectedBy": list(found)} for name, found in rejections.items() if found}
-    feasible = [name for name, found in rejections.items() if not found]
-    if not feasible:
-        return refusal([next(iter(found.items())) for found in rejections.values()]) | {"node": None, "nodes": nodes}
-    if pod.hold and pod.hold.node in feasible:
-        return {"status": "Scheduled", "node": pod.hold.node, "reasons": []}
-    nodes |= scores_of(world, pod, feasible)
-    winner = min(feasible, key=lambda name: (-nodes[name]["total"], name))
-    return {"status": "Scheduled", "node": winner, "reasons": [], "nodes": nodes}
+    if feasible := [name for name, found in rejections.items() if not found]:
+        nodes |= scores_of(world, pod, feasible)
+        return scheduled(winner(world, {name: nodes[name]["total"] for name in feasible}, pick), nodes)
+    if busy := last_resorts(world, pod, names):
+        args = args_of(profile_for(world.config, pod.json), load_aware.NAME)
+        scores = load_aware.score(world, pod, [world.nodes[name] for name in busy], args)
+        return scheduled(winner(world, dict(zip(busy, scores, strict=True)), pick), nodes)
+    return refusal([next(iter(found.items())) for found in rejections.values()]) | {"node": None, "nodes": nodes}
+
+
+def scheduled(node, nodes=None):
+    return {"status": "Scheduled", "node": node, "reasons": [], "waitReason": None} | (
+        {"nodes": nodes} if nodes else {}
+    )
+
+
+def winner(world, totals, pick):
+    names = [name for name in totals if world.last_until_us.get(name, 0) <= world.now_us] or list(totals)
+    return pick(names) if pick else min(names, key=lambda name: (-totals[name], name))
+
+
+def last_resorts(world, pod, names):
+    """The nodes that only a threshold rejects, for a pod that has waited long enough to ignore them."""
+    profile = profile_for(world.config, pod.json)
+    after = args_of(profile, load_aware.NAME).get("ignoreThresholdsAfter", "-1s")
+    if after.startswith("-") or world.waited_us(pod) < duration_us(after):
+        return []
+    return [name for name in names if passes(world, pod, name, heeds_thresholds=False)]
 
 
 def early_refusal(world, pod):
@@ -60,22 +89,34 @@ def early_refusal(world, pod):
     if is_on(profile_for(world.config, pod.json), volume_binding.NAME, "filter"):
         faults[:0] = [(volume_binding.NAME, message)] if (message := volume_binding.fault(world, pod)) else []
     for plugin, message in faults:
-        return refused([{"plugin": plugin, "nodes": len(world.nodes), "message": message}], resolvable=False)
+        is_unsupported = plugin != volume_binding.NAME or "first consumer" in message
+        reason = {"plugin": plugin, "nodes": len(world.nodes), "message": message}
+        return refused([reason], "Unsupported" if is_unsupported else "Unschedulable", resolvable=False)
     return quota.refusal(world, pod)
 
 
-def feasible_nodes(world, pod):
-    if early_refusal(world, pod):
-        return []
-    return [name for name, node in world.nodes.items() if not any(rejections_of(world, pod, node))]
-
-
-def passes(world, pod, name):
+def passes(world, pod, name, *, heeds_thresholds=True):
     node, holders = world.nodes[name], world.holders_against(pod, name)
-    if any(plain_rejections(world, pod, node)):
+    heeds_thresholds = heeds_thresholds and not (pod.hold and pod.hold.node == name)
+
+    def is_rejected():
+        return any(heeds_thresholds or not is_by_threshold(found) for _, found in plain_rejections(world, pod, node))
+
+    if is_rejected():
         return False
     with world.moved(holders, name):
-        return not (holders and any(plain_rejections(world, pod, node)))
+        return not (holders and is_rejected())
+
+
+def is_by_threshold(rejection):
+    return rejection.messages[0].endswith("usage exceed threshold")
+
+
+def is_only_too_busy(world, pod, name):
+    """Whether a threshold rejects a node that has room for the pod's requests."""
+    found = dict(plain_rejections(world, pod, world.nodes[name]))
+    is_busy = any(map(is_by_threshold, found.values())) and not (pod.hold and pod.hold.node == name)
+    return is_busy and node_resources_fit.NAME not in found
 
 
 def is_resolvable(world, pod, name):
@@ -98,7 +139,10 @@ def plain_rejections(world, pod, node):
     profile = profile_for(world.config, pod.json)
     for twin in TWINS:
         is_asked = hasattr(twin, "reject") and is_on(profile, twin.NAME, "filter")
-        if is_asked and (rejection := twin.reject(world, pod, node, args_of(profile, twin.NAME))):
+        if is_asked and (
+            rejection := twin.reject(world, pod, node, args_of(profile, twin.NAME))
+            or reach.reject(world, pod, node, twin.NAME)
+        ):
             yield twin.NAME, rejection
 
 
@@ -122,6 +166,7 @@ def refusal(first_rejections):
     resolvable = any(rejection.resolvable for _, rejection in first_rejections)
     return {
         "status": "Unschedulable" if resolvable else "UnschedulableAndUnresolvable",
+        "waitReason": "Unschedulable",
         "message": summary if first_rejections else "no nodes available to schedule pods",
         "reasons": [{"plugin": plugin, "nodes": n, "message": text} for (plugin, text), n in sorted(counts.items())],
     }

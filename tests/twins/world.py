@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from tests.twins import requests
+from tests.twins.membership import named_gang
 from tests.twins.objects import age_order, condition, dig, key_of, name_of
 from tests.twins.profile import profile_for
 from tests.twins.units import SECOND_US, instant_us
@@ -14,6 +15,8 @@ from tests.twins.units import SECOND_US, instant_us
 BUILT_IN_PRIORITIES = {"system-cluster-critical": 2_000_000_000, "system-node-critical": 2_000_001_000}
 UID_MEMORY_US = 600 * SECOND_US
 PATIENCE_US = 1800 * SECOND_US
+LAST_FOR_US = 300 * SECOND_US
+CRITICAL = BUILT_IN_PRIORITIES["system-cluster-critical"]
 
 
 class Unreadable(dict):
@@ -25,6 +28,7 @@ class Hold(NamedTuple):
     is_exclusive: bool  # a quota's hold, which no priority overrides
     victims: set  # of key and UID
     gang: str = ""  # whose holds all end together
+    is_excused: bool = False
 
     def is_shared_with(self, other):
         return bool(other and self.gang and other.gang == self.gang)
@@ -48,6 +52,7 @@ class Pod:
     eviction: str | None = None  # its id, while the pod is leaving
     victim_since_us: int | None = None
     spared_until_us: int = 0
+    waiting_since_us: int | None = None  # as of the last cycle
 
     @property
     def namespace(self):
@@ -84,11 +89,33 @@ class World:
         self.deleted_at_us = {}  # by a pod's UID
         self.listed = {}  # by the kind of each open list, the keys in it so far
         self.over_runtime_since_us = {}  # by quota
+        self.last_until_us = {}  # by the name of a node that has failed a pod
+        self.placed_now = set()  # the keys of the pods that the cycle under way has placed
+        self.unit_waited_us = 0  # during a unit's turn
+        self.is_up_to_max = False  # while `max` stands in for runtime
         self._really_on = {}  # by pod, while it is supposed to be elsewhere
+
+    @contextmanager
+    def supposing(self, **fields):
+        before = {name: getattr(self, name) for name in fields}
+        vars(self).update(fields)
+        try:
+            yield
+        finally:
+            vars(self).update(before)
+
+    def waited_us(self, pod):
+        return max(self.unit_waited_us, 0 if pod.waiting_since_us is None else self.now_us - pod.waiting_since_us)
+
+    def end_cycle(self):
+        self.placed_now = set()
+        for pod in self.pods.values():
+            pod.waiting_since_us = (pod.waiting_since_us or self.now_us) if self.is_pending(pod) else None
 
     def snapshot(self):
         """A world whose pods stay where they are now."""
         other = copy.copy(self)
+        other.placed_now = set(self.placed_now)
         other.pods = {key: copy.copy(pod) for key, pod in self.pods.items()}
         return other
 
@@ -107,16 +134,26 @@ class World:
                 pod.node = node
 
     def pods_loading(self, node):
-        """Whatever is supposed: a victim's load earns no credit, and a holder brings none yet."""
+        """Whatever is supposed: a victim is still in the report, and a holder brings no load yet."""
         return [pod for pod in self.pods.values() if self._really_on.get(pod, pod.node) == name_of(node)]
 
     def holders_against(self, pod, node_name):
-        return [
-            other
-            for other in self.pods.values()
-            if other.hold and other.hold.node == node_name and other is not pod and not other.node
-            if other.hold.is_exclusive or self.priority(other) >= self.priority(pod)
-        ]
+        return [other for other, held in self.holders_binding(pod) if held == node_name]
+
+    def holders_binding(self, pod):
+        """Each with its node, other schedulers' pods too."""
+        for other in self.pods.values():
+            held = other.hold.node if other.hold else self._nominated_by_another(other)
+            is_strong = (other.hold and other.hold.is_exclusive) or (
+                held and self.priority(other) >= self.priority(pod)
+            )
+            if is_strong and held in self.nodes and other is not pod and not other.node:
+                yield other, held
+
+    def _nominated_by_another(self, pod):
+        name = pod.json["status"].get("nominatedNodeName")
+        is_waiting = name and not (pod.bound or pod.terminating or pod.finished or self._really_on.get(pod, pod.node))
+        return name if is_waiting and profile_for(self.config, pod.json) is None else None
 
     def victims_left(self, hold):
         return [pod for pod in self.pods.values() if (pod.key, pod.uid) in hold.victims and pod.victim_since_us]
@@ -134,11 +171,21 @@ class World:
 
     def priority(self, pod):
         spec, classes = pod.json["spec"], self.objects["PriorityClass"]
+        if not spec.get("priorityClassName") and (of_group := self._priority_of_group(pod)) is not None:
+            return of_group
         if spec.get("priority") is not None:
             return spec["priority"]
         if name := spec.get("priorityClassName"):
             return BUILT_IN_PRIORITIES.get(name) or dig(classes, name, "value", default=0)
         return min((each["value"] for each in classes.values() if each.get("globalDefault")), default=0)
+
+    def _priority_of_group(self, pod):
+        groups = self.objects["PodGroup"]
+        group = groups.get(named_gang(pod), {}) if groups else {}
+        if not group.get("apiVersion", "").startswith("scheduling.volcano.sh/"):
+            return None
+        value = dig(self.objects["PriorityClass"], group["spec"].get("priorityClassName"), "value")
+        return value if value is not None and value < CRITICAL else None
 
     def is_pending(self, pod):
         return not (
@@ -180,11 +227,13 @@ class World:
         for pod in self.pods.values():
             if pod.decision and not pod.node and not self.is_pending(pod):
                 pod.decision = None
+            if not self.is_pending(pod):
+                pod.waiting_since_us = None
             if pod.hold and not (self.is_pending(pod) and pod.hold.node in self.nodes):
                 self._give_up(pod)
 
     def follow(self, record):
-        """Applies a Decision or an Eviction. What kind of hold a Preempting pod has is for `take_hold` to say."""
+        """Applies a Decision or an Eviction. What kind of hold a Preempting pod has is for the caller to say."""
         pod = self.pods[key_of(record["pod"])]
         if record["kind"] == "Eviction":
             pod.eviction, pod.victim_since_us = record["id"], self.now_us
@@ -194,15 +243,12 @@ class World:
             pod.hold = None
         if record["status"] == "Scheduled":
             pod.node, pod.load_time_us = record["node"], self.now_us
+            self.placed_now.add(pod.key)
 
-    def take_hold(self, pod, hold):
-        is_new, pod.hold = pod.hold != hold, hold
-        for other in self.pods.values():
-            if (other.key, other.uid) in hold.victims and other.node:
-                other.victim_since_us = other.victim_since_us or self.now_us
-            is_rival = is_new and other.hold and other.hold.node == hold.node and not other.hold.is_exclusive
-            if is_rival and self.priority(other) < self.priority(pod) and not hold.is_shared_with(other.hold):
-                self._give_up(other)
+    def undo(self, pod):
+        """Takes back a placement of this cycle."""
+        pod.release()
+        self.placed_now.remove(pod.key)
 
     def give_up_on_old_victims(self):
         for pod in self.pods.values():
@@ -280,6 +326,9 @@ class World:
         pod.json, pod.request, pod.padded_request = thing, requests.request(thing), requests.padded_request(thing)
         node = dig(thing, "spec", "nodeName")
         if pod.finished:
+            reason = thing["status"].get("reason", "") if thing["status"]["phase"] == "Failed" else ""
+            if pod.node and reason.startswith(("UnexpectedAdmissionError", "OutOf")):
+                self.last_until_us[pod.node] = self.now_us + LAST_FOR_US
             pod.release()
         elif node:
             if node != pod.node:
@@ -295,9 +344,11 @@ class World:
             return
         if result.get("decision", pod.decision["id"]) != pod.decision["id"]:
             return
+        node = pod.node
         pod.release()
         pod.refusals += 1
         if pod.refusals > 1:
+            self.last_until_us[node] = self.now_us + LAST_FOR_US
             config = self.config or {}
             doubled = config.get("podInitialBackoffSeconds", 1) * 2 ** (pod.refusals - 2)
             pod.backoff_until_us = self.now_us + min(doubled, config.get("podMaxBackoffSeconds", 10)) * SECOND_US

@@ -2,6 +2,7 @@
 
 from tests.properties.features.load import annotate
 from tests.properties.features.pods import instance, live_pods, new_template, resize, unbound
+from tests.properties.features.priorities import CLASSES
 from tests.properties.story import Feature
 from tests.twins.gang.attempt import INDEX_KEYS
 from tests.twins.gang.definition import COUNTED, INLINE_KEYS, KEYS, OLD_PREFIX, PREFIX, TASK, key_used
@@ -32,6 +33,7 @@ def new_group(story, namespace, name, minimum):
     spec |= story.some({"minTaskMember": {task: story.pick(1, 1, 2) for task in story.some(TASKS, 0.7)}}, 0.3)
     spec |= story.some({"minResources": story.some(resources)}, 0.3)
     metadata = {"namespace": namespace, "name": name}
+    spec |= story.some({"priorityClassName": story.choice(CLASSES)}, 0.4)
     made = {"apiVersion": story.choice(VERSIONS), "kind": "PodGroup", "metadata": metadata, "spec": spec}
     return story.revised(story.decorate(made, [{choose_policy: 0.5, link: 0.2}]))
 
@@ -107,7 +109,7 @@ def delete_group(story):
 
 
 def gang_args(story):
-    return story.some({"defaultMatchPolicy": story.pick(*COUNTED)})
+    return story.some({"defaultMatchPolicy": story.pick(*COUNTED)}) | story.some({"gangAwareVictims": False}, 0.15)
 
 
 FEATURE = Feature(

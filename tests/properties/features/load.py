@@ -174,6 +174,7 @@ def load_aware_args(story):
         "estimatedSecondsAfterInitialized": story.pick(0, 30, 120, 1200),
         "allowCustomizeEstimation": True,
     }
+    choices["ignoreThresholdsAfter"] = story.pick("0s", "30s", "2m", "-1s")
     return story.some(choices, 0.35) | story.some(warm_up, 0.7)
 
 

@@ -85,7 +85,7 @@ def set_condition(story, pod, kind=None):
 
 
 def terminate(story, pod):
-    pod["metadata"]["deletionTimestamp"] = story.ago(0)
+    pod["metadata"]["deletionTimestamp"] = story.ago(0, 0, -30, -60, 60)
 
 
 def gate(story, pod):
@@ -103,6 +103,7 @@ def finish(story):
     for known in story.one_of(each for each in live_pods(story) if each.node):
         changed = story.revised(known.json)
         changed["status"]["phase"] = story.pick("Succeeded", "Failed")
+        changed["status"] |= story.some({"reason": story.pick("OutOfcpu", "UnexpectedAdmissionError", "Evicted")})
         yield changed
 
 

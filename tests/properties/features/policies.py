@@ -1,5 +1,6 @@
 """Configurations: several profiles, plugins switched and weighted, and each feature's arguments."""
 
+from tests.properties.features.nodes import NAMES
 from tests.properties.story import Feature
 from tests.scenario import policy
 from tests.twins.scheduler import TWINS
@@ -38,6 +39,16 @@ def switches(story):
 
 def name_a_scheduler(story, pod):
     pod["spec"]["schedulerName"] = story.pick("default-scheduler", "batch", "batch", "spare", "someone-else")
+    pod["status"] |= story.some({"nominatedNodeName": story.choice(NAMES)})
 
 
-FEATURE = Feature(opening=(change_policy,), moves={change_policy: 1}, pod_traits={name_a_scheduler: 0.25})
+def renominate(story):
+    for known in story.one_of(pod for pod in story.world.pods.values() if "nominatedNodeName" in pod.json["status"]):
+        changed = story.revised(known.json)
+        changed["status"]["nominatedNodeName"] = story.pick("", *NAMES)
+        yield changed
+
+
+FEATURE = Feature(
+    opening=(change_policy,), moves={change_policy: 1, renominate: 1}, pod_traits={name_a_scheduler: 0.25}
+)

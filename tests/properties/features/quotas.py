@@ -104,6 +104,7 @@ def quota_args(story):
         "enableRuntimeQuota": story.chance(0.5),
         "enableMinQuotaScale": False,
         "enableCheckParentQuota": True,
+        "lendIdleAfter": story.pick("0s", "30s", "-1s"),
         "defaultQuotaGroupMax": limits(story)["max"],
         "systemQuotaGroupMax": limits(story)["max"],
     }

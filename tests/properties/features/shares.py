@@ -5,6 +5,7 @@ from tests.properties.features.quotas import LEAVES, PARENTS, keep_min, protect,
 from tests.properties.features.victims import fill_nodes
 from tests.properties.story import Feature
 from tests.scenario import elastic_quota
+from tests.twins.quota.amounts import DOWN
 from tests.twins.quota.tree import DEFAULT, PREFIX, SYSTEM
 
 
@@ -45,6 +46,10 @@ def claim_share(story):
         yield instance(story, template)
 
 
+def go_down(story, node):
+    node["spec"]["taints"] = [{"key": story.choice(DOWN), "effect": "NoSchedule"}]
+
+
 def reclaim_args(story):
     choices = {
         "monitorAllQuotas": True,
@@ -54,12 +59,13 @@ def reclaim_args(story):
         "enableRuntimeQuota": story.chance(0.7),
         "enableMinQuotaScale": story.chance(0.5),
     }
-    return story.some(choices, 0.4)
+    return story.some(choices, 0.4) | story.some({"lendIdleAfter": story.pick("0s", "10s", "1m")}, 0.7)
 
 
 FEATURE = Feature(
     opening=(first_shares,),
     moves={change_share: 5, claim_share: 14},
+    node_traits={go_down: 0.08},
     pod_traits={join_team: 0.97, protect: 0.1},
     arguments={"ElasticQuota": reclaim_args},
 )

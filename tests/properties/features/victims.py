@@ -1,10 +1,12 @@
 """A crowded cluster whose victims terminate, go, come back or stay, under budgets that change."""
 
+from tests.properties.features.load import belong_to_daemon_set
 from tests.properties.features.neighbours import APPS, NAMESPACES, label, selector
 from tests.properties.features.pods import instance, new_template, terminate, unbound
 from tests.properties.story import Feature
 from tests.scenario import eviction_result
 from tests.twins.objects import allocatable, name_of
+from tests.twins.preemption.victims import PREEMPTABLE
 
 
 def fill_nodes(story):
@@ -29,6 +31,12 @@ def have_started(story, pod):
 
 def never_preempt(story, pod):
     pod["spec"]["preemptionPolicy"] = story.pick("Never", "Never", "PreemptLowerPriority")
+
+
+def resist(story, pod):
+    pod["metadata"].setdefault(story.pick("labels", "annotations"), {})[PREEMPTABLE] = story.pick(
+        "false", "false", "true"
+    )
 
 
 def victims(story):
@@ -81,6 +89,13 @@ def delete_budget(story):
 FEATURE = Feature(
     opening=(fill_nodes, set_budget, set_budget),
     moves={fill_nodes: 2, start_to_leave: 5, leave: 10, refuse_eviction: 4, set_budget: 4, delete_budget: 1},
-    pod_traits={rank: 0.75, label: 0.7, have_started: 0.6, never_preempt: 0.07},
+    pod_traits={
+        rank: 0.75,
+        label: 0.7,
+        have_started: 0.6,
+        never_preempt: 0.07,
+        resist: 0.05,
+        belong_to_daemon_set: 0.08,
+    },
     arguments={"Coscheduling": lambda story: story.some({"enablePreemption": True}, 0.7)},
 )

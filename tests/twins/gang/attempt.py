@@ -1,10 +1,11 @@
 """One attempt: the walks over a unit's pending members. It leaves the world as it found it."""
 
 import re
+from collections import Counter
 from typing import NamedTuple
 
 from tests.twins.gang.definition import PREFIX, task_of
-from tests.twins.objects import age_order, annotation
+from tests.twins.objects import age_order, allocatable, annotation
 
 INDEX_KEYS = (PREFIX + "network-topology-index", "batch.kubernetes.io/job-completion-index", "volcano.sh/task-index")
 
@@ -67,3 +68,30 @@ def rank(pod):
     indexes = [int(text) for key in INDEX_KEYS if re.fullmatch("[0-9]+", text := annotation(pod.json, key) or "")]
     size = -extended, -pod.request["cpu"], -pod.request["memory"]
     return size, not indexes, indexes[:1], age_order(pod.json), pod.key.split("/")
+
+
+def needed(unit):
+    """The members that the need calls for, were each to find a node."""
+    members = member_order(unit.world, unit.startable(unit.pending()))
+    made = attempt(unit, members, walks_for_need(unit), lambda world, pod: {"node": "somewhere"})
+    return [pod for pod in members if pod.key in made.placed] or members[:1]
+
+
+def fullest(world, pod, names):
+    def free(name):
+        node = world.nodes[name]
+        left = Counter(allocatable(node))
+        for other in world.pods_on(node):
+            left.subtract(other.request)
+        return (
+            sum(left[each] for each, asked in pod.request.items() if asked and "/" in each),
+            left["cpu"],
+            left["memory"],
+            name,
+        )
+
+    return min(names, key=free)
+
+
+def differ_in_requests(members):
+    return any(+pod.request != +members[0].request for pod in members)

@@ -4,24 +4,14 @@ import json
 import re
 from dataclasses import dataclass, field
 
+from tests.twins.membership import KEYS, OLD_PREFIX, PREFIX, key_used
 from tests.twins.objects import age_order, annotation, dig, labels_of, name_of
 from tests.twins.profile import is_on, profile_for, profiles_of
 from tests.twins.units import amounts
 
 NAME = "Coscheduling"
-PREFIX = "gang.scheduling.koordinator.sh/"
-OLD_PREFIX = "pod-group.scheduling.sigs.k8s.io/"
 TASK = "volcano.sh/task-spec"
 TOPOLOGY_KEYS = ("volcano.sh/network-topology-mode", "volcano.sh/network-topology-highest-tier")
-# The first that a pod carries names its gang.
-KEYS = [
-    ("labels", "scheduling.x-k8s.io/pod-group"),
-    ("labels", "pod-group.scheduling.sigs.k8s.io"),
-    ("labels", OLD_PREFIX + "name"),
-    ("annotations", PREFIX + "name"),
-    ("annotations", "scheduling.k8s.io/group-name"),
-    ("annotations", "scheduling.volcano.sh/group-name"),
-]
 INLINE_KEYS = KEYS[2:4]
 COUNTED = {"once-satisfied": {"held"}, "waiting-and-running": {"held", "running"}, "only-waiting": {"held"}}
 
@@ -50,10 +40,6 @@ class Definition:
             return None
         is_valid = isinstance(listed, list) and all(re.fullmatch("[^/]+/[^/]+", str(each)) for each in listed)
         return listed if is_valid else None
-
-
-def key_used(pod):
-    return next((key for key in KEYS if dig(pod.json, "metadata", *key)), None)
 
 
 def gang_of(world, pod):

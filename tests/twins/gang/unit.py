@@ -1,11 +1,14 @@
 """Gangs that start together, and what they still need."""
 
+import math
 from collections import defaultdict
 
 from tests.twins.gang.definition import COUNTED, NAME, define, gang_of, state_of, task_of
 from tests.twins.gang.partition import partitions_of
 from tests.twins.objects import allocatable
-from tests.twins.profile import args_of, profile_for
+from tests.twins.profile import args_of, is_on, profile_for
+from tests.twins.quota import NAME as QUOTAS
+from tests.twins.quota import Ledger
 
 
 class Gang:
@@ -48,14 +51,19 @@ class Gang:
         lacks += [self.lacks_partitions(policy, also) for policy in self.definition.partition_policies]
         return not any(lacks)
 
-    def lacks_resources(self):
-        if self.is_met() or self.members_in("held", "running"):
-            return False
-        return any(
-            free(self.unit.world, resource) < least
-            for resource, least in self.definition.min_resources.items()
-            if not resource.startswith(("count/", "requests.", "limits."))
-        )
+    @property
+    def min_resources(self):
+        listed = self.definition.min_resources if self.definition else {}
+        return {
+            name: least for name, least in listed.items() if not name.startswith(("count/", "requests.", "limits."))
+        }
+
+    def needs_resources(self):
+        return not (self.is_met() or self.members_in("held", "running"))
+
+    def owed(self, resource):
+        used = sum(taken(pod, resource) for pod in self.members_in("held", "running", "succeeded"))
+        return max(0, self.min_resources.get(resource, 0) - used)
 
 
 class Unit:
@@ -72,6 +80,7 @@ class Unit:
         self.is_started = any(known[name].members_in("running", "succeeded") for name in names & known.keys())
         names = names & known.keys() if self.is_started else names
         self.gangs = {name: known.get(name) or Gang(self, name, []) for name in sorted(names)}
+        self.others = [gang for name, gang in known.items() if name not in names]
 
     def gang_of(self, pod):
         return self.gangs[gang_of(self.world, pod)]
@@ -100,8 +109,36 @@ class Unit:
             for gang in self.gangs.values()
         )
 
-    def lacks_resources(self):
-        return any(gang.lacks_resources() for gang in self.gangs.values())
+    def wanted_resources(self):
+        return [each for gang in self.gangs.values() if gang.needs_resources() for each in gang.min_resources.items()]
+
+    def creditors(self, leader):
+        """Each with its placed members."""
+        placed = [(gang, gang.members_in("held", "running")) for gang in self.others]
+        return [
+            (gang, pods)
+            for gang, pods in placed
+            if any(self.world.priority(pod) >= self.world.priority(leader) for pod in pods)
+        ]
+
+    def lacks_resources(self, leader):
+        return any(
+            max(0, free(self.world, resource) - sum(gang.owed(resource) for gang, _ in self.creditors(leader))) < least
+            for resource, least in self.wanted_resources()
+        )
+
+    def lacks_quota_beside_debts(self, leader):
+        wanted = self.wanted_resources()
+        if not wanted or not is_on(profile_for(self.world.config, leader.json), QUOTAS, "preFilter"):
+            return False
+        ledger = Ledger(self.world)
+        home = ledger.tree.counting(leader)
+        own = [gang for gang, pods in self.creditors(leader) if home in map(ledger.tree.counting, pods)]
+        return any(
+            owed and ledger.used(home, resource) + owed + least > ledger.tree[home].max.get(resource, math.inf)
+            for resource, least in wanted
+            for owed in [sum(gang.owed(resource) for gang in own)]
+        )
 
 
 def linked(gangs, name):

@@ -33,6 +33,16 @@ def load(world, node, report, view, resource, args):
     return base.get(resource, 0) + sum(extra(world, pod, report, resource, args) for pod in pods)
 
 
+def relief(world, node, report, view, resource, args):
+    """What the pods that are supposed gone take out of the filter's view."""
+    gone = [pod for pod in world.pods_loading(node) if pod.node is None]
+    if view.name == "prod":
+        return sum(prod_load(world, pod, report, resource, args) for pod in gone if class_of(world, pod) == "prod")
+    if report.aggregates is None or (view.name == "aggregated" and aggregate(report, view) is None):
+        return sum(estimate(world, pod, resource, args) for pod in gone)
+    return sum(used(pod, report, resource) + extra(world, pod, report, resource, args) for pod in gone)
+
+
 def aggregate(report, view):
     if report.aggregates is None:
         return report.usage

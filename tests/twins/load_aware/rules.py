@@ -3,7 +3,7 @@
 import math
 
 from tests.twins.load_aware.estimate import class_of, estimate, json_object
-from tests.twins.load_aware.load import View, load, total
+from tests.twins.load_aware.load import View, load, relief, total
 from tests.twins.load_aware.report import is_expired, report_of
 from tests.twins.objects import annotation, dig
 from tests.twins.rejection import Rejection
@@ -28,8 +28,9 @@ def reject(world, pod, node, args):
     for resource, threshold in sorted(thresholds.items()):
         if not threshold or not total(node, resource) or resource not in tracked_resources(args):
             continue
-        busy = load(world, node, report, view, resource, args) + estimate(world, pod, resource, args)
-        if math.floor(busy / total(node, resource) * 100 + 0.5) > threshold:
+        before = load(world, node, report, view, resource, args) - relief(world, node, report, view, resource, args)
+        busy, is_idle = before + estimate(world, pod, resource, args), 500 * before <= threshold * total(node, resource)
+        if not (is_idle and threshold > 0) and math.floor(busy / total(node, resource) * 100 + 0.5) > threshold:
             usage = "aggregated usage" if view.name == "aggregated" else "usage"
             return Rejection([f"node(s) {resource} {usage} exceed threshold"], resolvable=True)
     return None

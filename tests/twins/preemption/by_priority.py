@@ -1,11 +1,22 @@
 import math
-from collections import Counter
+from functools import partial
 
 from tests.twins.objects import dig
-from tests.twins.preemption.victims import BY_PRIORITY, Plan, budgets_of, is_untouchable, quotas_protect
-from tests.twins.quota.tree import BUILT_IN, Tree
-from tests.twins.scheduler import is_resolvable, passes
+from tests.twins.preemption.items import harm, items_of, lone, pods_of
+from tests.twins.preemption.victims import (
+    BY_PRIORITY,
+    Plan,
+    budgets_of,
+    is_untouchable,
+    quotas_protect,
+    spent_by_leaving,
+)
+from tests.twins.profile import args_of, profile_for
+from tests.twins.quota import Ledger
+from tests.twins.quota.tree import BUILT_IN, DEFAULT, Tree
+from tests.twins.scheduler import is_only_too_busy, is_resolvable, passes
 from tests.twins.units import instant_us
+from tests.twins.world import CRITICAL
 
 NAME = "DefaultPreemption"
 
@@ -14,35 +25,73 @@ def plan(world, pod):
     candidates = [
         found
         for name in sorted(world.nodes)
-        if is_resolvable(world, pod, name) and (found := candidate(world, pod, name))
+        if is_resolvable(world, pod, name) and not is_only_too_busy(world, pod, name)
+        if (found := candidate(world, pod, name))
     ]
     return min(candidates, key=lambda each: each[0])[1] if candidates else None
 
 
 def candidate(world, pod, name):
     """The node's rank and plan, or None."""
-    lower = sorted(takeable(world, pod, name), key=lambda other: importance(world, other))
-    violating, gone = violators(world, lower), list(lower)
-    if not lower or not passes_without(world, pod, name, gone):
+    items = within_promises(world, pod, ranked_items(world, pod, name))
+    violating, gone, lost = violators(world, items), pods_of(items), []
+    if not items or not passes_without(world, pod, name, gone):
         return None
-    for other in sorted(lower, key=lambda other: other not in violating):
-        if passes_without(world, pod, name, rest := [each for each in gone if each is not other]):
+    for item in sorted(items, key=lambda item: not set(item.pods) & set(violating)):
+        if item.pods[0] in pods_of(lost):
+            continue
+        if passes_without(world, pod, name, rest := [each for each in gone if each not in item.pods]):
             gone = rest
-    priorities = [world.priority(victim) for victim in gone]
-    broken, total = sum(victim in violating for victim in gone), sum(each + 2**31 for each in priorities)
-    return (broken, max(priorities), total, len(gone), -start_us(gone[0]), name), Plan(name, gone, BY_PRIORITY)
+        else:
+            lost.append(item)
+            gone += [each for each in item.surplus if each not in gone]
+    victims = sorted(gone, key=partial(importance, world))
+    if not victims:
+        return None
+    priorities = [world.priority(victim) for victim in victims]
+    broken, total = sum(victim in violating for victim in victims), sum(each + 2**31 for each in priorities)
+    rank = broken, max(priorities), harm(lost), total, len(victims), -start_us(victims[0]), name
+    return rank, Plan(name, victims, BY_PRIORITY)
 
 
-def takeable(world, pod, name):
-    tree = Tree(world)
+def ranked_items(world, pod, name):
+    tree, here = Tree(world), world.pods_on(world.nodes[name])
     is_in_tree = tree.counting(pod) in tree.quotas and quotas_protect(world)
-    return [
-        other
-        for other in world.pods_on(world.nodes[name])
-        if world.priority(other) < world.priority(pod)
-        and not is_untouchable(world, other, pod)
-        and (not is_in_tree or tree.counting(other) in BUILT_IN)
-    ]
+
+    def may_take(other):
+        is_lower = world.priority(other) < world.priority(pod) and not is_untouchable(world, other, pod)
+        return is_lower and (not is_in_tree or tree.counting(other) in BUILT_IN)
+
+    if args_of(profile_for(world.config, pod.json), "Coscheduling").get("gangAwareVictims", True):
+        items = items_of(world, here, may_take, partial(importance, world), world)
+    else:
+        items = [lone(other) for other in here if may_take(other)]
+    return sorted(items, key=lambda item: (-world.priority(item.pods[0]), -item.kind, importance(world, item.pods[0])))
+
+
+def within_promises(world, pod, items):
+    """From the least important up, leaves out each item after which some victim's replacement could claim a promise."""
+    ledger = Ledger(world)
+    is_bound = quotas_protect(world) and ledger.tree.args.get("enableRuntimeQuota", True)
+    if not is_bound or (ledger.tree.counting(pod) or DEFAULT) != DEFAULT or world.priority(pod) >= CRITICAL:
+        return items
+    kept = []
+    for item in reversed(items):
+        victims = [each for each in pods_of([*kept, item]) if not (each.eviction or each.terminating)]
+        if not any(could_claim(ledger, victim, victims) for victim in victims):
+            kept.append(item)
+    return kept[::-1]
+
+
+def could_claim(ledger, victim, victims):
+    home = ledger.tree.counting(victim)
+    staying = [pod for pod in ledger.pods_in(home) if pod.node and not pod.eviction and pod not in victims]
+    return any(
+        least
+        and victim.request[each]
+        and sum(pod.request[each] for pod in (victim, *staying)) <= ledger.guarantee(home, each)
+        for each, least in ledger.tree[home].min.items()
+    )
 
 
 def passes_without(world, pod, name, others):
@@ -50,9 +99,9 @@ def passes_without(world, pod, name, others):
         return passes(world, pod, name)
 
 
-def violators(world, pods):
-    spent, found = Counter(), []
-    for pod in pods:
+def violators(world, items):
+    spent, found = spent_by_leaving(world), []
+    for pod in (pod for item in items for pod in item.pods if not pod.eviction):
         budgets = budgets_of(world, pod)
         spent.update(budgets.keys())
         if any(spent[key] > allowed for key, allowed in budgets.items()):

@@ -1,18 +1,22 @@
 import math
 from collections import Counter
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 from tests.twins import node_resources_fit
-from tests.twins.gang.definition import define, gang_of, state_of
 from tests.twins.objects import allocatable
+from tests.twins.preemption.items import harm, items_of, pods_of
 from tests.twins.preemption.victims import Plan, budgets_of, is_untouchable
 from tests.twins.profile import args_of, is_on, profile_for
 from tests.twins.quota.admission import tests
 from tests.twins.quota.amounts import Ledger
 from tests.twins.quota.tree import DEFAULT
-from tests.twins.scheduler import passes
+from tests.twins.requests import add
+from tests.twins.scheduler import is_only_too_busy, passes
 from tests.twins.units import duration_us
+from tests.twins.world import CRITICAL
+
+MOSTLY_BORROWED = 2.5  # the round between 2 and 3
 
 
 class Scope(NamedTuple):
@@ -37,28 +41,38 @@ class Search:
         self.tree, self.home = self.ledger.tree, self.ledger.tree.wanted_by(pod)
         self.quota_of = {other.key: name for name, other in self.ledger.counted}
         self.leaving = [other for other in world.pods.values() if other.eviction]
-        self.gangs = gangs_of(world)
+        self.real = fixed.world
+        self.nodes = [name for name in world.nodes if not is_only_too_busy(world, pod, name)]
+        self.is_excused = False  # in the round under way
 
     def best_plan(self):
-        nodes = sorted(self.world.nodes, key=lambda name: (name != self.held, name))
+        nodes = sorted(self.nodes, key=lambda name: (name != self.held, name))
         passing = [name for name in nodes if passes(self.world, self.pod, name)]
+        self.is_excused = bool(self.pod.hold and self.pod.hold.is_excused)
         if passing and not self.refusals():
-            return Plan(passing[0], [], "QuotaReclaim")
-        scopes = [self.quota_scope(passing[0])] if passing else [self.node_scope(name) for name in nodes]
-        for number in (1, 2, 3, 4) if self.may_reclaim() else (4,):
-            reason = "QuotaPreemption" if number == 4 else "QuotaReclaim"
-            plans = [Plan(scope.node, found, reason) for scope in scopes for found in self.victim_sets(scope, number)]
-            if plans:
-                return min(plans, key=self.cost)
+            return Plan(passing[0], [], "QuotaReclaim", self.is_excused)
+        has_waited = self.world.waited_us(self.pod) >= duration_us(self.tree.args.get("delayEvictTime", "120s"))
+        for number in (1, 2, *([MOSTLY_BORROWED] if has_waited else []), 3, 4):
+            self.is_excused = number < 3 and not self.tree.args.get("monitorAllQuotas")
+            if (number < 4 and not self.may_reclaim()) or (passing and not self.refusals()):
+                continue
+            roomless = [name for name in nodes if not is_only_too_busy(self.world, self.pod, name)]
+            scopes = [self.quota_scope(passing[0])] if passing else [self.node_scope(name) for name in roomless]
+            found = [(scope.node, items) for scope in scopes for items in self.victim_sets(scope, number)]
+            if found:
+                node, items = min(found, key=lambda each: self.cost(each[1]))
+                return Plan(node, pods_of(items), "QuotaPreemption" if number == 4 else "QuotaReclaim", self.is_excused)
         return None
 
-    def cost(self, plan):
-        priorities = [self.world.priority(victim) for victim in plan.victims if not victim.terminating]
-        return max(priorities, default=-math.inf), len(priorities), sum(priorities)
+    def cost(self, items):
+        living = [item for item in items if not item.pods[0].terminating]
+        priorities = [self.world.priority(victim) for victim in pods_of(living)]
+        return max(priorities, default=-math.inf), harm(living), len(priorities), sum(priorities)
 
-    def refusals(self):
+    def refusals(self, *, heeds_excuse=True):
         """Each refusing quota with its short resources, the highest last."""
-        return [(quota, short) for _, quota, short, _ in tests(self.ledger, self.pod, self.home) if short]
+        made = tests(self.ledger, self.pod, self.home, excused=self.is_excused and heeds_excuse)
+        return [(quota, short) for _, quota, short, _ in made if short]
 
     def may_reclaim(self):
         is_sharing = self.home in self.tree.quotas and self.tree.args.get("enableRuntimeQuota", True)
@@ -102,36 +116,47 @@ class Search:
         )
         return promised if is_within else set()
 
+    def respected(self, scope, claimed):
+        """The resources in which no victim may take its quota under its guarantee."""
+        unpromised = {each for each in self.pod.request if not self.tree[self.home].min.get(each)}
+        excused = (
+            {each for _, short in self.refusals(heeds_excuse=False) for each in short} if self.is_excused else set()
+        )
+        earlier = {each for each in scope.short if all(("/" not in each, each) < ("/" not in c, c) for c in claimed)}
+        return unpromised & (excused | earlier)
+
     # Plans.
 
     def victim_sets(self, scope, number):
         resources = self.claimed(scope) if number < 3 else scope.short
-        entries = list(self.entries(scope))
-        for start, first in enumerate(entries):
+        allows = partial(self.allows, number, resources, self.respected(scope, resources) if number < 3 else ())
+        items = self.items(scope, number)
+        for start, first in enumerate(items):
             # A start that is not taken itself gives what a later one does.
-            if self.allows(number, resources, first, []) and (
-                taken := self.walk(scope, number, resources, entries[start:])
-            ):
-                for entry in taken[::-1]:
-                    if self.meets_goal(scope, rest := [each for each in taken if each is not entry]):
+            if allows(first, []) and (taken := self.walk(scope, allows, items[start:])):
+                for item in taken[::-1]:
+                    if self.meets_goal(scope, rest := [each for each in taken if each is not item]):
                         taken = rest
-                yield pods_of(taken)
+                yield taken
 
-    def entries(self, scope):
-        """The list, with the pods for which each place in it stands."""
-        listed = sorted(scope.pods, key=self.world.place_in_queue, reverse=True)
-        seen = Counter()
-        for other in sorted(listed, key=lambda other: not other.terminating):
-            name, members, spare = self.gangs.get(other.key, (other.key, [], 1))
-            seen[name] += 1
-            if seen[name] <= spare + 1:
-                yield [other] if seen[name] <= spare else members
+    def items(self, scope, number):
+        world = self.world
+        below = world.priority(self.pod) if number == 4 else CRITICAL
 
-    def walk(self, scope, number, resources, entries):
+        def may_take(other):
+            return world.priority(other) < below and not is_untouchable(world, other, self.pod)
+
+        def place(item):
+            top = item.pods[0]
+            return top.terminating, -world.priority(top), -item.kind, world.place_in_queue(top)
+
+        return sorted(items_of(world, scope.pods, may_take, world.place_in_queue, self.real), key=place, reverse=True)
+
+    def walk(self, scope, allows, items):
         taken = []
-        for entry in entries:
-            if self.allows(number, resources, entry, pods_of(taken)):
-                taken.append(entry)
+        for item in items:
+            if allows(item, pods_of(taken)):
+                taken.append(item)
                 if self.meets_goal(scope, taken):
                     return taken
         return None
@@ -142,34 +167,33 @@ class Search:
 
     # Rounds.
 
-    def allows(self, number, resources, entry, taken):
-        world, fresh = self.world, [other for other in entry if other not in taken]
-        quota, *more = {self.quota_of[other.key] for other in entry}
-        if (
-            more
-            or any(is_untouchable(world, other, self.pod) for other in entry)
-            or not self.budgets_allow(fresh, taken)
-        ):
+    def allows(self, number, resources, respected, item, taken):
+        fresh = [other for other in pods_of([item]) if other not in taken]
+        quotas = {self.quota_of[other.key] for other in fresh}
+        if len(quotas) != 1 or not self.budgets_allow(fresh, taken):
             return False
+        (quota,) = quotas
         if number == 4:
-            return quota == self.home and all(world.priority(other) < world.priority(self.pod) for other in entry)
+            return quota == self.home
         if quota == self.home or quota not in self.tree.quotas or (number == 3 and not self.is_overdue(quota)):
             return False
         chain = [name for name in self.line(quota) if name not in self.line(self.home)]
-        with world.moved(taken, None):
+        asked = add(*(other.request for other in fresh))
+        with self.world.moved(taken, None):
             return any(
-                asked and all(self.yields(number, name, resource, asked) for name in chain)
-                for resource in resources
-                for asked in [sum(other.request[resource] for other in fresh)]
-            )
+                asked[each] and all(self.yields(number, name, each, asked[each]) for name in chain)
+                for each in resources
+            ) and all(self.yields(2, name, each, asked[each]) for each in respected if asked[each] for name in chain)
 
     def yields(self, number, name, resource, asked):
         ledger = self.ledger
         if not ledger.governs(name, resource):
             return True
         used = ledger.used(name, resource)
-        is_borrowing = number == 2 or used > ledger.runtime(name, resource)
-        return is_borrowing and (number == 3 or used - asked >= ledger.guarantee(name, resource))
+        if number in (1, 3) and used <= ledger.runtime(name, resource):
+            return False
+        borrowed = used - ledger.guarantee(name, resource)
+        return number == 3 or (2 * borrowed > asked if number == MOSTLY_BORROWED else borrowed >= asked)
 
     def is_overdue(self, name):
         over_for_us = self.world.now_us - self.world.over_runtime_since_us.get(name, self.world.now_us)
@@ -179,22 +203,6 @@ class Search:
         spenders = [*fresh, *taken, *(other for other in self.leaving if not other.terminating)]
         spent = Counter(key for other in spenders for key in budgets_of(self.world, other))
         return all(spent[key] <= allowed for other in fresh for key, allowed in budgets_of(self.world, other).items())
-
-
-def pods_of(entries):
-    return list({pod.key: pod for entry in entries for pod in entry}.values())
-
-
-def gangs_of(world):
-    """By the key of each placed member that is not leaving: its gang, all such members, and how many are spare."""
-    found, counting = {}, [pod for pod in world.pods.values() if gang_of(world, pod) and state_of(world, pod)]
-    for name in {gang_of(world, pod) for pod in counting}:
-        members = [pod for pod in counting if gang_of(world, pod) == name]
-        placed = [pod for pod in members if pod.node and not pod.eviction]
-        definition = define(world, name, members)
-        spare = max(0, len(placed) - (definition.minimum if definition else 0))
-        found |= {pod.key: (name, placed, spare) for pod in placed}
-    return found
 
 
 def note_overuse(world):

@@ -1,8 +1,13 @@
+from tests.twins.gang.spare import diagnosed
+
 from tests.twins import quota
 from tests.twins.preemption import by_priority, reclaim
 from tests.twins.preemption.victims import heeds_quotas
 from tests.twins.profile import is_on, profile_for
 from tests.twins.scheduler import decide, is_resolvable
+from tests.twins.units import SECOND_US, instant_us
+
+MINUTE_US = 60 * SECOND_US
 
 
 def lone_turn(world, pod):
@@ -14,7 +19,21 @@ def lone_turn(world, pod):
     if keeps_hold(world, pod, is_admitted):
         return preempting(outcome, pod.hold.node), None
     plan = find_plan(world, pod, is_admitted)
-    return preempting(outcome, plan.node) if plan else outcome, plan
+    if plan is None or is_premature(world, pod, plan):
+        return diagnosed(world, pod, outcome), None
+    return preempting(outcome, plan.node), plan
+
+
+def is_premature(world, pod, plan):
+    if world.waited_us(pod) >= MINUTE_US or all(world.pods[key].terminating for key in plan.evicted(world)):
+        return False
+    ending = [other for other in world.pods.values() if other.node and is_ending(world, other)]
+    with world.moved(ending, None):
+        return bool(ending and decide(world, pod)["node"])
+
+
+def is_ending(world, pod):
+    return pod.terminating and abs(instant_us(pod.json["metadata"]["deletionTimestamp"]) - world.now_us) < MINUTE_US
 
 
 def keeps_hold(world, pod, is_admitted):
@@ -34,4 +53,4 @@ def find_plan(world, pod, is_admitted):
 
 
 def preempting(outcome, node):
-    return {"status": "Preempting", "node": node, "reasons": outcome["reasons"]}
+    return {"status": "Preempting", "node": node, "reasons": outcome["reasons"], "waitReason": outcome["waitReason"]}

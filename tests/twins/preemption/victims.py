@@ -1,11 +1,13 @@
+from collections import Counter
 from typing import NamedTuple
 
-from tests.twins.objects import dig, labels_of, name_of
+from tests.twins.objects import annotation, dig, labels_of, name_of
 from tests.twins.profile import is_on, profile_for, profiles_of
 from tests.twins.quota.tree import NAME, is_protected
-from tests.twins.selectors import is_empty, selects
-from tests.twins.world import BUILT_IN_PRIORITIES, Hold
+from tests.twins.selectors import selects
+from tests.twins.world import BUILT_IN_PRIORITIES
 
+PREEMPTABLE = "volcano.sh/preemptable"
 BY_PRIORITY = "PreemptionByScheduler"
 
 
@@ -13,23 +15,21 @@ class Plan(NamedTuple):
     node: str
     victims: list
     reason: str
+    is_excused: bool = False
 
-    @property
-    def hold(self):
-        return Hold(self.node, self.reason != BY_PRIORITY, {(pod.key, pod.uid) for pod in self.victims})
-
-    @property
-    def evicted(self):
+    def evicted(self, world):
         """The keys of the victims that get an Eviction."""
         is_only_awaited = self.reason == BY_PRIORITY
-        return {pod.key for pod in self.victims if not pod.eviction and not (pod.terminating and is_only_awaited)}
+        told = {pod.key for pod in self.victims if not pod.eviction and not (pod.terminating and is_only_awaited)}
+        return told - world.placed_now
 
 
 def is_immune(world, pod):
     name = pod.json["spec"].get("priorityClassName")
     is_known = name in BUILT_IN_PRIORITIES or name in world.objects["PriorityClass"]
     has_unknown_priority = name and not is_known and pod.json["spec"].get("priority") is None
-    return has_unknown_priority or pod.spared_until_us > world.now_us
+    marked = annotation(pod.json, PREEMPTABLE) or labels_of(pod.json).get(PREEMPTABLE)
+    return has_unknown_priority or marked == "false" or pod.spared_until_us > world.now_us
 
 
 def quotas_protect(world):
@@ -51,8 +51,11 @@ def budgets_of(world, pod):
         key: dig(budget, "status", "disruptionsAllowed", default=0)
         for key, budget in world.objects["PodDisruptionBudget"].items()
         if budget["metadata"]["namespace"] == pod.namespace
-        and labels
-        and not is_empty(selector := budget["spec"].get("selector"))
-        and selects(selector, labels)
+        and selects(budget["spec"].get("selector"), labels)
         and name_of(pod.json) not in dig(budget, "status", "disruptedPods", default={})
     }
+
+
+def spent_by_leaving(world):
+    leaving = [pod for pod in world.pods.values() if pod.eviction and not pod.terminating]
+    return Counter(key for pod in leaving for key in budgets_of(world, pod))

@@ -5,6 +5,8 @@ from tests.twins.quota.amounts import Ledger
 from tests.twins.quota.tree import BUILT_IN, NAME, is_protected
 from tests.twins.rejection import Prose, refused
 
+WAITING = "WaitingForQuota"
+
 
 def refusal(world, pod):
     """The fields of the pod's Decision, or None if it is admitted."""
@@ -13,39 +15,58 @@ def refusal(world, pod):
     ledger = Ledger(world)
     name = ledger.tree.wanted_by(pod)
     if not ledger.tree.holds_pods(name):
-        return refused([reason(world, Prose(naming=[name]))], resolvable=False)
+        return refused([reason(world, Prose(naming=[name]))], WAITING, resolvable=False)
+    excused = bool(pod.hold and pod.hold.is_excused)
     # Of several failed tests, one that no eviction can mend is reported first.
-    for start, quota, short, resolvable in sorted(tests(ledger, pod, name), key=lambda test: test[-1]):
+    for start, quota, short, resolvable in sorted(tests(ledger, pod, name, excused=excused), key=lambda test: test[-1]):
         if short:
-            return refused([reason(world, Prose(start, naming=[quota, *short]))], resolvable=resolvable)
+            return refused([reason(world, Prose(start, naming=[quota, *short]))], WAITING, resolvable=resolvable)
     return None
+
+
+def admits_together(world, pods, own=()):
+    """With runtimes as they are now, and without the holds of the pods in `own`."""
+    fixed, world = Ledger(world), world.snapshot()
+    for pod in own:
+        world.pods[pod.key].hold = None
+    for pod in [world.pods[each.key] for each in pods]:
+        ledger = Ledger(world)
+        ledger.runtime, name = fixed.runtime, ledger.tree.wanted_by(pod)
+        if not ledger.tree.holds_pods(name) or any(short for _, _, short, _ in tests(ledger, pod, name)):
+            return False
+        pod.node = "somewhere"
+    return True
 
 
 def reason(world, message):
     return {"plugin": NAME, "nodes": len(world.nodes), "message": message}
 
 
-def tests(ledger, pod, name):
+def tests(ledger, pod, name, *, excused=False):
     """For each test: how its message starts, the quota, the short resources, and whether evictions could help."""
     quota = ledger.tree[name]
+    lifted = [each for each in pod.request if ledger.world.is_up_to_max or (excused and not quota.min.get(each))]
     promised = quota.min if is_protected(pod) else {}
-    yield "Insufficient quotas", name, over_runtime(ledger, pod, name), fits_alone(pod, quota.max)
+    yield "Insufficient quotas", name, over_runtime(ledger, pod, name, lifted), fits_alone(pod, quota.max)
     short = [resource for resource in promised if is_over_min(ledger, pod, name, resource)]
     yield "Insufficient non-preemptible quotas", name, short, fits_alone(pod, promised)
-    if ledger.tree.args.get("enableCheckParentQuota"):
+    if ledger.tree.args.get("enableCheckParentQuota") or ledger.world.is_up_to_max:
         for ancestor in ledger.tree.ancestors(name):
-            yield "Insufficient quotas", ancestor, over_runtime(ledger, pod, ancestor), True
+            yield "Insufficient quotas", ancestor, over_runtime(ledger, pod, ancestor, lifted), True
 
 
 def fits_alone(pod, limits):
     return all(pod.request[resource] <= most for resource, most in limits.items())
 
 
-def over_runtime(ledger, pod, name):
+def over_runtime(ledger, pod, name, lifted):
+    """In the `lifted` resources, over its max."""
     return [
         resource
-        for resource in ledger.tree[name].max
-        if pod.request[resource] > max(0, ledger.runtime(name, resource) - ledger.used_or_held(name, resource, pod))
+        for resource, most in ledger.tree[name].max.items()
+        if pod.request[resource]
+        and pod.request[resource] + ledger.used_or_held(name, resource, pod)
+        > (most if resource in lifted else ledger.runtime(name, resource))
     ]
 
 

@@ -3,6 +3,8 @@
 from tests.twins.objects import allocatable
 from tests.twins.quota.tree import BUILT_IN, ROOT, Tree
 
+DOWN = ("node.kubernetes.io/unreachable", "node.kubernetes.io/not-ready")
+
 
 class Ledger:
     """Valid until the world next changes."""
@@ -49,8 +51,14 @@ class Ledger:
         return min(self.request(name, resource), self.tree[name].max.get(resource, 0))
 
     def total(self, resource):
-        offered = sum(allocatable(node).get(resource, 0) for node in self.world.nodes.values())
+        offered = sum(self.offered_by(node, resource) for node in self.world.nodes.values())
         return max(0, offered - sum(self.used(name, resource) for name in BUILT_IN))
+
+    def offered_by(self, node, resource):
+        size = allocatable(node).get(resource, 0)
+        if not any(taint["key"] in DOWN for taint in node["spec"].get("taints", [])):
+            return size
+        return min(size, sum(pod.request[resource] for pod in self.world.pods_on(node)))
 
     def runtime(self, name, resource):
         if name == ROOT:

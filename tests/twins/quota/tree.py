@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass, field
 
-from tests.twins.objects import age_order, annotation, dig, labels_of, name_of
+from tests.twins.objects import age_order, annotation, dig, key_of, labels_of, name_of
 from tests.twins.profile import args_of, is_on, profiles_of
 from tests.twins.units import amounts
 
@@ -36,7 +36,7 @@ class Tree:
             if name in BUILT_IN:
                 self.built_in[name].max = amounts(dig(thing, "spec", "max"))
             elif name != ROOT:
-                self.quotas[name] = read_quota(thing)
+                self.quotas[name] = read_quota(name, thing)
 
     def __getitem__(self, name):
         return self.built_in.get(name) or self.quotas[name]
@@ -81,19 +81,26 @@ def in_force(world):
 
     found = {}
     for thing in sorted(world.objects["ElasticQuota"].values(), key=seniority):
-        found.setdefault(name_of(thing), thing)
+        name = name_of(thing)
+        if name in found and is_per_namespace(thing) and name not in (ROOT, *BUILT_IN):
+            name = key_of(thing["metadata"])
+        found.setdefault(name, thing)
     return found
 
 
-def read_quota(thing):
+def is_per_namespace(thing):
+    return thing["apiVersion"].startswith("scheduling.x-k8s.io/")
+
+
+def read_quota(name, thing):
     labels, namespace = labels_of(thing), thing["metadata"]["namespace"]
     ceiling, is_parent = amounts(dig(thing, "spec", "max")), labels.get(PREFIX + "is-parent") == "true"
     given = amounts(json.loads(annotation(thing, PREFIX + "shared-weight") or "{}"))
     weights = {resource: given.get(resource, most) for resource, most in ceiling.items()}
-    implied = [namespace] if thing["apiVersion"].startswith("scheduling.x-k8s.io/") and not is_parent else []
+    implied = [namespace] if is_per_namespace(thing) and not is_parent else []
     listed = annotation(thing, PREFIX + "namespaces")
     return Quota(
-        name=name_of(thing),
+        name=name,
         max=ceiling,
         min=amounts(dig(thing, "spec", "min")),
         weights=weights if any(weights.values()) else ceiling,

@@ -6,8 +6,8 @@ from tests.twins.topology.member import NAME, Outcome, rooms_upwards, try_member
 
 
 class Attempt:
-    def __init__(self, job, domain, order, walks):
-        self.job, self.domain, self.order = job, domain, order
+    def __init__(self, job, domain, order, walks, *, is_tight=False):
+        self.job, self.domain, self.order, self.is_tight = job, domain, order, is_tight
         self.tried = {}  # outcomes by pod key, in the order tried
         for is_wanted in walks:
             for pod in order:
@@ -54,7 +54,7 @@ class Attempt:
             circles = [job.tree.peers(asking_partition.members)] if asking_partition else []
             circles += [job.peers()] if job.request else []
             left = (len(members) if asking_partition else len(self.order) - len(self.tried)) - len(outcomes)
-            outcomes[pod.key] = try_member(job.world, job.tree, pod, allowed, circles, left)
+            outcomes[pod.key] = try_member(job.world, job.tree, pod, allowed, circles, left, self.is_tight)
             self.put(pod.key, outcomes[pod.key].node)
         return outcomes
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
+from tests.twins.gang.attempt import fullest
 from tests.twins.objects import allocatable
 from tests.twins.requests import add
 from tests.twins.scheduler import rejections_of, scores_of
@@ -31,18 +32,19 @@ def survey(world, pod, allowed):
     return [name for name, rejection in first.items() if not rejection], missed
 
 
-def try_member(world, tree, pod, allowed, circles, left):
+def try_member(world, tree, pod, allowed, circles, left, is_tight):
     """`circles` are the peers to be close to: those of its partition, then those of its job, if each has a request."""
     feasible, missed = survey(world, pod, allowed)
     if not feasible:
         return missed
     if not circles:
-        return Outcome(best_scored(world, pod, feasible, feasible, {}))
+        return Outcome(fullest(world, pod, feasible) if is_tight else best_scored(world, pod, feasible, feasible, {}))
     closeness = {name: [tree.closeness(tree.leaves[name], peers) for peers in circles] for name in feasible}
     closest = [name for name in feasible if closeness[name] == max(closeness.values())]
     kept = descend(tree, tree.root, {name: copies(world, pod, name) for name in closest}, left)
     scores = {name: score(tree, name, next(filter(None, circles), [])) for name in feasible}
-    return Outcome(best_scored(world, pod, feasible, kept, scores), scores=scores)
+    node = fullest(world, pod, kept) if is_tight else best_scored(world, pod, feasible, kept, scores)
+    return Outcome(node, scores=scores)
 
 
 def best_scored(world, pod, feasible, kept, own_scores):

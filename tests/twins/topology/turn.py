@@ -2,7 +2,7 @@
 
 from tests.twins.gang import NAME as COSCHEDULING
 from tests.twins.gang import Unit
-from tests.twins.gang.attempt import member_order, second_order, walk_for_extras, walks_for_need
+from tests.twins.gang.attempt import differ_in_requests, member_order, second_order, walk_for_extras, walks_for_need
 from tests.twins.profile import args_of, profile_for
 from tests.twins.topology import request
 from tests.twins.topology.attempt import Attempt, placed
@@ -62,11 +62,13 @@ class Job:
         first = [Attempt(self, domain, members, walks) for domain in self.candidates()]
         reverse = second_order(self.world, members)
         last = [each if each.is_met else Attempt(self, each.domain, reverse, walks) for each in first]
+        if differ_in_requests(members):
+            last = [each if each.is_met else Attempt(self, each.domain, members, walks, is_tight=True) for each in last]
         met = [each for each in last if each.is_met]
         if not met:
             return self.refuse(members, self.best(first, members[0]))
         winner = self.best(met, members[0])
-        self.notes |= {"the second order wins"} if winner not in first else set()
+        self.notes |= {"a further attempt wins"} if winner not in first else set()
         for key, outcome in winner.tried.items():
             outcome.is_resolvable = bool(outcome.node) or not self.is_hopeless(self.world.pods[key])
         return winner.tried
