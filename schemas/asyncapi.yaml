@@ -119,6 +119,8 @@ channels:
         $ref: '#/components/messages/PersistentVolumeClaim'
       StorageClass:
         $ref: '#/components/messages/StorageClass'
+      Service:
+        $ref: '#/components/messages/Service'
       Pause:
         $ref: '#/components/messages/Pause'
       Resume:
@@ -350,6 +352,12 @@ components:
         $ref: '#/components/schemas/Headers'
       payload:
         $ref: ./events/StorageClass.json
+    Service:
+      name: Service
+      headers:
+        $ref: '#/components/schemas/Headers'
+      payload:
+        $ref: ./events/Service.json
     Pause:
       name: Pause
       headers:

@@ -87,6 +87,7 @@ COUNTS = [
         lambda count: pod(containers=[container(requests=names(count - 1)), container(requests={"cpu": 1})]),
     ),
     (limits.MOST_LABELS, lambda count: pod({"labels": names(count)})),
+    (limits.MOST_LABELS, lambda count: manifest("Service", spec={"selector": names(count)})),
     (limits.MOST_CONTAINERS, lambda count: pod(containers=[container()] * count)),
     (limits.MOST_PORTS, lambda count: pod(containers=[ports([0]), ports(range(1, count))])),
     (

@@ -45,11 +45,11 @@ def test_wrong_aggregated_arguments_stop_the_program_with_every_fault_and_its_fi
 
 
 def test_piped_output_is_json_lines_and_the_summary_goes_to_standard_error(tmp_path):
-    service = {"apiVersion": "v1", "kind": "Service", "metadata": {"name": "s"}}
-    result = replay("--now", at(5), write(tmp_path / "f", node(), service, pod("a", "3"), pod("b", "3")))
+    secret = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "s"}}
+    result = replay("--now", at(5), write(tmp_path / "f", node(), secret, pod("a", "3"), pod("b", "3")))
     assert result.exit_code == 0
     assert [(record["time"], record["node"]) for record in records(result)] == [(at(5), "n1"), (at(5), None)]
-    assert "skipped 1 Service" in result.stderr
+    assert "skipped 1 Secret" in result.stderr
     assert "1 placement, 1 pod not placed (NodeResourcesFit 1)" in result.stderr
 
 

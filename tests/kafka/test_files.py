@@ -58,6 +58,6 @@ def test_an_unreadable_event_is_reported_and_sent_in_its_place(tmp_path):
 
 
 def test_what_only_files_may_hold_is_skipped(tmp_path):
-    inputs, _, reader = read(tmp_path, {"type": "TICK", "time": "2026-01-01T00:00:00Z"}, {"kind": "Service"})
+    inputs, _, reader = read(tmp_path, {"type": "TICK", "time": "2026-01-01T00:00:00Z"}, {"kind": "Ingress"})
     assert inputs == []
-    assert reader.skipped == {"TICK": 1, "Service": 1}
+    assert reader.skipped == {"TICK": 1, "Ingress": 1}

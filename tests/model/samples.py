@@ -120,6 +120,7 @@ OBJECTS = [
     manifest("PersistentVolume", spec={"nodeAffinity": {"required": {"nodeSelectorTerms": [_NODE_TERM]}}}),
     manifest("PersistentVolumeClaim", spec={"volumeName": "v", "accessModes": ["ReadWriteOncePod"]}),
     manifest("StorageClass", "storage.k8s.io/v1", volumeBindingMode="WaitForFirstConsumer"),
+    manifest("Service", spec={"selector": {"app": "web"}, "ports": [{"port": 80}]}),
 ]
 OTHER_EVENTS = [
     *[{"type": "DELETED", "object": each} for each in OBJECTS],

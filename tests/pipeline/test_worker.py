@@ -134,13 +134,13 @@ def test_routes(running):
 
 def test_produce_then_tail(running, tmp_path):
     path = tmp_path / "cluster.yaml"
-    path.write_text(yaml.safe_dump_all([node("n1"), pod("web"), pod("greedy", cpu="lots"), {"kind": "Service"}]))
+    path.write_text(yaml.safe_dump_all([node("n1"), pod("web"), pod("greedy", cpu="lots"), {"kind": "Ingress"}]))
 
     produced = running.run("produce", "--cluster", "files", path)
     assert produced.returncode == 1
     fault, summary = produced.stderr.decode().splitlines()
     assert fault.startswith(f"{path}:") and "cpu" in fault
-    assert summary == "Sent 3 events (2 to pods, 1 to nodes); 1 unreadable; skipped 1 Service"
+    assert summary == "Sent 3 events (2 to pods, 1 to nodes); 1 unreadable; skipped 1 Ingress"
 
     placed = running.wait_for("files", "web", "Scheduled")
     tailed = running.run("tail", "--cluster", "files", "--no-follow").stdout.splitlines()

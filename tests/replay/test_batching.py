@@ -83,7 +83,7 @@ def test_now_applies_only_where_no_event_carries_a_time():
 
 
 def test_other_kinds_make_no_batch():
-    assert cut({"apiVersion": "v1", "kind": "Service", "metadata": {"name": "a"}}) == []
+    assert cut({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "a"}}) == []
 
 
 def test_a_batch_comes_out_before_the_rest_is_read():

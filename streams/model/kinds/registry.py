@@ -5,6 +5,7 @@ from streams.model.kinds.gang.read import POD_GROUP
 from streams.model.kinds.node.read import NODE, NODE_METRIC, NODE_METRICS
 from streams.model.kinds.pod.read import POD
 from streams.model.kinds.quota.read import ELASTIC_QUOTA
+from streams.model.kinds.service.read import SERVICE
 from streams.model.kinds.storage.read import PERSISTENT_VOLUME, PERSISTENT_VOLUME_CLAIM, STORAGE_CLASS
 from streams.model.kinds.topology.read import HYPER_NODE
 
@@ -25,5 +26,6 @@ KINDS = {
         PERSISTENT_VOLUME,
         PERSISTENT_VOLUME_CLAIM,
         STORAGE_CLASS,
+        SERVICE,
     )
 }

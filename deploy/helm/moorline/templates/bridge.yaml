@@ -1,7 +1,7 @@
 {{ include "moorline.account" (dict "root" . "component" "bridge") }}
 rules:
   - apiGroups: [""]
-    resources: [nodes, pods, namespaces, persistentvolumes, persistentvolumeclaims]
+    resources: [nodes, pods, namespaces, persistentvolumes, persistentvolumeclaims, services]
     verbs: [list, watch]
   - apiGroups: [scheduling.k8s.io]
     resources: [priorityclasses]

@@ -1,0 +1,1 @@
+"""Service, whose selector says which pods are spread together by default."""
