@@ -16,7 +16,7 @@ SYSTEM_DEFAULTS = [
 
 
 def reject(world, pod, node, args):
-    constraints = constraints_of(pod, args, "DoNotSchedule")
+    constraints = constraints_of(world, pod, args, "DoNotSchedule")
     for constraint in constraints:
         value = labels_of(node).get(constraint["topologyKey"])
         if value is None:
@@ -29,7 +29,7 @@ def reject(world, pod, node, args):
 
 
 def score(world, pod, nodes, args):
-    constraints = constraints_of(pod, args, "ScheduleAnyway")
+    constraints = constraints_of(world, pod, args, "ScheduleAnyway")
     if not constraints:
         return None
     scored = [node for node in nodes if has_keys(node, constraints)]
@@ -53,12 +53,23 @@ def raw_score(world, pod, node, scored, constraints):
     return math.floor(total + 0.5)
 
 
-def constraints_of(pod, args, action):
+def constraints_of(world, pod, args, action):
     constraints = dig(pod.json, "spec", "topologySpreadConstraints")
+    defaults = args.get("defaultConstraints", []) if args.get("defaultingType") == "List" else SYSTEM_DEFAULTS
     if not constraints and controller_of(pod):
-        listed = args.get("defaultConstraints", []) if args.get("defaultingType") == "List" else SYSTEM_DEFAULTS
-        constraints = [constraint | {"byController": True} for constraint in listed]
+        constraints = [constraint | {"byController": True} for constraint in defaults]
+    elif not constraints and (labels := labels_selected_by_services(world, pod)):
+        constraints = [constraint | {"labelSelector": {"matchLabels": labels}} for constraint in defaults]
     return [constraint for constraint in constraints or [] if constraint["whenUnsatisfiable"] == action]
+
+
+def labels_selected_by_services(world, pod):
+    labels = {}
+    for service in world.objects["Service"].values():
+        selector = dig(service, "spec", "selector", default={})
+        if service["metadata"]["namespace"] == pod.namespace and selector.items() <= labels_of(pod.json).items():
+            labels |= selector
+    return labels
 
 
 def controller_of(pod):

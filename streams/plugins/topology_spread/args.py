@@ -31,7 +31,7 @@ def read_args(fields: Field) -> Args:
 
 def _read_constraint(item: Field) -> SpreadConstraint:
     if item["labelSelector"].given:
-        item["labelSelector"].fault("must be left out, as each pod's owner supplies the selector")
+        item["labelSelector"].fault("must be left out, as each pod's owner or Services supply the selector")
     item["matchLabelKeys"].texts()
     when_unsatisfiable = item["whenUnsatisfiable"].required().choice(("DoNotSchedule", "ScheduleAnyway"), "")
     return SpreadConstraint(

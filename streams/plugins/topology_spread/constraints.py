@@ -33,14 +33,23 @@ class Spreads(NamedTuple):
     needs_keys: bool = True  # False for the system defaults, which also score nodes that lack a key
 
 
-def spreads_of(shape: Shape, args: Args) -> Spreads:
+def depends_on_services(shape: Shape) -> bool:
+    """Whether neither its own constraints nor its controller say how the pod is spread."""
     owner = shape.controller
+    return not (shape.spread or (owner and (owner.api_version, owner.kind) in _REPLICATING))
+
+
+def spreads_of(shape: Shape, args: Args, by_services: LabelSelector | None) -> Spreads:
+    """`by_services` is the joint selector of the pod's Services, for a pod that depends on them."""
+    owner = shape.controller
+    defaults = _SYSTEM_DEFAULTS if args.system_defaults else args.default_constraints
     if shape.spread:
         spreads = [Spread(constraint, _query(shape.namespace, constraint.selector)) for constraint in shape.spread]
-    elif owner and (owner.api_version, owner.kind) in _REPLICATING:
+    elif owner and not depends_on_services(shape):
         siblings = PodQuery.within(shape.namespace, LabelSelector(), (owner.kind, owner.name))
-        defaults = _SYSTEM_DEFAULTS if args.system_defaults else args.default_constraints
         spreads = [Spread(constraint, siblings) for constraint in defaults]
+    elif by_services:
+        spreads = [Spread(constraint, _query(shape.namespace, by_services)) for constraint in defaults]
     else:
         return Spreads()
     hard = tuple(spread for spread in spreads if spread.constraint.hard)

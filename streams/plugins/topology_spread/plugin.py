@@ -12,7 +12,10 @@ from streams.engine.retry.hints import RetryHints, WakeTest
 from streams.engine.state.changes import Changes
 from streams.engine.state.entities import PodState
 from streams.engine.state.policy import Profile
+from streams.engine.state.roles import Listener
+from streams.model.base.selectors.objects import LabelSelector
 from streams.model.kinds.pod.objects import Shape
+from streams.model.kinds.service.objects import Service
 from streams.plugins.topology_spread.checks import TOO_SKEWED, EvenOverHostsAndZones, EvenSpread, WithinSkew
 from streams.plugins.topology_spread.constraints import (
     HOSTNAME,
@@ -20,29 +23,39 @@ from streams.plugins.topology_spread.constraints import (
     Domains,
     Spread,
     Spreads,
+    depends_on_services,
     domains_of,
     nodes_with_keys,
     spreads_of,
 )
 from streams.plugins.topology_spread.nominees import beside_nominees
+from streams.plugins.topology_spread.services import ServiceIndex
 
 _MOST_SHAPES = 2048
 _NO_SPREADS = Spreads()
 
 
-class PodTopologySpread(Plugin, Rule, RetryHints):
+class PodTopologySpread(Plugin, Listener, Rule, RetryHints):
     name = NAME
+    watches = (Service.kind,)
 
     def __init__(self, cluster: Cluster) -> None:
         super().__init__(cluster)
         self._has_nominees = False  # with a hard spread, as of the last news
-        self._spreads: Cache[tuple[Shape, Profile], Spreads] = Cache(
-            lambda key: spreads_of(key[0], key[1].args[NAME]), _MOST_SHAPES
+        self._services = ServiceIndex(cluster.all(Service).values())
+        self._spreads: Cache[tuple[Shape, Profile, LabelSelector | None], Spreads] = Cache(
+            lambda key: spreads_of(key[0], key[1].args[NAME], key[2]), _MOST_SHAPES
         )
+
+    def on_object(self, old: Service | None, new: Service | None) -> None:
+        self._services.replace(old, new)
 
     def _spreads_of(self, pod: PodState) -> Spreads:
         shape = pod.object.shape
-        return self._spreads[shape, pod.own_profile] if shape.spread or shape.controller else _NO_SPREADS
+        if not depends_on_services(shape):
+            return self._spreads[shape, pod.own_profile, None]
+        by_services = self._services.selector_for(pod.object.identity)
+        return self._spreads[shape, pod.own_profile, by_services] if by_services else _NO_SPREADS
 
     def wide_filters(self, pod: PodState) -> Sequence[Filter]:
         own = self._own_filters(pod)
@@ -74,7 +87,7 @@ class PodTopologySpread(Plugin, Rule, RetryHints):
     def wide_scorer(self, pod: PodState) -> RelativeScorer | None:
         spreads = self._spreads_of(pod)
         return (
-            self.nodes.memo((NAME, pod.object.shape, pod.profile), lambda: self._scorer(pod, spreads))
+            self.nodes.memo((NAME, pod.object.shape, spreads), lambda: self._scorer(pod, spreads))
             if spreads.soft
             else None
         )
@@ -88,24 +101,45 @@ class PodTopologySpread(Plugin, Rule, RetryHints):
         return scorer(self.cluster.pod_counts, with_domains, nodes_with_keys(self.nodes, keys) if keys else None)
 
     def take_news(self, changes: Changes) -> WakeTest | None:
-        had_nominees, self._has_nominees = (
-            self._has_nominees,
-            any(map(self._hard_spreads_of, self.cluster.nominees.node_of)),
+        had_nominees = self._has_nominees or any(
+            rule.hard for pod in changes.left if not pod.node_name for rule in pod.shape.spread
         )
-        had_nominees |= any(rule.hard for pod in changes.left if not pod.node_name for rule in pod.shape.spread)
-        if (had_nominees or self._has_nominees) and (changes.arrived or changes.left or "Eviction" in changes.kinds):
+        self._has_nominees = any(map(self._hard_spreads_of, self.cluster.nominees.node_of))
+        has_moved = changes.arrived or changes.left or not changes.kinds.isdisjoint(("Eviction", Service.kind))
+        if has_moved and (had_nominees or self._has_nominees):
             return lambda _: True  # whom a nominee keeps out depends on their labels
         return self._news_of_own_spreads(changes)
 
     def _news_of_own_spreads(self, changes: Changes) -> WakeTest | None:
-        if not (changes.arrived or changes.left):
+        services_changed = Service.kind in changes.kinds
+        if not (changes.arrived or changes.left or services_changed):
             return None
-        if not self.cluster.queue.has_any(NAME, lambda pod: bool(self._spreads_of(pod).hard)):
+        if not self.cluster.queue.has_any(NAME, self._may_be_filtered):
             return None
         moved = MovedPods(self.cluster.pod_counts, changes.arrived + changes.left)
-        return lambda pod: any(
-            spread.query and moved.any_matches(spread.query) for spread in self._spreads_of(pod).hard
-        )
+
+        def counts_a_moved_pod(pod: PodState) -> bool:
+            return any(spread.query and moved.any_matches(spread.query) for spread in self._spreads_of(pod).hard)
+
+        def could_help(sample: PodState) -> bool:
+            if not self._services_may_filter(sample):
+                return counts_a_moved_pod(sample)
+            return services_changed or any(map(counts_a_moved_pod, self._one_for_each_identity(sample)))
+
+        return could_help
+
+    def _may_be_filtered(self, pod: PodState) -> bool:
+        """The same for all pods of a shape, whatever their labels and the Services."""
+        return self._services_may_filter(pod) or bool(self._spreads_of(pod).hard)
+
+    def _services_may_filter(self, pod: PodState) -> bool:
+        defaults = self.args_for(pod).default_constraints
+        return depends_on_services(pod.object.shape) and any(constraint.hard for constraint in defaults)
+
+    def _one_for_each_identity(self, sample: PodState) -> list[PodState]:
+        """A sample stands for waiting pods with any labels, and so with other Services than its own."""
+        line = self.cluster.queue.parked.get(sample)
+        return [each.head for each in line.cohort.lines.values()] if line else [sample]
 
 
 def _is_like_the_default(spreads: Sequence[tuple[Spread, Domains]]) -> bool:

@@ -1,4 +1,4 @@
-"""Pods that spread out, gather and avoid one another, across namespaces that come and go."""
+"""Pods that spread out, gather and avoid one another, across namespaces and Services that come and go."""
 
 from tests.properties.story import Feature
 from tests.twins.node_affinity import PREFERRED, REQUIRED
@@ -100,6 +100,17 @@ def delete_namespace(story):
         yield story.deletion(known)
 
 
+def set_service(story):
+    metadata = {"namespace": story.pick("default", *NAMESPACES), "name": story.pick("front", "back", "canary")}
+    selector = story.some({"app": story.choice(APPS)}, 0.8) | story.some({"release": story.pick("1", "2")}, 0.3)
+    yield story.revised({"apiVersion": "v1", "kind": "Service", "metadata": metadata, "spec": {"selector": selector}})
+
+
+def delete_service(story):
+    for known in story.one_of(story.world.objects["Service"].values()):
+        yield story.deletion(known)
+
+
 def spread_args(story):
     return story.pick(
         {}, {"defaultingType": "List"}, {"defaultingType": "List", "defaultConstraints": constraints(story)}
@@ -111,8 +122,8 @@ def affinity_args(story):
 
 
 FEATURE = Feature(
-    opening=(set_namespace,),
-    moves={relabel: 4, set_namespace: 3, delete_namespace: 1},
+    opening=(set_namespace, set_service, set_service),
+    moves={relabel: 4, set_namespace: 3, delete_namespace: 1, set_service: 3, delete_service: 1},
     node_traits={locate: 0.97},
     pod_traits={label: 0.85, be_owned: 0.4, spread: 0.3, gather: 0.2, avoid: 0.25},
     arguments={"PodTopologySpread": spread_args, "InterPodAffinity": affinity_args},
