@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from functools import lru_cache
-from typing import Any, Protocol
+from typing import Protocol
 
 from streams.model.base.limits import MOST_TIERS
 from streams.model.base.selectors.objects import LabelSelector
 from streams.model.kinds.node.objects import Node
 from streams.model.kinds.topology.objects import HyperNode
 from streams.plugins.network_topology.args import Tier
+from streams.plugins.network_topology.patterns import PatternSets
 from streams.plugins.network_topology.tree import DomainSpec, Tree
 
 
@@ -97,33 +98,23 @@ class _NodeClaims:
 
     def __init__(self, hyper_nodes: list[HyperNode]) -> None:
         self._by_name: dict[str, list[str]] = {}
+        self._by_pattern: dict[str, list[str]] = {}
         self._by_label: dict[Hashable, list[tuple[LabelSelector, str]]] = {}  # under None if it needs no one label
         for hyper_node in hyper_nodes:
             for name in hyper_node.node_names:
                 self._by_name.setdefault(name, []).append(hyper_node.name)
+            for pattern in hyper_node.node_patterns:
+                self._by_pattern.setdefault(pattern, []).append(hyper_node.name)
             for selector in hyper_node.node_selectors:
                 for label in selector.needed_labels() or (None,):
                     self._by_label.setdefault(label, []).append((selector, hyper_node.name))
-        self._pattern_owners = [hyper_node.name for hyper_node in hyper_nodes for _ in hyper_node.node_patterns]
-        self._patterns = _compile([pattern for hyper_node in hyper_nodes for pattern in hyper_node.node_patterns])
+        self._patterns = PatternSets(self._by_pattern)
 
     def on(self, node: Node) -> Iterator[str]:
         yield from self._by_name.get(node.name, ())
-        if self._patterns:
-            yield from (self._pattern_owners[index] for index in self._patterns.Match(node.name) or ())
+        if self._by_pattern:
+            for pattern in self._patterns.found_in(node.name):
+                yield from self._by_pattern[pattern]
         if self._by_label:
             for label in (None, *node.labels.items()):
                 yield from (name for selector, name in self._by_label.get(label, ()) if selector.matches(node.labels))
-
-
-def _compile(patterns: list[str]) -> Any:
-    """RE2 matches in linear time, so no pattern can stall a worker."""
-    if not patterns:
-        return None
-    import re2
-
-    matcher = re2.Filter()
-    for pattern in patterns:
-        matcher.Add(pattern)
-    matcher.Compile()
-    return matcher
