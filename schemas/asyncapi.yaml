@@ -19,6 +19,8 @@ channels:
         $ref: '#/components/messages/WatchEvent'
       List:
         $ref: '#/components/messages/List'
+      Array:
+        $ref: '#/components/messages/Array'
       Sync:
         $ref: '#/components/messages/Sync'
   pods:
@@ -36,6 +38,8 @@ channels:
         $ref: '#/components/messages/WatchEvent'
       List:
         $ref: '#/components/messages/List'
+      Array:
+        $ref: '#/components/messages/Array'
       Sync:
         $ref: '#/components/messages/Sync'
   node-metrics:
@@ -53,6 +57,8 @@ channels:
         $ref: '#/components/messages/WatchEvent'
       List:
         $ref: '#/components/messages/List'
+      Array:
+        $ref: '#/components/messages/Array'
       Sync:
         $ref: '#/components/messages/Sync'
   quotas:
@@ -68,6 +74,8 @@ channels:
         $ref: '#/components/messages/WatchEvent'
       List:
         $ref: '#/components/messages/List'
+      Array:
+        $ref: '#/components/messages/Array'
       Sync:
         $ref: '#/components/messages/Sync'
   pod-groups:
@@ -83,6 +91,8 @@ channels:
         $ref: '#/components/messages/WatchEvent'
       List:
         $ref: '#/components/messages/List'
+      Array:
+        $ref: '#/components/messages/Array'
       Sync:
         $ref: '#/components/messages/Sync'
   hyper-nodes:
@@ -98,6 +108,8 @@ channels:
         $ref: '#/components/messages/WatchEvent'
       List:
         $ref: '#/components/messages/List'
+      Array:
+        $ref: '#/components/messages/Array'
       Sync:
         $ref: '#/components/messages/Sync'
   resources:
@@ -129,6 +141,8 @@ channels:
         $ref: '#/components/messages/WatchEvent'
       List:
         $ref: '#/components/messages/List'
+      Array:
+        $ref: '#/components/messages/Array'
       Sync:
         $ref: '#/components/messages/Sync'
   bind-results:
@@ -146,6 +160,8 @@ channels:
         $ref: '#/components/messages/WatchEvent'
       List:
         $ref: '#/components/messages/List'
+      Array:
+        $ref: '#/components/messages/Array'
       Sync:
         $ref: '#/components/messages/Sync'
   decisions:
@@ -268,6 +284,12 @@ components:
         $ref: '#/components/schemas/Headers'
       payload:
         $ref: ./events/List.json
+    Array:
+      name: Array
+      headers:
+        $ref: '#/components/schemas/Headers'
+      payload:
+        $ref: ./events/Array.json
     Sync:
       name: Sync
       headers:

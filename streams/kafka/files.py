@@ -9,19 +9,23 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any
 
+import msgspec
 import orjson
 
 from streams.kafka.admin import MAX_RECORD_BYTES
 from streams.kafka.connection import Connection
 from streams.kafka.producer import Input, event_input, event_producer, route
 from streams.kafka.topics import Topics
+from streams.model.base.decode import DECODE_ERRORS
 from streams.model.codec.control import FILES_ONLY
-from streams.model.codec.reading import read_event
+from streams.model.codec.generated_names import GeneratedNames
 from streams.model.events import Event, Rejected, Sync
 from streams.model.files.documents import read_documents
 from streams.model.records import Source
 
 _QUEUED_INPUTS = 5000
+
+_decode_exactly = msgspec.json.Decoder(float_hook=msgspec.Raw).decode  # so that a label such as 1.10 keeps its text
 
 
 class FileInputs:
@@ -36,6 +40,7 @@ class FileInputs:
         self.unreadable = 0
         self._cluster = cluster
         self._report = report
+        self._names = GeneratedNames()
 
     def read(self, names: Iterable[str]) -> Iterator[Input]:
         for name in names:
@@ -51,17 +56,28 @@ class FileInputs:
         if isinstance(plain, dict) and plain.get("type") in FILES_ONLY:
             self.skipped[plain["type"]] += 1
             return
-        parsed = read_event(text, source)
+        text, parsed = self._names.read(text, source, cluster)
         cluster = parsed.cluster or cluster
         faults = [event for event in parsed.events if isinstance(event, Rejected)]
         if not faults:
             self.skipped.update(parsed.skipped)
             yield from (self._slim(event, source, cluster) for event in parsed.events)
-        elif items := _items(plain):
-            for item in items:
-                yield from self._read_document(orjson.dumps(item), source, cluster)
+        elif items := _items(text):
+            yield from self._read_items(items, faults, source, cluster)
         else:
             yield self._unreadable(faults[0], text, cluster)
+
+    def _read_items(
+        self, items: dict[str, Any], faults: list[Rejected], source: Source, cluster: str
+    ) -> Iterator[Input]:
+        """One by one, so that only the bad ones are sent as they are. `faults` are those of the whole list."""
+        by_path = {fault.field: fault for fault in faults}
+        for path, item in items.items():
+            text = msgspec.json.encode(item)
+            if path in by_path and not isinstance(item, dict | list):  # only its place in the list says which it is
+                yield self._unreadable(by_path[path], text, cluster)
+            else:
+                yield from self._read_document(text, source, cluster)
 
     def _slim(self, event: Event, source: Source, cluster: str) -> Input:
         self.markers += isinstance(event, Sync)
@@ -86,13 +102,20 @@ def _loads(text: bytes) -> Any:
         return None
 
 
-def _items(plain: Any) -> list[Any]:
-    """The items of a list, each able to stand alone. Nothing if this is no list."""
+def _items(text: bytes) -> dict[str, Any]:
+    """The items of a list or an array by their paths, each able to stand alone. Nothing for any other document."""
+    try:
+        plain = _decode_exactly(text)
+    except DECODE_ERRORS:
+        return {}
+    if isinstance(plain, list) and any(isinstance(item, dict) for item in plain):
+        return {f"[{index}]": item for index, item in enumerate(plain)}
     kind = plain.get("kind") if isinstance(plain, dict) else None
     if not (isinstance(kind, str) and kind.endswith("List") and isinstance(plain.get("items"), list)):
-        return []
+        return {}
     inherited = {"apiVersion": plain.get("apiVersion"), "kind": kind.removesuffix("List")} if kind != "List" else {}
-    return [inherited | item if isinstance(item, dict) else item for item in plain["items"]]
+    items = [inherited | item if isinstance(item, dict) else item for item in plain["items"]]
+    return {f"items[{index}]": item for index, item in enumerate(items)}
 
 
 def send_as_they_come(connection: Connection, topics: Topics, inputs: Iterable[Input]) -> None:

@@ -27,13 +27,13 @@ def newest_time_us(item: Input) -> int:
 
 
 def _condition_times_us(value: Any, skipped_kinds: set[str]) -> Iterator[int]:
-    """Of an object, or of those in a watch event or a list."""
+    """Of an object, or of those in a watch event, a list or an array."""
     match value:
         case {"kind": str(kind)} if kind in skipped_kinds:
             return
         case {"object": inner}:
             yield from _condition_times_us(inner, skipped_kinds)
-        case {"items": list(items)}:
+        case {"items": list(items)} | list(items):
             for item in items:
                 yield from _condition_times_us(item, skipped_kinds)
         case {"status": {"conditions": list(conditions)}}:

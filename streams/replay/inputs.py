@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import orjson
 
-from streams.model.codec.reading import Parsed, read_event
+from streams.model.codec.generated_names import GeneratedNames
+from streams.model.codec.reading import Parsed
 from streams.model.events import PolicyChange
 from streams.model.files.documents import Document, read_documents
 from streams.model.records import Source
@@ -28,13 +29,15 @@ class Input(NamedTuple):
         return f"{self.file}:{self.document.line}"
 
 
-def read_input(file: str, document: Document) -> Input:
-    return Input(file, document, read_event(document.json, Source(file=file, line=document.line)))
+def read_input(file: str, document: Document, names: GeneratedNames | None = None) -> Input:
+    """`names` has read the documents before this one, if there are any."""
+    _, parsed = (names or GeneratedNames()).read(document.json, Source(file=file, line=document.line), DEFAULT_CLUSTER)
+    return Input(file, document, parsed)
 
 
-def read_inputs(file: str) -> Iterator[Input]:
+def read_inputs(file: str, names: GeneratedNames) -> Iterator[Input]:
     """Raises UnreadableFile."""
-    return (read_input(file, document) for document in read_documents(file))
+    return (read_input(file, document, names) for document in read_documents(file))
 
 
 def check_policy_change(change: PolicyChange, place: str) -> list[str]:

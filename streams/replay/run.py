@@ -14,6 +14,7 @@ from streams.engine.engine import Engine
 from streams.engine.state.policy import Policy
 from streams.model.base import limits
 from streams.model.base.times import parse_time
+from streams.model.codec.generated_names import GeneratedNames
 from streams.model.events import AwaitPolicy, Batch, Checkpoint, Event, PolicyChange
 from streams.model.files.documents import UnreadableFile
 from streams.model.records import Record, encode_record
@@ -86,9 +87,9 @@ class Replay:
 
     def _read(self, files: Iterable[str]) -> Iterator[Input]:
         clusters: set[str] = set()
-        completeness, file = Completeness(), ""
+        completeness, names, file = Completeness(), GeneratedNames(), ""
         for file in files:
-            for item in read_inputs(file):
+            for item in read_inputs(file, names):
                 clusters.add(item.cluster)
                 if len(clusters) > limits.MOST_CLUSTERS:
                     raise UnreadableFile(f"{item.place}: a replay takes at most {limits.MOST_CLUSTERS:,} clusters")

@@ -61,3 +61,21 @@ def test_what_only_files_may_hold_is_skipped(tmp_path):
     inputs, _, reader = read(tmp_path, {"type": "TICK", "time": "2026-01-01T00:00:00Z"}, {"kind": "Ingress"})
     assert inputs == []
     assert reader.skipped == {"TICK": 1, "Ingress": 1}
+
+
+def test_an_array_is_sent_item_by_item(tmp_path):
+    versioned = json.dumps(pod("a", labels={"version": "@"})).replace('"@"', "1.10")
+    faulty = f"[{versioned}, 7, {json.dumps(pod('b', 'lots'))}]"
+    inputs, faults, _ = read(tmp_path, [node("n1"), node("n2")], [], faulty)
+    assert [each.key for each in inputs] == [b"n1", b"n2", b"default/a", None, b"default/b"]
+    assert b'"version":"1.10"' in inputs[2].value
+    cpu = "spec.containers[0].resources.requests.cpu"
+    assert [(fault.source.line, fault.field) for fault in faults] == [(3, "[1]"), (3, cpu)]
+
+
+def test_pods_get_their_generated_names_before_they_are_sent(tmp_path):
+    good, bad = (pod("", cpu) | {"metadata": {"generateName": "task-"}} for cpu in ("1", "lots"))
+    inputs, faults, _ = read(tmp_path, good, {"kind": "List", "items": [bad, good]}, good | {"cluster": "east"})
+    assert [each.key for each in inputs] == [b"default/task-%05d" % count for count in (1, 2, 3, 4)]
+    assert b"task-00002" in inputs[1].value
+    assert [fault.field for fault in faults] == ["spec.containers[0].resources.requests.cpu"]

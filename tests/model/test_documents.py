@@ -36,6 +36,12 @@ def split(text):
         ('{"a":1}\n{\n  "b": 2\n}', [(1, A), (2, B)]),
         ('{"a":1}\n---\nb: 2', [(1, A), (3, B)]),
         ('{"items":[\n{"a":1}\n]}', [(1, {"items": [A]})]),
+        ('[{"a":1}]\n[]\n{"b":2}', [(1, [A]), (2, []), (3, B)]),
+        ('\n[\n{"a":1}\n]', [(2, [A])]),
+        ('[\n  {"a":1}\n]\n[\n  {"b":2}\n]', [(1, [A]), (4, [B])]),
+        ('[]\n[\n  {"a":1}\n]\n{"b":2}', [(1, []), (2, [A]), (5, B)]),
+        ('{"a":1}\n[\n  {"b":2}\n]', [(1, A), (2, [B])]),
+        ("# note\n- a: 1\n- b: 2", [(2, [A, B])]),
         ("# note\na: 1\n---\n---\n\nb: 2\n", [(2, A), (6, B)]),
         ("a: 1\r\n---\r\nb: 2\r\n", [(1, A), (3, B)]),
         ("{\n  a: 1,\n}\n---\n{b: 2}", [(1, A), (5, B)]),
@@ -47,7 +53,7 @@ def test_formats_and_line_numbers(text, expected):
     assert split(text) == expected
 
 
-@pytest.mark.parametrize("broken", ['{"a":', "{", "{not json", "not json", "Warning: no such field"])
+@pytest.mark.parametrize("broken", ['{"a":', '[{"a":', "{", "{not json", "not json", "Warning: no such field"])
 @pytest.mark.parametrize("place", [0, 1, 2])
 def test_a_broken_line_is_handed_on_and_the_rest_are_read(broken, place):
     documents = [A, B]
@@ -60,6 +66,7 @@ def test_a_broken_line_is_handed_on_and_the_rest_are_read(broken, place):
     ("text", "message"),
     [
         ('{\n  "a": 1\n}\n{\n  "b": [2\n}', "in:6: not valid JSON"),
+        ('[\n  {"a": 1},\n  {"b": [2}\n]', "in:3: not valid JSON"),
         ("a: 1\n---\nb: 2\n c: 3\n", "in:4: not valid YAML"),
         ("a: 1\nname: {{ .Name }}\n", "in:2: not valid YAML: a key must be text"),
         ("a:\n\tb: 1\n", "in:2: .*not tabs"),

@@ -72,7 +72,7 @@ def test_a_damaged_event_is_read_or_rejected_and_survives_being_written(sample, 
     [
         b"",
         b"{",
-        b"[]",
+        b"[1]",
         b"7",
         b"null",
         b"\xff",

@@ -3,10 +3,13 @@ import json
 import pytest
 import yaml
 
-from streams.model.codec.writing import write_event
+from streams.model.base import limits
+from streams.model.codec.rejection import subject_of
+from streams.model.codec.writing import read_written, write_event
 from streams.model.events import Subject
 from streams.model.files.documents import UnreadableFile, split_documents
-from tests.model.samples import KAFKA, container, pod, read, rejected
+from streams.model.kinds.kind import SIG_SCHEDULING_VERSIONS
+from tests.model.samples import KAFKA, container, pod, quota, read, rejected, stored
 
 SECRETIVE = pod(
     {"annotations": {"kubectl.kubernetes.io/last-applied-configuration": '{"spec": {"args": ["hunter2"]}}'}},
@@ -67,3 +70,20 @@ def test_an_event_with_a_wrong_time_or_cluster_still_names_its_object(stamp):
     for event in (bound, {"type": "ADDED", "object": bound}):
         assert rejected(event | stamp).subject == Subject("Pod", "default", "x", "u", "n1")
     assert rejected({"type": "SYNC", "phase": "end", "kind": "Pod"} | stamp).subject is None
+
+
+@pytest.mark.parametrize("api_version", SIG_SCHEDULING_VERSIONS)
+def test_an_unreadable_quota_keeps_its_api_version(api_version):
+    good, bad = quota(api_version=api_version), quota(api_version=api_version, max={"cpu": "lots"})
+    item = {"metadata": bad["metadata"], "spec": bad["spec"]}
+    subject = Subject("ElasticQuota", "default", "x", api_version=api_version)
+    for event in (bad, {"kind": "ElasticQuotaList", "apiVersion": api_version, "items": [item]}, good | {"time": 1}):
+        assert rejected(event).subject == read_written(write_event(rejected(event))).subject == subject
+    assert subject_of(stored(good)) == subject
+
+
+def test_a_subjects_api_version_is_bounded_and_only_for_quotas():
+    long_version = "scheduling.x-k8s.io/" + "v" * 5000
+    subject = rejected(quota(api_version=long_version, max=[])).subject
+    assert subject.api_version == long_version[: limits.MOST_TEXT_CHARACTERS]
+    assert rejected(pod(priority="high")).subject.api_version == subject_of(stored(pod())).api_version == ""

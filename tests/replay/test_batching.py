@@ -90,3 +90,7 @@ def test_a_batch_comes_out_before_the_rest_is_read():
     remaining = inputs([tick(1), tick(2), tick(3)])
     next(cut_batches(remaining))
     assert len(list(remaining)) == 1
+
+
+def test_the_conditions_in_an_array_date_a_dump():
+    assert cut([node(**READY), pod("a")]) == [("default", at(7), ["n1", "a"])]

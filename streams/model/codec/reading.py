@@ -1,5 +1,6 @@
 """One input, in any of its forms, becomes events."""
 
+import re
 from contextlib import suppress
 from typing import Any
 
@@ -22,6 +23,8 @@ from streams.model.records import Source
 WATCH_TYPES = ("ADDED", "MODIFIED", "DELETED")
 
 _ABSENT = Raw(b"null")
+# An array without any object, such as a container's `args`, is one mistake and not a list of them.
+_ARRAY_OF_OBJECTS = re.compile(rb"\s*+\[(?:\s*+\]|[^{]*+\{)")
 
 
 class Parsed(Struct):
@@ -41,6 +44,10 @@ class _Head(Struct, rename="camel", gc=False):
     items: Raw = _ABSENT
     cluster: Any = None
     time: Any = None
+
+
+class _ArrayHead(_Head):
+    """Stands for the List that has a bare array's items."""
 
 
 _decode_head = msgspec.json.Decoder(_Head).decode
@@ -116,9 +123,10 @@ class _Reading(Struct):
         raw = head.object if head.type in WATCH_TYPES else value
         with suppress(Fault):
             inner = _read_head(raw, "")
-            kind = _find_kind(str(inner.kind), str(inner.api_version or ""))
+            api_version = str(inner.api_version or "")
+            kind = _find_kind(str(inner.kind), api_version)
             if kind and head.type in (None, *WATCH_TYPES):
-                return replace(rejected, subject=read_subject(kind, raw))
+                return replace(rejected, subject=read_subject(kind, raw, api_version))
         return rejected
 
     def _read_control(self, type_name: str, value: bytes, timestamp_us: int | None) -> None:
@@ -130,8 +138,8 @@ class _Reading(Struct):
     def _read_item(self, raw: bytes | Raw, head: _Head, deleted: bool, depth: int = 0) -> None:
         """Reads an object or a list of them. A fault rejects no more than the item that has it."""
         kind = None
+        name, api_version = head.kind, "" if head.api_version is None else head.api_version
         try:
-            name, api_version = head.kind, "" if head.api_version is None else head.api_version
             if not (isinstance(name, str) and name and isinstance(api_version, str)):
                 raise _untyped_fault(head)
             kind = _find_kind(name, api_version)
@@ -145,20 +153,21 @@ class _Reading(Struct):
             else:
                 self._skip(name, api_version)
         except Fault as fault:
-            self.parsed.events.append(reject(fault, raw, self.source, self.key, kind))
+            self.parsed.events.append(reject(fault, raw, self.source, self.key, kind, api_version))
 
     def _read_list(self, list_head: _Head, deleted: bool, depth: int) -> None:
-        check_count(depth, limits.MOST_NESTED_LISTS, "levels of lists", "items")
+        path = "" if isinstance(list_head, _ArrayHead) else "items"
+        check_count(depth, limits.MOST_NESTED_LISTS, "levels of lists", path)
         try:
             items = _decode_items(list_head.items) or []
         except DECODE_ERRORS:
-            raise Fault("items", f"must be a list, got {quote(decode_plain(list_head.items))}") from None
+            raise Fault(path, f"must be a list, got {quote(decode_plain(list_head.items))}") from None
         self.items += len(items)
         most = limits.MOST_ITEMS_IN_A_FILE_LIST if self.source.topic is None else limits.MOST_ITEMS_IN_A_RECORD
-        check_count(self.items, most, "items", "items")
+        check_count(self.items, most, "items", path)
         for index, item in enumerate(items):
             try:
-                head = _read_head(item, f"items[{index}]")
+                head = _read_head(item, f"{path}[{index}]")
             except Fault as fault:
                 self.parsed.events.append(reject(fault, item, self.source, self.key))
                 continue
@@ -181,6 +190,8 @@ def _read_head(raw: bytes | Raw, path: str) -> _Head:
     try:
         return _decode_head(raw)
     except DECODE_ERRORS as error:
+        if _ARRAY_OF_OBJECTS.match(memoryview(raw)):
+            return _ArrayHead(kind="List", items=Raw(raw))
         value = decode_plain(raw)
         if isinstance(value, dict):
             raise syntax_fault(error) from None
@@ -190,6 +201,8 @@ def _read_head(raw: bytes | Raw, path: str) -> _Head:
 
 
 def _untyped_fault(head: _Head) -> Fault:
+    if head.kind is None and head.type in WATCH_TYPES and head.object is not _ABSENT:
+        return Fault("kind", "is required: a watch event cannot be inside a list; write one event a line")
     if head.kind in (None, ""):
         return Fault("kind", "is required")
     field, value = ("apiVersion", head.api_version) if isinstance(head.kind, str) else ("kind", head.kind)

@@ -5,6 +5,7 @@ from contextlib import suppress
 from itertools import islice
 
 import msgspec
+from msgspec.structs import replace
 
 from streams.model.base import limits
 from streams.model.base.decode import DECODE_ERRORS
@@ -12,8 +13,9 @@ from streams.model.base.faults import Fault, without_secrets
 from streams.model.base.fields import DEFAULT_NAMESPACE
 from streams.model.base.objects import Object
 from streams.model.events import Rejected, Subject
-from streams.model.kinds.kind import Kind
+from streams.model.kinds.kind import SIG_SCHEDULING_VERSIONS, Kind
 from streams.model.kinds.pod.objects import FINISHED_PHASES, Pod
+from streams.model.kinds.quota.objects import PER_NAMESPACE_GROUP, ElasticQuota
 from streams.model.records import Source
 
 LONGEST_PAYLOAD = 2000
@@ -41,16 +43,21 @@ _PLAIN = msgspec.json.Decoder(float_hook=msgspec.Raw)
 
 
 def reject(
-    fault: Fault, raw: bytes | msgspec.Raw, source: Source, key: bytes | None, kind: Kind | None = None
+    fault: Fault,
+    raw: bytes | msgspec.Raw,
+    source: Source,
+    key: bytes | None,
+    kind: Kind | None = None,
+    api_version: str = "",
 ) -> Rejected:
-    """`kind` is that of the object in `raw`, where it is known."""
+    """`kind` is that of the object in `raw`, where it is known. `api_version` is its own, or else its list's."""
     return Rejected(
         source=source,
         field=_cut(fault.field, _LONGEST_FIELD),
         message=fault.message,
         payload=_cut(_make_payload(raw), LONGEST_PAYLOAD),
         key=None if key is None else _cut(key.decode(errors="replace"), limits.MOST_TEXT_CHARACTERS),
-        subject=read_subject(kind, raw) if kind else None,
+        subject=read_subject(kind, raw, api_version) if kind else None,
     )
 
 
@@ -91,19 +98,29 @@ def _cut(text: str, length: int) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"
 
 
-def read_subject(kind: Kind, raw: bytes | msgspec.Raw) -> Subject | None:
+def read_subject(kind: Kind, raw: bytes | msgspec.Raw, api_version: str) -> Subject | None:
     name = _find_text(raw, "metadata", "name")
     namespace = (_find_text(raw, "metadata", "namespace") or DEFAULT_NAMESPACE) if kind.namespaced else ""
     if not name or "/" in name + namespace or max(len(name), len(namespace)) > limits.MOST_NAME_CHARACTERS:
         return None  # no stored object has such a name, and no deletion could name it
     node_name, phase = _find_text(raw, "spec", "nodeName"), _find_text(raw, "status", "phase")
-    return _make_subject(kind.stored_as, namespace, name, _find_text(raw, "metadata", "uid"), node_name, phase)
+    subject = _make_subject(kind.stored_as, namespace, name, _find_text(raw, "metadata", "uid"), node_name, phase)
+    if kind.stored_as == ElasticQuota.kind:  # its API group says which pods it would have governed
+        return replace(subject, api_version=api_version[: limits.MOST_TEXT_CHARACTERS])
+    return subject
 
 
 def subject_of(refused: Object) -> Subject:
     """For an object that could be read, and is refused all the same."""
     node_name, phase = (refused.node_name, refused.phase) if isinstance(refused, Pod) else ("", "")
-    return _make_subject(refused.kind, refused.namespace, refused.name, refused.uid, node_name, phase)
+    subject = _make_subject(refused.kind, refused.namespace, refused.name, refused.uid, node_name, phase)
+    if isinstance(refused, ElasticQuota):
+        return replace(subject, api_version=_api_version_of(refused))
+    return subject
+
+
+def _api_version_of(quota: ElasticQuota) -> str:
+    return next(each for each in SIG_SCHEDULING_VERSIONS if each.startswith(PER_NAMESPACE_GROUP) == quota.per_namespace)
 
 
 def _make_subject(kind: str, namespace: str, name: str, uid: str, node_name: str, phase: str) -> Subject:

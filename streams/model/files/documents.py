@@ -18,7 +18,8 @@ _LINES_TO_JUDGE_BY = 20
 
 _SYNTAX_CHECKER = msgspec.json.Decoder(msgspec.Raw)
 _BETWEEN_VALUES = re.compile(r"(?:[\s\ufeff]+|#[^\n]*|---(?=\s|$))*")
-_STARTS_AS_JSON = re.compile(_BETWEEN_VALUES.pattern + r'+\{\s*"')
+_STARTS_AS_JSON = re.compile(_BETWEEN_VALUES.pattern + r'+(?:[\[\s]*+\{\s*"|\[\s*\])')
+_STARTS_AS_OBJECTS = re.compile(rb"\{|\[[\[\s]*+[{\]]")  # one object, or an array of them
 _STARTS_YAML_DOCUMENT = re.compile(rb"---(?:\s|$)|(?:apiVersion|kind):")
 
 
@@ -58,7 +59,7 @@ def _split_lines(lines: Iterator[bytes], name: str) -> Iterator[Document]:
             break
     else:
         return
-    if _is_json_object(head[-1].strip()):
+    if _is_json_objects(head[-1].strip()):
         yield from _split_json_lines(chain(head, lines), name)
         return
     content = join_lines(chain(head, lines))
@@ -79,7 +80,7 @@ def _split_json_lines(lines: Iterator[bytes], name: str) -> Iterator[Document]:
         if _is_json(text):
             yield Document(number, text)
             continue
-        following = next(lines, b"") if text == b"{" else b""
+        following = next(lines, b"") if text in (b"{", b"[") else b""
         if _STARTS_YAML_DOCUMENT.match(line) or following.startswith((b" ", b"\t")):
             yield from _split_whole(join_lines(chain([line, following], lines)), name, first_line=number)
             return
@@ -90,12 +91,12 @@ def _split_json_lines(lines: Iterator[bytes], name: str) -> Iterator[Document]:
 
 
 def _try_json(content: bytes, first_line: int) -> list[Document] | None:
-    """None unless the content is nothing but JSON objects."""
+    """None unless the content is nothing but JSON objects, and arrays of them."""
     try:
         documents = _split_json(content.decode(), first_line)
     except (ValueError, RecursionError):
         return None
-    return documents if all(document.json.startswith(b"{") for document in documents) else None
+    return documents if all(_STARTS_AS_OBJECTS.match(document.json) for document in documents) else None
 
 
 def _split_whole(content: bytes, name: str, first_line: int) -> Iterator[Document]:
@@ -160,8 +161,8 @@ def _is_json(text: bytes) -> bool:
     return True
 
 
-def _is_json_object(text: bytes) -> bool:
-    return text.startswith(b"{") and _is_json(text)
+def _is_json_objects(text: bytes) -> bool:
+    return bool(_STARTS_AS_OBJECTS.match(text)) and _is_json(text)
 
 
 def _is_json_lines_with_broken_start(content: bytes, lines_before: int) -> bool:
@@ -169,7 +170,7 @@ def _is_json_lines_with_broken_start(content: bytes, lines_before: int) -> bool:
     head = islice(io.BytesIO(content), lines_before, lines_before + _LINES_TO_JUDGE_BY)
     lines = [line.rstrip() for line in head if not _is_blank(line.strip())]
     if len(lines) == 1:
-        return lines[0].startswith(b'{"')
-    if any(map(_STARTS_YAML_DOCUMENT.match, lines)) or not any(map(_is_json_object, lines)):
+        return lines[0].startswith((b'{"', b'[{"'))
+    if any(map(_STARTS_YAML_DOCUMENT.match, lines)) or not any(map(_is_json_objects, lines)):
         return False
     return _try_json(content, 1) is None

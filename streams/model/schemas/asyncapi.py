@@ -21,7 +21,7 @@ OUTPUT_TOPICS = {
     "dead-letters": ("that of the input", ("DeadLetter",)),
     "shadow": ("namespace/name", ("Verdict",)),
 }
-_ON_EVERY_INPUT = ("WatchEvent", "List", "Sync")
+_ON_EVERY_INPUT = ("WatchEvent", "List", "Array", "Sync")
 
 _DESCRIPTION = (
     "Events in and records out. Any input topic takes any event, and a tombstone deletes the object that its key "

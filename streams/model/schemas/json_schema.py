@@ -27,7 +27,8 @@ def event_schemas() -> dict[str, Schema]:
     row["items"] = row.pop("prefixItems")  # as draft 7 spells a tuple
     schemas["Sync"]["properties"]["kind"] = {"enum": list(KINDS)}
     schemas["Sync"]["properties"]["kinds"] = {"type": "array", "items": {"enum": list(KINDS)}}
-    schemas |= {"List": _list(any_object), "WatchEvent": _watch_event([*any_object, _file("List")])}
+    schemas |= {"List": _list(any_object), "Array": _array(any_object)}
+    schemas["WatchEvent"] = _watch_event([*any_object, _file("List"), _file("Array")])
     return schemas | {"Event": _DIALECT | {"title": "Event", "anyOf": [_file(name) for name in schemas]}}
 
 
@@ -77,6 +78,15 @@ def _list(any_object: list[Schema]) -> Schema:
         "required": ["kind"],
         "if": {"properties": {"kind": {"const": "List"}}},
         "then": {"properties": {"items": {"items": {"anyOf": any_object}}}},
+    }
+
+
+def _array(any_object: list[Schema]) -> Schema:
+    return _DIALECT | {
+        "title": "Array",
+        "description": "Stands for a List with these items.",
+        "type": "array",
+        "items": {"anyOf": any_object},
     }
 
 
