@@ -94,6 +94,8 @@ COUNTS = [
         limits.MOST_VOLUMES,
         lambda count: pod(volumes=[{"gcePersistentDisk": {"pdName": name}} for name in names(count)]),
     ),
+    (limits.MOST_DECLARED_FEATURES, lambda count: manifest("Node", status={"declaredFeatures": list(names(count))})),
+    (limits.MOST_RESTART_RULES, lambda count: pod(containers=[container(restartPolicyRules=[{}] * count)])),
     (limits.MOST_TOLERATIONS, lambda count: pod(tolerations=[{"key": name} for name in names(count)])),
     (limits.MOST_TAINTS, lambda count: manifest("Node", spec={"taints": [{"key": name} for name in names(count)]})),
     (limits.MOST_TERMS, lambda count: node_affinity([{"matchExpressions": [EXISTS] * count}])),
@@ -149,7 +151,7 @@ def test_the_size_and_nesting_of_an_event(tmp_path):
     records = map(json.loads, moorline("replay", tmp_path / "events").stdout.splitlines())
     messages = {record["source"]["line"]: record["message"] for record in records if record["kind"] == "DeadLetter"}
     assert list(messages) == [2, 4, 5]
-    assert ("8 MiB" in messages[2], "100 levels" in messages[4], "8 MiB" in messages[5]) == (True, True, True)
+    assert ("8 MiB" in messages[2], "100 levels" in messages[4], "1,000,000" in messages[5]) == (True, True, True)
 
 
 def test_the_items_of_a_list(tmp_path):

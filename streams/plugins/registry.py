@@ -10,6 +10,7 @@ from streams.plugins.image_locality import ImageLocality
 from streams.plugins.load_aware.plugin import LoadAwareScheduling
 from streams.plugins.network_topology.plugin import NetworkTopology
 from streams.plugins.node_affinity.plugin import NodeAffinity
+from streams.plugins.node_declared_features import NodeDeclaredFeatures
 from streams.plugins.node_ports import NodePorts
 from streams.plugins.node_resources_fit.plugin import NodeResourcesFit
 from streams.plugins.node_unschedulable import NodeUnschedulable
@@ -25,6 +26,7 @@ PLUGINS: tuple[type[Plugin], ...] = (
     NodeUnschedulable,
     TaintToleration,
     NodeAffinity,
+    NodeDeclaredFeatures,
     NodePorts,
     NodeResourcesFit,
     BalancedAllocation,

@@ -6,6 +6,7 @@ from streams.engine.plugin import Plugin
 from streams.engine.state.entities import PodState
 
 _GPU_SHARES = ("koordinator.sh/gpu", "volcano.sh/vgpu-")
+_RDMA = "koordinator.sh/rdma"
 
 
 class Unsupported(Plugin, Rule):
@@ -15,14 +16,23 @@ class Unsupported(Plugin, Rule):
         shape = pod.object.shape
         if shape.has_resource_claims:
             message = "Moorline does not allocate resourceClaims: use kube-scheduler for this pod"
-            return Refusal("DynamicResources", message)
+            return _refusal("DynamicResources", message)
         for resource in shape.requests:
             if resource.startswith(_GPU_SHARES):
                 first = min(name for name in shape.requests if name.startswith(_GPU_SHARES))
-                return Refusal("DeviceShare", f"Moorline does not share GPUs, which the request {first} asks for")
+                return _refusal("DeviceShare", f"Moorline does not share GPUs, which the request {first} asks for")
+        if _RDMA in shape.requests:
+            return _refusal("DeviceShare", f"Moorline does not assign RDMA devices, which the request {_RDMA} asks for")
+        if shape.asks_for_cpu_set:
+            asker = "the annotation scheduling.koordinator.sh/resource-spec"
+            return _refusal("NodeNUMAResource", f"Moorline does not assign CPU sets, which {asker} asks for")
         if shape.has_reservation_affinity:
             annotation = "scheduling.koordinator.sh/reservation-affinity"
-            return Refusal("Reservation", f"Moorline has no reservations, which the annotation {annotation} asks for")
+            return _refusal("Reservation", f"Moorline has no reservations, which the annotation {annotation} asks for")
         if shape.native_group_field:
-            return Refusal("Coscheduling", f"Moorline does not read {shape.native_group_field}: use a PodGroup")
+            return _refusal("Coscheduling", f"Moorline does not read {shape.native_group_field}: use a PodGroup")
         return None
+
+
+def _refusal(plugin: str, message: str) -> Refusal:
+    return Refusal(plugin, message, wait_reason="Unsupported")

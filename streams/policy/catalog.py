@@ -27,6 +27,7 @@ CATALOG = {
     "NodeName": Listing(),
     "TaintToleration": Listing(3),
     "NodeAffinity": Listing(2, node_affinity.read_args),
+    "NodeDeclaredFeatures": Listing(),
     "NodePorts": Listing(),
     "NodeResourcesFit": Listing(1, node_resources_fit.read_args),
     "NodeResourcesBalancedAllocation": Listing(1, balanced_allocation.read_args),

@@ -1,6 +1,10 @@
 """Reading raw Kubernetes JSON."""
 
+import json
+
 from tests.twins.units import amounts, instant_us
+
+NODE_RESERVATION = "node.koordinator.sh/reservation"
 
 
 def dig(value, *path, default=None):
@@ -39,7 +43,23 @@ def condition(pod, kind):
 
 def allocatable(node):
     listed = dig(node, "status", "allocatable")
-    return amounts(dig(node, "status", "capacity") if listed is None else listed)
+    size = amounts(dig(node, "status", "capacity") if listed is None else listed)
+    for resource, amount in reserved(node).items():
+        if resource in size and not resource.startswith("kubernetes.io/batch-"):
+            size[resource] = max(0, size[resource] - amount)
+    return size
+
+
+def reserved(node):
+    try:
+        reservation = json.loads(annotation(node, NODE_RESERVATION) or "{}")
+        resources = amounts(reservation.get("resources"))
+        if reservation.get("reservedCPUs"):
+            ranges = [[int(end) for end in part.split("-")] for part in reservation["reservedCPUs"].split(",")]
+            resources["cpu"] = 1000 * len({cpu for ends in ranges for cpu in range(ends[0], ends[-1] + 1)})
+    except ValueError:
+        return {}
+    return resources if reservation.get("applyPolicy", "") in ("", "Default") else {}
 
 
 def containers(pod):

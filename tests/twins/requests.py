@@ -9,19 +9,20 @@ PADDING = {"cpu": 100, "memory": 200 * MEBIBYTE}
 
 
 def request(pod):
-    return finish(pod, over_containers(pod, lambda container: resized(pod, container)))
+    return finish(pod, over_containers(pod, lambda container: resized(pod, container)), resized_at_pod_level(pod))
 
 
 def spec_request(pod):
     """The request as if no resize were under way."""
-    return finish(pod, over_containers(pod, declared))
+    return finish(pod, over_containers(pod, declared), declared_at_pod_level(pod))
 
 
 def padded_request(pod):
     padding = PADDING
     if pod_level(pod, "requests") or pod_level(pod, "limits"):
         padding = {resource: value for resource, value in PADDING.items() if resource not in request(pod)}
-    return finish(pod, over_containers(pod, lambda container: padding | resized(pod, container)))
+    total = over_containers(pod, lambda container: padding | resized(pod, container))
+    return finish(pod, total, resized_at_pod_level(pod))
 
 
 def padded_request_of_newcomer(pod):
@@ -44,10 +45,13 @@ def resized(pod, container):
     for field in ("containerStatuses", "initContainerStatuses"):
         for status in dig(pod, "status", field, default=[]):
             if status["name"] == container["name"] and "resources" in status and container in lasting_containers(pod):
-                infeasible = condition(pod, "PodResizePending").get("reason") == "Infeasible"
                 actual = amounts(status["resources"].get("requests")), amounts(status.get("allocatedResources"))
-                return dict(largest({} if infeasible else declared(container), *actual))
+                return dict(largest({} if is_infeasible(pod) else declared(container), *actual))
     return declared(container)
+
+
+def is_infeasible(pod):
+    return condition(pod, "PodResizePending").get("reason") == "Infeasible"
 
 
 def over_containers(pod, asked_by):
@@ -60,15 +64,28 @@ def over_containers(pod, asked_by):
     return largest(peak, add(sidecars, *map(asked_by, containers(pod))))
 
 
-def finish(pod, total):
+def finish(pod, total, at_pod_level):
     """Lays the pod-level resources over the containers' total, and adds the overhead."""
+    return add(dict(total) | at_pod_level, overhead(pod))
+
+
+def declared_at_pod_level(pod):
     named = {resource for container in containers(pod) + init_containers(pod) for resource in declared(container)}
     limits = {
         resource: value
         for resource, value in pod_level(pod, "limits").items()
         if resource.startswith("hugepages-") or resource not in named
     }
-    return add(dict(total) | limits | pod_level(pod, "requests"), overhead(pod))
+    return limits | pod_level(pod, "requests")
+
+
+def resized_at_pod_level(pod):
+    asked, status = declared_at_pod_level(pod), pod.get("status") or {}
+    if "resources" not in status:
+        return asked
+    actual = amounts(status["resources"].get("requests")), amounts(status.get("allocatedResources"))
+    peak = largest({} if is_infeasible(pod) else asked, *actual)
+    return {resource: peak[resource] for resource in asked}
 
 
 def pod_level(pod, side):

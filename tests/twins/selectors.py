@@ -16,9 +16,13 @@ def requirement_holds(requirement, labels):
             return value is not None
         case "DoesNotExist":
             return value is None
-    if len(values) != 1 or not all(re.fullmatch(r"[-+]?[0-9]+", text or "") for text in (value, values[0])):
+    return len(values) == 1 and compares(value, requirement["operator"], values[0])
+
+
+def compares(left, operator, right):
+    if not all(re.fullmatch(r"[-+]?[0-9]+", text or "") for text in (left, right)):
         return False
-    return int(value) > int(values[0]) if requirement["operator"] == "Gt" else int(value) < int(values[0])
+    return int(left) > int(right) if operator == "Gt" else int(left) < int(right)
 
 
 def term_holds(term, node):
@@ -35,9 +39,15 @@ def tolerates(pod, taint):
     return any(
         toleration.get("effect", "") in ("", taint["effect"])
         and toleration.get("key", "") in ("", taint["key"])
-        and (toleration.get("operator") == "Exists" or toleration.get("value", "") == taint.get("value", ""))
+        and value_is_tolerated(toleration.get("operator"), toleration.get("value", ""), taint.get("value", ""))
         for toleration in dig(pod, "spec", "tolerations", default=[])
     )
+
+
+def value_is_tolerated(operator, tolerated, value):
+    if operator in ("Gt", "Lt"):
+        return compares(value, operator, tolerated)
+    return operator == "Exists" or tolerated == value
 
 
 def untolerated_taints(pod, node, *effects):

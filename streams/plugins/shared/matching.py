@@ -63,11 +63,15 @@ def nodes_selected_by(nodes: NodeTable, shape: Shape) -> Mask | None:
 
 def tolerates(tolerations: Iterable[Toleration], taint: Taint) -> bool:
     return any(
-        toleration.effect in ("", taint.effect)
-        and toleration.key in ("", taint.key)
-        and (toleration.exists or toleration.value == taint.value)
+        toleration.effect in ("", taint.effect) and toleration.key in ("", taint.key) and _accepts(toleration, taint)
         for toleration in tolerations
     )
+
+
+def _accepts(toleration: Toleration, taint: Taint) -> bool:
+    if toleration.operator == "Equal":
+        return toleration.value == taint.value
+    return Requirement(taint.key, toleration.operator, (toleration.value,)).accepts(taint.value)
 
 
 def untolerated_taints(

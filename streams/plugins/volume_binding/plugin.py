@@ -72,8 +72,8 @@ class VolumeBinding(Plugin, Listener, Rule, RetryHints):
         if not shape.claims or self.name not in pod.own_profile.filters:
             return None
         faults = filter(None, (claim_fault(self.cluster, shape.namespace, claim) for claim in shape.claims))
-        first = min(faults, key=lambda fault: fault[0], default=None)
-        return Refusal(self.name, first[1]) if first else None
+        first = min(faults, key=lambda fault: fault.rank, default=None)
+        return Refusal(self.name, first.message, wait_reason=first.wait_reason) if first else None
 
     def wide_filters(self, pod: PodState) -> Sequence[Filter]:
         shape = pod.object.shape

@@ -1,8 +1,9 @@
-"""Labels, taints, host ports and images."""
+"""Labels, taints, declared features, host ports and images."""
 
 from tests.properties.features.nodes import NAMES
 from tests.properties.story import Feature
 from tests.twins.node_affinity import PREFERRED, REQUIRED
+from tests.twins.node_declared_features import RESTART_ALL, USER_NAMESPACES
 
 LABELS = {"pool": ("a", "b"), "disk": ("ssd", "hdd"), "generation": ("3", "12", "new")}
 EFFECTS = ("NoSchedule", "NoExecute", "PreferNoSchedule", "PreferNoSchedule", "PreferNoSchedule")
@@ -20,7 +21,7 @@ def label(story, node):
 
 def taint(story, node):
     node["spec"]["taints"] = [
-        {"key": key, "effect": story.choice(EFFECTS)} | story.some({"value": story.pick("x", "y")})
+        {"key": key, "effect": story.choice(EFFECTS)} | story.some({"value": story.pick("x", "y", "5", "12")})
         for key in story.some(TAINT_KEYS)
     ]
 
@@ -36,10 +37,25 @@ def hold_images(story, node):
 
 def tolerate(story, pod):
     pod["spec"]["tolerations"] = [
-        story.pick({"key": key, "operator": "Exists"}, {"key": key, "value": "x"}, {"key": key}, {"operator": "Exists"})
-        | story.some({"effect": story.choice(EFFECTS)})
-        for key in story.some(TAINT_KEYS)
+        toleration(story, key) | story.some({"effect": story.choice(EFFECTS)}) for key in story.some(TAINT_KEYS)
     ]
+
+
+def toleration(story, key):
+    comparing = {"key": key, "operator": story.pick("Gt", "Lt"), "value": story.pick("-1", "5", "7", "12", "x")}
+    by_key = {"key": key, "operator": "Exists"}
+    return story.pick(by_key, {"key": key, "value": "x"}, {"key": key}, {"operator": "Exists"}, comparing)
+
+
+def declare_features(story, node):
+    node["status"]["declaredFeatures"] = story.some([RESTART_ALL, USER_NAMESPACES, "SomethingElse"], 0.7)
+
+
+def use_features(story, pod):
+    if story.chance(0.5):
+        container = story.choice(pod["spec"]["containers"] + pod["spec"].get("initContainers", []))
+        container["restartPolicyRules"] = [{"action": story.pick("RestartAllContainers", "Restart")}]
+    pod["spec"] |= story.some({"hostNetwork": True, "hostUsers": story.chance(0.2)}, 0.7)
 
 
 def select_nodes(story, pod):
@@ -82,7 +98,14 @@ def use_another_image(story, pod):
 
 
 FEATURE = Feature(
-    node_traits={label: 0.9, taint: 0.4, toggle_cordon: 0.1, hold_images: 0.6},
-    pod_traits={tolerate: 0.4, select_nodes: 0.2, have_node_affinity: 0.3, use_host_port: 0.25, use_another_image: 0.4},
+    node_traits={label: 0.9, taint: 0.4, toggle_cordon: 0.1, hold_images: 0.6, declare_features: 0.7},
+    pod_traits={
+        tolerate: 0.4,
+        select_nodes: 0.2,
+        have_node_affinity: 0.3,
+        use_host_port: 0.25,
+        use_another_image: 0.4,
+        use_features: 0.1,
+    },
     arguments={"NodeAffinity": lambda story: story.some({"addedAffinity": node_affinity(story)}, 0.4)},
 )

@@ -1,6 +1,9 @@
 """Every way to ask for resources, and every way to score them."""
 
+import json
+
 from tests.properties.story import Feature
+from tests.twins.objects import NODE_RESERVATION
 
 GPU = "example.com/gpu"
 RESOURCES = ["cpu", "memory", "ephemeral-storage", GPU]
@@ -46,9 +49,19 @@ def ask_for_more_kinds(story, pod):
     resources["limits"] = resources.get("limits", {}) | extras
 
 
+def actual_resources(story):
+    return {"resources": {"requests": quantities(story)}, "allocatedResources": quantities(story)}
+
+
+def be_resizing_at_pod_level(story, pod):
+    ask_at_pod_level(story, pod)
+    be_resizing(story, pod)
+
+
 def be_resizing(story, pod):
-    actual = story.some({"resources": {"requests": quantities(story)}, "allocatedResources": quantities(story)}, 0.8)
-    pod["status"]["containerStatuses"] = [{"name": "main", **actual}]
+    pod["status"]["containerStatuses"] = [{"name": "main", **story.some(actual_resources(story), 0.8)}]
+    if "resources" in pod["spec"] or story.chance(0.3):
+        pod["status"] |= story.some(actual_resources(story), 0.8)
     pending = {"type": "PodResizePending", "status": "True", "reason": story.pick("Infeasible", "Deferred")}
     pod["status"]["conditions"] = story.some([pending])
 
@@ -56,6 +69,15 @@ def be_resizing(story, pod):
 def offer_more_kinds(story, node):
     extras = {GPU: story.pick("0", "2", "4"), "ephemeral-storage": "10Gi", "hugepages-2Mi": "1Gi"}
     node["status"]["allocatable"] |= story.some(extras, 0.7)
+
+
+def reserve(story, node):
+    resources = {"cpu": story.pick("500m", 1, "9"), "memory": "1Gi", GPU: "1", "kubernetes.io/batch-cpu": "1000"}
+    reservation = {"resources": story.some(resources)}
+    reservation |= story.some({"reservedCPUs": story.pick("0", "0-1,1", "3,0", "", "all")}, 0.3)
+    reservation |= story.some({"applyPolicy": story.pick("", "Default", "ReservedCPUsOnly")}, 0.3)
+    text = json.dumps(reservation)
+    node["metadata"].setdefault("annotations", {})[NODE_RESERVATION] = text if story.chance(0.9) else text[:-1]
 
 
 def lack_a_resource(story, node):
@@ -79,7 +101,7 @@ def balance_args(story):
 
 
 FEATURE = Feature(
-    node_traits={offer_more_kinds: 0.6, lack_a_resource: 0.03},
+    node_traits={offer_more_kinds: 0.6, reserve: 0.15, lack_a_resource: 0.03},
     pod_traits={
         vary_main_container: 0.35,
         add_container: 0.2,
@@ -88,6 +110,7 @@ FEATURE = Feature(
         add_overhead: 0.15,
         ask_for_more_kinds: 0.2,
         be_resizing: 0.1,
+        be_resizing_at_pod_level: 0.04,
     },
     arguments={"NodeResourcesFit": fit_args, "NodeResourcesBalancedAllocation": balance_args},
 )

@@ -3,7 +3,7 @@
 from tests.properties.features.load import annotate
 from tests.properties.features.neighbours import NAMESPACES
 from tests.properties.story import Feature
-from tests.twins.unsupported import RESERVATION
+from tests.twins.unsupported import QOS_CLASS, RDMA, RESERVATION, RESOURCE_SPEC
 from tests.twins.volume_binding import BETA, BOUND, CURRENT, claims_of
 
 CLAIMS = ("data", "logs")
@@ -82,16 +82,19 @@ def use_disk(story, pod):
 
 
 def ask_for_too_much(story, pod):
-    match story.randrange(4):
+    match story.randrange(5):
         case 0:
             pod["spec"]["resourceClaims"] = [{"name": "gpu", "resourceClaimName": "gpu"}]
         case 1:
-            share = story.pick("koordinator.sh/gpu-core", "volcano.sh/vgpu-number")
+            share = story.pick("koordinator.sh/gpu-core", "volcano.sh/vgpu-number", RDMA)
             pod["spec"]["containers"][0]["resources"] = {"limits": {share: "50"}}
         case 2:
             annotate(pod, RESERVATION, {"reservationSelector": {"app": "web"}})
         case 3:
             pod["spec"][story.pick("schedulingGroup", "workloadRef")] = {"name": "job"}
+        case 4:
+            annotate(pod, RESOURCE_SPEC, {"requiredCPUBindPolicy": "FullPCPUs"})
+            pod["metadata"]["labels"][QOS_CLASS] = story.pick("LSE", "LSR", "LS")
 
 
 FEATURE = Feature(

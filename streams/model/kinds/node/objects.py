@@ -28,11 +28,12 @@ class Node(Object, frozen=True, kw_only=True):
     kind = "Node"
 
     labels: Labels
-    allocatable: Amounts  # `status.capacity` if there is no `status.allocatable`
+    allocatable: Amounts  # `status.allocatable`, or else `status.capacity`; less Koordinator's node reservation
     raw_allocatable: Amounts  # the sizes before amplification, where the node states them
     unschedulable: bool = False
     taints: tuple[Taint, ...] = ()
     image_bytes: Mapping[str, int]  # by each of an image's names
+    declared_features: frozenset[str] = frozenset()
     usage_thresholds: UsageThresholds | None = None
 
 

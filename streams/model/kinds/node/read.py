@@ -21,10 +21,11 @@ from streams.model.base.times import SECOND_US, parse_duration
 from streams.model.kinds.kind import Kind
 from streams.model.kinds.node import wire
 from streams.model.kinds.node.objects import Node, PodUsage, Report, Taint, UsageThresholds
+from streams.model.kinds.node.reservation import RESERVATION, without_reservation
 
 _RAW_ALLOCATABLE = "node.koordinator.sh/raw-allocatable"
 _USAGE_THRESHOLDS = "scheduling.koordinator.sh/usage-thresholds"
-_NODE_ANNOTATIONS = frozenset({_RAW_ALLOCATABLE, _USAGE_THRESHOLDS})
+_NODE_ANNOTATIONS = frozenset({_RAW_ALLOCATABLE, _USAGE_THRESHOLDS, RESERVATION})
 
 _SHORTEST_WINDOW_US = 60 * SECOND_US
 
@@ -54,10 +55,13 @@ def slim_node(node: wire.Node) -> wire.Node:
 
 def build_node(node: wire.Node) -> Node:
     status, annotations = node.status, node.metadata.annotations
+    allocatable: Amounts
     if status.allocatable is None:
         allocatable = read_amounts(status.capacity, "status.capacity")
     else:
         allocatable = read_amounts(status.allocatable, "status.allocatable")
+    if RESERVATION in annotations:
+        allocatable = without_reservation(allocatable, annotations[RESERVATION])
     return Node(
         **read_metadata(node.metadata, namespaced=False),
         labels=share_labels(node.metadata.labels),
@@ -66,6 +70,7 @@ def build_node(node: wire.Node) -> Node:
         unschedulable=node.spec.unschedulable,
         taints=tuple(Taint(taint.key, taint.value, taint.effect) for taint in node.spec.taints),
         image_bytes={intern(name): image.size_bytes for image in status.images for name in image.names},
+        declared_features=frozenset(map(intern, status.declared_features)),
         usage_thresholds=_read_thresholds(annotations[_USAGE_THRESHOLDS]) if _USAGE_THRESHOLDS in annotations else None,
     )
 

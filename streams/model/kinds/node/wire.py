@@ -30,6 +30,7 @@ class NodeStatus(Wire, frozen=True):
     allocatable: Quantities | None = None
     capacity: Quantities = {}
     images: tuple[ContainerImage, ...] = ()
+    declared_features: Annotated[tuple[Text, ...], Meta(max_length=limits.MOST_DECLARED_FEATURES)] = ()
 
 
 class Node(StoredManifest, frozen=True, kw_only=True):

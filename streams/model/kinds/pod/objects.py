@@ -14,10 +14,12 @@ from streams.model.kinds.gang.objects import Membership
 
 FINISHED_PHASES = ("Succeeded", "Failed")
 
+TolerationOperator = Literal["Equal", "Exists", "Gt", "Lt"]
+
 
 class Toleration(Struct, frozen=True):
     key: str = ""
-    exists: bool = False
+    operator: TolerationOperator = "Equal"
     value: str = ""
     effect: str = ""
 
@@ -100,6 +102,7 @@ class Shape(Struct, frozen=True, kw_only=True, eq=False, weakref=True):
     node_selector: tuple[Requirement, ...] = ()
     node_affinity: NodeAffinity | None = None
     tolerations: tuple[Toleration, ...] = ()
+    required_features: tuple[str, ...] = ()  # those that its node must declare
     host_ports: tuple[HostPort, ...] = ()
     images: tuple[str, ...] = ()  # one for each container and init container, always with a tag
     claims: tuple[Claim, ...] = ()
@@ -114,6 +117,7 @@ class Shape(Struct, frozen=True, kw_only=True, eq=False, weakref=True):
 
     has_resource_claims: bool = False
     has_reservation_affinity: bool = False
+    asks_for_cpu_set: bool = False
     native_group_field: Literal["", "spec.schedulingGroup", "spec.workloadRef"] = ""
 
 

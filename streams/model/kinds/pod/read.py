@@ -57,15 +57,17 @@ _templates: dict[bytes, _Template] = {}  # by all that they are made from
 
 
 def slim_pod(pod: wire.Pod) -> wire.Pod:
-    """Drops the volumes, conditions and container statuses that decide nothing."""
+    """Drops the volumes, conditions and statuses of resources that decide nothing."""
     spec, status = pod.spec, pod.status
+    if (status.resources or status.allocated_resources) and not (status.resources and spec.resources):
+        status = replace(status, resources=None, allocated_resources={})
     if status.conditions or status.container_statuses or status.init_container_statuses:
         conditions = _read_conditions(status)
         if _is_resizing(spec, status, conditions):
             status = replace(status, conditions=conditions)
         else:
             status = replace(status, conditions=conditions, container_statuses=(), init_container_statuses=())
-    elif not spec.volumes:
+    elif not spec.volumes and status is pod.status:
         return pod
     volumes = tuple([volume for volume in spec.volumes if volume != wire.Volume(volume.name)])
     return replace(pod, spec=replace(spec, volumes=volumes), status=status)
@@ -102,7 +104,8 @@ def _find_template(pod: wire.Pod, namespace: str) -> _Template:
     metadata, spec, status = pod.metadata, pod.spec, pod.status
     if spec.node_name or spec.scheduling_gates:
         spec = replace(spec, node_name="", scheduling_gates=())
-    if status.container_statuses or status.init_container_statuses or (spec.volumes and _has_ephemeral_volume(spec)):
+    may_be_resizing = status.container_statuses or status.init_container_statuses or status.resources
+    if may_be_resizing or (spec.volumes and _has_ephemeral_volume(spec)):
         return _build_template(pod, spec, namespace)  # its shape is its own
     key = _encode((namespace, metadata.labels, metadata.annotations, metadata.owner_references, spec, status.qos_class))
     template = _templates.get(key)
@@ -133,8 +136,14 @@ def _make_recipe(pod: wire.Pod, spec: wire.PodSpec, namespace: str, controller: 
     for owner in metadata.owner_references:
         daemon_set |= owner.kind == "DaemonSet"
     resize = None
-    if status.container_statuses or status.init_container_statuses:
-        resize = Resize(status.container_statuses, status.init_container_statuses, _is_infeasible(status.conditions))
+    if status.container_statuses or status.init_container_statuses or status.resources:
+        resize = Resize(
+            status.container_statuses,
+            status.init_container_statuses,
+            status.resources,
+            status.allocated_resources,
+            _is_infeasible(status.conditions),
+        )
     return ShapeRecipe(
         namespace,
         spec,

@@ -7,6 +7,7 @@ from msgspec import Struct
 from streams.model.base.faults import check_count
 from streams.model.base.fields import read_amounts
 from streams.model.base.limits import MOST_RESOURCE_NAMES
+from streams.model.base.meta import Quantities
 from streams.model.base.objects import Amounts
 from streams.model.kinds.pod import wire
 
@@ -16,10 +17,12 @@ _PADDING = {"cpu": 100, "memory": 200 * 2**20}
 
 
 class Resize(NamedTuple):
-    """What a pod's status says that its containers hold."""
+    """What a pod's status says that it and its containers hold."""
 
     containers: tuple[wire.ContainerStatus, ...]
     init_containers: tuple[wire.ContainerStatus, ...]
+    pod_level: wire.GrantedResources | None
+    pod_level_allocated: Quantities
     infeasible: bool
 
 
@@ -50,7 +53,8 @@ def read_demand(spec: wire.PodSpec, resize: Resize | None) -> Demand:
     _check_names(overhead, *asked, *held)
     asked_total, limit_total = _combine(spec, asked), _combine(spec, limits)
     held_total = _combine(spec, held) if resize else asked_total
-    pod_requests, pod_limits = _read_pod_level(spec.resources, asked_total) if spec.resources else ({}, {})
+    pod_asked, pod_limits = _read_pod_level(spec.resources, asked_total) if spec.resources else ({}, {})
+    pod_requests = _apply_pod_level_resize(pod_asked, resize) if resize else pod_asked
 
     requests = _finish(held_total | pod_requests, overhead)
     scored_total = _combine(spec, [_PADDING | amounts for amounts in held])
@@ -65,9 +69,9 @@ def read_demand(spec: wire.PodSpec, resize: Resize | None) -> Demand:
         requests,
         padded,
         scored,
-        _finish(asked_total | pod_requests, overhead) if resize else requests,
+        _finish(asked_total | pod_asked, overhead) if resize else requests,
         _finish(limited, {resource: amount for resource, amount in overhead.items() if limited.get(resource)}),
-        not any(map(_has_cpu_or_memory, (asked_total, limit_total, pod_requests, pod_limits))),
+        not any(map(_has_cpu_or_memory, (asked_total, limit_total, pod_asked, pod_limits))),
     )
 
 
@@ -107,6 +111,17 @@ def _apply_resize(spec: wire.PodSpec, asked: list[Sums], resize: Resize) -> list
         if container.name in granted and (index < len(spec.containers) or _is_sidecar(container)):
             held[index] = _larger({} if resize.infeasible else asked[index], granted[container.name])
     return held
+
+
+def _apply_pod_level_resize(asked: Sums, resize: Resize) -> Sums:
+    """The status lists the containers' sums too, so only the resources that are asked for at pod level count."""
+    if resize.pod_level is None:
+        return asked
+    granted = _larger(
+        read_amounts(resize.pod_level.requests, "status.resources.requests"),
+        read_amounts(resize.pod_level_allocated, "status.allocatedResources"),
+    )
+    return {name: max(0 if resize.infeasible else amount, granted.get(name, 0)) for name, amount in asked.items()}
 
 
 def _read_granted(statuses: tuple[wire.ContainerStatus, ...], path: str) -> dict[str, Sums]:

@@ -16,7 +16,16 @@ from streams.model.base.selectors.objects import Labels
 from streams.model.base.selectors.read import build_node_affinity, require_labels
 from streams.model.kinds.pod import wire
 from streams.model.kinds.pod.affinity import build_pod_affinity, build_spread_constraint
-from streams.model.kinds.pod.objects import Claim, Controller, Disk, HostPort, LoadHints, Shape, Toleration
+from streams.model.kinds.pod.objects import (
+    Claim,
+    Controller,
+    Disk,
+    HostPort,
+    LoadHints,
+    Shape,
+    Toleration,
+    TolerationOperator,
+)
 from streams.model.kinds.pod.requests import Resize, lasting_containers, read_demand
 
 _PRIORITY_CLASS = "koordinator.sh/priority-class"
@@ -30,14 +39,19 @@ _SCALING_FACTORS = "scheduling.koordinator.sh/load-estimated-scaling-factors"
 _AFTER_SCHEDULED = "scheduling.koordinator.sh/load-estimated-seconds-after-pod-scheduled"
 _AFTER_INITIALIZED = "scheduling.koordinator.sh/load-estimated-seconds-after-initialized"
 _RESERVATION_AFFINITY = "scheduling.koordinator.sh/reservation-affinity"
+_RESOURCE_SPEC = "scheduling.koordinator.sh/resource-spec"
 SHAPE_ANNOTATIONS = frozenset(
-    {_PREEMPTABLE, _SCALING_FACTORS, _AFTER_SCHEDULED, _AFTER_INITIALIZED, _RESERVATION_AFFINITY}
+    {_PREEMPTABLE, _SCALING_FACTORS, _AFTER_SCHEDULED, _AFTER_INITIALIZED, _RESERVATION_AFFINITY, _RESOURCE_SPEC}
 )
 
 _FACTORS = msgspec.json.Decoder(dict[str, Count])
 _SECONDS = re.compile(r"\+?[0-9]{1,19}")
 _MOST_SECONDS = 10**12  # as good as for ever, and still within 64 bits as microseconds
 _NO_HINTS = LoadHints()
+_RESTART_ALL = wire.RestartRule("RestartAllContainers")
+_QOS_CLASSES_WITH_CPU_SETS = ("LSE", "LSR")
+# Any other operator is read as Equal, since stored pods may have any text there.
+_TOLERATION_OPERATORS: dict[str, TolerationOperator] = {"Exists": "Exists", "Gt": "Gt", "Lt": "Lt"}
 
 
 class ShapeRecipe(Struct, array_like=True, gc=False):
@@ -75,6 +89,7 @@ def build_shape(recipe: ShapeRecipe) -> Shape:
         node_selector=require_labels(spec.node_selector) if spec.node_selector else (),
         node_affinity=build_node_affinity(affinity.node_affinity) if affinity and affinity.node_affinity else None,
         tolerations=_build_tolerations(spec.tolerations) if spec.tolerations else (),
+        required_features=_find_required_features(spec),
         host_ports=_find_host_ports(spec),
         images=tuple([_with_tag(container.image) for container in spec.containers + spec.init_containers]),
         claims=_find_claims(spec.volumes, recipe.name_and_uid) if spec.volumes else (),
@@ -87,6 +102,7 @@ def build_shape(recipe: ShapeRecipe) -> Shape:
         never_victim=recipe.annotations.get(_PREEMPTABLE, labels.get(_PREEMPTABLE)) == "false",
         has_resource_claims=bool(spec.resource_claims),
         has_reservation_affinity=_RESERVATION_AFFINITY in recipe.annotations,
+        asks_for_cpu_set=_RESOURCE_SPEC in recipe.annotations and labels.get(_QOS_CLASS) in _QOS_CLASSES_WITH_CPU_SETS,
         native_group_field=_find_native_group_field(spec),
     )
 
@@ -108,7 +124,20 @@ def _read_seconds(text: str) -> int | None:
 
 @lru_cache(maxsize=256)  # most pods have the same two
 def _build_tolerations(tolerations: tuple[wire.Toleration, ...]) -> tuple[Toleration, ...]:
-    return tuple(Toleration(each.key, each.operator == "Exists", each.value, each.effect) for each in tolerations)
+    return tuple(
+        Toleration(each.key, _TOLERATION_OPERATORS.get(each.operator, "Equal"), each.value, each.effect)
+        for each in tolerations
+    )
+
+
+def _find_required_features(spec: wire.PodSpec) -> tuple[str, ...]:
+    features: tuple[str, ...] = ()
+    for container in spec.containers + spec.init_containers:
+        if _RESTART_ALL in container.restart_policy_rules:
+            features = ("RestartAllContainersOnContainerExits",)
+    if spec.host_network and not spec.host_users:
+        features += ("UserNamespacesHostNetworkSupport",)
+    return features
 
 
 def _find_host_ports(spec: wire.PodSpec) -> tuple[HostPort, ...]:

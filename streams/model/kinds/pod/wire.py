@@ -47,12 +47,17 @@ class ContainerPort(Wire, frozen=True):
     host_ip: Text = field(default="", name="hostIP")
 
 
+class RestartRule(Wire, frozen=True):
+    action: Text = ""
+
+
 class Container(Wire, frozen=True):
     name: Text = ""
     image: Text = ""
     resources: Resources = Resources()
     ports: Annotated[tuple[ContainerPort, ...], Meta(max_length=limits.MOST_PORTS)] = ()
     restart_policy: Text = ""
+    restart_policy_rules: Annotated[tuple[RestartRule, ...], Meta(max_length=limits.MOST_RESTART_RULES)] = ()
 
 
 class Toleration(Wire, frozen=True):
@@ -154,6 +159,7 @@ class PodSpec(Wire, frozen=True):
         tuple[TopologySpreadConstraint, ...], Meta(max_length=limits.MOST_TERMS)
     ] = ()
     host_network: bool = False
+    host_users: bool = True
     volumes: Annotated[tuple[Volume, ...], Meta(max_length=limits.MOST_VOLUMES)] = ()
     scheduling_gates: tuple[Named, ...] = ()
     resource_claims: tuple[Named, ...] = ()
@@ -187,6 +193,8 @@ class PodStatus(Wire, frozen=True):
     conditions: tuple[PodCondition, ...] = ()
     container_statuses: Annotated[tuple[ContainerStatus, ...], Meta(max_length=limits.MOST_CONTAINERS)] = ()
     init_container_statuses: Annotated[tuple[ContainerStatus, ...], Meta(max_length=limits.MOST_CONTAINERS)] = ()
+    resources: GrantedResources | None = None
+    allocated_resources: Quantities = {}
 
 
 class Pod(StoredManifest, frozen=True, kw_only=True):
