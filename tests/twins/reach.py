@@ -24,7 +24,9 @@ def breaks_spread(world, pod, node, holder, held):
     profile = profile_for(world.config, holder.json)
     if profile is None and not dig(holder.json, "spec", "topologySpreadConstraints"):
         return False
-    constraints = topology_spread.constraints_of(holder, args_of(profile or {}, topology_spread.NAME), "DoNotSchedule")
+    constraints = topology_spread.constraints_of(
+        world, holder, args_of(profile or {}, topology_spread.NAME), "DoNotSchedule"
+    )
     leaving = [other for other in world.pods.values() if other.eviction and other.node]
     for constraint in constraints:
         key = constraint["topologyKey"]

@@ -68,7 +68,7 @@ class PodTopologySpread(Plugin, Listener, Rule, RetryHints):
         if nominee.profile:
             return self._spreads_of(nominee).hard
         shape = nominee.object.shape
-        return spreads_of(shape, self.cluster.policy.profiles[0].args[NAME]).hard if shape.spread else ()
+        return spreads_of(shape, self.cluster.policy.profiles[0].args[NAME], None).hard if shape.spread else ()
 
     def _own_filters(self, pod: PodState) -> Sequence[Filter]:
         spreads = self._spreads_of(pod).hard

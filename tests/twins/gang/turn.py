@@ -2,7 +2,8 @@
 
 from functools import partial
 
-from tests.twins import quota, spare
+from tests.twins import quota
+from tests.twins.gang import spare
 from tests.twins.gang.attempt import (
     attempt,
     differ_in_requests,
