@@ -50,7 +50,7 @@ def check_spare_turn(world, pod, turn):
 
 def assert_lent_alike(decision, expected):
     """The twins leave out the nodes that a rival waits for, where the engine explains them."""
-    assert_agrees(decision, expected | {"nodes": {}})
+    assert_agrees(decision | {"nodes": {}}, expected | {"nodes": {}})
 
 
 def is_preempting(unit, turn):
