@@ -91,6 +91,8 @@ def test_a_new_policy_restarts_the_workers_and_names_the_binders_pods():
         ("policy.profiles=null", "would race kube-scheduler"),
         ("kafka.tls.caSecrets=ca", "caSecrets"),
         ("shadows=true", "shadows"),
+        ("admissionPolicy.exemptNamespace={ops}", "exemptNamespace"),
+        ("admissionPolicy.quotasByNamespace.ml=vision", "quotasByNamespace"),
     ],
 )
 def test_wrong_values_are_refused_by_name(value, complaint):

@@ -64,6 +64,13 @@ crds:
   install: false
   skip: []  # those that the cluster has from elsewhere, such as podgroups.scheduling.volcano.sh
 
+# Keeps tenants' pods from naming a quota that is not theirs, and from marking themselves as never a victim.
+# Needs Kubernetes 1.30 or later.
+admissionPolicy:
+  enabled: false
+  exemptNamespaces: [kube-system]  # whose pods may do both
+  quotasByNamespace: {}  # what each may name besides the quota of its own name, such as {ml: [vision, speech]}
+
 # The first two need the Prometheus Operator.
 serviceMonitor:
   enabled: false
