@@ -61,6 +61,11 @@ def pod(name, pool, cpu="1", **more):
     return manifests.pod(name, cpu, **{"schedulerName": "moorline", "nodeSelector": {"pool": pool}} | more)
 
 
+def service(name):
+    spec = {"selector": {"app": name}, "ports": [{"port": 80}]}
+    return {"apiVersion": "v1", "kind": "Service", "metadata": {"name": name}, "spec": spec}
+
+
 def render_chart():
     values = "image.repository=moorline,kafka.brokers=kafka:9092,crds.install=true"
     command = [find_binary("helm"), "template", "moorline", CHART, "--namespace", "default", "--set", values]
@@ -181,6 +186,11 @@ class Installation(ExitStack):
                 record = json.loads(value)
                 found.append(record.get("object", record) if "type" in record else record)
         return found
+
+    def rows(self, kind, name):
+        """Every version of this object that the workers have stored, oldest first."""
+        stored = map(json.loads, filter(None, self.raw(self.topics.changelog("objects"))))
+        return [each for each in stored if (each["kind"], each["metadata"]["name"]) == (kind, name)]
 
     def about(self, topic, manifest):
         return [record for record in self.records(topic) if record["pod"]["name"] == manifest["metadata"]["name"]]

@@ -1,5 +1,6 @@
 """Bridge, worker and binder on one cluster, which these tests share."""
 
+import asyncio
 import json
 import signal
 import socket
@@ -12,8 +13,10 @@ import pytest
 
 from streams.demo import manifests
 from streams.demo.processes import LOOPBACK
+from streams.kafka.connection import Connection
+from streams.kafka.topics import partition_of_cluster
 from tests.kube.fixtures import rbac_control_plane
-from tests.kube.installation import Installation, metric, node, path, pod, until
+from tests.kube.installation import Installation, metric, node, path, pod, service, until
 
 ADMISSION = "admissionregistration.k8s.io/v1"
 BINDINGS = {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["pods/binding"]}
@@ -145,6 +148,52 @@ def test_preemption_evicts_only_within_the_budget(site, allowed):
         until(lambda: site.about("decisions", preemptor)[-1]["status"] == "Unschedulable")
         site.await_waiting(preemptor, "Unschedulable")
         until(lambda: "nominatedNodeName" not in site.get(preemptor)["status"])
+
+
+def test_a_change_of_any_one_field_that_decides_reaches_the_workers(site):
+    watched, web = pod("watched", "nowhere", schedulerName="another"), service("watched")
+
+    def stored(manifest):
+        return site.rows(manifest["kind"], "watched")[-1]
+
+    site.create(watched, web)
+    site.await_known(watched, web)
+    site.set_status(watched, nominatedNodeName="elsewhere")
+    until(lambda: stored(watched)["status"].get("nominatedNodeName") == "elsewhere")
+    site.set_status(watched, reason="OutOfcpu")
+    until(lambda: stored(watched)["status"].get("reason") == "OutOfcpu")
+    mark = {"volcano.sh/preemptable": "false"}
+    for field in ("annotations", "labels"):
+        site.plane.call("PATCH", path(watched), {"metadata": {field: mark}})
+        until(lambda field=field: stored(watched)["metadata"].get(field) == mark)
+    site.plane.call("PATCH", path(web), {"spec": {"selector": {"app": "other"}}})
+    until(lambda: stored(web)["spec"] == {"selector": {"app": "other"}})
+    site.delete(watched, web)
+
+
+def test_the_binder_acts_on_a_later_workers_records_whose_reasons_it_does_not_know(site):
+    waiting = pod("later-waiting", "later", schedulerName="another")
+    victim = pod("later-victim", "later", nodeName="later")
+
+    def about(manifest, kind, **fields):
+        name, uid = manifest["metadata"]["name"], site.get(manifest)["metadata"]["uid"]
+        reference = {"namespace": "default", "name": name, "uid": uid}
+        return {"kind": kind, "id": name, "pod": reference, "schedulerName": "moorline", "message": "new", **fields}
+
+    async def send(*records):
+        async with Connection(site.broker.address).producer() as producer:
+            for record in records:
+                topic, partition = site.topics.named("decisions"), partition_of_cluster("default", 2)
+                await producer.send_and_wait(topic, json.dumps(record).encode(), partition=partition)
+
+    site.create(waiting, victim)
+    until(lambda: site.about("decisions", waiting))  # the real worker's, which would replace the one below
+    decision = about(waiting, "Decision", status="Unschedulable", waitReason="WaitingForSunrise")
+    eviction = about(victim, "Eviction", node="later", reason="Sunset", **{"for": decision["pod"]})
+    asyncio.run(send(decision, eviction))
+
+    assert site.await_waiting(waiting, "WaitingForSunrise")["message"] == "new"
+    assert [result["evicted"] for result in until(lambda: site.about("bind-results", victim))] == [True]
 
 
 def test_a_pod_deleted_while_the_bridge_is_down_frees_its_room(site):

@@ -23,10 +23,10 @@ from streams.model.records import Decision, PodReference, Reason, Source
 ROOM, NO_CURE = "Unschedulable", "UnschedulableAndUnresolvable"
 
 
-def decision(status, *plugins, message="why", node=None):
+def decision(status, *plugins, message="why", **more):
     reasons = tuple(Reason(plugin, 1, "") for plugin in plugins)
     pod = PodReference("default", "p", "u")
-    return Decision(pod=pod, scheduler_name="moorline", status=status, node=node, message=message, reasons=reasons)
+    return Decision(pod=pod, scheduler_name="moorline", status=status, message=message, reasons=reasons, **more)
 
 
 @pytest.mark.parametrize(
@@ -43,8 +43,12 @@ def decision(status, *plugins, message="why", node=None):
         (decision("Error"), "SchedulerError"),
     ],
 )
-def test_only_a_lack_of_room_makes_an_autoscaler_buy_nodes(waiting, reason):
+def test_for_an_older_worker_only_a_lack_of_room_makes_an_autoscaler_buy_nodes(waiting, reason):
     assert waiting_reason(waiting) == reason
+
+
+def test_the_workers_wait_reason_counts_before_the_plugins():
+    assert waiting_reason(decision(ROOM, "ElasticQuota", wait_reason="Unschedulable")) == "Unschedulable"
 
 
 def test_a_status_is_written_only_if_it_says_something_new_and_keeps_its_transition_time():

@@ -18,6 +18,11 @@ _REASON_OF_PLUGIN = {
 
 def waiting_reason(decision: Decision) -> str:
     """Autoscalers buy nodes for the pods whose reason is `Unschedulable`, and for no others."""
+    return decision.wait_reason or _reason_from_plugins(decision)
+
+
+def _reason_from_plugins(decision: Decision) -> str:
+    """For the Decisions of a worker that is too old to send `waitReason`."""
     if decision.status == "Error":
         return "SchedulerError"
     plugins = [reason.plugin for reason in decision.reasons]

@@ -17,8 +17,8 @@ from streams.kube.binder.metrics import BinderMetrics
 from streams.kube.binder.orders import Order, Orders
 from streams.kube.binder.pacing import Pacing
 from streams.kube.binder.pods import Pods
+from streams.kube.binder.records import Decision, Eviction
 from streams.kube.leadership import Term
-from streams.model.records import Decision, Eviction
 
 log = logging.getLogger(__name__)
 

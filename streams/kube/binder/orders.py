@@ -11,11 +11,12 @@ from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 from streams.kafka.admin import count_partitions
 from streams.kafka.reader import read_to_end
 from streams.kafka.topics import DEFAULT_CLUSTER, cluster_in_headers
+from streams.kube.binder.records import Decision, Eviction
 from streams.kube.leadership import Term
 from streams.kube.service import Settings
 from streams.model.codec.reading import read_event
 from streams.model.events import BindResult, EvictionResult
-from streams.model.records import Decision, Eviction, Source
+from streams.model.records import Source
 
 log = logging.getLogger(__name__)
 
