@@ -7,11 +7,13 @@ from streams.engine.apply.deletions import Deletions
 from streams.engine.apply.objects import Objects
 from streams.engine.apply.unreadable_quotas import UnreadableQuotas
 from streams.engine.cluster.cluster import Cluster
+from streams.model.base.faults import quote
 from streams.model.base.objects import Object, object_key
 from streams.model.codec.rejection import subject_of
 from streams.model.events import Delete, Heartbeat, Rejected, Subject, Sync, Upsert
 from streams.model.kinds.pod.objects import Pod
 from streams.model.kinds.quota.objects import ElasticQuota
+from streams.model.kinds.registry import KINDS
 from streams.model.records import DeadLetter, Source
 
 PAUSE_CAUSES = ("policy", "list", "stale", "switch")
@@ -49,9 +51,10 @@ class Feed:
 
     def pause_causes(self) -> list[str]:
         state = self._state
+        unlisted = self._lists.keys() | (set(state.get("kinds", ())) - set(state.get("listed", ())))
         applies = {
             "policy": state.get("awaitsPolicy"),
-            "list": self._lists or not set(state.get("kinds", ())) <= set(state.get("listed", ())),
+            "list": any(kind in KINDS for kind in unlisted),  # a later release may have noted other kinds
             "stale": self._cluster.now_us > state.get("aliveUntilUs", self._cluster.now_us),
             "switch": state.get("switchedOff"),
         }
@@ -132,12 +135,18 @@ class Feed:
 
     def sync(self, event: Sync) -> None:
         list_ids = dict(self._state.get("listIds", {}))
-        if event.phase == "begin":
+        if event.phase == "begin" and event.kinds is not None:
+            self._edit(kinds=sorted(kind for kind in event.kinds if kind in KINDS))
+        if event.kind not in KINDS:
+            self._cluster.warnings.append(f"a SYNC of the unknown kind {quote(event.kind)} is ignored")
+            # If a later release left this list open, it must not come back and wait for an end that has passed.
+            if list_ids.pop(event.kind, None) is not None:
+                self._drop_list(event.kind)
+                self._edit(listIds=list_ids)
+        elif event.phase == "begin":
             self._drop_list(event.kind)
             self._lists[event.kind] = _OpenList()
             self._edit(listIds=list_ids | {event.kind: event.list_id})
-            if event.kinds is not None:
-                self._edit(kinds=sorted(event.kinds))
         elif list_ids.pop(event.kind, None) == event.list_id:
             self._delete_unlisted(event.kind, self._lists[event.kind].seen)
             self._drop_list(event.kind)

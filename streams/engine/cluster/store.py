@@ -13,6 +13,7 @@ from streams.engine.base.step import Row
 from streams.engine.state.entities import PodState, Progress
 from streams.model.base.objects import Object
 from streams.model.codec.writing import read_object
+from streams.model.kinds.registry import KINDS
 
 _POD_PREFIX = "pod/"
 _CLOCK_KEY = "clock"
@@ -54,7 +55,9 @@ def read_rows(rows: Iterable[Row]) -> Saved:
         if value is None:
             continue
         if table == "objects":
-            saved.objects.append(read_object(key.partition("/")[0], value))
+            kind = key.partition("/")[0]
+            if kind in KINDS:  # a row of any other kind stays in its table, for the later release that wrote it
+                saved.objects.append(read_object(kind, value))
         elif table == "load-cache":
             saved.loads[key] = decode_load(value)
         elif key.startswith(_POD_PREFIX):

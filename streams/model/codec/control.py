@@ -5,7 +5,7 @@ from msgspec.structs import astuple
 
 from streams.model import events
 from streams.model.base.decode import DECODE_ERRORS, Decoder, syntax_fault
-from streams.model.base.faults import Fault, quote
+from streams.model.base.faults import Fault
 from streams.model.base.fields import DEFAULT_NAMESPACE, read_name, read_time
 from streams.model.base.times import EARLIEST_US, LATEST_US, SECOND_US
 from streams.model.codec import wire
@@ -73,19 +73,17 @@ def _read_checkpoint(raw: bytes) -> events.Checkpoint:
 
 
 def _build_sync(sync: wire.Sync) -> events.Sync:
-    kinds = [_stored_kind(name, f"kinds[{index}]") for index, name in enumerate(sync.kinds or ())]
     return events.Sync(
         phase=sync.phase,
-        kind=_stored_kind(sync.kind, "kind"),
-        kinds=None if sync.kinds is None else tuple(dict.fromkeys(kinds)),
+        kind=_stored_kind(sync.kind),
+        kinds=None if sync.kinds is None else tuple(dict.fromkeys(map(_stored_kind, sync.kinds))),
         list_id=sync.list_id,
     )
 
 
-def _stored_kind(name: str, path: str) -> str:
-    if name not in KINDS:
-        raise Fault(path, f"must be one of {', '.join(KINDS)}, got {quote(name)}")
-    return KINDS[name].stored_as
+def _stored_kind(name: str) -> str:
+    """An unknown name is kept, since the worker that applies the journal may be of a later release than this one."""
+    return KINDS[name].stored_as if name in KINDS else name
 
 
 def _build_heartbeat(heartbeat: wire.Heartbeat, timestamp_us: int | None) -> events.Heartbeat:

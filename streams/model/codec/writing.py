@@ -20,6 +20,7 @@ from streams.model.records import API_VERSION, Source
 
 _UPSERT_START = b'{"type":"MODIFIED","object":'
 _JOURNAL = Source(file="journal")
+_NOT_ONE_EVENT = events.Rejected(_JOURNAL, "", "must hold exactly one event", "")
 
 _encode = msgspec.json.Encoder().encode
 
@@ -65,6 +66,11 @@ def read_object(kind: str, source: bytes) -> Object:
 
 def read_written(raw: bytes | msgspec.Raw) -> events.Event:
     """Reads what `write_event` wrote. Anything else is a Rejected."""
+    return read_if_known(raw) or _NOT_ONE_EVENT
+
+
+def read_if_known(raw: bytes | msgspec.Raw) -> events.Event | None:
+    """Like `read_written`, but None for an object of a kind that only a later release knows."""
     line = bytes(raw)
     if line.startswith(_UPSERT_START):
         source = line[len(_UPSERT_START) : -1]
@@ -72,8 +78,10 @@ def read_written(raw: bytes | msgspec.Raw) -> events.Event:
             return events.Upsert(_read_slim(source), source)
         except Fault:
             pass  # it carries a cluster or time, or the full reader will say what is wrong
-    found = read_event(line, _JOURNAL).events
-    return found[0] if len(found) == 1 else events.Rejected(_JOURNAL, "", "must hold exactly one event", "")
+    parsed = read_event(line, _JOURNAL)
+    if parsed.skipped and not parsed.events:
+        return None
+    return parsed.events[0] if len(parsed.events) == 1 else _NOT_ONE_EVENT
 
 
 def _stamp(fields: dict[str, object], cluster: str | None, time_us: int | None) -> bytes:

@@ -9,7 +9,7 @@ from msgspec import Struct
 from streams.kafka.connection import KafkaProblem
 from streams.kafka.topics import DEFAULT_CLUSTER
 from streams.model.base.limits import MOST_CLUSTERS
-from streams.model.codec.writing import read_written
+from streams.model.codec.writing import read_if_known
 from streams.model.events import AwaitPolicy, Batch, Event
 from streams.pipeline.journal.overflow import turn_away
 from streams.pipeline.journal.records import Draft, JournalRecord, decode_journal_record
@@ -62,7 +62,8 @@ class Sequencer:
         fresh = _drop_repeats(content, marks) if content.source else range(len(content.entries))
         if content.entries and not fresh:
             return None
-        events += [draft.events[index] if draft else read_written(content.entries[index].event) for index in fresh]
+        read = [draft.events[index] if draft else read_if_known(content.entries[index].event) for index in fresh]
+        events += [event for event in read if event is not None]  # a later release's intake may append other kinds
         marks.time_us = max(record.timestamp * 1000, marks.time_us + 1)
         newest_input_us = marks.sources[content.source].timestamp_ms * 1000 if content.source else None
         return ClusterBatch(content.cluster, Batch(marks.time_us, events), newest_input_us)
