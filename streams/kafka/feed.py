@@ -10,6 +10,12 @@ from streams.model.kinds.registry import KINDS
 
 STORED_KINDS = tuple(dict.fromkeys(kind.stored_as for kind in KINDS.values()))
 
+# A worker of format 1 dead-letters a marker that names any other kind, so this set never grows.
+FORMAT_1_KINDS = frozenset(
+    {"Node", "Pod", "NodeMetric", "ElasticQuota", "PodGroup", "HyperNode", "Namespace", "PriorityClass"}
+    | {"PodDisruptionBudget", "PersistentVolume", "PersistentVolumeClaim", "StorageClass"}
+)
+
 
 class ClusterFeed:
     """A kind's markers and events share one partition, the same that any other `EventProducer` picks for them.
@@ -26,7 +32,7 @@ class ClusterFeed:
     async def begin(self, *kinds: str) -> None:
         """Call it before listing. The cluster is paused until `end`; after a failure, begin again."""
         self._list_ids |= dict.fromkeys(kinds, uuid.uuid4().hex)
-        await self.send(Sync("begin", kind, self.kinds, self._list_ids[kind]) for kind in kinds)
+        await self.send(Sync("begin", kind, self._named_with(kind), self._list_ids[kind]) for kind in kinds)
 
     async def end(self, *kinds: str) -> None:
         """Deletes every object of these kinds that was not sent since `begin`. Never call it after a failed list."""
@@ -42,3 +48,13 @@ class ClusterFeed:
 
     async def send_inputs(self, inputs: Iterable[Input]) -> None:
         await self._producer.send_inputs(each._replace(cluster=self._cluster) for each in inputs)
+
+    def _named_with(self, kind: str) -> tuple[str, ...]:
+        """The `kinds` of this kind's begin, such that a worker of format 1 takes every list that it can read.
+
+        No worker goes on early for that. Each later kind shares its partition with one that is named, and a feed begins
+        all its lists before it ends any.
+        """
+        if kind not in FORMAT_1_KINDS:
+            return self.kinds
+        return tuple(each for each in self.kinds if each in FORMAT_1_KINDS)

@@ -4,15 +4,19 @@ import asyncio
 import os
 import socket
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import pytest
 from aiokafka import TopicPartition
 from aiokafka.admin import RecordsToDelete
+from aiokafka.errors import GroupCoordinatorNotAvailableError
 from aiokafka.protocol.admin import CreateAclsRequest
 
 from streams.demo.manifests import node, pod
 from streams.demo.processes import free_ports
-from tests.pipeline.installation import PARTITIONS, Installation, moorline
+from streams.kube.bridge.upgrades import WorkerUpgrades
+from streams.pipeline.journal.formats import FORMAT
+from tests.pipeline.installation import PARTITIONS, Installation, eventually, moorline
 
 TICK = b'{"cluster":"default"}'
 
@@ -64,9 +68,9 @@ def test_another_number_of_partitions(installation):
 @pytest.mark.parametrize("topic", ["journal", "scheduler-objects-changelog"])
 def test_a_newer_format(installation, topic):
     installation.create_topics()
-    installation.send(topic, TICK, key=b"k", headers=[("format", b"2")])
+    installation.send(topic, TICK, key=b"k", headers=[("format", b"%d" % (FORMAT + 1))])
 
-    assert "has format 2, but this release reads format 1" in only_line(run_worker(installation))
+    assert f"has format {FORMAT + 1}, but this release reads format {FORMAT}" in only_line(run_worker(installation))
     assert installation.read("scheduler-progress-changelog") == []
 
 
@@ -93,9 +97,14 @@ def test_a_table_of_records_that_moorline_did_not_write(installation):
 
 # Kafka's own numbers.
 TOPIC, GROUP, TRANSACTIONAL_ID = 2, 3, 5
-ALL, READ, WRITE = 2, 3, 4
+ALL, READ, WRITE, DESCRIBE = 2, 3, 4, 8
 DENY, ALLOW = 2, 3
 PREFIXED = 4
+
+WITH_ACLS = {
+    "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+    "allow.everyone.if.no.acl.found": "true",
+}
 
 
 async def deny(installation, resource, name, operation):
@@ -124,11 +133,21 @@ def test_what_kafka_will_always_refuse_ends_the_worker(own_broker):
             asyncio.run(deny(installation, *rule))
         return only_line(run_worker(installation, flags=flags))
 
-    properties = {
-        "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
-        "allow.everyone.if.no.acl.found": "true",
-    }
-    with own_broker(properties) as broker, ThreadPoolExecutor(len(cases)) as threads:
+    with own_broker(WITH_ACLS) as broker, ThreadPoolExecutor(len(cases)) as threads:
         lines = list(threads.map(refusal, range(len(cases))))
     for line, (*_, cause) in zip(lines, cases, strict=True):
         assert line.startswith("moorline: Kafka refuses to") and cause in line
+
+
+def test_a_bridge_that_may_not_see_the_workers_group_warns_once_and_goes_on(own_broker, caplog):
+    def warnings():
+        with suppress(GroupCoordinatorNotAvailableError):  # until the broker has the new rule
+            asyncio.run(upgrades.note_releases())
+        return [message for message in caplog.messages if "restart the bridge after upgrading" in message]
+
+    with own_broker(WITH_ACLS) as broker:
+        installation = Installation(broker, "closed.")
+        upgrades = WorkerUpgrades(installation.connection, installation.topics)
+        asyncio.run(deny(installation, GROUP, "scheduler", DESCRIBE))
+        eventually(warnings)
+        assert len(warnings()) == 1

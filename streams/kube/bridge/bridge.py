@@ -1,6 +1,7 @@
 """Mirrors every kind, and sends heartbeats while all of them are current."""
 
 import asyncio
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,9 +9,12 @@ from streams.kafka.feed import STORED_KINDS, ClusterFeed
 from streams.kafka.producer import event_producer
 from streams.kube.bridge.mirror import Mirror
 from streams.kube.bridge.status import BridgeStatus
+from streams.kube.bridge.upgrades import WorkerUpgrades
 from streams.kube.health import API_SERVER
 from streams.kube.leadership import STARTING, Term, lead_when_chosen
 from streams.kube.service import Service, Settings
+
+log = logging.getLogger(__name__)
 
 _HEARTBEATS_UNTIL_STALE = 6
 
@@ -31,17 +35,31 @@ class Bridge:
         await self._service.run(lambda: lead_when_chosen(self._service, "pods", self._lead))
 
     async def _lead(self, _: Term) -> None:
-        settings, intervals = self._service.settings, self._intervals
+        settings = self._service.settings
         try:
-            async with event_producer(settings.connection, settings.topics) as producer, asyncio.TaskGroup() as tasks:
+            async with event_producer(settings.connection, settings.topics) as producer:
                 feed = ClusterFeed(producer, settings.cluster)
-                await feed.begin(*STORED_KINDS)  # or the cluster could go on between one kind's list and another's
-                mirrors = [Mirror(kind, self._service, feed, self._status) for kind in STORED_KINDS]
-                for mirror in mirrors:
-                    tasks.create_task(mirror.run(intervals.metrics_seconds, intervals.heartbeat_seconds))
-                await self._send_heartbeats(feed, mirrors)
+                upgrades = WorkerUpgrades(settings.connection, settings.topics)
+                await upgrades.note_releases()
+                while True:
+                    await self._mirror_until_upgrade(feed, upgrades)
+                    log.info("the workers of another release have left, so every kind is listed again")
         finally:
             self._status.forget_states()
+
+    async def _mirror_until_upgrade(self, feed: ClusterFeed, upgrades: WorkerUpgrades) -> None:
+        intervals = self._intervals
+        await feed.begin(*STORED_KINDS)  # or the cluster could go on between one kind's list and another's
+        mirrors = [Mirror(kind, self._service, feed, self._status) for kind in STORED_KINDS]
+        async with asyncio.TaskGroup() as tasks:
+            running = [
+                tasks.create_task(mirror.run(intervals.metrics_seconds, intervals.heartbeat_seconds))
+                for mirror in mirrors
+            ]
+            running.append(tasks.create_task(self._send_heartbeats(feed, mirrors)))
+            await upgrades.wait()
+            for task in running:
+                task.cancel()
 
     async def _send_heartbeats(self, feed: ClusterFeed, mirrors: Sequence[Mirror]) -> None:
         health, interval_seconds = self._service.health, self._intervals.heartbeat_seconds

@@ -4,7 +4,7 @@ from aiokafka import ConsumerRecord
 
 from streams.kafka.connection import KafkaProblem
 
-FORMAT = 1
+FORMAT = 2
 FORMAT_HEADERS = [("format", b"%d" % FORMAT)]
 _AS_FETCHED = tuple(FORMAT_HEADERS)
 
