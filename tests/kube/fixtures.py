@@ -1,13 +1,16 @@
 """A real API server, for the tests of any folder: `from tests.kube.fixtures import api_server`."""
 
+import json
 import os
 import shutil
 import warnings
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 
 from streams.demo.control_plane import control_plane
+from streams.demo.processes import Server, free_ports
 
 
 def find_binary(name):
@@ -34,3 +37,19 @@ def api_server(tmp_path_factory):
     """A ControlPlane with RBAC on. Its `call` and its `kubeconfig` are an administrator's."""
     with rbac_control_plane(tmp_path_factory) as plane:
         yield plane
+
+
+@contextmanager
+def kube_scheduler(plane):
+    config = plane.folder / "scheduler.json"
+    settings = {
+        "apiVersion": "kubescheduler.config.k8s.io/v1",
+        "kind": "KubeSchedulerConfiguration",
+        "clientConnection": {"kubeconfig": str(plane.kubeconfig), "qps": 5000, "burst": 5000},
+        "leaderElection": {"leaderElect": False},
+    }
+    config.write_text(json.dumps(settings))
+    flags = plane.serving_flags(free_ports(1)[0]) | {"config": config}
+    command = [str(find_binary("kube-scheduler")), *(f"--{name}={value}" for name, value in flags.items())]
+    with Server(command, plane.folder / "kube-scheduler.log"):
+        yield

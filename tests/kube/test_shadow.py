@@ -3,16 +3,14 @@
 import json
 import random
 import time
-from contextlib import contextmanager
 
 from click.testing import CliRunner
 
 from streams.cli.main import moorline
 from streams.demo import manifests
 from streams.demo.manifests import GPU, HOSTNAME, ZONE
-from streams.demo.processes import Server, free_ports
 from streams.demo.worker import WorkerProcess
-from tests.kube.fixtures import find_binary, rbac_control_plane
+from tests.kube.fixtures import kube_scheduler, rbac_control_plane
 from tests.kube.installation import PATIENCE_SECONDS, Installation, metric, until
 
 PODS = "/api/v1/namespaces/default/pods"
@@ -77,22 +75,6 @@ def make_wave(wave, chance):
         pods += [beside(f"near-{each}", "near", "podAffinity", f"zonal-{each}", ZONE) for each in range(3)]
         pods += [beside("cache", "cache", "podAffinity", "edge", HOSTNAME)]
     return pods
-
-
-@contextmanager
-def kube_scheduler(plane):
-    config = plane.folder / "scheduler.json"
-    settings = {
-        "apiVersion": "kubescheduler.config.k8s.io/v1",
-        "kind": "KubeSchedulerConfiguration",
-        "clientConnection": {"kubeconfig": str(plane.kubeconfig), "qps": 5000, "burst": 5000},
-        "leaderElection": {"leaderElect": False},
-    }
-    config.write_text(json.dumps(settings))
-    flags = plane.serving_flags(free_ports(1)[0]) | {"config": config}
-    command = [str(find_binary("kube-scheduler")), *(f"--{name}={value}" for name, value in flags.items())]
-    with Server(command, plane.folder / "kube-scheduler.log"):
-        yield
 
 
 def list_pods(plane, query=""):
