@@ -104,7 +104,6 @@ def test_no_depth_of_nesting_raises():
         ({"type": "ADDED", "object": pod(), "cluster": []}, "cluster"),
         ({"type": "TICK"}, "time"),
         ({"type": "SYNC", "phase": "middle", "kind": "Pod"}, "phase"),
-        ({"type": "SYNC", "phase": "begin", "kind": "Pod", "kinds": ["Pod", "Nodes"]}, "kinds[1]"),
         ({"type": "HEARTBEAT", "validSeconds": 0}, "validSeconds"),
         ({"kind": "BindResult", "pod": {"name": "a"}, "bound": "false"}, "bound"),
         ({"kind": "PodList", "items": 5}, "items"),

@@ -7,6 +7,7 @@ import time
 import click
 
 from streams.model.base.times import format_time
+from tests.properties.closed_loop.history import play as play_closed_loop
 from tests.properties.history import play
 from tests.properties.search import failures, load_properties, name_of
 from tests.properties.seeds import PROPERTIES
@@ -17,12 +18,13 @@ from tests.properties.seeds import PROPERTIES
 @click.option("--seconds", type=click.FloatRange(min=0), help="Try fresh seeds for this long, from SEED if given.")
 @click.option("--check", is_flag=True, help="Try SEED alone, and print where each property fails.")
 @click.option("--only", default="", metavar="TEXT", help="Try only the properties with this in their name or file's.")
-def main(seed, seconds, check, only):
+@click.option("--closed-loop", is_flag=True, help="Print SEED's closed loop, in place of its random history.")
+def main(seed, seconds, check, only, closed_loop):
     """Try the properties on fresh seeds. With SEED alone, print its history as input for `moorline replay`."""
     if seed is None and seconds is None:
         raise click.UsageError("give a SEED, or --seconds")
     if seconds is None and not (check or only):
-        print_history(seed)
+        print_history((play_closed_loop if closed_loop else play)(seed))
         return
     load_properties()
     if not any(only in name_of(test) for test in PROPERTIES):
@@ -45,8 +47,8 @@ def search(first, seconds, only, *, verbose):
     return failed_count
 
 
-def print_history(seed):
-    for cycle in play(seed):
+def print_history(cycles):
+    for cycle in cycles:
         for event in cycle.events or [{"type": "TICK"}]:
             watch_event = event if "type" in event else {"type": "MODIFIED", "object": event}
             print(json.dumps({"time": format_time(cycle.time_us), **watch_event}))

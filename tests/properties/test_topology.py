@@ -8,6 +8,7 @@ from streams.model.base.times import SECOND_US
 from tests.properties.features import topology
 from tests.properties.seeds import for_many_seeds
 from tests.properties.story import Story
+from tests.properties.tracing import traced
 from tests.scenario import START_US, Scenario, batch_of, of_kind
 from tests.twins.gang import gang_of
 from tests.twins.objects import key_of
@@ -47,9 +48,8 @@ def checked_history(seed):
         if story.chance(0.3):
             scenario.restart(story.sample(list(scenario.rows.values()), len(scenario.rows)))
             circumstances.append("a restart")
-        decisions = run_cycle(story, scenario, moves)
-        while decisions:
-            reached.update(set(check_turn(story.world, decisions, circumstances)))
+        for turn in run_cycle(story, scenario, moves):
+            reached.update(set(check_turn(story.world, turn, circumstances)))
         check_nobody_is_overlooked(story.world)
         story.world.now_us += SECOND_US
         weights = topology.FEATURE.moves
@@ -63,21 +63,22 @@ def run_cycle(story, scenario, moves):
         for event in move(story):
             story.world.hear(event)
             events.append(event)
-    records = [json.loads(record) for record in scenario.run(batch_of(story.world.now_us, events))]
+    with traced() as turns:
+        records = [json.loads(record) for record in scenario.run(batch_of(story.world.now_us, events))]
     assert not of_kind("DeadLetter", records)
-    return of_kind("Decision", records)
+    return turns
 
 
-def check_turn(world, decisions, circumstances):
-    """Takes the first turn's Decisions off the list. A member that gets none must have been told the same before."""
-    job = Job(world, world.pods[key_of(decisions[0]["pod"])])
+def check_turn(world, turn, circumstances):
+    """A member that gets no Decision must have been told the same before."""
+    job, decisions = Job(world, world.pods[turn.key]), turn.of_kind("Decision")
     anchor, expected, sent = job.tree.anchor(job.peers()), job.turn(), []
     for key, outcome in expected.items():
         if decisions and key_of(decisions[0]["pod"]) == key:
             sent.append(decisions.pop(0))
             world.follow(sent[-1])
         assert_agrees(world.pods[key].decision, outcome)
-    assert sent, f"no turn begins with {decisions[0]}"
+    assert decisions == []
     assert {decision["gang"]["hyperNode"] for decision in sent} == {job.hyper_node()}
     yield from ("a turn", *job.notes, *(decision["status"] for decision in sent))
     yield from reached_by_placements(job, [decision for decision in sent if decision["node"]])

@@ -120,7 +120,7 @@ def test_the_histories_reach_every_outcome():
         *("Coscheduling rejects", "a gang over its quota"),
         *("Preempting", "PreemptionByScheduler", "QuotaReclaim", "QuotaPreemption", "a member is Preempting"),
         *("DynamicResources rejects", "DeviceShare rejects", "Reservation rejects", "DeadLetter", "a pause"),
-        "an earmark",
+        *("an earmark", "a spare turn", "a placement is undone", "over its runtime and short of nodes"),
     ]
     assert {outcome: reached[outcome] for outcome in wanted if reached[outcome] < 3} == {}
 
@@ -131,12 +131,16 @@ def outcomes(cycle):
     yield from (eviction["reason"] for eviction in cycle.records_of("Eviction"))
     if cycle.is_paused:
         yield "a pause"
+    yield from ("a spare turn" for turn in cycle.turns if turn.is_spare)
+    yield from ("a placement is undone" for turn in cycle.turns if turn.undone)
     for decision in cycle.decisions:
         yield decision["status"]
         if decision.get("gang"):
             yield f"a member is {decision['status']}"
         if [reason["plugin"] for reason in decision["reasons"]] == ["Coscheduling", "ElasticQuota"]:
             yield "a gang over its quota"
+        if decision["waitReason"] == "Unschedulable" and "Insufficient quotas" in decision["message"]:
+            yield "over its runtime and short of nodes"
         for reason in decision["reasons"]:
             yield from (f"{reason['plugin']} rejects", reason["message"].split(" in ")[0])
             if "earmarked" in reason["message"]:

@@ -101,5 +101,5 @@ FEATURE = Feature(
     opening=(first_storage, set_class),
     moves={set_claim: 5, set_volume: 2, set_class: 1, delete: 2},
     node_traits={lie_in_zone: 0.6},
-    pod_traits={use_claim: 0.25, use_disk: 0.2, ask_for_too_much: 0.04},
+    pod_traits={use_claim: 0.25, use_disk: 0.2, ask_for_too_much: 0.07},
 )

@@ -1,0 +1,6 @@
+"""Small clusters in which everything answers the scheduler, so that its decisions come back to it as events.
+
+setup        the nodes, quotas, policy and workloads of one seed
+controllers  the binder, the kubelets, the workloads' controllers and another scheduler
+history      runs them against an engine until nothing is left to do
+"""

@@ -1,0 +1,75 @@
+"""With every victim replaced at once, the cluster settles, and no pod is left beside room that it could have."""
+
+import json
+from collections import Counter
+
+from streams.model.events import Batch
+from tests.properties.closed_loop.history import MOST_CYCLES, play
+from tests.properties.history import aftermaths
+from tests.properties.seeds import for_calm_seeds, for_many_seeds
+from tests.properties.waiting import beside_idle_room, overlooked
+from tests.scenario import Scenario
+from tests.twins.preemption.turn import MINUTE_US
+
+
+@for_many_seeds
+def test_evictions_stop_and_no_node_stays_held(seed):
+    cycles = play(seed)
+    assert len(cycles) < MOST_CYCLES, [len(cycle.records_of("Eviction")) for cycle in cycles[-30:]]
+    assert cycles[-1].holds == {}
+
+
+@for_calm_seeds
+def test_in_the_end_no_pod_waits_beside_idle_room(seed):
+    *_, (world, _) = aftermaths(play(seed))
+    assert overlooked(world, world.queue()) == beside_idle_room(world) == []
+
+
+@for_many_seeds
+def test_after_any_cycle_a_retry_of_every_pod_would_place_and_evict_nobody(seed):
+    ending_seen_us = 0
+    for world, cycle in aftermaths(play(seed)):
+        if any(pod.terminating for pod in world.pods.values()):
+            ending_seen_us = cycle.time_us
+        if waiting := [pod for pod in world.queue() if not pod.hold]:
+            # One that has held back for an ending pod may go on doing so until it has waited a minute.
+            is_patient = any(
+                world.waited_us(pod) < MINUTE_US and ending_seen_us >= pod.waiting_since_us for pod in waiting
+            )
+            done = retry_of_every_pod(cycle)
+            assert done == [] or (is_patient and any("Scheduled" not in each for each in done)), cycle.time_us
+
+
+def retry_of_every_pod(cycle):
+    """What a restored engine does if it skips nobody."""
+    scenario = Scenario(explain=False)
+    scenario.restart(list(cycle.rows.values()))
+    assert scenario.engine.wake_us == cycle.wake_us
+    scenario.engine.cluster.changes.everything = True
+    records = map(json.loads, scenario.run(Batch(cycle.time_us, [])))
+    return [
+        (record["pod"]["name"], record.get("status", "Evicted"))
+        for record in records
+        if record["kind"] == "Eviction" or record.get("status") in ("Scheduled", "Preempting")
+    ]
+
+
+def test_the_closed_loops_reach_every_outcome():
+    reached = Counter(outcome for seed in range(200) for outcome in set(outcomes(play(seed))))
+    wanted = [
+        *("PreemptionByScheduler", "QuotaReclaim", "QuotaPreemption", "a spare turn", "a gang preempts"),
+        *("another scheduler nominates", "PodTopologySpread", "InterPodAffinity", "TaintToleration"),
+    ]
+    assert {outcome: reached[outcome] for outcome in wanted if reached[outcome] < 3} == {}
+
+
+def outcomes(cycles):
+    for cycle in cycles:
+        yield from (eviction["reason"] for eviction in cycle.records_of("Eviction"))
+        yield from ("a spare turn" for turn in cycle.turns if turn.is_spare)
+        if any("nominatedNodeName" in event.get("status", {}) for event in cycle.events):
+            yield "another scheduler nominates"
+        for decision in cycle.decisions:
+            yield from (reason["plugin"] for reason in decision["reasons"])
+            if decision["status"] == "Preempting" and decision.get("gang"):
+                yield "a gang preempts"
