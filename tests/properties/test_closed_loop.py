@@ -9,6 +9,7 @@ from tests.properties.history import aftermaths
 from tests.properties.seeds import for_calm_seeds, for_many_seeds
 from tests.properties.waiting import beside_idle_room, overlooked
 from tests.scenario import Scenario
+from tests.twins.objects import key_of
 from tests.twins.preemption.turn import MINUTE_US
 
 
@@ -50,7 +51,9 @@ def retry_of_every_pod(cycle):
     return [
         (record["pod"]["name"], record.get("status", "Evicted"))
         for record in records
-        if record["kind"] == "Eviction" or record.get("status") in ("Scheduled", "Preempting")
+        if record["kind"] == "Eviction"
+        or record.get("status") == "Scheduled"
+        or (record.get("status") == "Preempting" and key_of(record["pod"]) not in cycle.holds)
     ]
 
 
