@@ -52,7 +52,7 @@ def decide(world, pod, *, within=None, pick=None):
     if early := early_refusal(world, pod):
         return early
     names = sorted(world.nodes if within is None else within)
-    if pod.hold and pod.hold.node in names and passes(world, pod, pod.hold.node):
+    if pod.hold and pod.hold.node in names and may_take_held_node(world, pod):
         return scheduled(pod.hold.node)
     rejections = {name: dict(rejections_of(world, pod, world.nodes[name])) for name in names}
     nodes = {name: {"rejectedBy": list(found)} for name, found in rejections.items() if found}
@@ -64,6 +64,20 @@ def decide(world, pod, *, within=None, pick=None):
         scores = load_aware.score(world, pod, [world.nodes[name] for name in busy], args)
         return scheduled(winner(world, dict(zip(busy, scores, strict=True)), pick), nodes)
     return refusal([next(iter(found.items())) for found in rejections.values()]) | {"node": None, "nodes": nodes}
+
+
+def may_take_held_node(world, pod):
+    """An exclusive hold whose victims are gone comes before the other holds of its node."""
+    is_first = pod.hold.is_exclusive and not world.victims_left(pod.hold)
+    others = world.holders_against(pod, pod.hold.node) if is_first else []
+    lifted = {other: other.hold for other in others if other.hold and not other.hold.is_exclusive}
+    for other in lifted:
+        other.hold = None
+    try:
+        return passes(world, pod, pod.hold.node)
+    finally:
+        for other, hold in lifted.items():
+            other.hold = hold
 
 
 def scheduled(node, nodes=None):

@@ -2,7 +2,7 @@
 
 from streams.engine.cluster.cluster import Cluster
 from streams.engine.cluster.nominations import give_up_nomination
-from streams.engine.state.entities import PATIENCE_US, Departure, PodState
+from streams.engine.state.entities import PATIENCE_US, Departure, NodeState, PodState
 from streams.model.events import EvictionResult
 from streams.model.records import Eviction, EvictionReason
 
@@ -34,6 +34,16 @@ def has_victim_left(cluster: Cluster, pod: PodState) -> bool:
         if victim and victim.object.uid == uid and victim.departure:
             return True
     return False
+
+
+def nominees_that_give_way(cluster: Cluster, pod: PodState, nominated: NodeState) -> list[PodState]:
+    """Once its victims are gone, a pod with an exclusive nomination does not wait for those of other nominees.
+
+    Else the two would keep each other out, and a scheduler that goes by priority would fill the room again and again.
+    """
+    if not (pod.nomination and pod.nomination.exclusive) or has_victim_left(cluster, pod):
+        return []
+    return [other for other in nominated.nominees.values() if other.nomination and not other.nomination.exclusive]
 
 
 def answer_eviction(cluster: Cluster, result: EvictionResult) -> None:

@@ -6,6 +6,7 @@ import numpy as np
 
 from streams.engine.base.columns import ALL, Floats, Mask, Values
 from streams.engine.cluster.cluster import Cluster
+from streams.engine.cluster.evictions import nominees_that_give_way
 from streams.engine.cluster.trial import Trial
 from streams.engine.placement.assessment import Assessment, WeightedScores
 from streams.engine.placement.checks import (
@@ -45,7 +46,7 @@ class Placer:
             return refused(refusal, self._nodes, bounds)
         if not self._nodes.count:
             return rejected_everywhere((), self._nodes)
-        if pod.progress and (nominated := self.nominated_node(pod)) and self.passes(pod, nominated, bounds):
+        if pod.progress and (nominated := self.nominated_node(pod)) and self._may_take(pod, nominated, bounds):
             outcome: Placement | Failure = Placement(nominated)
         else:
             outcome = self._find_best(pod, bounds)
@@ -55,6 +56,10 @@ class Placer:
 
     def nominated_node(self, pod: PodState) -> NodeState | None:
         return self._nodes.by_name[pod.nomination.node] if pod.nomination else None
+
+    def _may_take(self, pod: PodState, nominated: NodeState, bounds: Bounds) -> bool:
+        with self.cluster.nominees.lifted(nominees_that_give_way(self.cluster, pod, nominated)):
+            return self.passes(pod, nominated, bounds)
 
     def _find_best(self, pod: PodState, bounds: Bounds) -> Placement | Failure:
         view = self.views.of(pod)

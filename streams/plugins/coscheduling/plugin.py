@@ -67,6 +67,9 @@ class Coscheduling(Plugin, Listener, Rule, Grouper, RetryHints):
             del self._roster.edit(membership(pod).gang).members[pod.key]
             self._bereft.add(membership(pod).gang)
 
+    def on_time(self) -> None:
+        self._gang_earmarks.on_time()
+
     def _is_member(self, pod: PodState) -> bool:
         member = pod.object.membership
         if member is None:

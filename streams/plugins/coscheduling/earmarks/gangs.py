@@ -35,6 +35,9 @@ class GangEarmarks:
         for name, note in self._store.notes_under(_WAIT_NOTES).items():
             self._track(name, note)
 
+    def on_time(self) -> None:
+        self._overdue.update(self.timers.take_due(self._cluster.now_us))
+
     def note_change(self, name: str) -> None:
         """After a cycle in which the gang, or its unit, changed."""
         waiting, old = self._waiting(name), self._store.note(_WAIT_NOTES + name)
@@ -46,7 +49,6 @@ class GangEarmarks:
 
     def review(self, placer: Placer, changed_gangs: set[str]) -> None:
         """At the start of a cycle."""
-        self._overdue.update(self.timers.take_due(self._cluster.now_us))
         if self._unfit and self._might_fit_anew():
             for name in sorted(self._unfit):
                 self._set_unfit(name, False)
