@@ -5,6 +5,7 @@ follows from them.
 """
 
 from tests.twins.objects import key_of
+from tests.twins.profile import profile_for
 
 
 def subject(record):
@@ -28,8 +29,17 @@ def turns(world, cycle):
 def follow(world, turn):
     for key in turn.undone & world.placed_now:
         world.undo(world.pods[key])
+    for key in {subject(record) for record in turn.records if evicts_foreign_pod(world, record)}:
+        world.pods[key].foreign_preemptions += 1
     for record in turn.records:
         world.follow(record)
+        if record.get("status") == "Scheduled":
+            world.pods[subject(record)].foreign_preemptions = 0
+
+
+def evicts_foreign_pod(world, record):
+    victim = world.pods[key_of(record["pod"])]
+    return record["kind"] == "Eviction" and not victim.terminating and profile_for(world.config, victim.json) is None
 
 
 def copy_holds(world, holds):

@@ -53,6 +53,7 @@ class Pod:
     victim_since_us: int | None = None
     spared_until_us: int = 0
     waiting_since_us: int | None = None  # as of the last cycle
+    foreign_preemptions: int = 0
 
     @property
     def namespace(self):
@@ -228,7 +229,7 @@ class World:
             if pod.decision and not pod.node and not self.is_pending(pod):
                 pod.decision = None
             if not self.is_pending(pod):
-                pod.waiting_since_us = None
+                pod.waiting_since_us, pod.foreign_preemptions = None, 0
             if pod.hold and not (self.is_pending(pod) and pod.hold.node in self.nodes):
                 self._give_up(pod)
 

@@ -65,6 +65,10 @@ def _facts(answer: Json) -> Iterator[tuple[str, str]]:
         )
     if "backoffUntil" in answer:
         yield "Retry", f"not before {_time(answer['backoffUntil'])}"
+    if "sparesOtherSchedulers" in answer:
+        yield "Victims", "no more of other schedulers' pods, since it has evicted too many without getting their room"
+    if "earmarkedNodes" in answer:
+        yield "Earmark", f"{count(answer['earmarkedNodes'], 'node')} left to drain for it"
     if "quota" in answer:
         yield "Quota", _quota(answer["quota"])
     if "gang" in answer:

@@ -306,8 +306,7 @@ class Pods:
         elif self.gated:
             self.gated.discard(state)
         if state.progress and not state.pending and state.progress.waiting_since_us is not None:
-            progress = cluster.edit_progress(state)
-            progress.waiting_since_us = progress.last_decision = None
+            cluster.edit_progress(state).end_wait()
         if state.progress:
             cluster.waits.follow(state)
 

@@ -101,7 +101,7 @@ class Queue:
         """After a turn that did not place the pod. `stage` tells apart waits that some rule treats differently."""
         self.due.pop(pod, None)
         membership = pod.object.membership
-        apart = pod.key if pod.nomination or pod.backoff_until_us is not None else None
+        apart = pod.key if pod.is_like_no_other else None
         key = (pod.object.shape, pod.priority, membership and membership.gang, apart, stage)
         line = self.parked.get(pod)
         if line and line.cohort.last_decision == decision and line.cohort.key == key:

@@ -74,6 +74,8 @@ def _wait(placer: Placer, pod: PodState) -> Json:
         }
     if pod.backoff_until_us is not None:
         wait["backoffUntil"] = format_time(pod.backoff_until_us)
+    if pod.spares_foreign_pods:
+        wait["sparesOtherSchedulers"] = True
     return wait
 
 

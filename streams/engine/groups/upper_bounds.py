@@ -59,7 +59,7 @@ class UpperBounds:
         """For each domain, if every pod that might be a victim were gone."""
         takers = {pod: plugins(pod) for pod, _ in group.shapes}
         # A member also gains from the victims of those before it.
-        whose = frozenset((pod.object.shape, *found) for pod, found in takers.items())
+        whose = frozenset((pod.object.shape, pod.spares_foreign_pods, *found) for pod, found in takers.items())
         most = np.zeros(len(domains))
         for pod, count in group.shapes:
             key = (pod.object.shape, layout.network, whose)

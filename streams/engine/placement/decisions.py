@@ -34,8 +34,7 @@ def announce_placement(cluster: Cluster, pod: PodState, placement: Placement, ga
     if pod.progress:
         fulfil_nomination(cluster, pod, placement.node)
         waited_us = cluster.waits.waited_us(pod)
-        progress = cluster.edit_progress(pod)
-        progress.waiting_since_us = progress.last_decision = None
+        cluster.edit_progress(pod).end_wait()
         cluster.waits.follow(pod)
     cluster.tally.placed_after_seconds.append(waited_us / SECOND_US)
     _count_attempt(cluster, pod, "scheduled")

@@ -12,7 +12,7 @@ from streams.engine.placement.outcomes import Failure, Placement, Plan
 from streams.engine.placement.placer import Placer
 from streams.engine.preemption.preemptor import Preemptor
 from streams.engine.preemption.victim_search import VictimSearch
-from streams.engine.state.entities import Nomination, PodState
+from streams.engine.state.entities import MOST_FOREIGN_PREEMPTIONS, Nomination, PodState
 from streams.model.base.times import SECOND_US
 
 # Nominees can displace one another. This many plans for one pod is far more than that takes, and makes a cycle finish.
@@ -101,6 +101,8 @@ class Preemption:
         for victim in unheard_of:
             undo_placement(cluster, victim)
             cluster.wake(pod)
+        if any(victim.profile is None and not (victim.is_leaving or victim.object.terminating) for victim in awaited):
+            self._count_foreign_preemption(pod)
         for victim in awaited:
             only_awaited = victim.object.terminating and not plan.exclusive
             evict(cluster, victim, pod, None if only_awaited else plan.reason)
@@ -108,3 +110,11 @@ class Preemption:
             cluster.tally.victims_per_preemption.append(evicted_count)
         victims = tuple(sorted((victim.key, victim.object.uid) for victim in awaited))
         nominate(cluster, pod, Nomination(plan.node.name, victims, exclusive, group, excused))
+
+    def _count_foreign_preemption(self, pod: PodState) -> None:
+        self._cluster.edit_progress(pod).foreign_preemptions += 1
+        if pod.spares_foreign_pods:
+            self._cluster.warnings.append(
+                f"pod {pod.key} has evicted other schedulers' pods {MOST_FOREIGN_PREEMPTIONS} times, and will take no "
+                "more of them. Their scheduler may be giving the room to their replacements."
+            )

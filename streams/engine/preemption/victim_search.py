@@ -43,7 +43,15 @@ class VictimSearch:
         return self.placer.passes(self.pod, node, self.bounds)
 
     def may_evict(self, victim: PodState) -> bool:
-        return victim.is_evictable and victim not in self.fellows
+        is_spared = victim.profile is None and self.pod.spares_foreign_pods
+        return victim.is_evictable and not is_spared and victim not in self.fellows
+
+    def evictable(self, matrix: VictimMatrix) -> Mask:
+        """`may_evict`, by row and column."""
+        evictable: Mask = matrix.evictable() & matrix.without(self.fellows)
+        if self.pod.spares_foreign_pods:
+            evictable &= matrix.by_pod(lambda pod: pod.profile is None, self.placer.cluster.nodes.present) == 0
+        return evictable
 
     @cached_property
     def _filters(self) -> list[Filter]:

@@ -18,6 +18,8 @@ QueueOrder = tuple[int, int, str, str]
 NO_SLOT = -1
 CRITICAL_PRIORITY = 2_000_000_000  # system-cluster-critical
 PATIENCE_US = 30 * 60 * SECOND_US  # for a victim to go; and then before it can be a victim again
+# Other schedulers do not see Moorline's nominations, and may give a victim's room to its replacement every time.
+MOST_FOREIGN_PREEMPTIONS = 3
 
 _BEFORE_ANY_TIME = -(2**62)
 
@@ -63,6 +65,11 @@ class Progress(Struct, rename="camel", omit_defaults=True):
     backoff_until_us: int | None = None
     departure: Departure | None = None
     spared_until_us: int | None = None  # it cannot be a victim before then
+    foreign_preemptions: int = 0  # the plans of this wait that evicted pods of other schedulers
+
+    def end_wait(self) -> None:
+        self.waiting_since_us = self.last_decision = None
+        self.foreign_preemptions = 0
 
 
 class NodeState:
@@ -122,9 +129,18 @@ class PodState:
     @property
     def likeness(self) -> Hashable:
         """Pods for which this is equal fare alike in one state of the cluster."""
-        if self.progress and (self.progress.nomination or self.progress.backoff_until_us is not None):
+        if self.progress and self.is_like_no_other:
             return self
         return self.object.shape, self.object.identity, self.priority
+
+    @property
+    def is_like_no_other(self) -> bool:
+        return self.nomination is not None or self.backoff_until_us is not None or self.spares_foreign_pods
+
+    @property
+    def spares_foreign_pods(self) -> bool:
+        """Whether it has evicted other schedulers' pods in vain so often that it takes no more."""
+        return self.progress is not None and self.progress.foreign_preemptions >= MOST_FOREIGN_PREEMPTIONS
 
     @property
     def reference(self) -> PodReference:

@@ -4,6 +4,6 @@ from streams.plugins.shared.arguments import Field
 
 
 def read_args(fields: Field) -> None:
-    """Every node is a candidate, so the limits on candidates are checked and have no effect."""
+    """All nodes are ranked at once, so the limits on candidates are checked and have no effect."""
     fields["minCandidateNodesPercentage"].integer()
     fields["minCandidateNodesAbsolute"].integer()

@@ -37,7 +37,7 @@ class DefaultPreemption(Plugin, Preemptor):
         return changes.promises and self._promises(pod) is not None
 
     def might_take(self, search: VictimSearch, matrix: VictimMatrix) -> Mask:
-        lower: Mask = matrix.evictable() & (matrix.priority() < search.pod.priority) & matrix.without(search.fellows)
+        lower: Mask = search.evictable(matrix) & (matrix.priority() < search.pod.priority)
         for is_protected in self._protections(search.pod):
             lower &= ~matrix.by_tenant(is_protected, np.bool_)
         if promises := self._promises(search.pod):

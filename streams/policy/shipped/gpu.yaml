@@ -23,7 +23,8 @@ profiles:
       - name: LoadAwareScheduling
         args:
           # No CPU threshold. A pod that takes all of a node's GPUs often asks for most of its CPU too, and the default
-          # of 65 would refuse it even on an idle node. A shortage of memory kills pods, so that threshold stays.
+          # of 65 would keep it off any node that is not nearly idle. A shortage of memory kills pods, so that
+          # threshold stays.
           usageThresholds: {memory: 95}
   # The same for pods that name no scheduler, as in a replay of a cluster's own manifests.
   - schedulerName: default-scheduler

@@ -70,9 +70,9 @@ def run_other_scheduler(story):
 
 
 def victims_on(world, pod, name):
-    """None if no eviction makes room. It respects the nominations that the binder writes."""
+    """None if no eviction makes room. Like kube-scheduler, it sees the nominations of its own pods alone."""
     here, victims = world.pods_on(world.nodes[name]), []
-    nominees = [other for other in world.holders_against(pod, name) if world.priority(other) >= world.priority(pod)]
+    nominees = [other for other in world.holders_against(pod, name) if not other.hold]
     lacking = sum(each.request["cpu"] for each in (pod, *here, *nominees)) - allocatable(world.nodes[name])["cpu"]
     for other in sorted(here, key=lambda each: (not each.terminating, world.priority(each))):
         if lacking > 0 and world.priority(other) < world.priority(pod):

@@ -41,7 +41,8 @@ def heeds_quotas(world, pod):
 
 
 def is_untouchable(world, victim, pod):
-    return is_immune(world, victim) or (is_protected(victim) and quotas_protect(world))
+    is_spared = pod.foreign_preemptions >= 3 and profile_for(world.config, victim.json) is None
+    return is_spared or is_immune(world, victim) or (is_protected(victim) and quotas_protect(world))
 
 
 def budgets_of(world, pod):

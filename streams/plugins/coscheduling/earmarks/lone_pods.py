@@ -76,7 +76,7 @@ class LoneEarmarks:
 
     def facts(self, pod: PodState) -> dict[str, Any]:
         earmark = self._earmark.current
-        return {"earmarkedNodes": earmark["nodes"]} if earmark and pod is self._owner() else {}
+        return {"earmarkedNodes": len(earmark["nodes"])} if earmark and pod is self._owner() else {}
 
     def _owner(self) -> PodState | None:
         earmark = self._earmark.current

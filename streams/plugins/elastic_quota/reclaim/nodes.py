@@ -123,7 +123,7 @@ class NodeRanking:
     @cached_property
     def _allowed(self) -> Mask:
         matrix, budgets = self._matrix, self._cluster.budgets
-        allowed: Mask = matrix.evictable() & ~matrix.leaving() & matrix.without(self._search.fellows)
+        allowed: Mask = self._search.evictable(matrix) & ~matrix.leaving()
         allowed &= matrix.by_tenant(lambda shape: shape.preemptible, np.bool_)
         if budgets.objects:
             allowed &= matrix.disruptions_allowed(self._spent) > 0
