@@ -1,4 +1,4 @@
-# From the repository's root: docker build --file deploy/Dockerfile --tag moorline:0.1.0 .
+# From the repository's root: docker build --file deploy/Dockerfile --tag moorline:0.2.0 .
 
 # The full image has a compiler, for platforms where a dependency ships no wheel.
 FROM python:3.11.13-bookworm AS build

@@ -33,6 +33,14 @@ class Scenario:
         """Runs one batch, and returns its records as dicts. With no events it is a tick."""
         return [json.loads(record) for record in self.run(batch_of(time_us(seconds), events))]
 
+    def idle_until_records(self):
+        """Ticks when the engine asks, as a worker does. Returns the first records, with their time in seconds."""
+        while (wake_us := self.engine.wake_us) is not None:
+            seconds = (wake_us - START_US) / SECOND_US
+            if records := self.at(seconds):
+                return seconds, records
+        return None, []
+
     def run(self, batch):
         """Returns the records as they are sent."""
         step = self.engine.step(batch)

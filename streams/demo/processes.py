@@ -4,6 +4,7 @@ Each is watched by a shell that reads a pipe from us. The pipe closes however we
 """
 
 import os
+import secrets
 import shutil
 import signal
 import socket
@@ -98,10 +99,12 @@ def run_if_killed(*command: str) -> Iterator[None]:
 
 @contextmanager
 def scratch_folder(purpose: str, parent: Path | None = None) -> Iterator[Path]:
-    folder = tempfile.mkdtemp(prefix=f"moorline-{purpose}-", dir=parent)
-    with run_if_killed("rm", "-rf", folder):
+    # The folder is made last, so that a signal cannot come between it and its clean-up.
+    folder = Path(parent or tempfile.gettempdir()).absolute() / f"moorline-{purpose}-{secrets.token_hex(4)}"
+    with run_if_killed("rm", "-rf", str(folder)):
         try:
-            yield Path(folder)
+            folder.mkdir(0o700)
+            yield folder
         finally:
             shutil.rmtree(folder, ignore_errors=True)
 

@@ -49,7 +49,7 @@ class Cycle:
             if queue.due:
                 yield from self._take_turns(iter(queue.pop, None), self._take_turn)
             else:
-                yield from self._take_turns(self._spare_turns.candidates(), self._spare_turns.take)
+                yield from self._take_turns(self._spare_turns.due(), self._spare_turns.take)
                 if not cluster.changes:
                     break
             # 4. The parked pods that those turns could help become due again.
@@ -59,7 +59,7 @@ class Cycle:
         queue.take_newly_due()
         self._preemption.plans_made.clear()
 
-    def _take_turns(self, pods: Iterable[PodState], take: Callable[[PodState], object]) -> Stages[None]:
+    def _take_turns(self, pods: Iterable[PodState], take: Callable[[PodState], None]) -> Stages[None]:
         """Ends early when it is time to see whom the turns so far could help."""
         cluster = self._cluster
         for turns, pod in enumerate(pods, start=1):

@@ -1,8 +1,12 @@
 """Spare turns: with no other turn due, idle room is lent to pods that only a soft limit has long kept waiting."""
 
 import heapq
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
+import numpy as np
+
+from streams.engine.base.columns import ALL
+from streams.engine.cluster.queue import Cohort, Line
 from streams.engine.groups.lookup import group_of, waited_us
 from streams.engine.groups.turn import GroupTurn
 from streams.engine.placement.decisions import announce_placement
@@ -19,23 +23,22 @@ class SpareTurns:
         self._placer = placer
         self._preemption = preemption
         self._lender = lender_of(placer.cluster)
+        self._pass: Iterator[PodState] = iter(())
 
-    def candidates(self) -> Iterator[PodState]:
-        """In queue order. Once one has had its turn in vain, those that are like it are left out.
+    def due(self) -> Iterator[PodState]:
+        """The rest of the pass that other turns interrupted, and then a whole one.
 
-        They are tried in every cycle, since too much can keep room from being lent to tell when that ends.
+        Every cycle makes a pass, since too much can keep room from being lent to tell when that ends.
         """
-        queue, after_us = self._cluster.queue, self._lender.lends_after_us()
-        if after_us is None:
-            return
-        heads = [
-            (line.head.order, line)
-            for decision, cohorts in queue.cohorts.items()
-            if decision.finds_idle_room
-            for cohort in cohorts.values()
-            if waited_us(self._cluster, cohort.sample) >= after_us
-            for line in cohort.lines.values()
-        ]
+        while pod := next(self._pass, None):
+            yield pod
+        self._pass = self._candidates()
+        while pod := next(self._pass, None):
+            yield pod
+
+    def _candidates(self) -> Iterator[PodState]:
+        """In queue order. Once one has had its turn in vain, those that are like it are left out."""
+        heads = [(line.head.order, line) for cohort in self._cohorts() for line in self._lines_to_try(cohort)]
         heapq.heapify(heads)
         groups_tried = set()
         while heads:
@@ -52,18 +55,40 @@ class SpareTurns:
             if line.entries and line.head is not pod:
                 heapq.heappush(heads, (line.head.order, line))
 
-    def take(self, pod: PodState) -> bool:
-        """Returns whether it placed anybody. It preempts nobody, and says nothing if it fails."""
+    def _cohorts(self) -> list[Cohort]:
+        after_us = self._lender.lends_after_us()
+        return [
+            cohort
+            for decision, cohorts in self._cluster.queue.cohorts.items()
+            if decision.finds_idle_room and after_us is not None
+            for cohort in cohorts.values()
+            if waited_us(self._cluster, cohort.sample) >= after_us
+        ]
+
+    def _lines_to_try(self, cohort: Cohort) -> Collection[Line]:
+        """The pods of an Indexed Job have a line each, so what does not depend on labels is tested once for all."""
+        if group_of(self._cluster, cohort.sample):
+            return [self._cluster.queue.parked[cohort.first]]
+        return cohort.lines.values() if len(cohort.lines) == 1 or self._may_borrow(cohort.sample) else ()
+
+    def _may_borrow(self, pod: PodState) -> bool:
+        with self._lender.lending(self._placer) as spare_filters:
+            if self._placer.admit(pod):
+                return False
+            nodes = self._cluster.nodes.present.copy()
+            for check in (*self._placer.binding_filters(pod), *spare_filters(pod)):
+                nodes &= np.logical_not(check.rejects(ALL))
+        return bool(nodes.any())
+
+    def take(self, pod: PodState) -> None:
+        """It preempts nobody, and says nothing if it fails."""
         cluster, placer = self._cluster, self._placer
-        group = group_of(cluster, pod)
-        with self._lender.lending(placer, group.members if group else [pod]) as placer.spare_filters:
-            try:
-                if group:
-                    return not group.incomplete and GroupTurn(placer, self._preemption, group, pod).run_spare()
-                outcome = placer.find(pod)
-            finally:
-                placer.spare_filters = None
+        with self._lender.lending(placer) as spare_filters, placer.filtering_with(spare_filters):
+            if group := group_of(cluster, pod):
+                if not group.incomplete:
+                    GroupTurn(placer, self._preemption, group, pod).run_spare()
+                return
+            outcome = placer.find(pod)
         if isinstance(outcome, Placement):
             cluster.place(pod, outcome.node)
             announce_placement(cluster, pod, outcome)
-        return not pod.pending

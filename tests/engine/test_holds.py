@@ -84,8 +84,8 @@ def test_a_refused_eviction_moves_the_preemption_to_another_victim(scenario):
 def test_a_victim_whose_eviction_was_refused_is_spared_for_30_minutes(scenario):
     first = preempt(scenario)
     assert statuses(scenario.at(10, eviction_result(first, evicted=False))) == {"high": "Unschedulable"}
-    assert scenario.engine.wake_us == time_us(10 + PATIENCE_SECONDS)
     assert scenario.at(9 + PATIENCE_SECONDS) == []
+    assert scenario.engine.wake_us == time_us(10 + PATIENCE_SECONDS)
 
     second = evictions(scenario.at(10 + PATIENCE_SECONDS))["low"]
 
@@ -151,10 +151,10 @@ def test_a_holder_is_placed_as_soon_as_its_quota_has_room_for_it(scenario):
     assert placements(scenario.at(2, deleted(elsewhere))) == {"high": "n1"}
 
 
-def test_a_pod_that_a_quotas_hold_kept_out_may_preempt_the_holder_once_that_is_placed(scenario):
+def test_a_pod_that_a_quotas_hold_kept_out_takes_the_room_as_soon_as_the_holder_would_have_it(scenario):
     cluster = node("n1"), node("cordoned", cpu="50", unschedulable=True), elastic_quota("team", max={"cpu": "50"})
     victim = in_quota("team", "low", cpu="8", nodeName="n1")
     scenario.at(0, *cluster, victim, in_quota("team", "middle", cpu="6", priority=10))
     assert statuses(scenario.at(1, in_quota("team", "high", cpu="6", priority=100))) == {"high": "Unschedulable"}
 
-    assert statuses(scenario.at(2, deleted(victim))) == {"middle": "Scheduled", "high": "Preempting"}
+    assert statuses(scenario.at(2, deleted(victim))) == {"middle": "Unschedulable", "high": "Scheduled"}

@@ -72,8 +72,8 @@ def test_a_topic_out_that_was_given_more_partitions_is_deleted(stopped):
 
 @pytest.mark.parametrize("topic", ["journal", "scheduler-progress-changelog"])
 def test_a_newer_format_in_one_partition_keeps_the_worker_out_of_all(stopped, topic):
-    stopped.send(topic, TICK, key=b"k", headers=[("format", b"2")], partition=1)
-    assert "has format 2, but this release reads format 1" in refusal(stopped)
+    stopped.send(topic, TICK, key=b"k", headers=[("format", b"3")], partition=1)
+    assert "has format 3, but this release reads format 2" in refusal(stopped)
 
 
 def test_a_journal_that_loses_its_end_stops_its_running_owner(own_broker, prefix):

@@ -42,6 +42,7 @@ def earmarked(scenario):
 
 
 def test_after_the_period_the_emptiest_nodes_drain_and_the_gang_starts(waiting):
+    assert waiting.at(HOUR - 1) == []
     assert waiting.engine.wake_us == time_us(HOUR)
     records = waiting.at(HOUR, pod("small", cpu="2"), pod("tiny"))
 

@@ -14,8 +14,8 @@ def waiting_for_a_hot_node(*first_events):
 
 def test_a_node_whose_metric_has_expired_passes_the_filter_and_scores_0_with_no_event_needed():
     scenario = waiting_for_a_hot_node()
-    assert scenario.engine.wake_us == time_us(180)
     assert scenario.at(179.999999) == []
+    assert scenario.engine.wake_us == time_us(180)
 
     decision = decisions(scenario.at(180))["web"]
 
@@ -26,16 +26,15 @@ def test_a_node_whose_metric_has_expired_passes_the_filter_and_scores_0_with_no_
 def test_a_restarted_engine_notices_the_expiry_too():
     scenario = waiting_for_a_hot_node()
     scenario.restart()
-    assert scenario.engine.wake_us == time_us(180)
-    assert placements(scenario.at(180)) == {"web": "hot"}
+    seconds, records = scenario.idle_until_records()
+    assert (seconds, placements(records)) == (180, {"web": "hot"})
 
 
 def test_a_newer_report_puts_the_expiry_off():
     scenario = waiting_for_a_hot_node()
     scenario.at(100, report("hot", 100, cpu="9"))
-    assert scenario.engine.wake_us == time_us(280)
-    assert scenario.at(180) == []
-    assert placements(scenario.at(280)) == {"web": "hot"}
+    seconds, records = scenario.idle_until_records()
+    assert (seconds, placements(records)) == (280, {"web": "hot"})
 
 
 def test_an_idle_node_with_an_expired_metric_loses_to_a_busy_one_that_reports():

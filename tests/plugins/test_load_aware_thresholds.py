@@ -23,19 +23,18 @@ def test_a_nodes_prod_threshold_displaces_the_usual_ones_only_if_its_resource_is
         ({"aggregated": {"usageThresholds": {"cpu": 60}, "usageAggregationType": "p95"}}, "aggregated.usageThresholds"),
     ],
 )
-def test_a_pod_too_large_for_even_an_idle_node_is_told_which_setting_refuses_it(args, setting):
-    records = Scenario().at(
-        0, policy(profile(LoadAwareScheduling=args)), node("n1"), report("n1", 0), pod("a", cpu="8")
-    )
+def test_a_pod_too_large_for_all_but_an_idle_node_is_told_which_setting_refuses_it(args, setting):
+    busy = node("n1"), pod("new", cpu="2", nodeName="n1"), report("n1", 0)
+    records = Scenario().at(0, policy(profile(LoadAwareScheduling=args)), *busy, pod("a", cpu="8"))
 
     assert decisions(records)["a"]["message"].endswith(
-        ". The pod's own cpu estimate, 6800m, is over the threshold even on an idle node: "
+        ". The pod's own cpu estimate, 6800m, is over the threshold, so only a nearly idle node takes it: "
         f"raise cpu in {setting}, or lower it in estimatedScalingFactors."
     )
 
 
 def test_its_size_is_not_blamed_while_a_larger_node_is_merely_busy():
-    nodes = [node("n1"), report("n1", 0), node("large", cpu="20"), report("large", 0, cpu="10")]
+    nodes = [node("n1"), report("n1", 0, cpu="2"), node("large", cpu="20"), report("large", 0, cpu="10")]
 
     records = Scenario().at(0, *nodes, pod("a", cpu="8"))
 

@@ -68,8 +68,8 @@ def test_gpu_packs_although_the_other_node_reports_less_load():
     assert (place("gpu", cluster, second), place(None, cluster, second)) == (["a"], ["b"])
 
 
-def test_gpu_admits_a_pod_that_asks_for_most_of_an_idle_node():
-    cluster = [GPU_NODES[0], node_metrics("a", NOW, 3, 12)]
+def test_gpu_admits_a_pod_that_asks_for_most_of_a_lightly_loaded_node():
+    cluster = [GPU_NODES[0], node_metrics("a", NOW, 20, 12)]
     assert (place("gpu", cluster, WHOLE_NODE_POD), place(None, cluster, WHOLE_NODE_POD)) == (["a"], [])
 
 

@@ -71,6 +71,8 @@ def _facts(answer: Json) -> Iterator[tuple[str, str]]:
         yield "Earmark", f"{count(answer['earmarkedNodes'], 'node')} left to drain for it"
     if "quota" in answer:
         yield "Quota", _quota(answer["quota"])
+    if "lending" in answer:
+        yield "Lending", _lending(answer["lending"])
     if "gang" in answer:
         yield "Gang", _gang(answer["gang"])
 
@@ -83,6 +85,12 @@ def _quota(quota: Json) -> str:
         bounds = ", ".join(f"{name} {quota[name][resource]}" for name in ("min", "max") if resource in quota[name])
         amounts.append(f"{quota['used'].get(resource, 0)} of {limit} {resource}" + (f" ({bounds})" if bounds else ""))
     return f"{quota['name']} uses {'; '.join(amounts)}" if amounts else f"{quota['name']}, with no limit"
+
+
+def _lending(lending: Json) -> str:
+    if lending["from"] is None:
+        return "there is idle room, but the policy lends none"
+    return ", but ".join([f"it may borrow idle room from {_time(lending['from'])}", *lending["obstacles"]])
 
 
 def _gang(gang: Json) -> str:

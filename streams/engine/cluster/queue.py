@@ -43,6 +43,11 @@ class Cohort:
         """Any one pod. What is asked of it must be true of the whole cohort."""
         return next(iter(self.lines.values())).head
 
+    @property
+    def first(self) -> PodState:
+        """In queue order."""
+        return min(line.entries[0] for line in self.lines.values())[1]
+
 
 class Queue:
     def __init__(self) -> None:

@@ -8,9 +8,11 @@ from streams.engine.cluster.store import Clock
 from streams.engine.state.entities import PodState
 from streams.engine.state.policy import Profile
 
+_FOLLOWED = ("Unschedulable", "Preempting")  # time alone helps no other
+
 
 class Waits:
-    """Only an Unschedulable pod is followed. Its deadline needs no row, since it follows from the start of its wait."""
+    """A pod's deadline needs no row, since it follows from the start of its wait."""
 
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
@@ -28,7 +30,7 @@ class Waits:
     def follow(self, pod: PodState) -> int:
         """Call it when the pod's last Decision changes, or its timer fires. Returns its stage, if it is followed."""
         decision, since_us = pod.last_decision, pod.waiting_since_us
-        if not (pod.pending and decision and decision.status == "Unschedulable") or since_us is None:
+        if not (pod.pending and decision and decision.status in _FOLLOWED) or since_us is None:
             self.timers.set(pod.key, None)
             return 0
         limits_us, stage = self.limits_us[pod.own_profile], self.stage(pod)

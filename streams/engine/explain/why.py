@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from streams.engine.groups.lookup import group_of, layout_of
+from streams.engine.base.columns import ALL
+from streams.engine.groups.lookup import group_of, layout_of, waited_us
 from streams.engine.groups.protocols import WHOLE_CLUSTER
 from streams.engine.groups.upper_bounds import UpperBounds
 from streams.engine.placement.assessment import Assessment
 from streams.engine.placement.checks import UNBOUNDED, Bounds, Refusal
+from streams.engine.placement.lender import lender_of
 from streams.engine.placement.placer import Placer
 from streams.engine.plugin import Plugin
 from streams.engine.state.entities import PodState
@@ -42,6 +44,8 @@ def describe_pod(placer: Placer, pod: PodState, pause_causes: Sequence[str]) -> 
         group = group_of(cluster, pod)
         with cluster.nominees.lifted(group.pending if group else [pod]):
             answer |= _wait(placer, pod) | {"paused": list(pause_causes)} | _obstacles(placer, pod)
+            if pod.last_decision and pod.last_decision.finds_idle_room:
+                answer["lending"] = _lending(placer, pod)
     return answer
 
 
@@ -77,6 +81,20 @@ def _wait(placer: Placer, pod: PodState) -> Json:
     if pod.spares_foreign_pods:
         wait["sparesOtherSchedulers"] = True
     return wait
+
+
+def _lending(placer: Placer, pod: PodState) -> Json:
+    """When idle room may be lent to a pod that only a soft limit refuses, and what else stands in the way."""
+    cluster, lender = placer.cluster, lender_of(placer.cluster)
+    if (after_us := lender.lends_after_us()) is None:
+        return {"from": None, "obstacles": []}
+    feasible = placer.feasible(pod)
+    with lender.lending(placer) as spare_filters:
+        obstacles = [refusal.message] if (refusal := placer.admit(pod)) else []
+        for check in spare_filters(pod):
+            if count := np.count_nonzero(feasible & check.rejects(ALL)):
+                obstacles.append(f"{count} {check.message}")
+    return {"from": format_time(cluster.now_us - waited_us(cluster, pod) + after_us), "obstacles": obstacles}
 
 
 def _obstacles(placer: Placer, pod: PodState) -> Json:

@@ -61,8 +61,8 @@ class GroupTurn:
             for pod in result.missed:
                 self._cluster.wake(pod)
 
-    def run_spare(self) -> bool:
-        """Returns whether it placed anybody. If not, what the members were told stands."""
+    def run_spare(self) -> None:
+        """If it places nobody, what the members were told stands."""
         with self._trial:
             result = self._decide()
             self._trial.keep()
@@ -70,7 +70,6 @@ class GroupTurn:
             self._announce(Result(result.placed))
             for pod in self._group.pending:
                 self._cluster.wake(pod)
-        return bool(result.placed)
 
     def _rehearse(self) -> Result:
         """What another turn would give now. Nothing of it stands."""

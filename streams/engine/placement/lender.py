@@ -29,8 +29,8 @@ class Lender(Role):
         """How long a pod must have waited. None is never."""
         return None
 
-    def lending(self, placer: Placer, pods: Sequence[PodState]) -> AbstractContextManager[SpareFilters]:
-        """Meanwhile `admit` says whether idle room may be lent to one of these pods, and the filters say where."""
+    def lending(self, placer: Placer) -> AbstractContextManager[SpareFilters]:
+        """Meanwhile `admit` says whether idle room may be lent to a pod, and the filters say where."""
         return nullcontext(lambda _: ())
 
 

@@ -1,6 +1,7 @@
 """Finds the best node for one pod, or says why there is none. It changes nothing."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 
@@ -33,7 +34,16 @@ class Placer:
         self.explains = explains
         self._nodes = cluster.nodes
         self._position = cluster.plugins.position
-        self.spare_filters: Callable[[PodState], Sequence[Filter]] | None = None  # during a spare turn
+        self._more_filters: Callable[[PodState], Sequence[Filter]] | None = None
+
+    @contextmanager
+    def filtering_with(self, more_filters: Callable[[PodState], Sequence[Filter]]) -> Iterator[None]:
+        """Meanwhile a node must pass these too."""
+        self._more_filters = more_filters
+        try:
+            yield
+        finally:
+            self._more_filters = None
 
     def admit(self, pod: PodState) -> Refusal | None:
         for plugin in self.views.rules(pod).admit:
@@ -221,8 +231,8 @@ class Placer:
         filters = list(bounds.filters)
         for plugin in view.rules.wide_filters:
             filters += plugin.wide_filters(pod)
-        if self.spare_filters:
-            filters += self.spare_filters(pod)
+        if self._more_filters:
+            filters += self._more_filters(pod)
         return filters
 
     def _feasible_totals(self, pod: PodState, view: View, bounds: Bounds) -> tuple[Floats, list[Filter]]:

@@ -3,10 +3,13 @@
 from collections import Counter
 from collections.abc import Callable, Iterable
 
+import numpy as np
+
+from streams.engine.base.columns import Floats
 from streams.engine.cluster.evictions import evict, has_victim_left
 from streams.engine.cluster.nominations import clear_nomination, nominate
 from streams.engine.cluster.trial import Trial
-from streams.engine.placement.checks import UNBOUNDED
+from streams.engine.placement.checks import UNBOUNDED, copies_with_room
 from streams.engine.placement.decisions import undo_placement
 from streams.engine.placement.outcomes import Failure, Placement, Plan
 from streams.engine.placement.placer import Placer
@@ -20,6 +23,10 @@ _MOST_PLANS_PER_CYCLE = 16
 
 # A pod is ending if its deletion time is nearer than this, and is waited for by pods that have waited less.
 PATIENCE_FOR_ENDING_US = 60 * SECOND_US
+
+
+def _is_ending(pod: PodState, now_us: int) -> bool:
+    return pod.object.deletion_us is not None and abs(pod.object.deletion_us - now_us) < PATIENCE_FOR_ENDING_US
 
 
 class Preemption:
@@ -59,14 +66,16 @@ class Preemption:
         with self._cluster.nominees.lifted([pod]):
             keeps_nomination = self._keeps_nomination(pod, failure)
             plan = None if keeps_nomination else self.plan(pod, failure, fellows)
-            if plan and self.is_premature([plan], waited_us, lambda: self._finds_node(pod, failure)):
+            if plan and self.is_premature([plan], waited_us, lambda: self._finds_node(pod, failure), pod):
                 plan = None
         if plan:
             self.carry_out(pod, plan, exclusive=plan.exclusive, excused=plan.excused)
         elif not keeps_nomination:
             clear_nomination(self._cluster, pod)
 
-    def is_premature(self, plans: Iterable[Plan], waited_us: int, finds_room: Callable[[], bool]) -> bool:
+    def is_premature(
+        self, plans: Iterable[Plan], waited_us: int, finds_room: Callable[[], bool], lone_pod: PodState | None = None
+    ) -> bool:
         """Whether these would evict a running pod for room that ending pods are about to free."""
         cluster = self._cluster
         if waited_us >= PATIENCE_FOR_ENDING_US or not cluster.terminating:
@@ -74,12 +83,28 @@ class Preemption:
         victims = (victim for plan in plans for victim in plan.victims)
         if all(pod.object.terminating or pod.is_leaving or cluster.decided.has_placed(pod) for pod in victims):
             return False
+        ending = [pod for pod in cluster.terminating if _is_ending(pod, cluster.now_us)]
         with Trial(cluster) as trial:
-            for pod in list(cluster.terminating):
-                deletion_us = pod.object.deletion_us
-                if deletion_us is not None and abs(deletion_us - cluster.now_us) < PATIENCE_FOR_ENDING_US:
-                    trial.suppose_gone(pod)
+            for pod in self._of_use_to(lone_pod, ending) if lone_pod else ending:
+                trial.suppose_gone(pod)
             return bool(trial.mark) and finds_room()
+
+    def _of_use_to(self, pod: PodState, ending: list[PodState]) -> list[PodState]:
+        """Unless pods elsewhere matter, those on the nodes that would have room for it without them."""
+        if self._placer.admit(pod) or self._placer.looks_beyond_nodes(pod):
+            return ending
+        nodes, placed = (
+            self._cluster.nodes,
+            [(other, other.node) for other in ending if other.node and other.node.object],
+        )
+        slots = np.array([node.slot for _, node in placed], np.int64)
+
+        def free(resource: str) -> Floats:
+            amounts = [1 if resource == "pods" else other.object.shape.requests.get(resource, 0) for other, _ in placed]
+            return np.add(nodes.free(resource), np.bincount(slots, amounts, nodes.capacity), dtype=np.float64)
+
+        roomy = nodes.present & (copies_with_room(self._placer.views.of(pod).filters, free) > 0)
+        return [other for other, node in placed if roomy[node.slot]]
 
     def _finds_node(self, pod: PodState, failure: Failure) -> bool:
         return isinstance(self._placer.find(pod, failure.bounds or UNBOUNDED), Placement)

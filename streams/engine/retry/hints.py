@@ -17,10 +17,10 @@ WakeTest = Callable[[PodState], bool]
 
 
 class WaitRule(NamedTuple):
-    """From this wait on, an Unschedulable pod is treated differently."""
+    """From this wait on, an Unschedulable or Preempting pod is treated differently."""
 
     after_us: int
-    calls_for_turn: WakeTest  # asked of each pod as its wait gets there
+    calls_for_turn: WakeTest | None = None  # asked of each pod as its wait gets there; with None, a cycle just runs
 
 
 class RetryHints(Role):

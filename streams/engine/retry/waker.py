@@ -67,8 +67,8 @@ class Waker:
 
     def _wait_calls_for_turn(self, pod: PodState, before_us: int) -> bool:
         waited_us = self._cluster.waits.waited_us(pod)
-        rules = self._wait_rules[pod.own_profile]
-        return any(before_us < rule.after_us <= waited_us and rule.calls_for_turn(pod) for rule in rules)
+        reached = (rule for rule in self._wait_rules[pod.own_profile] if before_us < rule.after_us <= waited_us)
+        return any(rule.calls_for_turn and rule.calls_for_turn(pod) for rule in reached)
 
     def discard_news(self) -> None:
         self._take_news()

@@ -145,11 +145,11 @@ class Coscheduling(Plugin, Listener, Rule, Grouper, RetryHints):
 
     def wait_rules(self, profile: Profile) -> Iterable[WaitRule]:
         if period_us := earmark_period_us(profile):
-            yield WaitRule(period_us, lambda _: False)  # `before_cycle` sees that its wait has got there
+            yield WaitRule(period_us)  # `before_cycle` sees that its wait has got there
 
     def take_news(self, changes: Changes) -> WakeTest | None:
         self._survey()
-        self._lone_earmarks.end_if_placed()
+        self._lone_earmarks.end_if_needless()
         self._earmark.note_moves(changes)
         for name in self._roster.changed | self._just_placed:  # other members may have become surplus, or go whole
             if (gang := self._roster.gangs.get(name)) and self.cluster.queue.cohorts:

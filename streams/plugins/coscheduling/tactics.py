@@ -1,5 +1,6 @@
 """The further attempts of a unit whose members, in their order and by their scores, did not fit."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -66,9 +67,24 @@ def _domains_with_room(placer: Placer, unit: Group, term: AffinityTerm) -> list[
         room = np.bincount(label.ids, copies, len(most)) if term in _required_terms(pod) else copies.sum()
         most += np.minimum(room, placer.admitted_copies(pod, count))
     in_use = np.bincount(label.ids, minlength=len(most)) > 0
+    if unit.fewest_needed == len(unit.members):
+        in_use &= _have_the_sum(placer, unit, term)
     roomy = [index for index in np.flatnonzero(in_use & (most >= unit.fewest_needed)).tolist() if index]
     roomy.sort(key=label.values.__getitem__)
     return [FixedFilter(NAME, _ELSEWHERE, label.ids != index) for index in roomy[:_MOST_VALUES_TRIED]]
+
+
+def _have_the_sum(placer: Placer, unit: Group, term: AffinityTerm) -> Mask:
+    """By value: whether its nodes have as much free as all the members with the term request."""
+    nodes, total = placer.cluster.nodes, Counter[str]()
+    for pod, count in unit.shapes:
+        for check in placer.binding_filters(pod) if term in _required_terms(pod) else ():
+            total.update({resource: count * amount for resource, amount in check.requests.items()})
+    label = nodes.label(term.topology_key)
+    enough = np.ones(len(label.values), np.bool_)
+    for resource, amount in total.items():
+        enough &= np.bincount(label.ids, np.maximum(nodes.free(resource), 0), len(enough)) >= amount
+    return enough
 
 
 def _confine(tactic: Tactic, term: AffinityTerm, outside: Filter, pod: PodState, bounds: Bounds) -> Bounds:

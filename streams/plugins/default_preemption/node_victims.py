@@ -44,7 +44,7 @@ class NodeVictims:
         else:
             items = [lone_item(pod) for pod in node.pods.values() if self._may_take(pod)]
         items.sort(key=lambda item: (-item.top.priority, -item.loss, importance(item.top)))
-        return self._promises.keep(reversed(items))[::-1] if self._promises else items
+        return self._promises.keep(reversed(items), node)[::-1] if self._promises else items
 
     def _over_budget(self, items: Sequence[Item]) -> set[PodState]:
         budgets, over, spent = self._cluster.budgets, set[PodState](), Counter(self._search.spent)

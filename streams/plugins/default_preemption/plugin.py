@@ -34,7 +34,8 @@ class DefaultPreemption(Plugin, Preemptor):
         return is_on and self.preempts_for_tenant(pod)
 
     def could_now_preempt(self, pod: PodState, changes: Changes) -> bool:
-        return changes.promises and self._promises(pod) is not None
+        """A promise does not protect a pod that is leaving."""
+        return (changes.promises or "Eviction" in changes.kinds) and self._promises(pod) is not None
 
     def might_take(self, search: VictimSearch, matrix: VictimMatrix) -> Mask:
         lower: Mask = search.evictable(matrix) & (matrix.priority() < search.pod.priority)
@@ -50,7 +51,8 @@ class DefaultPreemption(Plugin, Preemptor):
 
     def _promises(self, pod: PodState) -> Promises | None:
         plugins = self.cluster.plugins.overriding(Preemptor.excesses)
-        return next((Promises(excess_of) for plugin in plugins if (excess_of := plugin.excesses(pod))), None)
+        excess_of = next(filter(None, (plugin.excesses(pod) for plugin in plugins)), None)
+        return Promises(self.nodes, pod, excess_of) if excess_of else None
 
     def find_victims(self, search: VictimSearch) -> Plan | None:
         if search.resolvable_nodes is None:

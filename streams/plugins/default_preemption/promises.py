@@ -1,7 +1,8 @@
 """Keeps priority from taking a pod whose replacement would only reclaim its room from somebody else."""
 
-from collections.abc import Callable, Collection, Iterable
-from functools import partial
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import cache, partial
 
 import numpy as np
 
@@ -9,37 +10,56 @@ from streams.engine.base.columns import Mask
 from streams.engine.groups.victims import Item
 from streams.engine.indexes.victim_table import VictimMatrix
 from streams.engine.preemption.preemptor import Excess
-from streams.engine.state.entities import PodState
+from streams.engine.state.entities import NodeState, PodState
+from streams.engine.state.nodes import NodeTable
 from streams.model.kinds.pod.objects import Shape
 
 
 class Promises:
     """For one search."""
 
-    def __init__(self, excess_of: Callable[[Shape], Excess | None]) -> None:
+    def __init__(self, nodes: NodeTable, preemptor: PodState, excess_of: Callable[[Shape], Excess | None]) -> None:
+        self._nodes = nodes
+        self._preemptor = preemptor
         self._excess_of = excess_of
 
-    def keep(self, items: Iterable[Item]) -> list[Item]:
-        """From the first on, those that may go with the ones kept before. Any part of the result may go too."""
-        kept, taken = [], set[PodState]()
+    def keep(self, items: Iterable[Item], node: NodeState) -> list[Item]:
+        """From the first on, those that may go with the ones kept before."""
+        kept, taken, has_claim = [], set[PodState](), cache(partial(self._has_claim, node))
         for item in items:
             with_item = taken.union(pod for pod in (*item.pods, *item.surplus) if not _goes_anyway(pod))
-            if self._allow(with_item):
+            if not any(within and has_claim(shape, within) for shape, within in self._promised_to(with_item)):
                 kept.append(item)
                 taken = with_item
         return kept
 
-    def _allow(self, victims: Collection[PodState]) -> bool:
-        """With all of them gone and any one replaced, its tenant must still be beyond each promise."""
-        excesses: dict[tuple[str, str], int] = {}
-        amounts: dict[tuple[str, str], list[int]] = {}
-        for pod in victims:
-            if excess := self._excess_of(pod.object.shape):
-                for resource, amount in pod.object.shape.requests.items():
-                    if resource in excess.amounts:
-                        excesses[excess.owner, resource] = excess.amounts[resource]
-                        amounts.setdefault((excess.owner, resource), []).append(amount)
-        return all(sum(each) - min(each) < excesses[key] for key, each in amounts.items())
+    def _promised_to(self, victims: Collection[PodState]) -> Iterator[tuple[Shape, frozenset[str]]]:
+        """With all of them gone, the resources in which each one's replacement would be within its tenant's promise."""
+        shapes = Counter(pod.object.shape for pod in victims)
+        excesses = {shape: excess for shape in shapes if (excess := self._excess_of(shape))}
+        gone: Counter[tuple[str, str]] = Counter()
+        for shape, excess in excesses.items():
+            gone.update({(excess.owner, name): shapes[shape] * amount for name, amount in shape.requests.items()})
+        for shape, (owner, amounts) in excesses.items():
+            promised = amounts.keys() & shape.requests.keys()
+            yield (
+                shape,
+                frozenset(name for name in promised if gone[owner, name] - shape.requests[name] >= amounts[name]),
+            )
+
+    def _has_claim(self, home: NodeState, shape: Shape, within: frozenset[str]) -> bool:
+        """If it is beyond some other promise, it has a claim only on a node that is not short of that resource."""
+        excess = self._excess_of(shape)
+        beyond = (excess.amounts.keys() & shape.requests.keys()) - within if excess else ()
+
+        def short_of(resource: str) -> Mask:
+            short: Mask = self._nodes.free(resource) < shape.requests[resource]
+            short[home.slot] = home.free(resource) < self._preemptor.object.shape.requests.get(resource, 0)
+            return short & self._nodes.present
+
+        if not beyond:
+            return True
+        return bool(np.any(np.any([*map(short_of, within)], axis=0) & ~np.any([*map(short_of, beyond)], axis=0)))
 
     def limited(self, matrix: VictimMatrix) -> Mask:
         """The pods of tenants with a promise."""
@@ -48,17 +68,22 @@ class Promises:
 
     def protected(self, matrix: VictimMatrix) -> Mask:
         """The pods that may not go even alone."""
-        protected = np.zeros(matrix.tenants().shape, np.bool_)
+        within, beyond = np.zeros((2, *matrix.tenants().shape), np.bool_)
         excesses = filter(None, map(self._excess_of, matrix.table.tenants.samples))
-        for resource in {name for excess in excesses for name, amount in excess.amounts.items() if amount <= 0}:
-            protected |= matrix.by_tenant(partial(self._is_within, resource), np.bool_) & (
-                matrix.requests(resource) > 0
+        for resource in {name for excess in excesses for name in excess.amounts}:
+            excess, is_requested = (
+                matrix.by_tenant(partial(self._excess_in, resource), np.float64),
+                matrix.requests(resource) > 0,
             )
-        return protected & ~matrix.leaving() & ~matrix.terminating()
+            within |= is_requested & (excess <= 0)
+            beyond |= is_requested & (excess > 0)
+        protected: Mask = within & ~beyond & ~matrix.leaving() & ~matrix.terminating()
+        return protected
 
-    def _is_within(self, resource: str, shape: Shape) -> bool:
+    def _excess_in(self, resource: str, shape: Shape) -> float:
+        """NaN where nothing is promised."""
         excess = self._excess_of(shape)
-        return excess is not None and excess.amounts.get(resource, 1) <= 0
+        return excess.amounts.get(resource, np.nan) if excess else np.nan
 
 
 def _goes_anyway(pod: PodState) -> bool:

@@ -42,21 +42,39 @@ class Rivals:
     def __init__(self, placer: Placer, books: Books, terms: admission.Terms) -> None:
         self._cluster = placer.cluster
         self._awaited: dict[str, dict[Quota, Mask]] = {}  # by a resource that they request, and by their quota
+        self._books = books
+        self._terms = terms
+        self._is_group_admitted: dict[str, bool] = {}
         for pod in self._waiting():
-            quota, group = books.account(pod.object.shape).quota, group_of(self._cluster, pod)
-            pods = needed_members(group) if group and group.fewest_needed else [pod]
-            with self._cluster.nominees.lifted(group.pending if group else pods):
-                if quota.built_in or not admits_together(books, pods, lambda _: terms):
-                    continue
-            nodes = placer.attainable(pod)
+            quota, nodes = books.account(pod.object.shape).quota, placer.attainable(pod)
             for resource in pod.object.shape.requests:
                 by_quota = self._awaited.setdefault(resource, {})
                 by_quota[quota] = by_quota[quota] | nodes if quota in by_quota else nodes
 
     def _waiting(self) -> Iterator[PodState]:
+        """One pod stands for its cohort, unless its affinity lets their labels matter."""
         for decision, cohorts in self._cluster.queue.cohorts.items():
-            if decision.status in ("Unschedulable", "Preempting"):
-                yield from (line.head for cohort in cohorts.values() for line in cohort.lines.values())
+            for cohort in cohorts.values() if decision.status in ("Unschedulable", "Preempting") else ():
+                if not self._is_admitted(cohort.sample):
+                    continue
+                if cohort.sample.object.shape.pod_affinity:
+                    yield from (line.head for line in cohort.lines.values())
+                else:
+                    yield cohort.first
+
+    def _is_admitted(self, pod: PodState) -> bool:
+        if self._books.account(pod.object.shape).quota.built_in:
+            return False
+        group = group_of(self._cluster, pod)
+        if group is None or not group.fewest_needed:
+            return self._admits([pod], group.pending if group else [pod])
+        if group.name not in self._is_group_admitted:
+            self._is_group_admitted[group.name] = self._admits(needed_members(group), group.pending)
+        return self._is_group_admitted[group.name]
+
+    def _admits(self, pods: Collection[PodState], own_nominees: Sequence[PodState]) -> bool:
+        with self._cluster.nominees.lifted(own_nominees):
+            return admits_together(self._books, pods, lambda _: self._terms)
 
     def nodes_against(self, quota: Quota, resources: Collection[str]) -> list[Mask]:
         by_quota = (self._awaited.get(resource, {}) for resource in resources)

@@ -1,8 +1,7 @@
 """ElasticQuota: teams share the cluster through a tree of quotas, and borrow what the others leave idle."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterable
 from functools import cache
 from typing import Any, Self
 
@@ -11,12 +10,8 @@ from streams.engine.base.step import Gauge
 from streams.engine.cluster.cluster import Cluster
 from streams.engine.groups.lookup import group_of, waited_us
 from streams.engine.indexes.victim_table import VictimMatrix
-from streams.engine.placement.checks import Refusal
-from streams.engine.placement.lender import Lender, SpareFilters
 from streams.engine.placement.outcomes import Plan
 from streams.engine.placement.placer import Placer
-from streams.engine.placement.rule import Rule
-from streams.engine.plugin import Plugin
 from streams.engine.preemption.preemptor import Excess, Preemptor
 from streams.engine.preemption.victim_search import VictimSearch
 from streams.engine.retry.hints import RetryHints, WaitRule, WakeTest
@@ -24,41 +19,27 @@ from streams.engine.state.changes import Changes
 from streams.engine.state.entities import CRITICAL_PRIORITY, NodeState, PodState
 from streams.engine.state.policy import Profile
 from streams.engine.state.roles import Listener
-from streams.model.base.objects import Amounts
 from streams.model.kinds.admin.objects import PodDisruptionBudget
 from streams.model.kinds.gang.objects import PodGroup
 from streams.model.kinds.node.objects import Node
 from streams.model.kinds.pod.objects import Shape
 from streams.model.kinds.quota.objects import ROOT_QUOTA, ElasticQuota
-from streams.plugins.elastic_quota import admission
-from streams.plugins.elastic_quota.args import Args
-from streams.plugins.elastic_quota.books import Books
-from streams.plugins.elastic_quota.lending import Loan, Rivals, admits_together
+from streams.plugins.elastic_quota.limits import QuotaLimits
 from streams.plugins.elastic_quota.overdue import Overdue
 from streams.plugins.elastic_quota.quota import Quota
 from streams.plugins.elastic_quota.reclaim.nodes import NodeRanking
-from streams.plugins.elastic_quota.reclaim.rounds import Claimant, Round, is_excused
+from streams.plugins.elastic_quota.reclaim.rounds import Claimant, Round
 from streams.plugins.elastic_quota.reclaim.search import Reclaim
 from streams.plugins.elastic_quota.reports import Reporter, quota_facts, quota_gauges
 
 _CHANGING_VICTIMS = frozenset({"Eviction", PodDisruptionBudget.kind, PodGroup.kind})
 
 
-class ElasticQuotas(Plugin, Listener, Rule, Lender, Preemptor, RetryHints):
-    name = admission.NAME
+class ElasticQuotas(QuotaLimits, Listener, Preemptor, RetryHints):
     watches = (ElasticQuota.kind, Node.kind)
 
     def __init__(self, cluster: Cluster) -> None:
         super().__init__(cluster)
-        profiles = cluster.policy.profiles
-        first = next((profile for profile in profiles if self.name in profile.pre_filters), profiles[0])
-        self._args: Args = first.args[self.name]
-        self._is_on = self.name in first.pre_filters
-        self._terms = admission.Terms(self._args.enable_check_parent_quota)
-        self._is_lifted = False  # whether `max` stands in for runtime
-        self._loan: Loan | None = None  # during a spare turn
-        self._rivals: Rivals | None = None  # until the next news
-        self._books = Books(cluster, self._args)
         self._reporter = Reporter(cluster)
         self._overdue = Overdue(cluster, self._args.delay_evict_time_us)
         self._eased: set[Quota] = set()  # by the latest news
@@ -108,96 +89,10 @@ class ElasticQuotas(Plugin, Listener, Rule, Lender, Preemptor, RetryHints):
         if self._overdue.check(self._books.tree.attached if self._args.monitor_all_quotas else ()):
             self.cluster.changes.everything = True
 
-    def admit(self, pod: PodState) -> Refusal | None:
-        if self.name not in pod.own_profile.pre_filters:
-            return None
-        shape = pod.object.shape
-        if self._books.tree_is_stale:
-            self._books.refresh()
-        account = self._books.account(shape)
-        if account.fault:
-            return admission.quota_refusal(account.fault)
-        quota = account.quota
-        if not quota.built_in:
-            self._books.runtimes.refresh()
-        elif self.cluster.unreadable_quotas and (unreadable := self._unreadable_quota(shape)):
-            return admission.quota_refusal(f"ElasticQuota {unreadable} could not be read, so its limits are unknown")
-        is_plain = shape.preemptible and not (self._terms.check_parents or self._is_lifted)
-        if is_plain and admission.is_within_runtime(quota, shape):
-            return None
-        if self._loan and admission.refusal(quota, shape, self._terms) is None:
-            return None
-        refusal = admission.refusal(quota, shape, self._terms_for(pod))
-        return refusal or (self._loan.refusal(quota, shape) if self._loan else None)
-
-    def _unreadable_quota(self, shape: Shape) -> str | None:
-        """The one that may have governed a pod that now falls to the default quota."""
-        return None if shape.quota_name else min(self.cluster.unreadable_quotas.get(shape.namespace, ()), default=None)
-
-    def _terms_for(self, pod: PodState) -> admission.Terms:
-        shape = pod.object.shape
-        if self._is_lifted:
-            return admission.up_to_max(shape.requests)
-        if is_excused(self.cluster, pod):
-            return self._terms._replace(up_to_max=admission.excused(self._books.account(shape).quota, shape))
-        return self._terms
-
-    def admits_copies(self, pod: PodState) -> int | None:
-        if self.name not in pod.own_profile.pre_filters:
-            return None
-        account = self._books.account(pod.object.shape)
-        if account.fault:
-            return 0
-        terms = self._terms_for(pod)
-        if self._loan:  # a member within its runtime passes as in any turn
-            terms = terms._replace(check_parents=self._terms.check_parents)
-        return min(
-            (test.copies for test in admission.allowances_of(account.quota, pod.object.shape, terms)), default=None
-        )
-
-    def admit_amounts(
-        self, pod: PodState, amounts: Amounts, owed: Sequence[tuple[Sequence[PodState], Amounts]]
-    ) -> Refusal | None:
-        account = self._books.account(pod.object.shape)
-        if account.fault or self.name not in pod.own_profile.pre_filters:
-            return None
-        own = [
-            debt
-            for members, debt in owed
-            if any(self._books.quota_of(member.object.shape) is account.quota for member in members)
-        ]
-        return admission.refusal_beside_debts(account.quota, amounts, own)
-
-    def within_hard_limits(self, pods: Collection[PodState]) -> bool:
-        heeding = [pod for pod in pods if self.name in pod.own_profile.pre_filters]
-        return admits_together(self._books, heeding, admission.up_to_max)
-
-    @contextmanager
-    def soft_limits_lifted(self) -> Iterator[None]:
-        was_lifted, self._is_lifted = self._is_lifted, True
-        try:
-            yield
-        finally:
-            self._is_lifted = was_lifted
-
-    def lends_after_us(self) -> int | None:
-        return self._args.lend_idle_after_us
-
-    @contextmanager
-    def lending(self, placer: Placer, pods: Sequence[PodState]) -> Iterator[SpareFilters]:
-        self._books.refresh()
-        self._rivals = self._rivals or Rivals(placer, self._books, self._terms)
-        self._loan = loan = Loan(self._books, self._terms, self._rivals)
-        try:
-            with self.soft_limits_lifted():
-                yield loan.filters
-        finally:
-            self._loan = None
-
     def wait_rules(self, profile: Profile) -> Iterable[WaitRule]:
         yield WaitRule(self._args.delay_evict_time_us, self._may_take_mostly_borrowed)
         if self._args.lend_idle_after_us is not None:
-            yield WaitRule(self._args.lend_idle_after_us, lambda _: False)  # the cycle finds those with a spare turn
+            yield WaitRule(self._args.lend_idle_after_us)  # the cycle finds those with a spare turn
 
     def _may_take_mostly_borrowed(self, pod: PodState) -> bool:
         """The wait may be a whole group's, of which another member has the claim."""
@@ -300,6 +195,9 @@ class ElasticQuotas(Plugin, Listener, Rule, Lender, Preemptor, RetryHints):
         if not (self._books.tree.attached or ElasticQuota.kind in changes.kinds):
             return False
         grown = {self._books.quota_of(shape) for shape in {pod.shape for pod in changes.arrived}}
+        if self.cluster.queue.cohorts and (changes.arrived or changes.freed):
+            # With promises in several resources, it also matters which of them the nodes are short of.
+            grown.update(quota for quota in self._books.tree.attached if len(quota.spec.min) > 1)
         return ElasticQuota.kind in changes.kinds or any(
             least and quota.staying(name) > quota.guarantee[name]
             for quota in grown.union(quota for quota, _ in moved)

@@ -126,14 +126,14 @@ class Field:
     def integers(self, least: int, most: int) -> dict[str, int]:
         return {key: entry.integer(least, least=least, most=most) for key, entry in self.entries().items()}
 
-    def duration_us(self, default_us: int = 0, *, signed: bool = False) -> int:
+    def duration_us(self, default_us: int = 0, *, signed: bool = False, hint: str = "") -> int:
         if not self.given:
             return default_us
         text = self.value if isinstance(self.value, str) else ""
         try:
             duration_us = parse_duration(text)
         except ValueError:
-            self.fault("must be a duration such as 90s, 5m or 1h30m")
+            self.fault(f"must be a duration such as 90s, 5m or 1h30m{hint}")
             return default_us
         if not signed and _is_negative(text):
             self.fault("must not be negative")
@@ -143,7 +143,7 @@ class Field:
         """A duration, of which a negative one is None: never."""
         if not self.given:
             return default_us
-        duration_us = self.duration_us(signed=True)
+        duration_us = self.duration_us(signed=True, hint=", or -1s for never")
         return None if _is_negative(self.value) else duration_us
 
     def refuse_unknown(self) -> None:

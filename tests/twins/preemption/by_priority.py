@@ -1,7 +1,7 @@
 import math
 from functools import partial
 
-from tests.twins.objects import dig
+from tests.twins.objects import allocatable, dig
 from tests.twins.preemption.items import harm, items_of, lone, pods_of
 from tests.twins.preemption.victims import (
     BY_PRIORITY,
@@ -33,7 +33,7 @@ def plan(world, pod):
 
 def candidate(world, pod, name):
     """The node's rank and plan, or None."""
-    items = within_promises(world, pod, ranked_items(world, pod, name))
+    items = within_promises(world, pod, name, ranked_items(world, pod, name))
     violating, gone, lost = violators(world, items), pods_of(items), []
     if not items or not passes_without(world, pod, name, gone):
         return None
@@ -69,7 +69,7 @@ def ranked_items(world, pod, name):
     return sorted(items, key=lambda item: (-world.priority(item.pods[0]), -item.kind, importance(world, item.pods[0])))
 
 
-def within_promises(world, pod, items):
+def within_promises(world, pod, name, items):
     """From the least important up, leaves out each item after which some victim's replacement could claim a promise."""
     ledger = Ledger(world)
     is_bound = quotas_protect(world) and ledger.tree.args.get("enableRuntimeQuota", True)
@@ -78,20 +78,26 @@ def within_promises(world, pod, items):
     kept = []
     for item in reversed(items):
         victims = [each for each in pods_of([*kept, item]) if not (each.eviction or each.terminating)]
-        if not any(could_claim(ledger, victim, victims) for victim in victims):
+        if not any(could_claim(world, ledger, victim, victims, pod, name) for victim in victims):
             kept.append(item)
     return kept[::-1]
 
 
-def could_claim(ledger, victim, victims):
+def could_claim(world, ledger, victim, victims, preemptor, freed_node):
     home = ledger.tree.counting(victim)
     staying = [pod for pod in ledger.pods_in(home) if pod.node and not pod.eviction and pod not in victims]
-    return any(
-        least
-        and victim.request[each]
-        and sum(pod.request[each] for pod in (victim, *staying)) <= ledger.guarantee(home, each)
+    is_within = {
+        each: sum(pod.request[each] for pod in (victim, *staying)) <= ledger.guarantee(home, each)
         for each, least in ledger.tree[home].min.items()
-    )
+        if least and victim.request[each]
+    }
+
+    def is_short(name, each):
+        node, wanted = world.nodes[name], (preemptor if name == freed_node else victim).request[each]
+        return wanted + sum(pod.request[each] for pod in world.pods_on(node)) > allocatable(node).get(each, 0)
+
+    scopes = [list(is_within), *([each for each in is_within if is_short(name, each)] for name in world.nodes)]
+    return any(short and all(is_within[each] for each in short) for short in scopes)
 
 
 def passes_without(world, pod, name, others):

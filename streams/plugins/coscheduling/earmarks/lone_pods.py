@@ -47,16 +47,17 @@ class LoneEarmarks:
         below_priority = float("inf") if is_due else cluster.changes.top_priority_left
         if below_priority is None or (earmark and not is_due):
             return
-        for pod in heapq.nsmallest(_MOST_PODS_TRIED, self._candidates(below_priority), key=lambda pod: pod.order):
+        admitted = (pod for pod in self._candidates(below_priority) if placer.admit(pod) is None)
+        for pod in heapq.nsmallest(_MOST_PODS_TRIED, admitted, key=lambda pod: pod.order):
             if earmark and list(pod.order) >= earmark["order"]:
                 return
-            plan = DrainPlan(placer, pod)
-            if plan.is_admitted() and (nodes := plan.nodes()):
+            if nodes := DrainPlan(placer, pod).nodes():
                 self._earmark.give({"gang": "", "pod": pod.key}, pod, nodes)
                 return
 
-    def end_if_placed(self) -> None:
-        if (owner := self._owner()) and not owner.pending:
+    def end_if_needless(self) -> None:
+        """Its pod's turn may have placed it, or found that it no longer lacks room."""
+        if (owner := self._owner()) and not self._qualifies(owner):
             self._earmark.end()
 
     def after_cycle(self) -> None:
