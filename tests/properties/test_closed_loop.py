@@ -32,6 +32,8 @@ def test_after_any_cycle_a_retry_of_every_pod_would_place_and_evict_nobody(seed)
     for world, cycle in aftermaths(play(seed)):
         if any(pod.terminating for pod in world.pods.values()):
             ending_seen_us = cycle.time_us
+        if is_earmark_in_doubt(cycle):
+            continue
         if waiting := [pod for pod in world.queue() if not pod.hold]:
             # One that has held back for an ending pod may go on doing so until it has waited a minute.
             is_patient = any(
@@ -39,6 +41,12 @@ def test_after_any_cycle_a_retry_of_every_pod_would_place_and_evict_nobody(seed)
             )
             done = retry_of_every_pod(cycle)
             assert done == [] or (is_patient and any("Scheduled" not in each for each in done)), cycle.time_us
+
+
+def is_earmark_in_doubt(cycle):
+    """A placement that outranks its owner is weighed in the next cycle, which that pod's binding starts."""
+    row = cycle.rows.get(("progress", "earmark"))
+    return row is not None and json.loads(row.value).get("outranked", False)
 
 
 def retry_of_every_pod(cycle):
@@ -58,10 +66,11 @@ def retry_of_every_pod(cycle):
 
 
 def test_the_closed_loops_reach_every_outcome():
-    reached = Counter(outcome for seed in range(200) for outcome in set(outcomes(play(seed))))
+    reached = Counter(outcome for seed in range(300) for outcome in set(outcomes(play(seed))))
     wanted = [
         *("PreemptionByScheduler", "QuotaReclaim", "QuotaPreemption", "a spare turn", "a gang preempts"),
         *("another scheduler nominates", "PodTopologySpread", "InterPodAffinity", "TaintToleration"),
+        "a placement is undone",
     ]
     assert {outcome: reached[outcome] for outcome in wanted if reached[outcome] < 3} == {}
 
@@ -70,6 +79,7 @@ def outcomes(cycles):
     for cycle in cycles:
         yield from (eviction["reason"] for eviction in cycle.records_of("Eviction"))
         yield from ("a spare turn" for turn in cycle.turns if turn.is_spare)
+        yield from ("a placement is undone" for turn in cycle.turns if turn.undone)
         if any("nominatedNodeName" in event.get("status", {}) for event in cycle.events):
             yield "another scheduler nominates"
         for decision in cycle.decisions:

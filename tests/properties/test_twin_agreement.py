@@ -120,7 +120,7 @@ def test_the_histories_reach_every_outcome():
         *("Coscheduling rejects", "a gang over its quota"),
         *("Preempting", "PreemptionByScheduler", "QuotaReclaim", "QuotaPreemption", "a member is Preempting"),
         *("DynamicResources rejects", "DeviceShare rejects", "Reservation rejects", "DeadLetter", "a pause"),
-        *("an earmark", "a spare turn", "a placement is undone", "over its runtime and short of nodes"),
+        *("an earmark", "a spare turn", "over its runtime and short of nodes"),
     ]
     assert {outcome: reached[outcome] for outcome in wanted if reached[outcome] < 3} == {}
 
@@ -132,7 +132,6 @@ def outcomes(cycle):
     if cycle.is_paused:
         yield "a pause"
     yield from ("a spare turn" for turn in cycle.turns if turn.is_spare)
-    yield from ("a placement is undone" for turn in cycle.turns if turn.undone)
     for decision in cycle.decisions:
         yield decision["status"]
         if decision.get("gang"):

@@ -1,5 +1,6 @@
 """Watches a cycle turn by turn. Its records alone do not show a Decision that a later one replaced."""
 
+import itertools
 import json
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -8,6 +9,8 @@ from unittest.mock import patch
 from streams.engine.cycle import Cycle
 from streams.model.records import encode_record
 from tests.twins.world import Hold
+
+MOST_TURNS = 10_000
 
 
 class Turn(NamedTuple):
@@ -24,12 +27,13 @@ class Turn(NamedTuple):
 @contextmanager
 def traced():
     """Gives a list that is filled with the turns that made a record or took a placement back."""
-    turns, take_turns = [], Cycle._take_turns
+    turns, take_turns, numbers = [], Cycle._take_turns, itertools.count()
 
     def watch(cycle, pods, take):
         cluster, is_spare = cycle._cluster, take != cycle._take_turn
 
         def watched(pod):
+            assert next(numbers) < MOST_TURNS, "the cycle does not end"
             holds, count, placed = holds_of(cluster), len(cluster.records), set(cluster.unbound)
             take(pod)
             records = [json.loads(encode_record(record)) for record in cluster.records[count:]]

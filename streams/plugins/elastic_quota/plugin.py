@@ -179,8 +179,7 @@ class ElasticQuotas(QuotaLimits, Listener, Preemptor, RetryHints):
         books = self._books
         books.refresh()
         self._rivals = None
-        before, books.runtimes.runtime_before = books.runtimes.runtime_before, {}
-        moved = {key: key[0].runtime[key[1]] - runtime for key, runtime in before.items()}
+        moved = books.runtimes.take_moves()
         changes.shares |= any(moved.values())
         changes.promises |= self._goes_beyond_promise(changes, moved)
         eased = self._eased = {quota for (quota, _), rise in moved.items() if rise > 0}

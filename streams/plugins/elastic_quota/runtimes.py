@@ -33,7 +33,7 @@ class Runtimes:
         self.requests_changed: set[Quota] = set(tree.attached)
         self.total_changed = True
         self.changed: set[Quota] = set()  # for the caller to take
-        self.runtime_before: dict[tuple[Quota, str], int] = {}  # likewise
+        self._before: dict[tuple[Quota, str], tuple[int, int]] = {}  # the runtime and guarantee at `take_moves`
         self._to_share: defaultdict[int, set[tuple[Quota, str]]] = defaultdict(set)  # by the parent's depth
         for parent, families in self._families.items():
             self._to_share[parent.depth].update((parent, resource) for resource in families)
@@ -47,6 +47,18 @@ class Runtimes:
         while self._to_share:
             for parent, resource in self._to_share.pop(min(self._to_share)):
                 self._share(parent, resource)
+
+    def take_moves(self) -> dict[tuple[Quota, str], int]:
+        """How far the runtime has risen, wherever it or the guarantee differs from the last call's.
+
+        A trial can move both and then put them back. If that were news, it would cause the same trial again.
+        """
+        before, self._before = self._before, {}
+        return {
+            (quota, resource): quota.runtime[resource] - runtime
+            for (quota, resource), (runtime, guarantee) in before.items()
+            if (quota.runtime[resource], quota.guarantee[resource]) != (runtime, guarantee)
+        }
 
     def _pass_asks_up(self) -> None:
         """Level by level, so that a parent is visited once however many of its children changed."""
@@ -92,7 +104,7 @@ class Runtimes:
             runtimes = [child.spec.max[resource] for child in family.children]
         for child, runtime, guarantee in zip(family.children, runtimes, guarantees, strict=True):
             if child.runtime[resource] != runtime or child.guarantee[resource] != guarantee:
-                self.runtime_before.setdefault((child, resource), child.runtime[resource])
+                self._before.setdefault((child, resource), (child.runtime[resource], child.guarantee[resource]))
                 child.runtime[resource], child.guarantee[resource] = runtime, guarantee
                 self.changed.add(child)
                 if resource in self._families.get(child, ()):

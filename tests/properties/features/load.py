@@ -92,7 +92,7 @@ def annotate(thing, key, value):
 
 
 def thresholds(story):
-    percents = {resource: story.pick(0, 30, 50, 65, 80, 100) for resource in ("cpu", "memory")}
+    percents = {"cpu": story.pick(0, 30, 50, 65, 80, 100), "memory": story.pick(0, 20, 30, 50, 65, 100)}
     return story.some(percents, 0.7) | story.some({STORAGE: 50}, 0.15)
 
 

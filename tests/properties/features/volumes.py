@@ -82,7 +82,7 @@ def use_disk(story, pod):
 
 
 def ask_for_too_much(story, pod):
-    match story.randrange(5):
+    match story.pick(0, 1, 1, 2, 3, 4):
         case 0:
             pod["spec"]["resourceClaims"] = [{"name": "gpu", "resourceClaimName": "gpu"}]
         case 1:
