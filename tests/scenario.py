@@ -19,6 +19,7 @@ from streams.policy import read_policy
 
 CLUSTER = "default"
 QUOTA_PREFIX = "quota.scheduling.koordinator.sh/"
+DAY_SECONDS = 86400
 START_US = 1_767_225_600 * SECOND_US  # 2026-01-01
 
 
@@ -34,8 +35,8 @@ class Scenario:
         return [json.loads(record) for record in self.run(batch_of(time_us(seconds), events))]
 
     def idle_until_records(self):
-        """Ticks when the engine asks, as a worker does. Returns the first records, with their time in seconds."""
-        while (wake_us := self.engine.wake_us) is not None:
+        """Ticks as a worker would, within the first day. Returns the first records, with their time in seconds."""
+        while (wake_us := self.engine.wake_us) is not None and wake_us < time_us(DAY_SECONDS):
             seconds = (wake_us - START_US) / SECOND_US
             if records := self.at(seconds):
                 return seconds, records

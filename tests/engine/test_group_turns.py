@@ -54,3 +54,13 @@ def test_a_whole_gangs_evictions_come_in_one_order_however_its_members_arrived()
         return [each["pod"]["name"] for each in of_kind("Eviction", records)]
 
     assert evicted([0, 1, 2]) == evicted([2, 0, 1]) == ["g-0", "g-1", "g-2"]
+
+
+def test_any_number_of_hosts_too_small_for_the_whole_gang_hide_none_that_fits_it():
+    term = {"topologyKey": "host", "labelSelector": {"matchLabels": {"scheduling.x-k8s.io/pod-group": "job"}}}
+    together = {"podAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}
+    small = [node(f"a{i}", cpu="8", memory="100000Mi", labels={"host": f"a{i}"}) for i in range(40)]
+    large = node("z", cpu="100", labels={"host": "z"}), pod("other", cpu="88", memory="7000Mi", nodeName="z")
+    gang = members("job", 2, cpu="6", affinity=together)[0], members("job", 2, cpu="5", affinity=together)[1]
+
+    assert placements(Scenario().at(0, *small, *large, pod_group("job", 2), *gang)) == {"job-0": "z", "job-1": "z"}

@@ -143,3 +143,10 @@ def test_a_gang_of_two_sizes_that_its_quota_refused_gets_one_once_the_quota_has_
     scenario.at(HOUR + 1, deleted(others[2]))
 
     assert earmarked(scenario) == {("default/mixed",): 2}
+
+
+def test_a_wait_that_runs_out_during_a_pause_hides_no_later_deadline(waiting):
+    waiting.at(1000, pod_group("next", 2), *members("next", 2, cpu="10"))
+    waiting.at(HOUR - 1, {"type": "PAUSE"})
+    waiting.at(HOUR + 1)
+    assert waiting.engine.wake_us == time_us(HOUR + 1000)

@@ -43,6 +43,11 @@ def test_after_any_cycle_a_retry_of_every_pod_would_place_and_evict_nobody(seed)
             assert done == [] or (is_patient and any("Scheduled" not in each for each in done)), cycle.time_us
 
 
+def test_a_cycle_ends_although_its_trials_move_a_runtime_and_put_it_back():
+    """In this history a gang of the default quota is tried beside a quota that borrows."""
+    assert len(play(200678)) < MOST_CYCLES
+
+
 def is_earmark_in_doubt(cycle):
     """A placement that outranks its owner is weighed in the next cycle, which that pod's binding starts."""
     row = cycle.rows.get(("progress", "earmark"))

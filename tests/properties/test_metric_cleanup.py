@@ -20,7 +20,8 @@ def test_a_deleted_objects_series_vanish_and_a_cleanup_names_them(seed):
             is_of_quota = series["__name__"].startswith("scheduler_elastic_quota_")
             if tuple(series.items()) not in still and (is_of_quota or gone & series.items()):
                 assert any(matches(matcher, series) for matcher in matchers), f"{series} at {cycle.time_us}"
-        assert not [series for series in after if (owners_before - owners) & series.items()]
+        dead = owners_before - owners - {("node", name) for name in world.reports}  # a report may precede its node
+        assert not [series for series in after if dead & series.items()]
         for cleanup in cleanups:
             if cleanup["object"]["kind"] == "ElasticQuota":
                 assert not [series for series in after for matcher in cleanup["series"] if matches(matcher, series)]

@@ -8,7 +8,7 @@ import json
 from tests.properties.history import play, relive
 from tests.properties.holds import follow_all, turns
 from tests.properties.seeds import for_many_seeds
-from tests.scenario import of_kind
+from tests.scenario import Scenario, batch_of, of_kind
 from tests.twins import node_ports, node_resources_fit, quota
 from tests.twins.gang import Unit, gang_of
 from tests.twins.objects import allocatable, key_of
@@ -91,3 +91,14 @@ def test_only_unreadable_events_are_dead_letters_and_there_is_no_error_or_repeat
     unreadable = [event for cycle in play(seed) for event in cycle.events if isinstance(event, Unreadable)]
     assert [letter["field"] for letter in of_kind("DeadLetter", records)] == ["spec.overhead.cpu"] * len(unreadable)
     assert len({record["id"] for record in records}) == len(records)
+
+
+@for_many_seeds
+def test_in_a_cluster_that_never_had_a_node_no_turn_fails(seed):
+    """Every column is empty then."""
+    engine = Scenario().engine
+    for cycle in play(seed):
+        events = [event for event in cycle.events if event.get("object", event).get("kind") != "Node"]
+        step = engine.step(batch_of(cycle.time_us, events))
+        assert [warning for warning in step.warnings if "Traceback" in warning] == []
+        engine.gauges()

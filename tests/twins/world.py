@@ -54,6 +54,7 @@ class Pod:
     spared_until_us: int = 0
     waiting_since_us: int | None = None  # as of the last cycle
     foreign_preemptions: int = 0
+    has_preempted: bool = False  # under another scheduler
 
     @property
     def namespace(self):
@@ -324,6 +325,7 @@ class World:
             self.deleted_at_us[uid] = self.now_us
 
     def _update_pod(self, pod, thing):
+        pod.has_preempted |= bool(pod.json and dig(thing, "spec", "nodeName") and self._nominated_by_another(pod))
         pod.json, pod.request, pod.padded_request = thing, requests.request(thing), requests.padded_request(thing)
         node = dig(thing, "spec", "nodeName")
         if pod.finished:

@@ -186,6 +186,8 @@ class Pods:
             pod.node_name or pod.finished or pod.terminating or pod.gated or _asks_for_other(state, pod)
         ):
             give_up_nomination(cluster, state)
+        if pod.node_name and state in cluster.nominees.foreign:
+            cluster.edit_progress(state).has_preempted = True
         old_node = self._leave(state)
         state.object = pod
         still_placed = keep_placement and state.decision_id and not (pod.node_name or pod.finished)

@@ -69,7 +69,7 @@ class GroupPreemption:
 
     def _attempt_with_victims(self, domains: Sequence[int]) -> Result | None:
         group, trial = self._group, Trial(self._cluster)
-        if not any(self._plugins_for(pod) for pod, _ in group.shapes):
+        if not (self._cluster.nodes.count and any(self._plugins_for(pod) for pod, _ in group.shapes)):
             return None
 
         def attempt(domain: int) -> Result:

@@ -16,7 +16,7 @@ _MOST_COLUMNS = 1024
 
 def sum_near(counts: Floats, domains: Categories) -> Floats:
     """For each node, the sum over the nodes with the same value. 0 for a node with none."""
-    sums = np.bincount(domains.ids, counts)
+    sums = np.bincount(domains.ids, counts, minlength=1)
     sums[0] = 0
     near: Floats = sums.take(domains.ids)  # type: ignore[assignment]  # floats, since there are weights
     return near

@@ -203,6 +203,9 @@ class VictimMatrix:
     def evictable(self) -> Mask:
         return self._take("evictable", lambda pod: pod.is_evictable, np.bool_)
 
+    def have_preempted(self) -> Mask:
+        return self._take("preempted", lambda pod: pod.has_preempted, np.bool_)
+
     def leaving(self) -> Mask:
         return self._take("leaving", lambda pod: pod.is_leaving, np.bool_)
 

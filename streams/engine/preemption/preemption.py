@@ -53,8 +53,10 @@ class Preemption:
         plugins = self.plugins_for(pod, for_group=for_group)
         self._cluster.tally.preemption_attempts += bool(plugins)
         for plugin in plugins:
-            by_priority = for_group is not False
-            search = VictimSearch(self._placer, pod, failure.bounds, failure.resolvable_nodes, fellows, by_priority)
+            by_priority, is_tenant = for_group is not False, any(each.is_tenant(pod) for each in self._plugins)
+            search = VictimSearch(
+                self._placer, pod, failure.bounds, failure.resolvable_nodes, fellows, by_priority, is_tenant
+            )
             if plan := plugin.find_victims(search):
                 return plan
         return None

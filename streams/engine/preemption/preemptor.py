@@ -38,6 +38,10 @@ class Preemptor(Role):
         """By row and column, every pod that it could make a victim, and perhaps more."""
         raise NotImplementedError
 
+    def is_tenant(self, pod: PodState) -> bool:
+        """Whether the pod has a share that it may claim, or that others may claim back from it."""
+        return False
+
     def protects(self, pod: PodState) -> Callable[[Shape], bool] | None:
         """A test for the pods that this one may not take by priority alone, as for `VictimMatrix.by_tenant`."""
         return None

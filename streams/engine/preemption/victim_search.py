@@ -31,6 +31,7 @@ class VictimSearch:
     resolvable_nodes: Mask | None  # None if the pod was not admitted
     fellows: frozenset[PodState] = frozenset()  # its own group, which it never takes from
     by_priority: bool = True  # False if it may only claim what it was promised
+    is_tenant: bool = False  # as in `Preemptor.is_tenant`
 
     def __post_init__(self) -> None:
         cluster = self.placer.cluster
@@ -43,15 +44,20 @@ class VictimSearch:
         return self.placer.passes(self.pod, node, self.bounds)
 
     def may_evict(self, victim: PodState) -> bool:
-        is_spared = victim.profile is None and self.pod.spares_foreign_pods
-        return victim.is_evictable and not is_spared and victim not in self.fellows
+        return victim.is_evictable and not self._spares(victim) and victim not in self.fellows
 
     def evictable(self, matrix: VictimMatrix) -> Mask:
         """`may_evict`, by row and column."""
         evictable: Mask = matrix.evictable() & matrix.without(self.fellows)
         if self.pod.spares_foreign_pods:
-            evictable &= matrix.by_pod(lambda pod: pod.profile is None, self.placer.cluster.nodes.present) == 0
+            evictable &= matrix.by_pod(self._spares, self.placer.cluster.nodes.present) == 0
+        elif self.is_tenant:
+            evictable &= ~matrix.have_preempted()
         return evictable
+
+    def _spares(self, victim: PodState) -> bool:
+        """Another scheduler knows no promises. Its preemptor's replacement would break one, and start a new reclaim."""
+        return (victim.profile is None and self.pod.spares_foreign_pods) or (victim.has_preempted and self.is_tenant)
 
     @cached_property
     def _filters(self) -> list[Filter]:

@@ -66,6 +66,7 @@ class Progress(Struct, rename="camel", omit_defaults=True):
     departure: Departure | None = None
     spared_until_us: int | None = None  # it cannot be a victim before then
     foreign_preemptions: int = 0  # the plans of this wait that evicted pods of other schedulers
+    has_preempted: bool = False  # another scheduler nominated it to a node, and then bound it
 
     def end_wait(self) -> None:
         self.waiting_since_us = self.last_decision = None
@@ -141,6 +142,10 @@ class PodState:
     def spares_foreign_pods(self) -> bool:
         """Whether it has evicted other schedulers' pods in vain so often that it takes no more."""
         return self.progress is not None and self.progress.foreign_preemptions >= MOST_FOREIGN_PREEMPTIONS
+
+    @property
+    def has_preempted(self) -> bool:
+        return self.progress is not None and self.progress.has_preempted
 
     @property
     def reference(self) -> PodReference:

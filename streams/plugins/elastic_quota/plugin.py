@@ -100,6 +100,9 @@ class ElasticQuotas(QuotaLimits, Listener, Preemptor, RetryHints):
         pods = [member for member, _ in group.shapes] if group else [pod]
         return any(self._may_search(each) and self._claimant(each).has_a_promise for each in pods)
 
+    def is_tenant(self, pod: PodState) -> bool:
+        return self._is_on and not self._books.account(pod.object.shape).quota.built_in
+
     def protects(self, pod: PodState) -> Callable[[Shape], bool] | None:
         """Priority alone never moves capacity between quotas."""
         if not self._is_on:
@@ -182,12 +185,22 @@ class ElasticQuotas(QuotaLimits, Listener, Preemptor, RetryHints):
         moved = books.runtimes.take_moves()
         changes.shares |= any(moved.values())
         changes.promises |= self._goes_beyond_promise(changes, moved)
+        changes.woken += self._nominees_under({quota for (quota, _), rise in moved.items() if rise < 0})
         eased = self._eased = {quota for (quota, _), rise in moved.items() if rise > 0}
         for shape in {pod.shape for pod in changes.left}:
             eased.update(quota for quota in books.quota_of(shape).lineage() if quota.runtime)
         if ElasticQuota.kind in changes.kinds:
             return lambda _: True
         return (lambda pod: self._is_eased(pod, eased)) if eased else None
+
+    def _nominees_under(self, shrunk: set[Quota]) -> list[PodState]:
+        """Their victims may no longer be enough."""
+        nominees = (pod for pod in self.cluster.nominees.node_of if pod.nomination and pod.nomination.exclusive)
+        return (
+            [pod for pod in nominees if not shrunk.isdisjoint(self._books.quota_of(pod.object.shape).lineage())]
+            if shrunk
+            else []
+        )
 
     def _goes_beyond_promise(self, changes: Changes, moved: Collection[tuple[Quota, str]]) -> bool:
         """Whether priority may take more of some quota than before."""

@@ -3,7 +3,7 @@ from typing import NamedTuple
 
 from tests.twins.objects import annotation, dig, labels_of, name_of
 from tests.twins.profile import is_on, profile_for, profiles_of
-from tests.twins.quota.tree import NAME, is_protected
+from tests.twins.quota.tree import NAME, Tree, is_protected
 from tests.twins.selectors import selects
 from tests.twins.world import BUILT_IN_PRIORITIES
 
@@ -40,8 +40,14 @@ def heeds_quotas(world, pod):
     return is_on(profile_for(world.config, pod.json), NAME, "preFilter")
 
 
+def is_in_tree(world, pod):
+    tree = Tree(world)
+    return tree.counting(pod) in tree.quotas
+
+
 def is_untouchable(world, victim, pod):
     is_spared = pod.foreign_preemptions >= 3 and profile_for(world.config, victim.json) is None
+    is_spared = is_spared or (victim.has_preempted and quotas_protect(world) and is_in_tree(world, pod))
     return is_spared or is_immune(world, victim) or (is_protected(victim) and quotas_protect(world))
 
 

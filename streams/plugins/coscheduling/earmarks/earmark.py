@@ -1,6 +1,7 @@
 """A cluster's one earmark: the nodes that are left to drain, and for whom."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,7 @@ class Earmark:
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
         self._filter: tuple[int, Filter] | None = None  # with the version of the nodes that it was made for
+        self._is_lifted = False
         self._has_ended = False  # since the last news
         self.ended_in_step = False  # for the caller to take
         if cluster.is_shadow:
@@ -41,7 +43,7 @@ class Earmark:
 
     def filters_for(self, pod: PodState) -> Sequence[Filter]:
         earmark = self.current
-        if earmark is None or list(pod.order) <= earmark["order"]:
+        if earmark is None or self._is_lifted or list(pod.order) <= earmark["order"]:
             return ()
         if (group := group_of(self._cluster, pod)) and group.name == earmark["gang"]:
             return ()
@@ -52,6 +54,15 @@ class Earmark:
             owner = f"gang {earmark['gang']}" if earmark["gang"] else f"pod {earmark['pod']}"
             self._filter = nodes.version, TemporaryFilter(NAME, f"node(s) were earmarked for {owner}", mask)
         return (self._filter[1],)
+
+    @contextmanager
+    def lifted(self) -> Iterator[None]:
+        """While a gang that may take it over is planned for."""
+        self._is_lifted = True
+        try:
+            yield
+        finally:
+            self._is_lifted = False
 
     def give(self, owner: dict[str, str], first: PodState, nodes: Iterable[NodeState]) -> None:
         names = sorted(node.name for node in nodes)

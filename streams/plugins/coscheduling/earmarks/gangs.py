@@ -59,7 +59,9 @@ class GangEarmarks:
             plan = DrainPlan(placer, first, group)
             if not plan.is_admitted():
                 continue
-            if nodes := plan.nodes():
+            with self._earmark.lifted():
+                nodes = plan.nodes()
+            if nodes:
                 self._earmark.give({"gang": group.name}, first, nodes)
                 return
             # Any pod's going may lift a refusal; to make room, only that of one that outranks the gang can help.
