@@ -54,7 +54,8 @@ class Cycle:
                     break
             # 4. The parked pods that those turns could help become due again.
             self._failures.clear()
-            self.waker.wake()
+            if cluster.changes:
+                self.waker.wake()
         # 5. What was counted for this cycle alone is forgotten.
         queue.take_newly_due()
         self._preemption.plans_made.clear()

@@ -32,7 +32,8 @@ class SpareTurns:
         """
         while pod := next(self._pass, None):
             yield pod
-        self._pass = self._candidates()
+        if any(decision.finds_idle_room for decision in self._cluster.queue.cohorts):
+            self._pass = self._candidates()
         while pod := next(self._pass, None):
             yield pod
 

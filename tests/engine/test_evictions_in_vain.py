@@ -135,3 +135,13 @@ def test_a_nominated_pod_takes_a_busy_node_once_it_has_waited_long_enough(scenar
     seconds, records = scenario.idle_until_records()
 
     assert (seconds, placements(records)) == (30, {"high": "busy"})
+
+
+def test_a_claimant_is_retried_when_a_node_with_more_important_borrowers_opens_to_it(scenario):
+    quotas = elastic_quota("owner", min={"cpu": "4"}), elastic_quota("borrower")
+    lent = in_quota("borrower", "lent", cpu="10", nodeName="n1", priority=100)
+    claim = in_quota("owner", "claim", cpu="4", nodeSelector={"pool": "a"})
+    full = node("n2", labels={"pool": "a"}), pod("other", cpu="10", nodeName="n2")
+    assert statuses(scenario.at(0, node("n1"), *full, *quotas, lent, claim)) == {"claim": "Unschedulable"}
+
+    assert list(evictions(scenario.at(1, node("n1", labels={"pool": "a"})))) == ["lent"]

@@ -51,6 +51,8 @@ class Feed:
 
     def pause_causes(self) -> list[str]:
         state = self._state
+        if not (state or self._lists):
+            return []
         unlisted = self._lists.keys() | (set(state.get("kinds", ())) - set(state.get("listed", ())))
         applies = {
             "policy": state.get("awaitsPolicy"),

@@ -28,8 +28,9 @@ class Timers:
 
     def take_due(self, now_us: int) -> list[str]:
         due = []
-        while (deadline_us := self.next_us()) is not None and deadline_us <= now_us:
-            key = heapq.heappop(self._heap)[1]
-            del self._deadline_us[key]
-            due.append(key)
+        while self._heap and self._heap[0][0] <= now_us:
+            deadline_us, key = heapq.heappop(self._heap)
+            if self._deadline_us.get(key) == deadline_us:
+                del self._deadline_us[key]
+                due.append(key)
         return due

@@ -61,6 +61,10 @@ class Queue:
         self._newly_due: list[PodState] = []
         self._pushes = 0  # keeps two entries of one pod from being compared
 
+    @property
+    def all_are_due(self) -> bool:
+        return self.parked.keys() <= self.due.keys()
+
     def all_cohorts(self) -> Iterator[Cohort]:
         for cohorts in self.cohorts.values():
             yield from cohorts.values()

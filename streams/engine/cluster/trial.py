@@ -45,6 +45,14 @@ class Trial:
         self._cluster.supposed_gone.append(pod)
         self._cluster.release(pod, supposed=True)
 
+    def put_back(self, pod: PodState) -> None:
+        """Undoes `suppose_gone` for this pod alone. Marks taken since then no longer hold."""
+        move = next(move for move in self._moves if move.pod is pod)
+        assert move.taken_from is not None
+        self._moves.remove(move)
+        self._cluster.supposed_gone.remove(pod)
+        self._cluster.assign(pod, move.taken_from, supposed=True)
+
     def lift_nomination(self, pod: PodState) -> None:
         if pod in self._cluster.nominees.node_of:
             self._cluster.nominees.lift(pod)

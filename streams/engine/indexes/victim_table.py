@@ -200,11 +200,10 @@ class VictimMatrix:
             "started", lambda pod: NOT_STARTED if pod.object.started_us is None else pod.object.started_us, np.float64
         )
 
-    def evictable(self) -> Mask:
+    def evictable(self, *, by_tenant: bool) -> Mask:
+        if by_tenant:
+            return self._take("evictable by a tenant", lambda pod: pod.is_evictable and not pod.has_preempted, np.bool_)
         return self._take("evictable", lambda pod: pod.is_evictable, np.bool_)
-
-    def have_preempted(self) -> Mask:
-        return self._take("preempted", lambda pod: pod.has_preempted, np.bool_)
 
     def leaving(self) -> Mask:
         return self._take("leaving", lambda pod: pod.is_leaving, np.bool_)
@@ -262,9 +261,7 @@ class VictimMatrix:
             values[: len(pods), column] = list(map(function, pods))
         return values
 
-    def without(self, pods: frozenset[PodState]) -> Mask | np.bool_:
-        if not pods:
-            return np.True_
+    def without(self, pods: frozenset[PodState]) -> Mask:
         nodes = np.zeros(len(self.table.pods), np.bool_)
         nodes[[pod.node.slot for pod in pods if pod.node and pod.node.slot != NO_SLOT]] = True
         others: Mask = self.by_pod(pods.__contains__, nodes) == 0

@@ -42,6 +42,10 @@ class Preemptor(Role):
         """Whether the pod has a share that it may claim, or that others may claim back from it."""
         return False
 
+    def takes_any_priority(self, pod: PodState) -> bool:
+        """Whether its victims may outrank the pod. The answer holds for the pod's whole tenant."""
+        return False
+
     def protects(self, pod: PodState) -> Callable[[Shape], bool] | None:
         """A test for the pods that this one may not take by priority alone, as for `VictimMatrix.by_tenant`."""
         return None

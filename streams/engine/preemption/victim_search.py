@@ -9,7 +9,7 @@ import numpy as np
 
 from streams.engine.base.columns import ALL, At, Floats, Mask, Values
 from streams.engine.indexes.victim_table import VictimFilter, VictimMatrix
-from streams.engine.placement.checks import Bounds, Filter, Remedy, copies_with_room
+from streams.engine.placement.checks import Bounds, Filter, Remedy
 from streams.engine.placement.placer import Placer
 from streams.engine.state.entities import NodeState, PodState
 
@@ -48,11 +48,11 @@ class VictimSearch:
 
     def evictable(self, matrix: VictimMatrix) -> Mask:
         """`may_evict`, by row and column."""
-        evictable: Mask = matrix.evictable() & matrix.without(self.fellows)
+        evictable: Mask = matrix.evictable(by_tenant=self.is_tenant)
+        if self.fellows:
+            evictable = evictable & matrix.without(self.fellows)
         if self.pod.spares_foreign_pods:
-            evictable &= matrix.by_pod(self._spares, self.placer.cluster.nodes.present) == 0
-        elif self.is_tenant:
-            evictable &= ~matrix.have_preempted()
+            evictable = evictable & (matrix.by_pod(self._spares, self.placer.cluster.nodes.present) == 0)
         return evictable
 
     def _spares(self, victim: PodState) -> bool:
@@ -71,8 +71,13 @@ class VictimSearch:
     def open_nodes(self) -> Mask:
         """Those where removing pods could lift every rejection, and would not be for load alone."""
         nodes = self.placer.cluster.nodes
-        mask: Mask = nodes.present & (copies_with_room(self._filters, nodes.allocatable) > 0)
-        mask &= np.logical_not(only_too_busy(self.placer, self.pod, self._filters))
+        closed = only_too_busy(self.placer, self.pod, self._filters)
+        for check in self._filters:
+            for resource, amount in check.requests.items():
+                closed = closed | (nodes.allocatable(resource) < amount)
+            if not (check.requests or check.weighs_pods):
+                closed = closed | check.rejects(ALL)
+        mask: Mask = nodes.present & np.logical_not(closed)
         return mask
 
     def is_only_too_busy(self, node: NodeState) -> bool:
@@ -119,7 +124,7 @@ def only_too_busy(placer: Placer, pod: PodState, filters: Sequence[Filter], at: 
     for check in filters:
         if check.remedy is Remedy.RELIEF:
             busy = busy | check.rejects(at)
-    if not np.any(busy):
+    if busy is False or not np.any(busy):
         return False
     for check in filters:
         for resource, amount in check.requests.items():

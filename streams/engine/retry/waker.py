@@ -62,7 +62,7 @@ class Waker:
             self._request_matrices.pop(queue.altered.pop(), None)
         if news.changes.everything:
             self._wake_if(lambda _: True, queue.all_cohorts())
-        elif queue.cohorts and (news.changes or news.eased or news.tests):
+        elif not queue.all_are_due and (news.changes or news.eased or news.tests):
             self._wake_those_helped(news)
 
     def _wait_calls_for_turn(self, pod: PodState, before_us: int) -> bool:

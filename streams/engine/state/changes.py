@@ -12,6 +12,7 @@ class Changes:
     groups: bool = False  # every waiting member of a group is
     shares: bool = False  # what some tenant is entitled to has moved
     promises: bool = False  # some tenant may have gone beyond what it is promised
+    retold: bool = False  # a waiting pod's Decision differs from its last
     arrived: list[Pod] = field(default_factory=list)  # on a node
     left: list[Pod] = field(default_factory=list)  # a node or a nomination, or changed so much that they arrived again
     freed: set[NodeState] = field(default_factory=set)  # the nodes that those left
@@ -29,6 +30,7 @@ class Changes:
             self.everything
             or self.groups
             or self.shares
+            or self.retold
             or self.woken
             or self.arrived
             or self.left

@@ -149,8 +149,9 @@ class Coscheduling(Plugin, Listener, Rule, Grouper, RetryHints):
 
     def take_news(self, changes: Changes) -> WakeTest | None:
         self._survey()
-        self._lone_earmarks.end_if_needless()
-        self._earmark.note_moves(changes)
+        if self._earmark.current:
+            self._lone_earmarks.end_if_needless()
+            self._earmark.note_moves(changes)
         for name in self._roster.changed | self._just_placed:  # other members may have become surplus, or go whole
             if (gang := self._roster.gangs.get(name)) and self.cluster.queue.cohorts:
                 changes.reranked.update(pod.node for pod in gang.placed if pod.node)

@@ -60,25 +60,24 @@ class NodeVictims:
         search = self._search
         has_gangs = any(item.loss is Loss.WHOLE_GANG for item in items)
         everywhere = has_gangs and search.placer.looks_beyond_nodes(search.pod)
-        homes = {pod: pod.node for item in items for pod in item.pods if pod.node and (everywhere or pod.node is node)}
+        moved = dict.fromkeys(
+            pod for item in items for pod in item.pods if pod.node and (everywhere or pod.node is node)
+        )
         lost, doomed = [], set[PodState]()
         with Trial(self._cluster) as trial:
-            for pod in homes:
+            for pod in moved:
                 trial.suppose_gone(pod)
             if not search.passes(node):
                 return []
             for item in items:
                 if item.pod in doomed:
                     continue
-                mark = trial.mark
-                for pod in item.pods:
-                    if pod in homes:
-                        trial.suppose_on(pod, homes[pod])
+                pods = [pod for pod in item.pods if pod in moved]
+                for pod in pods:
+                    trial.put_back(pod)
                 if not search.passes(node):
-                    trial.undo_to(mark)
                     lost.append(item)
-                    for pod in item.surplus:
-                        doomed.add(pod)
-                        if pod.node:
-                            trial.suppose_gone(pod)
+                    doomed.update(item.surplus)
+                    for pod in (*pods, *(pod for pod in item.surplus if pod.node)):
+                        trial.suppose_gone(pod)
         return [*(item for item in lost if item.pod not in doomed), *(item for item in items if item.pod in doomed)]

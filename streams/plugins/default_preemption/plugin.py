@@ -65,9 +65,7 @@ class DefaultPreemption(Plugin, Preemptor):
 
         victims = NodeVictims(search, may_take, self._promises(search.pod), sees_gangs=_sees_gangs(search.pod))
         best: tuple[Cost, Plan] | None = None
-        for tried, (estimated, node) in enumerate(
-            self._best_first(search, search.resolvable_nodes & search.open_nodes)
-        ):
+        for tried, (estimated, node) in enumerate(self._best_first(search, search.resolvable_nodes)):
             if best and (best[0] <= estimated or tried >= _MOST_NODES_TRIED):
                 break
             found = victims.on(node)
@@ -80,7 +78,7 @@ class DefaultPreemption(Plugin, Preemptor):
         table, priority = self.cluster.victim_table, search.pod.priority
         table.refresh(nodes)
         nodes = nodes & (table.lowest_priority < priority) & search.roomy_without(VictimFilter(priority))
-        if not nodes.any():
+        if not nodes.any() or not (nodes := nodes & search.open_nodes).any():
             return
         for node in sorted(
             map(self.nodes.at, np.flatnonzero(nodes & table.overfull).tolist()), key=lambda node: node.name

@@ -1,6 +1,6 @@
 """Which quotas have used more than their runtime for longer than `delayEvictTime`."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 
 from streams.engine.cluster.cluster import Cluster
 from streams.plugins.elastic_quota.quota import Quota
@@ -16,8 +16,10 @@ class Overdue:
         self._since_us: dict[str, int] = {name: note["sinceUs"] for name, note in notes.items()}
         self.names = {name for name, note in notes.items() if note["overdue"]}
 
-    def check(self, quotas: Iterable[Quota]) -> bool:
+    def check(self, quotas: Collection[Quota]) -> bool:
         """At the start of a cycle. Returns whether a quota has become overdue."""
+        if not (quotas or self._since_us):
+            return False
         now_us, before = self._cluster.now_us, self.names
         over = [
             quota.name for quota in quotas if any(quota.staying(name) > most for name, most in quota.runtime.items())

@@ -103,6 +103,9 @@ class ElasticQuotas(QuotaLimits, Listener, Preemptor, RetryHints):
     def is_tenant(self, pod: PodState) -> bool:
         return self._is_on and not self._books.account(pod.object.shape).quota.built_in
 
+    def takes_any_priority(self, pod: PodState) -> bool:
+        return self._may_reclaim(self._books.account(pod.object.shape).quota)
+
     def protects(self, pod: PodState) -> Callable[[Shape], bool] | None:
         """Priority alone never moves capacity between quotas."""
         if not self._is_on:
@@ -183,9 +186,12 @@ class ElasticQuotas(QuotaLimits, Listener, Preemptor, RetryHints):
         books.refresh()
         self._rivals = None
         moved = books.runtimes.take_moves()
+        if self.cluster.queue.all_are_due:
+            return None
         changes.shares |= any(moved.values())
         changes.promises |= self._goes_beyond_promise(changes, moved)
-        changes.woken += self._nominees_under({quota for (quota, _), rise in moved.items() if rise < 0})
+        if shrunk := {quota for (quota, _), rise in moved.items() if rise < 0}:
+            changes.woken += self._nominees_under(shrunk)
         eased = self._eased = {quota for (quota, _), rise in moved.items() if rise > 0}
         for shape in {pod.shape for pod in changes.left}:
             eased.update(quota for quota in books.quota_of(shape).lineage() if quota.runtime)
@@ -196,18 +202,14 @@ class ElasticQuotas(QuotaLimits, Listener, Preemptor, RetryHints):
     def _nominees_under(self, shrunk: set[Quota]) -> list[PodState]:
         """Their victims may no longer be enough."""
         nominees = (pod for pod in self.cluster.nominees.node_of if pod.nomination and pod.nomination.exclusive)
-        return (
-            [pod for pod in nominees if not shrunk.isdisjoint(self._books.quota_of(pod.object.shape).lineage())]
-            if shrunk
-            else []
-        )
+        return [pod for pod in nominees if not shrunk.isdisjoint(self._books.quota_of(pod.object.shape).lineage())]
 
     def _goes_beyond_promise(self, changes: Changes, moved: Collection[tuple[Quota, str]]) -> bool:
         """Whether priority may take more of some quota than before."""
         if not (self._books.tree.attached or ElasticQuota.kind in changes.kinds):
             return False
         grown = {self._books.quota_of(shape) for shape in {pod.shape for pod in changes.arrived}}
-        if self.cluster.queue.cohorts and (changes.arrived or changes.freed):
+        if changes.arrived or changes.freed:
             # With promises in several resources, it also matters which of them the nodes are short of.
             grown.update(quota for quota in self._books.tree.attached if len(quota.spec.min) > 1)
         return ElasticQuota.kind in changes.kinds or any(

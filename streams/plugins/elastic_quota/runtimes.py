@@ -53,6 +53,8 @@ class Runtimes:
 
         A trial can move both and then put them back. If that were news, it would cause the same trial again.
         """
+        if not self._before:
+            return {}
         before, self._before = self._before, {}
         return {
             (quota, resource): quota.runtime[resource] - runtime

@@ -101,10 +101,11 @@ class PodTopologySpread(Plugin, Listener, Rule, RetryHints):
         return scorer(self.cluster.pod_counts, with_domains, nodes_with_keys(self.nodes, keys) if keys else None)
 
     def take_news(self, changes: Changes) -> WakeTest | None:
-        had_nominees = self._has_nominees or any(
-            rule.hard for pod in changes.left if not pod.node_name for rule in pod.shape.spread
-        )
+        had_nominees = self._has_nominees
         self._has_nominees = any(map(self._hard_spreads_of, self.cluster.nominees.node_of))
+        if self.cluster.queue.all_are_due:
+            return None
+        had_nominees |= any(rule.hard for pod in changes.left if not pod.node_name for rule in pod.shape.spread)
         has_moved = changes.arrived or changes.left or not changes.kinds.isdisjoint(("Eviction", Service.kind))
         if has_moved and (had_nominees or self._has_nominees):
             return lambda _: True  # whom a nominee keeps out depends on their labels

@@ -45,7 +45,7 @@ class LoneEarmarks:
         if earmark and earmark["gang"]:
             return
         below_priority = float("inf") if is_due else cluster.changes.top_priority_left
-        if below_priority is None or (earmark and not is_due):
+        if below_priority is None or (earmark and not is_due) or not any(map(_lacks_room, cluster.queue.cohorts)):
             return
         admitted = (pod for pod in self._candidates(below_priority) if placer.admit(pod) is None)
         for pod in heapq.nsmallest(_MOST_PODS_TRIED, admitted, key=lambda pod: pod.order):

@@ -32,6 +32,7 @@ class NodeRanking:
         self._claimant = claimant
         self._books = books
         self._spent = spent
+        self._most: dict[tuple[Round, str], Floats] = {}
 
     @cached_property
     def _rooms(self) -> list[Room]:
@@ -81,7 +82,7 @@ class NodeRanking:
         if search_round == Round.OWN_QUOTA or room is None or self._matrix.terminating().any():
             return None
         matrix, weights = self._matrix, room.weights * takeable
-        caps = matrix.by_tenant(partial(self._most_takeable, search_round, room.resource), np.float64)
+        caps = self._most_takeable(search_round, room.resource)
         if search_round.needs_overuse and not self._has_gangs:
             excess = matrix.by_tenant(partial(self._excess, room.resource), np.float64)
             largest, smallest = (
@@ -103,9 +104,9 @@ class NodeRanking:
             is_own = matrix.by_tenant(lambda shape: self._books.quota_of(shape) is claimant.quota, np.bool_)
             takeable: Mask = is_own & (matrix.priority() < claimant.pod.priority)
         else:
-            takeable = np.zeros_like(matrix.evictable())
+            takeable = np.zeros(matrix.priority().shape, np.bool_)
             for resource in claimant.reclaimable(search_round):
-                most = matrix.by_tenant(partial(self._most_takeable, search_round, resource), np.float64)
+                most = self._most_takeable(search_round, resource)
                 if most.max() > 0:
                     requests = matrix.requests(resource)
                     if self._has_gangs:
@@ -117,8 +118,13 @@ class NodeRanking:
                 takeable &= matrix.priority() < CRITICAL_PRIORITY
         return takeable & self._allowed if takeable.any() else takeable
 
-    def _most_takeable(self, search_round: Round, resource: str, shape: Shape) -> float:
-        return self._claimant.most_takeable(search_round, self._books.quota_of(shape), resource)
+    def _most_takeable(self, search_round: Round, resource: str) -> Floats:
+        def of_tenant(shape: Shape) -> float:
+            return self._claimant.most_takeable(search_round, self._books.quota_of(shape), resource)
+
+        if (search_round, resource) not in self._most:
+            self._most[search_round, resource] = self._matrix.by_tenant(of_tenant, np.float64)
+        return self._most[search_round, resource]
 
     @cached_property
     def _allowed(self) -> Mask:

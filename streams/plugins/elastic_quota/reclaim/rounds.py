@@ -21,11 +21,11 @@ class Round(IntEnum):
     OVERDUE = auto()  # from quotas that have been over their runtime for too long, even below their guarantee
     OWN_QUOTA = auto()  # pods of lower priority
 
-    @property
+    @cached_property
     def claims_promise(self) -> bool:
         return self <= Round.MOSTLY_BORROWED
 
-    @property
+    @cached_property
     def needs_overuse(self) -> bool:
         return self in (Round.OVER_RUNTIME, Round.OVERDUE)
 

@@ -65,13 +65,13 @@ class Reclaim:
         return NodeRanking(self._search, self._search.matrix(nodes), claimant, self._books, self._search.spent)
 
     def _filter_for(self, claimant: Claimant, search_round: Round) -> VictimFilter:
+        resources = claimant.reclaimable(search_round)
+
         def may_give(shape: Shape) -> bool:
             quota = self._books.quota_of(shape)
             if search_round == Round.OWN_QUOTA:
                 return quota is claimant.quota
-            return any(
-                claimant.most_takeable(search_round, quota, name) > 0 for name in claimant.reclaimable(search_round)
-            )
+            return any(claimant.most_takeable(search_round, quota, name) > 0 for name in resources)
 
         tenants = self._cluster.victim_table.tenants_where(may_give)
         return VictimFilter(claimant.pod.priority if search_round == Round.OWN_QUOTA else np.inf, tenants)
