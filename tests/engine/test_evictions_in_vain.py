@@ -137,11 +137,31 @@ def test_a_nominated_pod_takes_a_busy_node_once_it_has_waited_long_enough(scenar
     assert (seconds, placements(records)) == (30, {"high": "busy"})
 
 
-def test_a_claimant_is_retried_when_a_node_with_more_important_borrowers_opens_to_it(scenario):
+def test_a_claimant_is_retried_when_a_node_with_a_more_important_borrower_cools(scenario):
     quotas = elastic_quota("owner", min={"cpu": "4"}), elastic_quota("borrower")
-    lent = in_quota("borrower", "lent", cpu="10", nodeName="n1", priority=100)
-    claim = in_quota("owner", "claim", cpu="4", nodeSelector={"pool": "a"})
-    full = node("n2", labels={"pool": "a"}), pod("other", cpu="10", nodeName="n2")
-    assert statuses(scenario.at(0, node("n1"), *full, *quotas, lent, claim)) == {"claim": "Unschedulable"}
+    lent, claim = (
+        in_quota("borrower", "lent", cpu="10", nodeName="n1", priority=100),
+        in_quota("owner", "claim", cpu="4"),
+    )
+    scenario.at(0, node("n1"), *quotas, lent)
+    assert statuses(scenario.at(100, report("n1", 100, cpu="9", pods={"lent": "1"}), claim)) == {
+        "claim": "Unschedulable"
+    }
 
-    assert list(evictions(scenario.at(1, node("n1", labels={"pool": "a"})))) == ["lent"]
+    assert list(evictions(scenario.at(110, report("n1", 110, cpu="2", pods={"lent": "1"})))) == ["lent"]
+
+
+@pytest.mark.parametrize("labels", [{}, {QUOTA_PREFIX + "name": "team"}])
+def test_nominees_in_the_emptiest_domain_hide_no_victim_from_a_pod_that_spreads(scenario, labels):
+    spread = {"maxSkew": 1, "topologyKey": "host", "whenUnsatisfiable": "DoNotSchedule"}
+    spread["labelSelector"] = {"matchLabels": {"app": "web"}}
+    low = [pod(f"low-{i}", cpu="5", nodeName="n1", labels=labels) for i in range(2)]
+    web = [
+        pod(f"web-{i}", cpu="5", priority=10, labels=labels | {"app": "web"}, topologySpreadConstraints=[spread])
+        for i in range(2)
+    ]
+    quota = elastic_quota("team", max={"cpu": "100"}), node("spare", cpu="90", unschedulable=True)
+
+    records = scenario.at(0, node("n1", labels={"host": "n1"}), *quota, *low, *web)
+
+    assert sorted(evictions(records)) == ["low-0", "low-1"]

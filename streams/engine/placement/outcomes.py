@@ -103,8 +103,8 @@ def rejected_everywhere(filters: Sequence[Filter], nodes: NodeTable) -> Failure:
     advice: list[str] = []
     counts: Counter[tuple[str, str]] = Counter()
     for check in filters:
-        rejected = remaining & check.rejects(ALL)
-        if rejected.any():
+        rejects = check.rejects(ALL)
+        if rejects is not False and (rejected := remaining & rejects).any():
             for message, count in check.messages(rejected):
                 counts[check.plugin, message] += count
             advice.append(check.advice(rejected))

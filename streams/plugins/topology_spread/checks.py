@@ -39,7 +39,12 @@ class WithinSkew(Filter):
         return f"would make the skew over {key} {most - int(self.room()[node.slot])}, against {most}"
 
     def room(self) -> Floats:
-        return self._room_by_domain()[self._domains.ids]
+        """The emptiest domain is measured against the next, since pods that come to it raise the least too."""
+        room, in_use = self._room_by_domain(), self._domains.in_use
+        if len(in_use) >= max(1, self._constraint.min_domains):
+            roomiest, *others = in_use[np.argsort(-room[in_use])[:2]]
+            room[roomiest] += room[roomiest] - room[others[0]] if others else np.inf
+        return room[self._domains.ids]
 
     def weight(self, other: PodState) -> int:
         return self._query is not None and self._pod_counts.counts_pod(self._query, other.object)
