@@ -43,12 +43,16 @@ def test_a_definition_that_the_cluster_has_can_be_skipped():
     assert ("CustomResourceDefinition", "podgroups.scheduling.volcano.sh") not in objects
 
 
+def test_the_flow_schema_can_be_left_out():
+    assert "FlowSchema" not in {kind for kind, _ in chart.render("flowSchema.enabled=false")}
+
+
 def test_in_shadow_nothing_may_write():
     objects = chart.render("shadow=true")
 
     rules = [rule for (kind, _), each in objects.items() if kind.endswith("Role") for rule in each["rules"]]
     assert {verb for rule in rules for verb in rule["verbs"]} == {"list", "watch"}
-    assert not [name for _, name in objects if "binder" in name]
+    assert "moorline-binder" not in json.dumps(list(objects.values()))
     assert "--shadow" in chart.pod_of(objects, "worker")["spec"]["containers"][0]["args"]
 
 

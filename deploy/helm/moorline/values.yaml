@@ -59,6 +59,12 @@ nodeSelector: {}
 tolerations: []
 podAnnotations: {}
 
+# Queues the bridge's and the binder's requests at the API server with kube-scheduler's, not with every workload's.
+# Left out before Kubernetes 1.29.
+flowSchema:
+  enabled: true
+  priorityLevel: workload-high  # a PriorityLevelConfiguration that the cluster has
+
 # Minimal definitions of the custom resources that Moorline reads. Uninstalling the chart leaves them.
 crds:
   install: false
