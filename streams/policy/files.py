@@ -18,14 +18,27 @@ _Object = dict[str, Any]
 
 
 def load_config(path: str | os.PathLike[str]) -> Config:
-    """Reads a file, or else the shipped policy of that name. Raises ConfigError, also for an unreadable file."""
+    """Reads a file, or else a shipped policy: `gpu`, or `gpu:moorline` for that profile alone.
+
+    Raises ConfigError, also for an unreadable file.
+    """
     name = os.fspath(path)
     shipped = {} if _names_a_file(name) else shipped_policies()
+    policy, _, scheduler_name = name.partition(":")
     try:
-        return find_config(read_documents(os.fspath(shipped.get(name, name))), name)
+        config = find_config(read_documents(os.fspath(shipped.get(policy, name))), name)
     except UnreadableFile as error:
         hint = f"; the shipped policies are {', '.join(shipped)}" if shipped else ""
         raise ConfigError([f"{error}{hint}"]) from None
+    return _with_one_profile(config, scheduler_name, name) if policy in shipped and scheduler_name else config
+
+
+def _with_one_profile(config: Config, scheduler_name: str, name: str) -> Config:
+    document = orjson.loads(config.json)
+    profiles = {profile["schedulerName"]: profile for profile in document["profiles"]}
+    if scheduler_name not in profiles:
+        raise ConfigError([f"{name}: no such profile; this policy has {', '.join(profiles)}"])
+    return check_config(document | {"profiles": [profiles[scheduler_name]]})
 
 
 def _names_a_file(name: str) -> bool:

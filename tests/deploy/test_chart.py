@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 from importlib import import_module
 from pathlib import Path
@@ -7,6 +8,8 @@ import pytest
 import yaml
 
 from streams import __version__
+from streams.policy import load_config, read_policy
+from streams.policy.shipped import shipped_policies
 from tests.deploy import chart
 from tests.deploy.programs import ROOT, run
 from tests.deploy.prometheus import ALERTS, DASHBOARD, alert_rules
@@ -43,8 +46,29 @@ def test_a_definition_that_the_cluster_has_can_be_skipped():
     assert ("CustomResourceDefinition", "podgroups.scheduling.volcano.sh") not in objects
 
 
-def test_the_flow_schema_can_be_left_out():
-    assert "FlowSchema" not in {kind for kind, _ in chart.render("flowSchema.enabled=false")}
+@pytest.mark.parametrize(
+    ("value", "kind"),
+    [
+        ("flowSchema.enabled=false", "FlowSchema"),
+        ("resourceQuota.enabled=false", "ResourceQuota"),
+        ("priorityClassName=", "ResourceQuota"),
+        ("networkPolicy.enabled=false", "NetworkPolicy"),
+    ],
+)
+def test_what_can_be_left_out(value, kind):
+    assert kind not in {each for each, _ in chart.render(value)}
+
+
+def test_an_upgrade_that_reuses_an_older_charts_values_gets_the_defaults(tmp_path):
+    """`helm upgrade --reuse-values` puts the installed chart's values in place of the new one's."""
+    upgraded = shutil.copytree(chart.CHART, tmp_path / "moorline")
+    values = yaml.safe_load((upgraded / "values.yaml").read_text())
+    for added in ("shippedPolicy", "fixedUser", "resourceQuota", "networkPolicy", "flowSchema"):
+        del values[added]
+    (upgraded / "values.yaml").write_text(yaml.safe_dump(values))
+    arguments = [upgraded if each == chart.CHART else each for each in chart.helm_arguments(*chart.REQUIRED)]
+
+    assert chart.by_kind_and_name(run("helm", "template", *arguments)) == chart.render()
 
 
 def test_in_shadow_nothing_may_write():
@@ -74,6 +98,32 @@ def test_every_component_gets_kafkas_credentials_from_secrets(component, tmp_pat
     assert chart.pod_of(objects, component)["spec"]["enableServiceLinks"] is False
 
 
+@pytest.mark.parametrize("component", ["worker", "bridge", "binder"])
+def test_every_component_gets_kafkas_token_from_a_secret(component, tmp_path):
+    objects = chart.render("kafka.sasl.mechanism=OAUTHBEARER", "kafka.sasl.secret=login", "kafka.sasl.tokenKey=jwt")
+
+    _, variables = chart.command_of(objects, component, tmp_path, {"login": {"jwt": "a token"}})
+
+    assert Path(variables.pop("MOORLINE_SASL_TOKEN_FILE")).read_text() == "a token"
+    assert {name: value for name, value in variables.items() if "SASL" in name} == {
+        "MOORLINE_SASL_MECHANISM": "OAUTHBEARER"
+    }
+    # The kubelet renews no file that is mounted by a subPath.
+    assert "subPath" not in json.dumps(chart.pod_of(objects, component))
+
+
+@pytest.mark.parametrize("name", shipped_policies())
+def test_a_shipped_policy_is_taken_by_name_and_leaves_kube_schedulers_pods_alone(name, tmp_path, monkeypatch):
+    objects = chart.render(f"shippedPolicy={name}")
+
+    config = load_config(parse("worker", objects, tmp_path, monkeypatch)["config"])
+
+    assert json.loads(config.json)["profiles"] == json.loads(load_config(name).json)["profiles"][:1]
+    assert read_policy(config.json).profile_for("default-scheduler") is None
+    arguments = chart.pod_of(objects, "binder")["spec"]["containers"][0]["args"]
+    assert [each for each in arguments if "scheduler" in each] == ["--scheduler-name=moorline"]
+
+
 def test_a_new_policy_restarts_the_workers_and_names_the_binders_pods():
     usual = chart.render()
     changed = chart.render("policy.profiles[0].schedulerName=batch", "policy.profiles[1].schedulerName=web")
@@ -94,6 +144,12 @@ def test_a_new_policy_restarts_the_workers_and_names_the_binders_pods():
         ("policy.profiles[0].schedulerName=default-scheduler", "would race kube-scheduler"),
         ("policy.profiles=null", "would race kube-scheduler"),
         ("kafka.tls.caSecrets=ca", "caSecrets"),
+        ("kafka.sasl.mechanism=OAUTHBEARER", "needs kafka.sasl.secret"),
+        ("shippedPolicy=gpus", "shippedPolicy"),
+        ("shippedPolicy=gpu,policy.profiles[0].schedulerName=batch", "either shippedPolicy or policy"),
+        ("shippedPolicy=gpu,policy.podMaxBackoffSeconds=60", "either shippedPolicy or policy"),
+        ("fixedUser.uid=0", "uid"),
+        ("networkPolicy.from[0].namespace=monitoring", "namespace"),
         ("shadows=true", "shadows"),
         ("admissionPolicy.exemptNamespace={ops}", "exemptNamespace"),
         ("admissionPolicy.quotasByNamespace.ml=vision", "quotasByNamespace"),

@@ -36,6 +36,18 @@ def test_a_shipped_policy_serves_both_scheduler_names_alike(name):
     assert first == second
 
 
+def test_one_profile_of_a_shipped_policy_can_be_named():
+    whole = orjson.loads(load_config("gpu").json)
+    assert orjson.loads(load_config("gpu:moorline").json) == whole | {"profiles": whole["profiles"][:1]}
+    with pytest.raises(ConfigError, match="gpu:batch: no such profile; this policy has moorline, default-scheduler"):
+        load_config("gpu:batch")
+
+
+def test_a_file_may_have_a_colon_in_its_name(tmp_path):
+    (tmp_path / "gpu:old").write_bytes(orjson.dumps(OWN))
+    assert orjson.loads(load_config("gpu:old").json) == OWN
+
+
 def test_a_file_wins_over_a_shipped_policy(tmp_path):
     (tmp_path / "gpu").write_bytes(orjson.dumps(OWN))
     assert orjson.loads(load_config("gpu").json) == OWN

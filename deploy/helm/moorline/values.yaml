@@ -21,11 +21,12 @@ kafka:
     certKey: tls.crt
     keyKey: tls.key
   sasl:
-    mechanism: ""  # SCRAM-SHA-256, SCRAM-SHA-512 or PLAIN
+    mechanism: ""  # SCRAM-SHA-256, SCRAM-SHA-512, PLAIN or OAUTHBEARER
     secret: ""  # a Secret with the login
     usernameKey: username
     passwordKey: password
     username: ""  # for a Secret that holds only the password
+    tokenKey: token  # OAUTHBEARER needs this key alone
 
 # A KubeSchedulerConfiguration. The binder acts for the profiles named here.
 policy:
@@ -33,6 +34,9 @@ policy:
   kind: KubeSchedulerConfiguration
   profiles:
     - schedulerName: moorline
+
+# In place of `policy`: gpu or services, with the one profile moorline.
+shippedPolicy: ""
 
 worker:
   replicas: 2  # one schedules this cluster, and the other stands by. 0 if the workers run elsewhere
@@ -58,6 +62,19 @@ priorityClassName: system-cluster-critical  # so that the pods that Moorline pla
 nodeSelector: {}
 tolerations: []
 podAnnotations: {}
+fixedUser:
+  enabled: true  # false on OpenShift, which assigns a user and a group
+  uid: 65532
+  gid: 65532
+
+# Lets this namespace use priorityClassName where that takes a quota, as on GKE. It limits nothing.
+resourceQuota:
+  enabled: true
+
+# Closes Moorline's HTTP port, which has no login, to all but its own workers and these peers.
+networkPolicy:
+  enabled: false
+  from: []  # such as {namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: monitoring}}}
 
 # Queues the bridge's and the binder's requests at the API server with kube-scheduler's, not with every workload's.
 # Left out before Kubernetes 1.29.

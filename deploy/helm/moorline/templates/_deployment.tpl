@@ -4,6 +4,9 @@
 {{- $own := get $values .component -}}
 {{- $name := include "moorline.name" .root -}}
 {{- $isWorker := eq .component "worker" -}}
+{{- $hasPolicyFile := and $isWorker (not $values.shippedPolicy) -}}
+{{- /* With defaults, since `helm upgrade --reuse-values` leaves out the values that an older chart lacked. */ -}}
+{{- $user := mergeOverwrite (dict "enabled" true "uid" 65532 "gid" 65532) ($values.fixedUser | default dict) -}}
 {{- $kafkaFiles := include "moorline.kafkaFiles" $values.kafka | trim -}}
 {{- $repository := required "set image.repository to an image built from deploy/Dockerfile" $values.image.repository -}}
 apiVersion: apps/v1
@@ -56,9 +59,11 @@ spec:
               app.kubernetes.io/component: {{ .component }}
       securityContext:
         runAsNonRoot: true
-        runAsUser: 65532
-        runAsGroup: 65532
-        fsGroup: 65532
+        {{- if $user.enabled }}
+        runAsUser: {{ int64 $user.uid }}
+        runAsGroup: {{ int64 $user.gid }}
+        fsGroup: {{ int64 $user.gid }}
+        {{- end }}
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: {{ .component }}
@@ -95,7 +100,7 @@ spec:
           terminationMessagePolicy: FallbackToLogsOnError
           volumeMounts:
             - {name: tmp, mountPath: /tmp}
-            {{- if $isWorker }}
+            {{- if $hasPolicyFile }}
             - {name: policy, mountPath: /etc/moorline/policy, readOnly: true}
             {{- end }}
             {{- if $kafkaFiles }}
@@ -103,13 +108,14 @@ spec:
             {{- end }}
       volumes:
         - {name: tmp, emptyDir: {}}
-        {{- if $isWorker }}
+        {{- if $hasPolicyFile }}
         - {name: policy, configMap: {name: {{ $name }}-policy}}
         {{- end }}
         {{- if $kafkaFiles }}
         - name: kafka
           projected:
-            defaultMode: 288  # 0440
+            {{- /* Without an fsGroup the files belong to root's group, which the container's user may not be in. */}}
+            defaultMode: {{ ternary 0440 0444 $user.enabled }}
             sources:
               {{- $kafkaFiles | nindent 14 }}
         {{- end }}

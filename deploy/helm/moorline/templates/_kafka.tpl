@@ -15,15 +15,19 @@
 {{- end }}
 {{- if or .sasl.mechanism .sasl.secret }}
 - {name: MOORLINE_SASL_MECHANISM, value: {{ required "kafka.sasl.secret needs kafka.sasl.mechanism" .sasl.mechanism | quote }}}
+{{- $secret := required "kafka.sasl.mechanism needs kafka.sasl.secret" .sasl.secret }}
+{{- if eq .sasl.mechanism "OAUTHBEARER" }}
+- {name: MOORLINE_SASL_TOKEN_FILE, value: /etc/moorline/kafka/token}
+{{- else }}
 - {name: MOORLINE_SASL_PASSWORD_FILE, value: /etc/moorline/kafka/password}
 - name: MOORLINE_SASL_USERNAME
-  {{- $secret := required "kafka.sasl.mechanism needs kafka.sasl.secret" .sasl.secret }}
   {{- if .sasl.username }}
   value: {{ .sasl.username | quote }}
   {{- else }}
   valueFrom:
     secretKeyRef: {name: {{ $secret | quote }}, key: {{ .sasl.usernameKey | quote }}}
   {{- end }}
+{{- end }}
 {{- end }}
 {{- end }}
 
@@ -41,6 +45,10 @@
 {{- if .sasl.secret }}
 - secret:
     name: {{ .sasl.secret | quote }}
+    {{- if eq .sasl.mechanism "OAUTHBEARER" }}
+    items: [{key: {{ .sasl.tokenKey | default "token" | quote }}, path: token}]
+    {{- else }}
     items: [{key: {{ .sasl.passwordKey | quote }}, path: password}]
+    {{- end }}
 {{- end }}
 {{- end }}

@@ -1,5 +1,5 @@
-{{- /* The parentheses let `helm upgrade --reuse-values` pass, which leaves out the values that an older chart lacked. */}}
-{{- if and (.Values.flowSchema).enabled (.Capabilities.APIVersions.Has "flowcontrol.apiserver.k8s.io/v1") }}
+{{- /* With defaults, since `helm upgrade --reuse-values` leaves out the values that an older chart lacked. */}}
+{{- if and (dig "flowSchema" "enabled" true .Values.AsMap) (.Capabilities.APIVersions.Has "flowcontrol.apiserver.k8s.io/v1") }}
 {{- $name := include "moorline.name" . }}
 apiVersion: flowcontrol.apiserver.k8s.io/v1
 kind: FlowSchema
@@ -9,7 +9,7 @@ metadata:
     {{- include "moorline.labels" . | nindent 4 }}
 spec:
   priorityLevelConfiguration:
-    name: {{ .Values.flowSchema.priorityLevel | default "workload-high" | quote }}
+    name: {{ (.Values.flowSchema).priorityLevel | default "workload-high" | quote }}
   # The same as kube-scheduler's, which is ahead of Kubernetes' schemas for service accounts.
   matchingPrecedence: 800
   # Each account is a flow of its own, so that a long list does not hold up bindings.

@@ -1,7 +1,11 @@
-{{- $args := list "--config=/etc/moorline/policy/policy.yaml" (printf "--partitions=%v" .Values.worker.partitions) }}
-{{- if .Values.shadow }}
-{{- $args = append $args "--shadow" }}
+{{- $config := "/etc/moorline/policy/policy.yaml" }}
+{{- if .Values.shippedPolicy }}
+{{- if ne (omit .Values.policy "apiVersion" "kind" | toJson) `{"profiles":[{"schedulerName":"moorline"}]}` }}
+{{- fail "set either shippedPolicy or policy, not both" }}
 {{- end }}
+{{- /* The image has the policy. Its other profile would hold room for kube-scheduler's pods. */}}
+{{- $config = printf "%s:moorline" .Values.shippedPolicy }}
+{{- else }}
 apiVersion: v1
 kind: ConfigMap
 metadata:
@@ -9,5 +13,10 @@ metadata:
 data:
   policy.yaml: |
     {{- toYaml .Values.policy | nindent 4 }}
+{{- end }}
+{{- $args := list (printf "--config=%s" $config) (printf "--partitions=%v" .Values.worker.partitions) }}
+{{- if .Values.shadow }}
+{{- $args = append $args "--shadow" }}
+{{- end }}
 ---
 {{ include "moorline.deployment" (dict "root" . "component" "worker" "replicas" .Values.worker.replicas "strategy" "RollingUpdate" "args" $args) }}
