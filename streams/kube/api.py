@@ -32,8 +32,9 @@ class ApiError(Exception):
 
 
 class ApiServer:
-    def __init__(self, kubeconfig: str | None) -> None:
+    def __init__(self, kubeconfig: str | None, context: str | None = None) -> None:
         self.address = ""
+        self.context = context
         self._kubeconfig = kubeconfig
         self._clients: list[RESTClientObject] = []  # the newest, and the one before, on which a watch may still run
         self._transport: tuple[object, ...] = ()
@@ -57,13 +58,18 @@ class ApiServer:
             yield self._lines(response)
 
     async def log_in(self) -> None:
-        """Raises NoCredentials."""
-        credentials = await load_credentials(self._kubeconfig)
+        """The first login settles the context and the server, and later ones only renew. Raises NoCredentials."""
+        credentials = await load_credentials(self._kubeconfig, self.context)
+        address = credentials.configuration.host or ""
+        if self.address not in ("", address):
+            raise NoCredentials(
+                f"the context {self.context!r} now names {address}, not {self.address}; change it back, or restart"
+            )
         try:
             await self._connect(credentials)
         except OSError as error:
             raise NoCredentials(f"cannot use the certificates for the API server: {error}") from None
-        self.address, self._headers = credentials.configuration.host or "", credentials.headers
+        self.address, self.context, self._headers = address, credentials.context, credentials.headers
         self._renew_at, self._logged_in_at = credentials.renew_at, time.monotonic()
 
     async def close(self) -> None:

@@ -3,8 +3,9 @@
 import asyncio
 import os
 import time
+from collections.abc import Collection
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
@@ -22,6 +23,7 @@ class NoCredentials(Exception):
 
 class Credentials(NamedTuple):
     configuration: Configuration
+    context: str | None  # None for the in-cluster account
     renew_at: float  # on the monotonic clock
 
     @property
@@ -37,25 +39,29 @@ class Credentials(NamedTuple):
         return (settings.verify_ssl, settings.proxy, *(name and Path(name).read_bytes() for name in files))
 
 
-async def load_credentials(kubeconfig: str | None) -> Credentials:
-    """Reads the files anew, and runs the exec plugin if there is one."""
+async def load_credentials(kubeconfig: str | None, context: str | None = None) -> Credentials:
+    """Reads the files anew, and runs the exec plugin if there is one. Without `context`, the current one is used."""
     path = kubeconfig or os.environ.get("KUBECONFIG")
-    if not path and "KUBERNETES_SERVICE_HOST" not in os.environ:
+    if not path and (context or "KUBERNETES_SERVICE_HOST" not in os.environ):
         path = os.path.expanduser("~/.kube/config")
-    if path and not any(os.path.isfile(os.path.expanduser(each)) for each in path.split(os.pathsep)):
+    files = [file for file in map(os.path.expanduser, (path or "").split(os.pathsep)) if os.path.isfile(file)]
+    if path and not files:
         raise NoCredentials(f"there is no kubeconfig at {path}; name one with --kubeconfig")
     configuration = Configuration()
     configuration.connection_pool_maxsize = 0  # the callers limit their own requests
     configuration.disable_strict_ssl_verification = True  # kubectl, too, takes a CA without key identifiers
     try:
-        async with asyncio.timeout(_EXEC_PATIENCE_SECONDS):
-            life_seconds = await _load(path, configuration)
+        if files:
+            context, life_seconds = await _load_kubeconfig(files, context, configuration)
+        else:
+            load_incluster_config(configuration)
+            context, life_seconds = None, _RELOAD_SECONDS
     except Exception as error:  # the loader lets out whatever a malformed file makes it raise
         raise NoCredentials(f"cannot use {path or 'the in-cluster account'}: {_describe(error)}") from None
     # Left to itself, the client would look for a proxy and a .netrc for each request, on another thread.
     configuration.trust_env = False
     configuration.proxy = configuration.proxy or _proxy_for(configuration.host or "")
-    return Credentials(configuration, time.monotonic() + life_seconds)
+    return Credentials(configuration, context, time.monotonic() + life_seconds)
 
 
 def _proxy_for(address: str) -> str | None:
@@ -66,14 +72,25 @@ def _proxy_for(address: str) -> str | None:
     return getproxies().get(url.scheme)
 
 
-async def _load(path: str | None, configuration: Configuration) -> float:
-    """Returns for how many seconds the result is good."""
-    if not path:
-        load_incluster_config(configuration)
-        return _RELOAD_SECONDS
-    loader = await load_kube_config(path, client_configuration=configuration, persist_config=False)
+async def _load_kubeconfig(files: list[str], context: str | None, configuration: Configuration) -> tuple[str, float]:
+    """Returns the context's name, and for how many seconds the result is good. As in kubectl, a file may be empty."""
+    contents = {file: content for file in files if (content := yaml.safe_load(Path(file).read_bytes()))}
+    context = _choose_context(contents.values(), context)
+    async with asyncio.timeout(_EXEC_PATIENCE_SECONDS):
+        loader = await load_kube_config(os.pathsep.join(contents), context, configuration, persist_config=False)
     expiry = getattr(loader, "exec_plugin_expiry", None)
-    return max(1.0, 0.8 * (expiry.timestamp() - time.time())) if expiry else _RELOAD_SECONDS
+    return context, max(1.0, 0.8 * (expiry.timestamp() - time.time())) if expiry else _RELOAD_SECONDS
+
+
+def _choose_context(kubeconfigs: Collection[dict[str, Any]], wanted: str | None) -> str:
+    """kubectl takes the current context from the first file that has one. The client would take it from the last."""
+    chosen = wanted or next(filter(None, (each.get("current-context") for each in kubeconfigs)), None)
+    if not chosen:
+        raise NoCredentials("it has no current context; name one with --context")
+    names = {context["name"] for each in kubeconfigs for context in each.get("contexts") or ()}
+    if chosen not in names:
+        raise NoCredentials(f"it has no context {chosen!r}; it has {', '.join(sorted(map(repr, names))) or 'none'}")
+    return chosen
 
 
 def _describe(error: Exception) -> str:

@@ -31,6 +31,7 @@ class Settings:
     topics: Topics
     cluster: str
     kubeconfig: str | None
+    context: str | None
     http: tuple[str, int]
     session_timeout_seconds: int
 
@@ -39,7 +40,7 @@ class Service:
     def __init__(self, name: str, settings: Settings) -> None:
         self.name = name
         self.settings = settings
-        self.api = ApiServer(settings.kubeconfig)
+        self.api = ApiServer(settings.kubeconfig, settings.context)
         self.health = Health()
         self.registry = CollectorRegistry()
         ProcessCollector(registry=self.registry)
@@ -66,7 +67,8 @@ class Service:
         try:
             await self.api.log_in()
             async with self._serve_http(), asyncio.TaskGroup() as tasks:
-                log.info("%s for cluster %r, at %s", self.name, self.settings.cluster, self.api.address)
+                login = f"the context {self.api.context!r}" if self.api.context else "the in-cluster account"
+                log.info("%s for cluster %r, at %s, with %s", self.name, self.settings.cluster, self.api.address, login)
                 tasks.create_task(probe_api_server(self.api, self.health))
                 tasks.create_task(probe_kafka(self.settings.connection, self.health))
                 await work()

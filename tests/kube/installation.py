@@ -100,9 +100,9 @@ class Installation(ExitStack):
         for process in (self.worker, self.bridge, self.binder):
             process.wait_ready(2 * PATIENCE_SECONDS)
 
-    def new(self, command, kubeconfig=None):
+    def new(self, command, kubeconfig=None, *flags):
         kubeconfig = kubeconfig or self.plane.write_kubeconfig(command, {"token": self.token(f"moorline-{command}")})
-        return ClusterCommand(command, self.broker.address, self.topics.prefix, kubeconfig, *FLAGS[command])
+        return ClusterCommand(command, self.broker.address, self.topics.prefix, kubeconfig, *FLAGS[command], *flags)
 
     def token(self, account):
         request = {"apiVersion": "authentication.k8s.io/v1", "kind": "TokenRequest", "spec": {}}

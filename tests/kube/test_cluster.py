@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import select
 import signal
 import socket
 import sys
@@ -340,6 +341,32 @@ def test_exec_credentials_are_renewed_when_the_api_server_stops_taking_them(site
         binder.wait_ready().stop()
     site.binder.start().wait_ready()
     assert all(result["bound"] for result in until(lambda: site.about("bind-results", pod("exec", "exec"))))
+
+
+def test_a_change_of_the_kubeconfig_renews_a_running_binders_login_but_never_moves_it(site):
+    kubeconfig = site.plane.write_kubeconfig("moving", {"token": "expired"})  # so that the file is read again and again
+    content = json.loads(kubeconfig.read_text())
+    here, local = content["clusters"][0]["cluster"]["server"], content["contexts"][0]["context"]
+
+    with socket.create_server((LOOPBACK, 0)) as other_server, site.new("binder", kubeconfig) as binder:
+        there = f"https://{LOOPBACK}:{other_server.getsockname()[1]}"
+        until(lambda: f"at {here}, with the context 'local'" in binder.log())
+        content["clusters"].append({"name": "other", "cluster": {"server": there}})
+        content["contexts"].append({"name": "other", "context": {"cluster": "other", "user": "moving"}})
+        content["current-context"] = local["cluster"] = "other"
+        kubeconfig.write_text(json.dumps(content))
+        until(lambda: f"the context 'local' now names {there}, not {here}" in binder.get("/readyz")[1])
+
+        local["cluster"] = "local"
+        content["users"][0]["user"]["token"] = site.token("moorline-binder")
+        kubeconfig.write_text(json.dumps(content))
+        binder.wait_ready().stop()
+
+        with site.new("binder", kubeconfig, "--context", "local") as named:
+            assert f"at {here}, with the context 'local'" in named.wait_ready().log()
+            named.stop()
+        assert select.select([other_server], [], [], 0)[0] == []
+    site.binder.wait_ready()
 
 
 def test_no_secret_of_a_pod_reaches_any_topic_even_if_the_pod_is_unreadable(site):

@@ -24,6 +24,7 @@ def service_flags(port: int) -> Callable[[_Command], _Command]:
     def decorate(command: _Command) -> _Command:
         @kafka_flags
         @flag("--kubeconfig", metavar="FILE", help="Default: $KUBECONFIG, the in-cluster account, ~/.kube/config.")
+        @flag("--context", metavar="NAME", help="The kubeconfig's context. Default: its current one at start.")
         @flag("--cluster", default=DEFAULT_CLUSTER, metavar="NAME", callback=check_cluster, help="Its name on Kafka.")
         @flag(
             "--http",
@@ -43,7 +44,7 @@ def service_flags(port: int) -> Callable[[_Command], _Command]:
             start_logging(verbose)
             logging.getLogger("streams.kube").setLevel(logging.DEBUG if verbose else logging.INFO)
             logging.getLogger("kubernetes_asyncio").setLevel(logging.CRITICAL)  # it logs what it also raises
-            shared = ("connection", "topics", "cluster", "kubeconfig", "http", "session_timeout")
+            shared = ("connection", "topics", "cluster", "kubeconfig", "context", "http", "session_timeout")
             settings = Settings(*(flags.pop(name) for name in shared))
             try:
                 command(settings, **flags)
