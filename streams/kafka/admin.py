@@ -1,16 +1,23 @@
 """Creates the topics that are missing, and checks those that exist."""
 
 import asyncio
+import logging
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from aiokafka.admin import AIOKafkaAdminClient, NewTopic
+from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
-from aiokafka.errors import TopicAlreadyExistsError, for_code
+from aiokafka.errors import TopicAuthorizationFailedError, for_code
 
 from streams.kafka.connection import FETCH_BYTES, Connection, KafkaProblem
+from streams.kafka.creation import TopicPlan, create_topics
+from streams.kafka.durability import DURABILITY_SETTINGS, TRANSACTION_LOG, describe_risks
+from streams.kafka.metadata import read_metadata
+from streams.kafka.topic_lists import name_topics
 from streams.kafka.topics import TABLES, Topics
+
+log = logging.getLogger(__name__)
 
 # A batch is filled to BATCH_BYTES, or holds one record of at most this size. Kafka's default limit is 1 MiB.
 MAX_RECORD_BYTES = 1_000_000
@@ -32,11 +39,12 @@ async def ensure_topics(connection: Connection, topics: Topics, layout: Layout) 
     required = _required_settings(topics)
     async with connection.admin() as admin:
         await _check(admin, topics, layout)  # first, so that a wrong call creates nothing
-        existing = await _partition_counts(admin)
+        existing = await _partition_counts(admin, list(required))
         if missing := [name for name in required if name not in existing]:
             await _create(admin, missing, topics, layout)
             await _await_topics(admin, missing, patience_seconds=30)
             await _check(admin, topics, layout)  # another client may have created one first
+        await _warn_of_risks(admin, required)
 
 
 async def count_partitions(connection: Connection, names: Sequence[str], patience_seconds: float = 5) -> dict[str, int]:
@@ -47,7 +55,7 @@ async def count_partitions(connection: Connection, names: Sequence[str], patienc
 
 async def has_topic(connection: Connection, name: str) -> bool:
     async with connection.admin() as admin:
-        return name in await _partition_counts(admin)
+        return name in await _partition_counts(admin, [name])
 
 
 def _required_settings(topics: Topics) -> dict[str, dict[str, str]]:
@@ -60,44 +68,44 @@ def _required_settings(topics: Topics) -> dict[str, dict[str, str]]:
     }
 
 
-async def _partition_counts(admin: AIOKafkaAdminClient) -> dict[str, int]:
-    # Asking for a topic by name would create it, with the broker's defaults, where auto-creation is on.
-    return {topic["topic"]: len(topic["partitions"]) for topic in await admin.describe_topics() if topic["partitions"]}
+async def _partition_counts(admin: AIOKafkaAdminClient, names: Sequence[str]) -> dict[str, int]:
+    return (await read_metadata(admin, names)).partitions
 
 
 async def _await_topics(admin: AIOKafkaAdminClient, names: Sequence[str], patience_seconds: float) -> dict[str, int]:
     deadline = time.monotonic() + patience_seconds
     while True:
-        counts = await _partition_counts(admin)
-        missing = [name for name in names if name not in counts]
+        metadata = await read_metadata(admin, names)
+        if metadata.forbidden:
+            raise KafkaProblem(
+                f"Kafka refuses to describe {name_topics(metadata.forbidden)}; "
+                "check --prefix, or allow this client Describe there"
+            )
+        missing = [name for name in names if name not in metadata.partitions]
         if not missing:
-            return {name: counts[name] for name in names}
+            return {name: metadata.partitions[name] for name in names}
         if time.monotonic() > deadline:
             raise KafkaProblem(f"topic {missing[0]} does not exist: check --prefix, or start a worker to create it")
         await asyncio.sleep(0.1)
 
 
 async def _create(admin: AIOKafkaAdminClient, names: list[str], topics: Topics, layout: Layout) -> None:
-    replicas = layout.replication_factor or min(3, len((await admin.describe_cluster())["brokers"]))
-    new_topics = []
+    replicas = layout.replication_factor or min(3, (await read_metadata(admin)).brokers)
+    plans = {}
     for name in names:
-        settings = dict(_required_settings(topics)[name])
+        needed, optional = dict(_required_settings(topics)[name]), {}
         if replicas >= 3:
-            settings["min.insync.replicas"] = "2"
-        if settings["cleanup.policy"] == "compact":
-            settings["segment.bytes"] = str(64 << 20)  # the open segment is never compacted
-            settings["max.message.bytes"] = str(FETCH_BYTES)  # a row, unlike a record out, cannot be cut short
+            optional["min.insync.replicas"] = "2"
+        if needed["cleanup.policy"] == "compact":
+            optional["max.message.bytes"] = str(FETCH_BYTES)  # a row, unlike a record out, cannot be cut short
+            optional["segment.bytes"] = str(64 << 20)  # the open segment is never compacted
         if name == topics.journal:
-            settings["retention.ms"] = str(layout.journal_retention_ms)
+            needed["retention.ms"] = str(layout.journal_retention_ms)
         if name == topics.checkpoints:
-            settings["retention.ms"] = str(await _checkpoint_retention_ms(admin, topics, layout, names))
-            settings |= {"max.message.bytes": str(FETCH_BYTES), "compression.type": "zstd"}
-        new_topics.append(NewTopic(name, layout.partitions, replicas, topic_configs=settings))
-    for name, code, *message in (await admin.create_topics(new_topics)).topic_errors:
-        if code not in (0, TopicAlreadyExistsError.errno):
-            raise KafkaProblem(
-                f"cannot create topic {name}: {''.join(filter(None, message)) or for_code(code).message}"
-            )
+            needed["retention.ms"] = str(await _checkpoint_retention_ms(admin, topics, layout, names))
+            optional |= {"max.message.bytes": str(FETCH_BYTES), "compression.type": "zstd"}
+        plans[name] = TopicPlan(needed, optional)
+    await create_topics(admin, plans, layout.partitions, replicas)
 
 
 async def _checkpoint_retention_ms(admin: AIOKafkaAdminClient, topics: Topics, layout: Layout, new: list[str]) -> int:
@@ -109,7 +117,7 @@ async def _checkpoint_retention_ms(admin: AIOKafkaAdminClient, topics: Topics, l
 
 
 async def _check(admin: AIOKafkaAdminClient, topics: Topics, layout: Layout) -> None:
-    counts = await _partition_counts(admin)
+    counts = await _partition_counts(admin, list(_required_settings(topics)))
     required = {name: settings for name, settings in _required_settings(topics).items() if name in counts}
     for name in sorted(required, key=lambda name: name != topics.journal):
         if name not in topics.inputs and counts[name] != layout.partitions:
@@ -119,18 +127,32 @@ async def _check(admin: AIOKafkaAdminClient, topics: Topics, layout: Layout) -> 
             )
     for name, actual in (await _read_settings(admin, list(required))).items():
         for setting, value in required[name].items():
-            if actual[setting] != value:
+            if actual.get(setting, value) != value:  # one that a service does not show gets a warning instead
                 raise KafkaProblem(f"topic {name} has {setting}={actual[setting]}, but needs {setting}={value}")
 
 
+async def _warn_of_risks(admin: AIOKafkaAdminClient, required: dict[str, dict[str, str]]) -> None:
+    settings = await _read_settings(admin, list(required))
+    for risk in describe_risks(await read_metadata(admin, [*required, TRANSACTION_LOG]), settings):
+        log.warning("%s", risk)
+    unchecked: dict[str, list[str]] = {}
+    for name, shown in settings.items():
+        for setting in required[name].keys() - shown.keys():
+            unchecked.setdefault(f"{setting}={required[name][setting]}", []).append(name)
+    for need, names in sorted(unchecked.items()):
+        log.warning("Kafka does not show whether %s holds on %s; make sure that it does", need, name_topics(names))
+
+
 async def _read_settings(admin: AIOKafkaAdminClient, names: list[str]) -> dict[str, dict[str, str]]:
-    wanted = {"cleanup.policy": None, "message.timestamp.type": None, "retention.ms": None}
+    wanted = dict.fromkeys(("cleanup.policy", "message.timestamp.type", "retention.ms", *DURABILITY_SETTINGS))
     resources = [ConfigResource(ConfigResourceType.TOPIC, name, wanted) for name in names]
     settings = {}
     for response in await admin.describe_configs(resources):
         for code, message, _, name, entries in response.resources:
             if code == 0:
-                settings[name] = {entry[0]: entry[1] for entry in entries}
+                settings[name] = {entry[0]: entry[1] for entry in entries if entry[1] is not None}
+            elif code == TopicAuthorizationFailedError.errno:
+                raise KafkaProblem(f"Kafka refuses to show the settings of topic {name}; allow DescribeConfigs on it")
             elif not for_code(code).retriable:  # as a topic is that another broker has only just created
                 raise KafkaProblem(f"cannot read the settings of topic {name}: {message or for_code(code).message}")
     return settings

@@ -4,10 +4,13 @@ import asyncio
 import logging
 import time
 from collections.abc import Awaitable, Callable
+from functools import partial
 
-from aiokafka.errors import KafkaError
+from aiokafka.admin import AIOKafkaAdminClient
+from aiokafka.errors import KafkaConnectionError, KafkaError
 
 from streams.kafka.connection import Connection, KafkaProblem
+from streams.kafka.metadata import read_metadata
 from streams.kube.api import ApiError, ApiServer
 
 log = logging.getLogger(__name__)
@@ -77,10 +80,18 @@ async def probe_kafka(connection: Connection, health: Health) -> None:
     while True:
         try:
             async with connection.admin() as admin:
-                await _probe(admin.describe_cluster, KAFKA, health)
+                await _probe(partial(_ask_for_brokers, admin), KAFKA, health)
         except KAFKA_FAILURES as error:
             health.fail(KAFKA, describe_kafka_failure(error))
         await asyncio.sleep(_PROBE_PAUSE_SECONDS)
+
+
+async def _ask_for_brokers(admin: AIOKafkaAdminClient) -> None:
+    """It names no topic, so its cost does not grow with a Kafka that others share."""
+    try:
+        await read_metadata(admin)
+    except KafkaConnectionError:  # a healthy broker hangs up too, when the token of a connection has expired
+        await read_metadata(admin)
 
 
 async def _probe(request: Callable[[], Awaitable[object]], subject: str, health: Health) -> None:

@@ -1,0 +1,29 @@
+"""Asks for the metadata of named topics. aiokafka's own calls either fetch every topic's, or create what they name."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from aiokafka.admin import AIOKafkaAdminClient
+from aiokafka.errors import TopicAuthorizationFailedError
+from aiokafka.protocol.metadata import MetadataRequest
+
+
+class Metadata(NamedTuple):
+    brokers: int  # those that are up
+    partitions: dict[str, int]  # of each topic that exists
+    replicas: dict[str, int]  # of the partition that has the fewest
+    forbidden: set[str]  # topics that this client may not describe, whether or not they exist
+
+
+async def read_metadata(admin: AIOKafkaAdminClient, names: Iterable[str] = ()) -> Metadata:
+    request = MetadataRequest(list(names), allow_auto_topic_creation=False)
+    answer = (await admin._send_request(request)).to_object()
+    existing = {topic["topic"]: topic["partitions"] for topic in answer["topics"] if topic["partitions"]}
+    return Metadata(
+        brokers=len(answer["brokers"]),
+        partitions={name: len(partitions) for name, partitions in existing.items()},
+        replicas={name: min(len(each["replicas"]) for each in partitions) for name, partitions in existing.items()},
+        forbidden={
+            topic["topic"] for topic in answer["topics"] if topic["error_code"] == TopicAuthorizationFailedError.errno
+        },
+    )
