@@ -11,6 +11,7 @@ from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.errors import KafkaError
 
 from streams.kafka.diagnosis import diagnose
+from streams.kafka.patches.connections import repair_connections
 from streams.kafka.security import Security
 
 CONNECT_TIMEOUT_SECONDS = 4
@@ -27,6 +28,9 @@ class KafkaProblem(Exception):
 class Connection:
     broker: str  # HOST:PORT, or several with commas between
     security: Security = field(default_factory=Security)
+
+    def __post_init__(self) -> None:
+        repair_connections()
 
     @property
     def servers(self) -> list[str]:

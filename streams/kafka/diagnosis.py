@@ -9,7 +9,8 @@ from aiokafka.conn import collect_hosts, create_conn
 from aiokafka.errors import IllegalSaslStateError, KafkaError, SaslAuthenticationFailed, UnsupportedSaslMechanismError
 from aiokafka.protocol.metadata import MetadataRequest
 
-from streams.kafka.security import Security
+from streams.kafka.security import Login, Security
+from streams.kafka.token_file import TOKEN_REFUSED, TokenFault, TokenFile
 
 _PATIENCE_SECONDS = 3
 
@@ -29,7 +30,11 @@ async def _diagnose_server(server: str, security: Security) -> Diagnosis | None:
     try:
         async with asyncio.timeout(_PATIENCE_SECONDS):
             await _greet(server, security)
+    except TokenFault as fault:  # the next token in the file may be good
+        return Diagnosis(f"cannot log in at {server}: {fault}", lasting=False)
     except (KafkaError, OSError) as error:
+        if isinstance(error, SaslAuthenticationFailed) and isinstance(security.login, TokenFile):
+            return Diagnosis(f"cannot log in at {server}: {TOKEN_REFUSED}", lasting=False)
         if refusal := _describe_refusal(error, security):
             return Diagnosis(f"Kafka at {server} {refusal}", lasting=True)
         if isinstance(error, KafkaError | ssl.SSLError | ConnectionResetError):
@@ -52,7 +57,7 @@ def _describe_refusal(error: Exception, security: Security) -> str | None:
             return (
                 f"has a certificate that is not trusted ({reason.rstrip('.')}); check --tls-ca-file and the host name"
             )
-        case SaslAuthenticationFailed(), login if login:
+        case SaslAuthenticationFailed(), Login() as login:
             return f"refused the {login.mechanism} login of user {login.username!r}; check the user name and password"
         case UnsupportedSaslMechanismError(), login if login:
             return f"does not offer {login.mechanism}; check --sasl-mechanism"

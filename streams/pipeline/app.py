@@ -12,7 +12,7 @@ from typing import Any, cast
 
 from aiokafka import ConsumerRecord
 from faust.assignor import PartitionAssignor
-from faust.auth import SASLCredentials, SSLCredentials
+from faust.auth import OAuthCredentials, SASLCredentials, SSLCredentials
 from faust.types import TP
 
 from streams.kafka.connection import REQUEST_TIMEOUT_SECONDS
@@ -20,6 +20,7 @@ from streams.kafka.patches.fetcher import repair_fetcher
 from streams.kafka.refusals import lasting_refusal
 from streams.kafka.releases import worker_client_id
 from streams.kafka.security import Security
+from streams.kafka.token_file import TokenFile
 from streams.kafka.topics import INPUTS, TABLES
 from streams.pipeline.hooks.pump import App, Runs
 from streams.pipeline.hooks.tables import DeferredTable, Tables
@@ -93,6 +94,7 @@ class Pipeline:
 
     async def _schedule(self, runs: Sequence[Run]) -> bool:
         (run,) = runs
+        self._appender.note_fetched(run.partition.partition, run.records)
         return await self.owner.apply(run)
 
     async def _take_in(self, runs: Sequence[Run]) -> bool:
@@ -123,8 +125,11 @@ class Pipeline:
             self.failure.set_result(error)
 
 
-def _credentials(security: Security) -> SASLCredentials | SSLCredentials | None:
-    if login := security.login:
+def _credentials(security: Security) -> OAuthCredentials | SASLCredentials | SSLCredentials | None:
+    login = security.login
+    if isinstance(login, TokenFile):
+        return OAuthCredentials(oauth_cb=login, ssl_context=security.tls)
+    if login:
         return SASLCredentials(
             username=login.username, password=login.password, mechanism=login.mechanism, ssl_context=security.tls
         )

@@ -1,4 +1,4 @@
-"""The flags for TLS and SASL. No flag takes a password, which every user of the machine could then see."""
+"""The flags for TLS and SASL. No flag takes a password or token, which every user of the machine could then see."""
 
 from __future__ import annotations
 
@@ -17,9 +17,11 @@ if TYPE_CHECKING:
     import ssl
 
     from streams.kafka.security import Login
+    from streams.kafka.token_file import TokenFile
 
 _PASSWORD_VARIABLE = "MOORLINE_SASL_PASSWORD"
-_MECHANISMS = click.Choice(["SCRAM-SHA-256", "SCRAM-SHA-512", "PLAIN"])
+_MECHANISMS = click.Choice(["SCRAM-SHA-256", "SCRAM-SHA-512", "PLAIN", "OAUTHBEARER"])
+_SECRET_SENT_BY = {"PLAIN": "password", "OAUTHBEARER": "token"}
 _FILE = click.Path(exists=True, dir_okay=False)
 
 
@@ -33,6 +35,7 @@ def security_flags(command: Callable[..., None]) -> Callable[..., None]:
     @flag("--sasl-mechanism", type=_MECHANISMS, help="Log in to the brokers.")
     @flag("--sasl-username", metavar="NAME", help="Whom to log in as.")
     @flag("--sasl-password-file", metavar="FILE", help=f"Holds the password. Default: {_PASSWORD_VARIABLE} does.")
+    @flag("--sasl-token-file", metavar="FILE", help="Holds the OAUTHBEARER token. It is read for each connection.")
     @functools.wraps(command)
     def secured(
         tls: bool,
@@ -42,15 +45,22 @@ def security_flags(command: Callable[..., None]) -> Callable[..., None]:
         sasl_mechanism: str | None,
         sasl_username: str | None,
         sasl_password_file: str | None,
+        sasl_token_file: str | None,
         **others: Any,
     ) -> None:
         from streams.kafka.security import Security
 
         files = (tls_ca_file, tls_cert_file, tls_key_file)
         context = _tls_context(*files) if tls or any(files) else None
-        login = _login(sasl_mechanism, sasl_username, sasl_password_file)
-        if sasl_mechanism == "PLAIN" and context is None:
-            warn("PLAIN without --tls sends the password unencrypted")
+        login: Login | TokenFile | None
+        if sasl_mechanism == "OAUTHBEARER" or sasl_token_file:
+            if sasl_username or sasl_password_file:
+                _refuse("a login by token takes neither --sasl-username nor --sasl-password-file.")
+            login = _token_login(sasl_mechanism, sasl_token_file)
+        else:
+            login = _login(sasl_mechanism, sasl_username, sasl_password_file)
+        if context is None and sasl_mechanism in _SECRET_SENT_BY:
+            warn(f"{sasl_mechanism} without --tls sends the {_SECRET_SENT_BY[sasl_mechanism]} unencrypted")
         command(security=Security(context, login), **others)
 
     return secured
@@ -84,6 +94,19 @@ def _login(mechanism: str | None, username: str | None, password_file: str | Non
     if not username.isprintable():
         _refuse("--sasl-username must be printable text.")
     return Login(mechanism, username, _read_password(password_file))
+
+
+def _token_login(mechanism: str | None, file: str | None) -> TokenFile:
+    from streams.kafka.token_file import TokenFault, TokenFile
+
+    if mechanism != TokenFile.mechanism or not file:
+        _refuse("a login by token needs both --sasl-mechanism OAUTHBEARER and --sasl-token-file.")
+    login = TokenFile(Path(file))
+    try:
+        login.read()
+    except TokenFault as fault:
+        _refuse(f"{fault}.")
+    return login
 
 
 def _read_password(file: str | None) -> str:
