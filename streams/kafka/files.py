@@ -19,6 +19,8 @@ from streams.kafka.topics import Topics
 from streams.model.base.decode import DECODE_ERRORS
 from streams.model.codec.control import FILES_ONLY
 from streams.model.codec.generated_names import GeneratedNames
+from streams.model.codec.payload import make_payload
+from streams.model.codec.reading import read_event
 from streams.model.events import Event, Rejected, Sync
 from streams.model.files.documents import read_documents
 from streams.model.records import Source
@@ -29,7 +31,7 @@ _decode_exactly = msgspec.json.Decoder(float_hook=msgspec.Raw).decode  # so that
 
 
 class FileInputs:
-    """Checks each event. A good one is sent slim; a bad one as it is, so that it becomes a DeadLetter."""
+    """Checks each event. A bad one is sent too, so that it becomes a DeadLetter."""
 
     def __init__(self, cluster: str, report: Callable[[Rejected], None]) -> None:
         self.topics: Counter[str] = Counter()
@@ -65,12 +67,12 @@ class FileInputs:
         elif items := _items(text):
             yield from self._read_items(items, faults, source, cluster)
         else:
-            yield self._unreadable(faults[0], text, cluster)
+            yield self._unreadable(faults[0], _pruned(text, faults[0]), cluster)
 
     def _read_items(
         self, items: dict[str, Any], faults: list[Rejected], source: Source, cluster: str
     ) -> Iterator[Input]:
-        """One by one, so that only the bad ones are sent as they are. `faults` are those of the whole list."""
+        """One by one, so that each goes to its own topic. `faults` are those of the whole list."""
         by_path = {fault.field: fault for fault in faults}
         for path, item in items.items():
             text = msgspec.json.encode(item)
@@ -93,6 +95,12 @@ class FileInputs:
         self._report(fault)
         topic, key = route(_loads(text))
         return Input(topic, key and key[:1024], text[:MAX_RECORD_BYTES], cluster)
+
+
+def _pruned(text: bytes, fault: Rejected) -> bytes:
+    """Only the fields that Moorline reads, unless they would not give the same DeadLetter, as with broken JSON."""
+    pruned = make_payload(text).encode()
+    return pruned if read_event(pruned, fault.source).events == [fault] else text
 
 
 def _loads(text: bytes) -> Any:

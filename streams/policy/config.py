@@ -1,5 +1,6 @@
 """Checks a KubeSchedulerConfiguration, and turns it into the engine's Policy."""
 
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
@@ -10,6 +11,7 @@ from streams.engine.state.policy import Policy
 from streams.model.base import limits
 from streams.model.base.faults import NESTED_TOO_DEEPLY
 from streams.plugins.shared.arguments import Field, Findings
+from streams.policy.catalog import ALIASES, CATALOG
 from streams.policy.profiles import read_profiles
 
 KIND = "KubeSchedulerConfiguration"
@@ -52,9 +54,18 @@ def check_config(document: Any) -> Config:
     """Raises ConfigError with every fault of a bare KubeSchedulerConfiguration."""
     _check_size(document)
     _, warnings = _read(document)
-    # The JSON goes to Kafka and into exports, and an extender's entry can hold a private key.
-    kept = {name: value for name, value in document.items() if name != "extenders"}
-    return Config(orjson.dumps(kept, option=orjson.OPT_SORT_KEYS), warnings)
+    return Config(orjson.dumps(_without_credentials(document), option=orjson.OPT_SORT_KEYS), warnings)
+
+
+def _without_credentials(document: dict[str, Any]) -> dict[str, Any]:
+    """The JSON goes to Kafka and into exports. An extender can have a private key, and a foreign plugin a token."""
+    kept = deepcopy(document)
+    kept.pop("extenders", None)
+    for profile in filter(None, kept.get("profiles") or ()):
+        for entry in filter(None, profile.get("pluginConfig") or ()):
+            if ALIASES.get(entry["name"], entry["name"]) not in CATALOG:
+                entry.pop("args", None)
+    return kept
 
 
 @lru_cache(maxsize=32)

@@ -87,6 +87,14 @@ def test_an_older_version_and_extenders_get_warnings_and_extenders_are_not_kept(
     assert b"secret" not in config.json
 
 
+def test_the_arguments_of_a_plugin_that_moorline_lacks_are_not_kept():
+    foreign = {"name": "TargetLoadPacking", "args": {"metricProvider": {"token": "secret"}}}
+    own = {"name": "NodeResourcesFit", "args": {"scoringStrategy": {"type": "MostAllocated"}}}
+    config = check_config(configuration({"pluginConfig": [foreign, own]}))
+    assert b"secret" not in config.json and b"MostAllocated" in config.json
+    assert "secret" in str(foreign)
+
+
 def test_the_json_does_not_depend_on_the_order_of_keys():
     document = configuration({"schedulerName": "a"})
     assert check_config(document).json == check_config(dict(reversed(document.items()))).json

@@ -10,7 +10,15 @@ from typing import Generic, TypeVar, cast
 import msgspec
 from msgspec import inspect
 
-from streams.model.base.faults import NESTED_TOO_DEEPLY, Fault, check_count, check_event_size, join_path, quote
+from streams.model.base.faults import (
+    NESTED_TOO_DEEPLY,
+    Fault,
+    check_count,
+    check_event_size,
+    join_path,
+    quote,
+    quote_misplaced,
+)
 
 T = TypeVar("T")
 
@@ -62,11 +70,11 @@ def syntax_fault(error: Exception) -> Fault:
 
 def convert(value: object, wire_type: type[T]) -> T:
     """Turns a plain JSON value into a wire type, or raises a Fault."""
-    return cast(T, _convert(value, _describe(cast(type, wire_type)), ""))
+    return cast(T, _convert(value, describe(cast(type, wire_type)), ""))
 
 
 @cache
-def _describe(wire_type: type) -> inspect.Type:
+def describe(wire_type: type) -> inspect.Type:
     return inspect.type_info(wire_type)
 
 
@@ -92,6 +100,10 @@ def _convert(value: object, wanted: inspect.Type, path: str) -> object:
                 for index, item in enumerate(value)
                 if item is not None
             )
+        case inspect.StructType() | inspect.DictType():
+            raise Fault(path, f"must be an object, got {quote_misplaced(value)}")
+        case inspect.VarTupleType():
+            raise Fault(path, f"must be a list, got {quote_misplaced(value)}")
     try:
         return _convert_scalar(value, wanted)
     except ValueError as error:
@@ -129,7 +141,7 @@ def _convert_scalar(value: object, wanted: inspect.Type) -> object:
             if value not in wanted.values:
                 raise ValueError(f"be one of {', '.join(str(choice) for choice in wanted.values if choice)}")
         case _:
-            raise ValueError("be a list" if isinstance(wanted, inspect.VarTupleType) else "be an object")
+            raise TypeError(f"no wire type may have a field of {wanted}")
     return value
 
 

@@ -14,7 +14,9 @@ _EMBEDDED_SECRET = re.compile(
     r"|last-applied-configuration",
     re.IGNORECASE,
 )
+_WORDS = re.compile(r"[\w ,.-]*")
 
+WITHHELD = "…"
 NESTED_TOO_DEEPLY = f"nested too deeply: the limit is {limits.MOST_NESTING} levels"
 
 
@@ -45,7 +47,18 @@ def join_path(parent: str, child: str) -> str:
 def without_secrets(text: str) -> str:
     """The text, up to where a document inside it starts to hold secrets."""
     found = _EMBEDDED_SECRET.search(text)
-    return text[: found.start()] + "…" if found else text
+    return text[: found.start()] + WITHHELD if found else text
+
+
+def leading_words(text: str) -> str:
+    """Text in the place of an object or a list may be that whole object, so it is cut before any value begins."""
+    words = found[0] if (found := _WORDS.match(text)) else ""
+    return text if words == text else words + WITHHELD
+
+
+def quote_misplaced(value: object) -> str:
+    """A value that stands where an object or a list should."""
+    return quote(leading_words(value) if isinstance(value, str) else value)
 
 
 def quote(value: object) -> str:

@@ -10,14 +10,13 @@ from msgspec.structs import replace
 
 from streams.model.base import limits
 from streams.model.base.decode import DECODE_ERRORS, Decoder, convert, decode_plain, syntax_fault
-from streams.model.base.faults import Fault, check_count, quote
+from streams.model.base.faults import Fault, check_count, quote, quote_misplaced
 from streams.model.base.fields import read_time
 from streams.model.base.meta import DeletedObject, ObjectId
 from streams.model.codec.control import CONTROL_TYPES, FILES_ONLY, RESULT_TYPES, read_control, read_result
 from streams.model.codec.rejection import read_subject, reject
 from streams.model.events import Delete, Event, Rejected
-from streams.model.kinds.kind import Kind
-from streams.model.kinds.registry import KINDS
+from streams.model.kinds.registry import KINDS, find_kind
 from streams.model.records import Source
 
 WATCH_TYPES = ("ADDED", "MODIFIED", "DELETED")
@@ -124,7 +123,7 @@ class _Reading(Struct):
         with suppress(Fault):
             inner = _read_head(raw, "")
             api_version = str(inner.api_version or "")
-            kind = _find_kind(str(inner.kind), api_version)
+            kind = find_kind(str(inner.kind), api_version)
             if kind and head.type in (None, *WATCH_TYPES):
                 return replace(rejected, subject=read_subject(kind, raw, api_version))
         return rejected
@@ -142,7 +141,7 @@ class _Reading(Struct):
         try:
             if not (isinstance(name, str) and name and isinstance(api_version, str)):
                 raise _untyped_fault(head)
-            kind = _find_kind(name, api_version)
+            kind = find_kind(name, api_version)
             if kind is not None:
                 event = kind.delete(_DELETED_OBJECT.decode(raw).metadata) if deleted else kind.read(raw, api_version)
                 self.parsed.events.append(event)
@@ -161,7 +160,7 @@ class _Reading(Struct):
         try:
             items = _decode_items(list_head.items) or []
         except DECODE_ERRORS:
-            raise Fault(path, f"must be a list, got {quote(decode_plain(list_head.items))}") from None
+            raise Fault(path, f"must be a list, got {quote_misplaced(decode_plain(list_head.items))}") from None
         self.items += len(items)
         most = limits.MOST_ITEMS_IN_A_FILE_LIST if self.source.topic is None else limits.MOST_ITEMS_IN_A_RECORD
         check_count(self.items, most, "items", path)
@@ -207,13 +206,6 @@ def _untyped_fault(head: _Head) -> Fault:
         return Fault("kind", "is required")
     field, value = ("apiVersion", head.api_version) if isinstance(head.kind, str) else ("kind", head.kind)
     return Fault(field, f"must be text, got {quote(value)}")
-
-
-def _find_kind(name: str, api_version: str) -> Kind | None:
-    kind = KINDS.get(name)
-    if kind is None or api_version in kind.api_versions or not api_version or kind.has_group_of(api_version):
-        return kind
-    return None
 
 
 def _is_read(name: str) -> bool:

@@ -12,6 +12,7 @@ from streams.model.base.faults import Fault
 from streams.model.base.fields import pick, read_digits, read_name, read_namespace
 from streams.model.base.meta import ObjectId, StoredManifest
 from streams.model.base.objects import Object
+from streams.model.base.pruning import prune
 from streams.model.events import Delete, Upsert
 
 # The scheduler-plugins project serves both PodGroup and ElasticQuota under its old API group and its new one.
@@ -65,6 +66,14 @@ class Kind:
         source = bytearray(_USUAL_SOURCE_BYTES)
         _encode_into(manifest, source)
         return Upsert(built, bytes(source))
+
+    def prune(self, manifest: dict[str, Any]) -> dict[str, Any]:
+        """The fields and annotations that are read, of an object that cannot be."""
+        pruned: dict[str, Any] = prune(manifest, self.wire_type)
+        match pruned:
+            case {"metadata": {"annotations": dict(annotations)} as metadata}:
+                metadata["annotations"] = pick(annotations, self.annotations)
+        return pruned
 
     def delete(self, metadata: ObjectId) -> Delete:
         return Delete(

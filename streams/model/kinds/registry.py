@@ -2,6 +2,7 @@
 
 from streams.model.kinds.admin.read import NAMESPACE, POD_DISRUPTION_BUDGET, PRIORITY_CLASS
 from streams.model.kinds.gang.read import POD_GROUP
+from streams.model.kinds.kind import Kind
 from streams.model.kinds.node.read import NODE, NODE_METRIC, NODE_METRICS
 from streams.model.kinds.pod.read import POD
 from streams.model.kinds.quota.read import ELASTIC_QUOTA
@@ -29,3 +30,11 @@ KINDS = {
         SERVICE,
     )
 }
+
+
+def find_kind(name: str, api_version: str) -> Kind | None:
+    """None also for a kind of the same name in another API group."""
+    kind = KINDS.get(name)
+    if kind is None or api_version in kind.api_versions or not api_version or kind.has_group_of(api_version):
+        return kind
+    return None
