@@ -37,6 +37,7 @@ class FileInputs:
         self.topics: Counter[str] = Counter()
         self.skipped: Counter[str] = Counter()
         self.clusters: set[str] = set()
+        self.empty_files: list[str] = []
         self.documents = 0
         self.markers = 0
         self.unreadable = 0
@@ -46,12 +47,15 @@ class FileInputs:
 
     def read(self, names: Iterable[str]) -> Iterator[Input]:
         for name in names:
+            documents_before = self.documents
             for document in read_documents(name):
                 self.documents += 1
                 for each in self._read_document(document.json, Source(file=name, line=document.line), self._cluster):
                     self.topics[each.topic] += 1
                     self.clusters.add(each.cluster)
                     yield each
+            if self.documents == documents_before:
+                self.empty_files.append(name)
 
     def _read_document(self, text: bytes, source: Source, cluster: str) -> Iterator[Input]:
         plain = _loads(text)

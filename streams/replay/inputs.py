@@ -1,6 +1,7 @@
 """The documents of a file, parsed into events."""
 
-from collections.abc import Iterator
+import warnings
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import orjson
@@ -8,7 +9,7 @@ import orjson
 from streams.model.codec.generated_names import GeneratedNames
 from streams.model.codec.reading import Parsed
 from streams.model.events import PolicyChange
-from streams.model.files.documents import Document, read_documents
+from streams.model.files.documents import Document, describe_empty, read_documents
 from streams.model.records import Source
 from streams.policy import ConfigError, check_config
 
@@ -35,9 +36,13 @@ def read_input(file: str, document: Document, names: GeneratedNames | None = Non
     return Input(file, document, parsed)
 
 
-def read_inputs(file: str, names: GeneratedNames) -> Iterator[Input]:
+def read_inputs(file: str, names: GeneratedNames, warn: Callable[[str], None] = warnings.warn) -> Iterator[Input]:
     """Raises UnreadableFile."""
-    return (read_input(file, document, names) for document in read_documents(file))
+    document = None
+    for document in read_documents(file):
+        yield read_input(file, document, names)
+    if document is None:
+        warn(describe_empty(file))
 
 
 def check_policy_change(change: PolicyChange, place: str) -> list[str]:

@@ -1,6 +1,7 @@
 import gzip
 import json
 import os
+import re
 import sys
 
 import pytest
@@ -49,8 +50,29 @@ def split(text):
         ("x: &x {a: 1, b: 0}\ny: {b: 2, <<: *x}", [(1, {"x": {"a": 1, "b": 0}, "y": A | B})]),
     ],
 )
-def test_formats_and_line_numbers(text, expected):
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+def test_formats_and_line_numbers(text, expected, line_end, tmp_path):
+    text = re.sub(r"\r?\n", line_end, text)
+    (tmp_path / "in").write_bytes(text.encode())
     assert split(text) == expected
+    assert list(read_documents(str(tmp_path / "in"))) == list(split_documents(text, "in"))
+
+
+def test_other_separators_of_unicode_end_no_line_of_json():
+    text = {"a": "b\u2028c\x85d"}
+    assert split(json.dumps(text, ensure_ascii=False) + "\n{}") == [(1, text), (2, {})]
+
+
+def test_bytes_that_are_not_utf_8_spoil_only_their_line(tmp_path):
+    lines = [b'{"a":1}', b'{"a":"caf\xe9"}', b'{"b":2}']
+    (tmp_path / "in").write_bytes(b"\n".join([b"# caf\xe9", *lines]))
+    assert [each[:2] for each in read_documents(str(tmp_path / "in"))] == list(enumerate(lines, 2))
+
+
+def test_each_of_many_lone_brackets_is_a_broken_line():
+    """There are so many that a reader which slows down with each of them would not finish."""
+    documents = list(split_documents("{}\n" + "{\n" * 500_000 + "{}", "in"))
+    assert [each.json for each in documents] == [b"{}", *[b"{"] * 500_000, b"{}"]
 
 
 @pytest.mark.parametrize("broken", ['{"a":', '[{"a":', "{", "{not json", "not json", "Warning: no such field"])

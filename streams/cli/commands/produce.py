@@ -35,7 +35,7 @@ def command(connection: Connection, topics: Topics, cluster: str, sync: bool, fi
     With --sync, nothing is sent unless every file reads whole.
     """
     from streams.kafka.files import FileInputs, send_as_they_come
-    from streams.model.files.documents import UnreadableFile
+    from streams.model.files.documents import UnreadableFile, describe_empty
 
     inputs = FileInputs(cluster, _report)
     try:
@@ -46,6 +46,8 @@ def command(connection: Connection, topics: Topics, cluster: str, sync: bool, fi
                 send_as_they_come(connection, topics, inputs.read(files))
     except UnreadableFile as error:
         stop([str(error), "Sent nothing, and deleted nothing" if sync else _describe(inputs)])
+    for name in inputs.empty_files:
+        warn(describe_empty(name))
     say(_describe(inputs) + (f"; whatever else cluster {cluster!r} has is deleted" if sync else ""))
     if inputs.unreadable:
         raise click.exceptions.Exit(DEAD_LETTERS)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import msgspec
 
 from streams.model.base.faults import NESTED_TOO_DEEPLY
-from streams.model.files.lines import join_lines, open_lines
+from streams.model.files.lines import join_lines, open_lines, read_lines
 
 _LINES_TO_JUDGE_BY = 20
 
@@ -33,9 +33,18 @@ class UnreadableFile(Exception):
     """The message names the file, the line where there is one, and the cause."""
 
 
+def label_of(name: str) -> str:
+    return "standard input" if name == "-" else name
+
+
+def describe_empty(name: str) -> str:
+    """The warning for a file with no document, which is what a failed `kubectl get` leaves behind."""
+    return f"{label_of(name)}: holds no events: it is empty, or has only comments"
+
+
 def read_documents(name: str) -> Iterator[Document]:
     """Reads a file, or standard input for `-`. JSON Lines are streamed, and a broken line is yielded as it is."""
-    label = "standard input" if name == "-" else name
+    label = label_of(name)
     try:
         with ExitStack() as stack:
             yield from _split_lines(open_lines(name, stack), label)
@@ -47,47 +56,46 @@ def read_documents(name: str) -> Iterator[Document]:
 
 def split_documents(text: str, name: str) -> Iterator[Document]:
     """The same for text in hand; `name` is for messages."""
-    return _split_lines(io.BytesIO(text.removeprefix("\ufeff").encode()), name)
+    return _split_lines(read_lines(io.StringIO(text.removeprefix("\ufeff"), newline=None)), name)
 
 
 def _split_lines(lines: Iterator[bytes], name: str) -> Iterator[Document]:
     """Picks the format from the first lines, reading no further than it must."""
-    head: list[bytes] = []
-    for line in lines:
-        head.append(b"\n" if _is_blank(line.strip()) else line)
-        if not _is_blank(line.strip()):
-            break
-    else:
-        return
-    if _is_json_objects(head[-1].strip()):
-        yield from _split_json_lines(chain(head, lines), name)
-        return
-    content = join_lines(chain(head, lines))
-    if _is_json_lines_with_broken_start(content, lines_before=len(head) - 1):
-        yield from _split_json_lines(io.BytesIO(content), name)
-    else:
-        yield from _split_whole(content, name, first_line=1)
+    start = next(((number, line) for number, line in enumerate(lines, 1) if not _is_blank(line)), None)
+    if start is None:
+        return iter(())
+    first_line, first = start
+    lines = chain([first], lines)
+    if _is_json_objects(first.strip()):
+        return _split_json_lines(lines, name, first_line)
+    content = join_lines(lines)
+    if _is_json_lines_with_broken_start(content):
+        return _split_json_lines(io.BytesIO(content), name, first_line)
+    return _split_whole(content, name, first_line)
 
 
-def _split_json_lines(lines: Iterator[bytes], name: str) -> Iterator[Document]:
+def _split_json_lines(lines: Iterator[bytes], name: str, first_line: int) -> Iterator[Document]:
     """Another format may take over, as when files are joined by `cat`."""
-    number = 0
-    while line := next(lines, b""):
-        number += 1
-        text = line.strip()
-        if not text:
-            continue
-        if _is_json(text):
-            yield Document(number, text)
-            continue
-        following = next(lines, b"") if text in (b"{", b"[") else b""
-        if _STARTS_YAML_DOCUMENT.match(line) or following.startswith((b" ", b"\t")):
-            yield from _split_whole(join_lines(chain([line, following], lines)), name, first_line=number)
+    bracket = None  # alone on the line before, so it is broken unless this line is indented
+    for number, line in enumerate(lines, first_line):
+        if bracket and line.startswith((b" ", b"\t")):
+            yield from _split_whole(join_lines(chain([bracket.json, b"\n", line], lines)), name, bracket.line)
             return
-        if not _is_blank(text):  # several objects on one line, or else a broken line
+        if bracket:
+            yield bracket
+            bracket = None
+        text = line.strip()
+        if text in (b"{", b"["):
+            bracket = Document(number, text)
+        elif _is_json(text):
+            yield Document(number, text)
+        elif _STARTS_YAML_DOCUMENT.match(line):
+            yield from _split_whole(join_lines(chain([line], lines)), name, number)
+            return
+        elif not _is_blank(text):  # several objects on one line, or else a broken line
             yield from _try_json(text, number) or [Document(number, text)]
-        if following:
-            lines = chain([following], lines)
+    if bracket:
+        yield bracket
 
 
 def _try_json(content: bytes, first_line: int) -> list[Document] | None:
@@ -101,7 +109,7 @@ def _try_json(content: bytes, first_line: int) -> list[Document] | None:
 
 def _split_whole(content: bytes, name: str, first_line: int) -> Iterator[Document]:
     if _is_json(value := content.strip()):  # one large List needs no second parse
-        yield Document(first_line + content.count(b"\n", 0, content.index(value[:1])), value)
+        yield Document(first_line, value)
         return
     try:
         text = content.decode()
@@ -149,8 +157,8 @@ def _split_yaml(text: str, name: str, first_line: int) -> Iterator[Document]:
         raise UnreadableFile(f"{name}:{first_line + fault.lines_before}: not valid YAML: {fault}") from None
 
 
-def _is_blank(text: bytes) -> bool:
-    return not text or text.startswith(b"#")
+def _is_blank(line: bytes) -> bool:
+    return line.lstrip()[:1] in (b"", b"#")
 
 
 def _is_json(text: bytes) -> bool:
@@ -165,10 +173,9 @@ def _is_json_objects(text: bytes) -> bool:
     return bool(_STARTS_AS_OBJECTS.match(text)) and _is_json(text)
 
 
-def _is_json_lines_with_broken_start(content: bytes, lines_before: int) -> bool:
+def _is_json_lines_with_broken_start(content: bytes) -> bool:
     """It is, if it is not JSON as a whole, and has only one line or whole objects on unindented lines."""
-    head = islice(io.BytesIO(content), lines_before, lines_before + _LINES_TO_JUDGE_BY)
-    lines = [line.rstrip() for line in head if not _is_blank(line.strip())]
+    lines = [line.rstrip() for line in islice(io.BytesIO(content), _LINES_TO_JUDGE_BY) if not _is_blank(line)]
     if len(lines) == 1:
         return lines[0].startswith((b'{"', b'[{"'))
     if any(map(_STARTS_YAML_DOCUMENT.match, lines)) or not any(map(_is_json_objects, lines)):

@@ -1,4 +1,4 @@
-"""A file becomes lines of UTF-8, whatever its compression and encoding, in a bounded amount of memory."""
+"""A file becomes lines of UTF-8, whatever its compression, encoding and line ends, in a bounded amount of memory."""
 
 import codecs
 import gzip
@@ -6,14 +6,13 @@ import io
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
-from functools import partial
-from itertools import chain
-from typing import Any
+from typing import Any, TextIO
 
 from streams.model.base import limits
 
 _GZIP_MAGIC = b"\x1f\x8b"
 _UTF_16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_KEEP_BAD_BYTES = "surrogateescape"  # so that they spoil their own line, and not the whole file
 
 
 class TooLarge(OSError):
@@ -21,18 +20,23 @@ class TooLarge(OSError):
 
 
 def open_lines(name: str, stack: ExitStack) -> Iterator[bytes]:
-    """Compression and encoding are told from the content, so that they work in a pipe too."""
+    """Gzip and UTF-16 are told by their first two bytes, so that they work in a pipe too."""
     source = sys.stdin.buffer if name == "-" else stack.enter_context(open(name, "rb"))  # noqa: SIM115
     stream = source if isinstance(source, io.BufferedReader) else io.BufferedReader(io.BytesIO(source.read()))
     if stream.peek(2).startswith(_GZIP_MAGIC):
         stream = io.BufferedReader(_Decompressed(stream))
-    longest = limits.MOST_DOCUMENT_BYTES + 1
     if stream.peek(2).startswith(_UTF_16_MARKS):  # as PowerShell redirects output
-        text = io.TextIOWrapper(stream, "utf-16", errors="replace")  # a last character may be cut in half
-        stack.callback(text.detach)
-        return _whole_lines(map(str.encode, iter(partial(text.readline, longest), "")))
-    lines = _whole_lines(iter(partial(stream.readline, longest), b""))
-    return chain([next(lines, b"").removeprefix(codecs.BOM_UTF8)], lines)
+        text = io.TextIOWrapper(stream, "utf-16", "replace")  # a last character may be cut in half
+    else:
+        text = io.TextIOWrapper(stream, "utf-8-sig", _KEEP_BAD_BYTES)
+    stack.callback(_detach, text)
+    return read_lines(text)
+
+
+def read_lines(text: TextIO) -> Iterator[bytes]:
+    while line := text.readline(limits.MOST_DOCUMENT_BYTES + 1).encode(errors=_KEEP_BAD_BYTES):
+        _check_size(len(line))
+        yield line
 
 
 def join_lines(lines: Iterable[bytes]) -> bytes:
@@ -43,10 +47,10 @@ def join_lines(lines: Iterable[bytes]) -> bytes:
     return content.getvalue()
 
 
-def _whole_lines(lines: Iterator[bytes]) -> Iterator[bytes]:
-    for line in lines:
-        _check_size(len(line))
-        yield line
+def _detach(text: io.TextIOWrapper) -> None:
+    """Otherwise the wrapper would close standard input as it goes."""
+    if not text.closed:
+        text.detach()
 
 
 def _check_size(size_bytes: int) -> None:
