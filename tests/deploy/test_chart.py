@@ -99,15 +99,13 @@ def test_every_component_gets_kafkas_credentials_from_secrets(component, tmp_pat
 
 
 @pytest.mark.parametrize("component", ["worker", "bridge", "binder"])
-def test_every_component_gets_kafkas_token_from_a_secret(component, tmp_path):
+def test_every_component_gets_kafkas_token_from_a_secret(component, tmp_path, monkeypatch):
     objects = chart.render("kafka.sasl.mechanism=OAUTHBEARER", "kafka.sasl.secret=login", "kafka.sasl.tokenKey=jwt")
 
-    _, variables = chart.command_of(objects, component, tmp_path, {"login": {"jwt": "a token"}})
+    flags = parse(component, objects, tmp_path, monkeypatch, {"login": {"jwt": "a token"}})
 
-    assert Path(variables.pop("MOORLINE_SASL_TOKEN_FILE")).read_text() == "a token"
-    assert {name: value for name, value in variables.items() if "SASL" in name} == {
-        "MOORLINE_SASL_MECHANISM": "OAUTHBEARER"
-    }
+    assert Path(flags["sasl_token_file"]).read_text() == "a token"
+    assert (flags["sasl_mechanism"], flags["sasl_username"], flags["sasl_password_file"]) == ("OAUTHBEARER", None, None)
     # The kubelet renews no file that is mounted by a subPath.
     assert "subPath" not in json.dumps(chart.pod_of(objects, component))
 
