@@ -4,16 +4,21 @@ import asyncio
 import logging
 import signal
 import tempfile
+import warnings
 from collections.abc import Coroutine
 from contextlib import suppress
 from typing import Any
 
 import uvloop
+from faust.exceptions import AlreadyConfiguredWarning
 
 from streams.kafka.admin import ensure_topics
+from streams.kafka.coordinators import check_coordinators
 from streams.pipeline.app import Pipeline
 from streams.pipeline.garbage import collect_garbage
-from streams.pipeline.owner.preflight import check_stored
+from streams.pipeline.owner.preflight import check_changelogs_exist, check_stored
+from streams.pipeline.owner.shadow import SHADOW_SUFFIX, check_no_live_workers
+from streams.pipeline.owner.watch import Watch
 from streams.pipeline.routes.http import serve_http
 from streams.pipeline.routes.why import WhyRoute
 from streams.pipeline.settings import Settings
@@ -38,30 +43,48 @@ async def run_worker(settings: Settings) -> None:
     telemetry = Telemetry()
     with tempfile.TemporaryDirectory(prefix="moorline-") as datadir:  # Faust makes one, though it stores nothing
         pipeline = Pipeline(settings, telemetry, datadir)
+        if settings.policy.shadow:
+            # Faust warns of any setting that changes late, but it reads this one only when it connects.
+            with warnings.catch_warnings(action="ignore", category=AlreadyConfiguredWarning):
+                pipeline.app.conf.broker_client_id += SHADOW_SUFFIX
         why = WhyRoute(settings, pipeline.owner, pipeline.partitions_by_worker)
         async with serve_http(settings.http_host, settings.http_port, pipeline.owner, telemetry, why):
-            await ensure_topics(settings.connection, settings.topics, settings.layout)
-            await check_stored(settings)
+            await _prepare(settings)
             log.info("joining group %s; HTTP on %s:%d", settings.topics.group, settings.http_host, settings.http_port)
             collecting = asyncio.create_task(collect_garbage())
             try:
-                await _run_until(signalled, pipeline)
+                await _run_until(signalled, pipeline, Watch(settings, pipeline.owner))
             finally:
                 await _stop(pipeline)
                 collecting.cancel()
 
 
-async def _run_until(signalled: asyncio.Event, pipeline: Pipeline) -> None:
+async def _prepare(settings: Settings) -> None:
+    """What can be refused without the topics is refused before any is made."""
+    topics = settings.topics
+    await check_coordinators(settings.connection, topics.group, topics.transactional_id(0))
+    if settings.policy.shadow:
+        await check_no_live_workers(settings)
+    await check_changelogs_exist(settings)
+    await ensure_topics(settings.connection, topics, settings.layout)
+    await check_stored(settings)
+
+
+async def _run_until(signalled: asyncio.Event, pipeline: Pipeline, watch: Watch) -> None:
     async def run_app() -> None:
         await pipeline.app.start()
         await pipeline.app.wait_until_stopped()
 
     running, waiting = asyncio.create_task(run_app()), asyncio.create_task(signalled.wait())
-    endings: list[asyncio.Future[Any]] = [running, waiting, pipeline.failure]
+    watching = asyncio.create_task(watch.run())
+    endings: list[asyncio.Future[Any]] = [running, waiting, watching, pipeline.failure]
     await asyncio.wait(endings, return_when=asyncio.FIRST_COMPLETED)
     waiting.cancel()
+    watch.stop()
     if pipeline.failure.done():
         raise pipeline.failure.result()
+    if watching.done() and (problem := watching.result()):
+        raise problem
     if running.done():
         raise running.exception() or pipeline.app.crash_reason or RuntimeError("Faust stopped by itself")
 

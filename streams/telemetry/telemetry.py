@@ -27,6 +27,7 @@ class Telemetry(Collector):
         self._totals: defaultdict[str, Totals] = defaultdict(Totals)
         self._newest_input_us: dict[str, int] = {}
         self._journal_lag: dict[int, int] = {}
+        self._kafka_up = True
         self._registry = CollectorRegistry()
         self._registry.register(self)
         ProcessCollector(registry=self._registry)
@@ -47,6 +48,10 @@ class Telemetry(Collector):
             else:
                 self._journal_lag[partition] = records
 
+    def set_kafka_up(self, is_up: bool) -> None:
+        with self._lock:
+            self._kafka_up = is_up
+
     def forget(self, cluster: str) -> None:
         with self._lock:
             self._totals.pop(cluster, None)
@@ -64,7 +69,12 @@ class Telemetry(Collector):
     def collect(self) -> list[Metric]:
         """For prometheus-client."""
         with self._lock:
-            return [*families(self._totals), self._input_ages(), self._journal_lags()]
+            return [*families(self._totals), self._input_ages(), self._journal_lags(), self._peers_up()]
+
+    def _peers_up(self) -> Metric:
+        family = GaugeMetricFamily("moorline_worker_up", "1 while the worker can commit to Kafka.", labels=["peer"])
+        family.add_metric(["kafka"], int(self._kafka_up))
+        return family
 
     def _input_ages(self) -> Metric:
         family = GaugeMetricFamily(

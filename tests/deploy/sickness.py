@@ -18,6 +18,7 @@ SYMPTOMS = [
     ("MoorlinePaused", "worker", r'moorline_paused{.*cause="list"', 1),
     ("MoorlinePaused", "worker", r'moorline_paused{.*cause="switch"', 1),
     ("MoorlineJournalLag", "worker", r"moorline_journal_lag_records{", 500),
+    ("MoorlineWorkerCannotCommit", "worker", r'moorline_worker_up{.*peer="kafka"', 0),
     ("MoorlineOldHolds", "worker", r"moorline_oldest_hold_age_seconds{", 600),
     ("MoorlineBindsRefused", "worker", r"moorline_refused_binds_total{", RISING),
     ("MoorlineNodeMetricsExpired", "worker", r"moorline_nodes_with_expired_metric{", 3),

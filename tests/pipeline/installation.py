@@ -49,6 +49,17 @@ class Installation(ExitStack):
     def create_topics(self):
         asyncio.run(ensure_topics(self.connection, self.topics, Layout(PARTITIONS)))
 
+    def delete_topics(self, *topics):
+        names = [self.prefix + topic for topic in topics]
+
+        async def delete():
+            async with self.connection.admin() as admin:
+                await admin.delete_topics(names)
+                while set(names) & set(await admin.list_topics()):
+                    await asyncio.sleep(0.05)
+
+        asyncio.run(delete())
+
     def configure(self, topic, settings):
         """Replaces the topic's settings, and waits until the broker has them."""
 

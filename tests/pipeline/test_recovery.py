@@ -76,6 +76,24 @@ def test_a_newer_format_in_one_partition_keeps_the_worker_out_of_all(stopped, to
     assert "has format 3, but this release reads format 2" in refusal(stopped)
 
 
+def test_a_journal_record_in_another_clusters_partition(stopped):
+    stopped.send("journal", TICK, key=b"k", headers=[("format", b"2")], partition=1)
+    line = only_line(run_worker(stopped))
+    assert "partition 1 has a record of cluster 'east', which belongs in partition 0" in line
+    assert not [row for row in stopped.read("scheduler-progress-changelog") if row.partition and b"east" in row.key]
+
+
+def test_a_deleted_topic_out_is_named_and_no_decision_is_lost(installation):
+    worker = installation.worker().wait_ready()
+    installation.delete_topics("decisions", "shadow")
+    installation.send("pods", node("n1"), pod("web"))
+
+    assert eventually(worker.exit_status) == 2
+    assert worker.log().splitlines()[-1].startswith(f"moorline: topic {installation.prefix}decisions has been deleted")
+    installation.worker().wait_ready()
+    installation.wait_for("default", "web", "Scheduled")
+
+
 def test_a_journal_that_loses_its_end_stops_its_running_owner(own_broker, prefix):
     """As after the election of a replica that was behind."""
     with own_broker({}) as broker, Installation(broker, prefix) as installation:

@@ -60,6 +60,13 @@ def test_an_http_port_in_use(closed_port):
     assert "cannot listen on" in only_line(result)
 
 
+def test_one_broker_with_kafkas_default_replication(own_broker):
+    defaults = {"transaction.state.log.replication.factor": "3", "transaction.state.log.min.isr": "2"}
+    with own_broker(defaults) as broker:
+        line = only_line(run_worker(Installation(broker, "lone.")))
+    assert "has 1 broker(s), but transaction.state.log.min.isr=2, transaction.state.log.replication.factor=3;" in line
+
+
 def test_another_number_of_partitions(installation):
     installation.create_topics()
     assert "journal has 2 partitions, but --partitions is 3" in only_line(run_worker(installation, 3))

@@ -3,17 +3,20 @@
 import asyncio
 import logging
 from collections.abc import Iterator
+from contextlib import suppress
 
 from aiokafka import AIOKafkaProducer
 from aiokafka.errors import KafkaError
 
 from streams.kafka.batches import Message
 from streams.kafka.connection import KafkaProblem
+from streams.kafka.lookups import look_up_partition_counts
 from streams.kafka.topics import CHECKPOINTS
 from streams.model.base.times import SECOND_US
 from streams.pipeline.journal.appender import KAFKA_PATIENCE_SECONDS
 from streams.pipeline.journal.checkpoints import Closing, closing_message, part_messages
 from streams.pipeline.owner.changelog import Changelog
+from streams.pipeline.owner.health import describe
 from streams.pipeline.owner.state import Outcome, PartitionState, Snapshot
 from streams.pipeline.settings import Settings
 
@@ -46,7 +49,7 @@ class Checkpointer:
             try:
                 closing = written.result()
             except (KafkaError, KafkaProblem, TimeoutError) as fault:
-                cause = str(fault) or type(fault).__name__
+                cause = await self._explain(fault)
                 log.warning(
                     "a checkpoint of journal partition %d failed, and will be retried: %s", self._partition, cause
                 )
@@ -58,6 +61,15 @@ class Checkpointer:
         if self._writing:
             self._writing.cancel()
             await asyncio.gather(self._writing, return_exceptions=True)
+
+    async def _explain(self, fault: Exception) -> str:
+        """A client that writes to a missing topic only waits, or says that some topic is unknown."""
+        topic = self._settings.topics.checkpoints
+        with suppress(KafkaError, KafkaProblem):
+            async with self._settings.connection.admin() as admin:
+                if (await look_up_partition_counts(admin, [topic])).get(topic) == 0:
+                    return f"topic {topic} has been deleted; the next worker to start makes it anew"
+        return describe(fault)
 
     def _next_after(self, now_us: int) -> int:
         """Multiples of the interval, so that frequent restarts cannot put a checkpoint off for ever."""

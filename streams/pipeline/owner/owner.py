@@ -3,13 +3,18 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import TypeVar
 
+import msgspec
+from aiokafka import TopicPartition
+
 from streams.engine.base.step import Gauge
 from streams.engine.engine import Engine
+from streams.kafka.connection import KafkaProblem
 from streams.kafka.refusals import lasting_refusal
+from streams.kafka.topics import partition_of_cluster
 from streams.model.base.times import SECOND_US
 from streams.pipeline.hooks.tables import DeferredTable
 from streams.pipeline.journal.appender import KAFKA_FAULTS, Appender
@@ -17,7 +22,8 @@ from streams.pipeline.journal.records import Draft, own_draft
 from streams.pipeline.journal.sequencer import check_cursor
 from streams.pipeline.owner.changelog import Changelog
 from streams.pipeline.owner.checkpointer import Checkpointer
-from streams.pipeline.owner.state import Outcome, PartitionState
+from streams.pipeline.owner.health import KafkaHealth, describe
+from streams.pipeline.owner.state import Cursor, Outcome, PartitionState, cursor_key
 from streams.pipeline.pacing import EngineThread
 from streams.pipeline.rounds.run import Offsets, Run
 from streams.pipeline.settings import HEARTBEAT_SECONDS, Settings
@@ -32,6 +38,7 @@ MIN_TICK_GAP_US = SECOND_US // 4
 MAX_TICK_GAP_US = 30 * SECOND_US
 
 _BUSY_SECONDS = 0.05  # after a run, for which the next is expected
+_PROBE_SECONDS = 5  # between the commits with which an idle worker shows that it still can
 
 
 @dataclass
@@ -40,6 +47,7 @@ class _Owned:
     state: PartitionState
     checkpointer: Checkpointer
     last_appended: int = -1  # the offset of this owner's last tick or policy
+    in_doubt: bool = False  # whether its changelogs may have lost rows since they were read
 
     async def close(self) -> None:
         await self.checkpointer.stop()
@@ -60,6 +68,9 @@ class Owner:
         self._lock = asyncio.Lock()
         self._thread = EngineThread()
         self._applied_at = 0.0
+        self._probed_at = 0.0
+        self._assigned: set[int] = set()
+        self.health = KafkaHealth()
         self.recovered = False  # whether every assigned partition is open
 
     async def apply(self, run: Run) -> bool:
@@ -74,10 +85,11 @@ class Owner:
                 records = ((record, self._appender.take_draft(partition, record.offset)) for record in run.records)
                 outcome = await self._thread.run_if_long(owned.state.apply(records))
                 run.cut(outcome.record_count)
+                self._check_clusters_belong(partition, (timed.taken.cluster for timed in outcome.steps))
 
                 # 3. Pass on the inputs of clusters that have no room, before the cursor moves past them for good.
                 if outcome.turned_away:
-                    await self._appender.append(outcome.turned_away)
+                    await self._append(partition, outcome.turned_away)
 
                 # 4. Commit the rows, the cursor and the records out, in one transaction.
                 if outcome.rows:
@@ -97,13 +109,17 @@ class Owner:
             for partition in self._owned.keys() - assigned.keys():
                 await self._close(partition)
                 log.info("journal partition %d has moved to another worker", partition)
+            self._assigned = set(assigned)
             self._appender.keep_for(assigned)
-            for partition, offsets in sorted(assigned.items()):
-                try:
+            self.health.keep_for(assigned)
+            try:
+                for partition, offsets in sorted(assigned.items()):
                     await self._tend_partition(partition, offsets)
-                except KAFKA_FAULTS as fault:
-                    await self._start_over(partition, fault)
-                    return  # the assignment may be out of date by now
+                for partition in self._due_for_probe(assigned):
+                    await self._probe(partition)
+            except KAFKA_FAULTS as fault:
+                await self._start_over(partition, fault)
+                return  # the assignment may be out of date by now
             self.recovered = True
 
     async def read_gauges(self) -> dict[str, list[Gauge]]:
@@ -122,6 +138,19 @@ class Owner:
     def owns(self, partition: int) -> bool:
         return partition in self._owned
 
+    def is_recovering(self, cluster: str) -> bool:
+        """Whether the cluster's partition is assigned to this worker, and not open."""
+        partition = partition_of_cluster(cluster, self._settings.layout.partitions)
+        return partition in self._assigned and partition not in self._owned
+
+    def least_changelog_ends(self) -> dict[TopicPartition, int]:
+        return {each: end for owned in self._owned.values() for each, end in owned.changelog.least_ends.items()}
+
+    def read_again(self, partition: int) -> None:
+        """Has the next round open the partition anew, which finds out whether its tables are whole."""
+        if partition in self._owned:
+            self._owned[partition].in_doubt = True
+
     async def stop(self) -> None:
         self.recovered = False
         await asyncio.gather(*(owned.close() for owned in self._owned.values()))
@@ -135,9 +164,46 @@ class Owner:
         # Waiting for its last word to come back keeps an owner from saying it twice. It also means that a fenced
         # owner, whose configuration may differ, learns of the fence before it can append again.
         if owned.state.cursor > owned.last_appended and (drafts := list(self._due(owned.state.engines))):
-            owned.last_appended = (await self._appender.append(drafts))[partition]
+            owned.last_appended = (await self._append(partition, drafts))[partition]
             cursor = owned.state.cursor  # a journal that has lost its end takes new records below it
             check_cursor(self._settings.topics.journal, partition, cursor, cursor, owned.last_appended)
+
+    async def _append(self, partition: int, drafts: list[Draft]) -> dict[int, int]:
+        with self.health.waiting(partition, f"append to {self._settings.topics.journal}"):
+            return await self._appender.append(drafts)
+
+    def _due_for_probe(self, assigned: Mapping[int, Offsets]) -> list[int]:
+        """Those that are newly open, or else now and then the one that has been idle longest.
+
+        A partition with records to apply is left out: it is those that must show whether it can commit.
+        """
+        committed_at = {
+            partition: owned.changelog.committed_at
+            for partition, owned in self._owned.items()
+            if (assigned[partition].end or 0) <= owned.state.cursor
+        }
+        if newly_open := [partition for partition, at in committed_at.items() if at is None]:
+            return newly_open
+        long_ago = time.monotonic() - _PROBE_SECONDS
+        idle = sorted((at, partition) for partition, at in committed_at.items() if at and at < long_ago)
+        return [partition for _, partition in idle[:1]] if self._probed_at < long_ago else []
+
+    async def _probe(self, partition: int) -> None:
+        """Commits the cursor as it stands."""
+        owned = self._owned[partition]
+        cursor = msgspec.json.encode(Cursor(owned.state.cursor))
+        await owned.changelog.commit(Outcome(rows={"progress": {cursor_key(partition): cursor}}))
+        self._probed_at = time.monotonic()
+
+    def _check_clusters_belong(self, partition: int, clusters: Iterable[str]) -> None:
+        """A cluster in two partitions would have two engines, and each would book the same nodes."""
+        for cluster in clusters:
+            if (proper := partition_of_cluster(cluster, self._settings.layout.partitions)) != partition:
+                raise KafkaProblem(
+                    f"topic {self._settings.topics.journal}, partition {partition} has a record of cluster "
+                    f"{cluster!r}, which belongs in partition {proper}, so Moorline did not write it; "
+                    "take away the other writer's access, and start anew with another --prefix"
+                )
 
     def _due(self, engines: Mapping[str, Engine]) -> Iterator[Draft]:
         now_us = self._appender.broker_time_us()
@@ -149,7 +215,8 @@ class Owner:
 
     async def _open_at(self, partition: int, offset: int) -> _Owned:
         """`offset` is where the group has come to. If that is beyond the cursor, another worker had the partition."""
-        if partition in self._owned and offset > self._owned[partition].state.cursor:
+        owned = self._owned.get(partition)
+        if owned and (offset > owned.state.cursor or owned.in_doubt):
             await self._close(partition)
         if partition not in self._owned:
             await self._open(partition, offset)
@@ -157,11 +224,12 @@ class Owner:
 
     async def _open(self, partition: int, offset: int) -> None:
         self.recovered = False
-        changelog = Changelog(self._settings.connection, self._settings.topics, partition)
+        changelog = Changelog(self._settings.connection, self._settings.topics, partition, self.health)
         state = PartitionState(partition, self._tables)
         self._owned[partition] = _Owned(changelog, state, Checkpointer(self._settings, partition, state, changelog))
-        stored = await changelog.fence_and_read()
+        stored = await changelog.fence_and_read(offset)
         await self._thread.run(lambda: state.restore(stored.rows))
+        self._check_clusters_belong(partition, state.engines)
         next_offset = max(offset, stored.journal_start)
         check_cursor(self._settings.topics.journal, partition, state.cursor, next_offset, stored.journal_end)
         log.info("journal partition %d is open at offset %d, clusters: %d", partition, state.cursor, len(state.engines))
@@ -179,7 +247,7 @@ class Owner:
         """The engines may be ahead of what was committed, so they go."""
         if refusal := lasting_refusal(fault, f"serve the owner of journal partition {partition}"):
             raise refusal from fault
-        log.warning("journal partition %d will be opened again: %s", partition, str(fault) or type(fault).__name__)
+        log.warning("journal partition %d will be opened again: %s", partition, describe(fault))
         self.recovered = False
         if partition in self._owned:
             await self._close(partition)

@@ -1,6 +1,5 @@
 """/metrics, /healthz, /readyz and /why."""
 
-import asyncio
 import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -8,12 +7,9 @@ from contextlib import asynccontextmanager
 from aiohttp import web
 
 from streams.pipeline.owner.owner import Owner
+from streams.pipeline.routes.metrics import MetricsRoute
 from streams.pipeline.routes.why import WhyRoute
-from streams.telemetry import CONTENT_TYPE, Telemetry
-
-# A large cluster's metrics take tens of milliseconds to write. In one go, or on a thread, that would hold up decisions.
-_BYTES_BETWEEN_PAUSES = 32 << 10
-_PAUSE_SECONDS = 0.015
+from streams.telemetry import Telemetry
 
 
 class CannotListen(Exception):
@@ -36,22 +32,14 @@ async def serve_http(host: str, port: int, owner: Owner, telemetry: Telemetry, w
 
 
 def _routes(owner: Owner, telemetry: Telemetry, why: WhyRoute) -> web.Application:
-    async def metrics(_: web.Request) -> web.Response:
-        pieces, unpaused_bytes = [], 0
-        for piece in telemetry.render_in_pieces(await owner.read_gauges()):
-            pieces.append(piece)
-            if (unpaused_bytes := unpaused_bytes + len(piece)) >= _BYTES_BETWEEN_PAUSES:
-                unpaused_bytes = 0
-                await asyncio.sleep(_PAUSE_SECONDS if owner.is_busy else 0)
-        return web.Response(body=b"".join(pieces), headers={"Content-Type": CONTENT_TYPE})
-
     async def healthz(_: web.Request) -> web.Response:
         return web.Response(text="ok\n")
 
     async def readyz(_: web.Request) -> web.Response:
-        return web.Response(text="ok\n") if owner.recovered else web.Response(status=503, text="recovering\n")
+        trouble = owner.health.trouble() or (None if owner.recovered else "recovering")
+        return web.Response(status=503, text=f"{trouble}\n") if trouble else web.Response(text="ok\n")
 
     routes = web.Application()
-    routes.add_routes([web.get("/metrics", metrics), web.get("/healthz", healthz), web.get("/readyz", readyz)])
-    routes.add_routes([web.get("/why", why.get)])
+    routes.add_routes([web.get("/healthz", healthz), web.get("/readyz", readyz)])
+    routes.add_routes([web.get("/metrics", MetricsRoute(owner, telemetry).get), web.get("/why", why.get)])
     return routes

@@ -16,6 +16,13 @@ groups:
         annotations:
           summary: "{{ $labels.job }} at {{ $labels.instance }} cannot be scraped."
           runbook: docs/operating.md#moorlinetargetdown
+      - alert: MoorlineWorkerCannotCommit
+        expr: moorline_worker_up == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: The worker at {{ $labels.instance }} cannot commit to Kafka, so its clusters get no decisions.
+          runbook: docs/operating.md#moorlineworkercannotcommit
       - alert: MoorlineSchedulingErrors
         expr: sum by (cluster) (increase(scheduler_schedule_attempts_total{job="moorline-worker", result="error"}[15m])) > 0
         labels: {severity: critical}

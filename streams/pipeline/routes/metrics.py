@@ -1,0 +1,67 @@
+"""The route /metrics. Callers share one rendering, which does not wait for Kafka."""
+
+import asyncio
+from contextlib import suppress
+
+from aiohttp import web
+
+from streams.engine.base.step import Gauge
+from streams.pipeline.owner.owner import Owner
+from streams.telemetry import CONTENT_TYPE, Telemetry
+
+# A large cluster's metrics take tens of milliseconds to write. In one go, or on a thread, that would hold up decisions.
+_BYTES_BETWEEN_PAUSES = 32 << 10
+_PAUSE_SECONDS = 0.015
+
+_GAUGES_SECONDS = 2  # for the engines to be free. Prometheus gives a scrape 10 s.
+_SEND_SECONDS = 30  # after which a caller that does not read is cut off, so that its rendering can be freed
+
+
+class MetricsRoute:
+    def __init__(self, owner: Owner, telemetry: Telemetry) -> None:
+        self._owner = owner
+        self._telemetry = telemetry
+        self._last_gauges: dict[str, list[Gauge]] = {}  # by cluster
+        self._reading: asyncio.Task[None] | None = None
+        self._rendering: asyncio.Task[list[bytes]] | None = None
+
+    async def get(self, request: web.Request) -> web.StreamResponse:
+        if self._rendering is None or self._rendering.done():
+            self._rendering = asyncio.create_task(self._render())
+        chunks = await asyncio.shield(self._rendering)
+        response = web.StreamResponse(headers={"Content-Type": CONTENT_TYPE})
+        response.content_length = sum(map(len, chunks))
+        try:
+            async with asyncio.timeout(_SEND_SECONDS):
+                await response.prepare(request)
+                # Chunk by chunk, or each connection would buffer a copy of the whole.
+                for chunk in chunks if request.method != "HEAD" else ():
+                    await response.write(chunk)
+                    await asyncio.sleep(0)
+        except (TimeoutError, ConnectionError):
+            if request.transport:
+                request.transport.abort()
+        return response
+
+    async def _render(self) -> list[bytes]:
+        await self._refresh_gauges()
+        self._telemetry.set_kafka_up(self._owner.health.trouble() is None)
+        chunks = [bytearray()]
+        for piece in self._telemetry.render_in_pieces(self._last_gauges):
+            chunks[-1] += piece
+            if len(chunks[-1]) >= _BYTES_BETWEEN_PAUSES:
+                chunks.append(bytearray())
+                await asyncio.sleep(_PAUSE_SECONDS if self._owner.is_busy else 0)
+        return [bytes(chunk) for chunk in chunks]
+
+    async def _refresh_gauges(self) -> None:
+        """The owner keeps its engines while it waits for Kafka. A reading that is late goes on, for a later caller."""
+        if self._reading is None or self._reading.done():
+            self._reading = asyncio.create_task(self._read_gauges())
+        with suppress(TimeoutError):
+            await asyncio.wait_for(asyncio.shield(self._reading), _GAUGES_SECONDS)
+
+    async def _read_gauges(self) -> None:
+        fresh = await self._owner.read_gauges()
+        kept = {cluster: gauges for cluster, gauges in self._last_gauges.items() if self._owner.is_recovering(cluster)}
+        self._last_gauges = kept | fresh
