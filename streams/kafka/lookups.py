@@ -1,19 +1,13 @@
-"""Asks about topics by name, without making a broker create them."""
+"""Tells a topic that does not exist from one that this client may not see."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from aiokafka.admin import AIOKafkaAdminClient
-from aiokafka.errors import UnknownTopicOrPartitionError, for_code
-from aiokafka.protocol.metadata import MetadataRequest
+
+from streams.kafka.metadata import read_metadata
 
 
-async def look_up_partition_counts(admin: AIOKafkaAdminClient, names: Iterable[str]) -> dict[str, int]:
-    """A topic that does not exist has 0. One that is only just being made is left out."""
-    response = await admin._send_request(MetadataRequest(list(names), allow_auto_topic_creation=False))
-    counts = {}
-    for topic in response.to_object()["topics"]:
-        if topic["error_code"] in (0, UnknownTopicOrPartitionError.errno):
-            counts[topic["topic"]] = len(topic["partitions"])
-        elif not for_code(topic["error_code"]).retriable:
-            raise for_code(topic["error_code"])(topic["topic"])
-    return counts
+async def look_up_partition_counts(admin: AIOKafkaAdminClient, names: Sequence[str]) -> dict[str, int]:
+    """A topic that does not exist has 0, and a forbidden one is left out. It never makes a broker create one."""
+    metadata = await read_metadata(admin, names)
+    return {name: metadata.partitions.get(name, 0) for name in names if name not in metadata.forbidden}

@@ -25,7 +25,7 @@ async def check_changelogs_exist(settings: Settings) -> None:
         partitions = (await look_up_partition_counts(admin, [topics.journal])).get(topics.journal, 0)
         # The journal is asked first, since another worker may be making the topics right now.
         if partitions and await _has_records(settings, partitions):
-            counts = await look_up_partition_counts(admin, map(topics.changelog, TABLES))
+            counts = await look_up_partition_counts(admin, [topics.changelog(table) for table in TABLES])
             for name, count in sorted(counts.items()):
                 if count == 0 or count < partitions == settings.layout.partitions:
                     raise changelog_missing(name, count)
