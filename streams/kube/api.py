@@ -1,8 +1,9 @@
 """Requests to the API server. Answers stay bytes: the client's generated models cost more than all else."""
 
 import asyncio
+import logging
 import time
-from collections.abc import AsyncIterator, Iterator, Mapping
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager, suppress
 from typing import Any
 
@@ -10,12 +11,17 @@ import aiohttp
 import orjson
 from kubernetes_asyncio.client.rest import RESTClientObject
 
+from streams.kube.backoff import Backoff
 from streams.kube.credentials import Credentials, NoCredentials, load_credentials
+
+log = logging.getLogger(__name__)
 
 NO_ANSWER = 0
 
 _TIMEOUT = aiohttp.ClientTimeout(total=70, sock_connect=5)  # the server itself gives up after 60 s
 _LEAST_SECONDS_BETWEEN_LOGINS = 1
+_LEAST_SECONDS_BETWEEN_WARNINGS = 60
+_LONGEST_RETRY_AFTER_SECONDS = 300  # so that a proxy's mistake cannot stop the work for days
 
 
 class ApiError(Exception):
@@ -25,10 +31,20 @@ class ApiError(Exception):
         super().__init__(message)
         self.status = status
         self.causes = causes or {}  # by reason
+        self.retry_after_seconds = 0
+
+    @property
+    def is_throttling(self) -> bool:
+        """A disruption budget and an admission webhook refuse with 429 too, but they have judged the request."""
+        is_judged = "DisruptionBudget" in self.causes or str(self).startswith("admission webhook")
+        return self.status == 429 and not is_judged
 
     @property
     def may_pass(self) -> bool:
         return self.status in (NO_ANSWER, 401, 408, 429) or self.status >= 500
+
+
+OnThrottled = Callable[[ApiError], None]
 
 
 class ApiServer:
@@ -39,10 +55,31 @@ class ApiServer:
         self._clients: list[RESTClientObject] = []  # the newest, and the one before, on which a watch may still run
         self._transport: tuple[object, ...] = ()
         self._headers: dict[str, str] = {}
-        self._renew_at = self._logged_in_at = 0.0
+        self._renew_at = self._logged_in_at = self._warn_at = 0.0
         self._logging_in = asyncio.Lock()
 
     async def call(
+        self,
+        method: str,
+        path: str,
+        body: object = None,
+        *,
+        query: Mapping[str, object] | None = None,
+        on_throttled: OnThrottled | None = None,
+    ) -> bytes:
+        """Repeats the request for as long as it is throttled."""
+        backoff = Backoff()
+        while True:
+            try:
+                return await self.call_once(method, path, body, query=query)
+            except ApiError as error:
+                if not error.is_throttling:
+                    raise
+                if on_throttled:
+                    on_throttled(error)
+                await backoff.wait(error.retry_after_seconds)
+
+    async def call_once(
         self, method: str, path: str, body: object = None, *, query: Mapping[str, object] | None = None
     ) -> bytes:
         with self._failures_as_api_errors():
@@ -104,7 +141,11 @@ class ApiServer:
         if response.status == 401:
             self._renew_at = min(self._renew_at, self._logged_in_at + _LEAST_SECONDS_BETWEEN_LOGINS)
         async with response:
-            raise read_status(response.status, await response.read())
+            error = read_status(response.status, await response.read(), response.headers.get("Retry-After"))
+        if error.is_throttling and time.monotonic() >= self._warn_at:
+            self._warn_at = time.monotonic() + _LEAST_SECONDS_BETWEEN_WARNINGS
+            log.warning("the API server is throttling requests, such as %s %s; they wait and go again", method, path)
+        raise error
 
     async def _renew_login(self) -> None:
         async with self._logging_in:
@@ -128,10 +169,15 @@ class ApiServer:
             raise ApiError(NO_ANSWER, f"no answer from {self.address} ({str(error) or 'timed out'})") from None
 
 
-def read_status(code: int, body: bytes) -> ApiError:
-    """`body` is a Status, unless a proxy wrote it."""
+def read_status(code: int, body: bytes, retry_after: str | None = None) -> ApiError:
+    """`body` is a Status, unless a proxy wrote it. Inside a watch there is no header, and the Status names the wait."""
+    error = ApiError(code, f"status {code}: {' '.join(body[:200].decode(errors='replace').split())}")
     with suppress(ValueError, LookupError, TypeError, AttributeError):
         status: dict[str, Any] = orjson.loads(body)
-        causes = {cause.get("reason"): cause.get("message") for cause in status.get("details", {}).get("causes", ())}
-        return ApiError(code, str(status["message"]), causes)
-    return ApiError(code, f"status {code}: {' '.join(body[:200].decode(errors='replace').split())}")
+        details = status.get("details", {})
+        causes = {cause.get("reason"): cause.get("message") for cause in details.get("causes", ())}
+        error = ApiError(code, str(status["message"]), causes)
+        retry_after = retry_after or str(details.get("retryAfterSeconds"))
+    with suppress(ValueError):
+        error.retry_after_seconds = max(0, min(int(retry_after or 0), _LONGEST_RETRY_AFTER_SECONDS))
+    return error

@@ -14,7 +14,7 @@ class Backoff:
     def reset(self) -> None:
         self._seconds = _FIRST_SECONDS
 
-    async def wait(self) -> None:
+    async def wait(self, retry_after_seconds: float = 0) -> None:
         # Jitter, so that requests that failed together do not return together.
-        await asyncio.sleep(self._seconds * random.uniform(0.5, 1))
+        await asyncio.sleep(retry_after_seconds + self._seconds * random.uniform(0.5, 1))
         self._seconds = min(2 * self._seconds, _LONGEST_SECONDS)

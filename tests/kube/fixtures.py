@@ -29,12 +29,12 @@ def rbac_control_plane(tmp_path_factory):
     binaries = tmp_path_factory.mktemp("binaries")
     for name in ("etcd", "kube-apiserver"):
         (binaries / name).symlink_to(find_binary(name))
-    return control_plane(binaries, {"authorization-mode": "RBAC"})
+    return control_plane(binaries, {"authorization-mode": "RBAC", "enable-priority-and-fairness": "true"})
 
 
 @pytest.fixture(scope="session")
 def api_server(tmp_path_factory):
-    """A ControlPlane with RBAC on. Its `call` and its `kubeconfig` are an administrator's."""
+    """A ControlPlane with RBAC and priority and fairness on. Its `call` and its `kubeconfig` are an administrator's."""
     with rbac_control_plane(tmp_path_factory) as plane:
         yield plane
 

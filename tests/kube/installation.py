@@ -26,7 +26,7 @@ FLAGS = {"bridge": ("--heartbeat-interval", "1", "--metrics-interval", "1"), "bi
 
 _CLUSTER_WIDE = {"Node", "Namespace", "HyperNode", "NodeMetric", "NodeMetrics", "PriorityClass", "ClusterRole"}
 _CLUSTER_WIDE |= {"ClusterRoleBinding", "CustomResourceDefinition", "ValidatingWebhookConfiguration"}
-_CLUSTER_WIDE |= {"ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding"}
+_CLUSTER_WIDE |= {"ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding", "FlowSchema"}
 _PLURALS = {
     "NodeMetrics": "nodes",
     "PriorityClass": "priorityclasses",
@@ -89,7 +89,7 @@ class Installation(ExitStack):
         self.broker = broker
         self.topics = Topics(prefix)
         self.chart = render_chart()
-        self.create(*self.shipped("ServiceAccount", "ClusterRole", "ClusterRoleBinding"))
+        self.create(*self.shipped("ServiceAccount", "ClusterRole", "ClusterRoleBinding", "FlowSchema"))
 
     def shipped(self, *kinds):
         return [manifest for manifest in self.chart if manifest["kind"] in kinds]

@@ -149,6 +149,26 @@ def test_the_binder_names_a_missing_permission_once_and_binds_when_it_has_it(sit
     assert site.binder.log().count("the permission to create pods/binding is missing") == 1
 
 
+@pytest.mark.parametrize("reason", ["forbidden", "told"])
+def test_a_binder_that_may_not_read_nodes_or_is_told_to_ignore_taints_binds_to_a_cordoned_node(site, reason):
+    closing, pods = node(reason, reason), [pod(f"{reason}-to-{index}", reason) for index in range(2)]
+    site.binder.stop()
+    site.create(closing)
+    site.await_known(closing)
+    site.create(*pods)
+    until(lambda: site.about("decisions", pods[1]))
+    site.plane.call("PATCH", path(closing), {"spec": {"unschedulable": True}})
+    with (
+        without_permission(site, "binder", *(["nodes"] if reason == "forbidden" else [])),
+        site.new("binder", None, *(["--ignore-taints"] if reason == "told" else [])) as binder,
+    ):
+        assert site.await_bound(*pods) == [reason] * 2
+        assert binder.wait_ready().log().count("cannot get nodes, so pods are bound even to") == (reason == "forbidden")
+        binder.stop()
+    site.delete(*pods, closing)
+    site.binder.start()
+
+
 def test_a_broker_that_is_away_shows_in_readyz_and_loses_nothing(site):
     meanwhile = pod("meanwhile", "all")
     site.broker.stop(grace_seconds=10)

@@ -18,6 +18,7 @@ from streams.kafka.connection import Connection
 from streams.kafka.topics import partition_of_cluster
 from tests.kube.fixtures import rbac_control_plane
 from tests.kube.installation import Installation, metric, node, path, pod, service, until
+from tests.kube.throttle import Throttle
 
 ADMISSION = "admissionregistration.k8s.io/v1"
 BINDINGS = {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["pods/binding"]}
@@ -53,6 +54,10 @@ def await_admission(site, name, text):
         return str(refusal.value)
 
     until(lambda: text in answer())
+
+
+def count_begun_lists(site, topic):
+    return sum(record.get("phase") == "begin" for record in site.records(topic))
 
 
 @contextmanager
@@ -296,6 +301,69 @@ def test_a_bind_that_went_through_is_a_success_on_its_node_and_a_superseded_one_
     results = [until(lambda each=each: site.about("bind-results", each)) for each in (same, other, moved)]
     assert [[result["bound"] for result in of_pod] for of_pod in results] == [[True], [False], [True]]
     assert site.node_of(moved) == "moved-second"
+
+
+def test_a_placement_is_refused_if_its_node_has_closed_to_the_pod_while_the_binder_was_down(site):
+    cordon, taint = {"unschedulable": True}, {"key": "repair", "value": "disk", "effect": "NoSchedule"}
+    tolerations = [
+        {"key": "repair", "value": "disk"},
+        {"key": "node.kubernetes.io/unschedulable", "operator": "Exists"},
+    ]
+    cases = {  # the change of the node, or None if it is deleted, and the refusal
+        "deleted": (None, "node deleted has been deleted"),
+        "cordoned": (cordon, "node cordoned has been cordoned"),
+        "tainted": ({"taints": [taint]}, "node tainted has the untolerated taint repair=disk:NoSchedule"),
+        "tolerated": (cordon | {"taints": [taint]}, ""),
+        "only-avoided": ({"taints": [taint | {"effect": "PreferNoSchedule"}]}, ""),
+        "bound-already": (cordon, ""),
+    }
+    nodes = {name: node(name, name) for name in cases}
+    pods = {name: pod(name, name, tolerations=tolerations if name == "tolerated" else []) for name in cases}
+    site.binder.stop()
+    site.create(*nodes.values())
+    site.await_known(*nodes.values())
+    site.create(*pods.values())
+    until(lambda: site.about("decisions", pods["bound-already"]))
+    site.bridge.stop()  # so that only the binder can know
+    binding = {"metadata": {"name": "bound-already"}, "target": {"name": "bound-already"}}
+    site.plane.call("POST", f"{path(pods['bound-already'])}/binding", binding)
+    for name, (change, _) in cases.items():
+        if change:
+            site.plane.call("PATCH", path(nodes[name]), {"spec": change})
+        else:
+            site.delete(nodes[name])
+
+    site.binder.start()
+    try:
+        for name, (_, refusal) in cases.items():
+            result = until(lambda name=name: site.about("bind-results", pods[name]))[0]
+            assert (result["bound"], result.get("message", "")) == (not refusal, refusal)
+            assert site.node_of(pods[name]) == (None if refusal else name)
+    finally:
+        site.bridge.start().wait_ready()
+    site.create(node("instead", "cordoned"))
+    assert site.await_bound(pods["cordoned"]) == ["instead"]
+
+
+def test_a_throttled_bridge_says_so_and_then_goes_on_without_another_list(site):
+    waiting = pod("throttled", "throttled")
+    site.bridge.stop()
+    with Throttle(site.plane, "moorline-bridge") as lists, Throttle(site.plane, "moorline-bridge") as watches:
+        begun = count_begun_lists(site, "pods")
+        lists.start(["list"], ["pods"])
+        watches.start(["watch"], ["nodes"])
+        site.bridge.start()
+        for kind in ("Pod", "Node"):
+            until(lambda kind=kind: f"reading {kind}: status 429" in site.bridge.get("/readyz")[1])
+        site.create(node("throttled", "throttled"), waiting)
+        lists.close()
+        until(lambda: metric(site.bridge, "moorline_bridge_resource_state", resource="pods", state="watching"))
+        assert metric(site.bridge, "moorline_bridge_resource_state", resource="nodes", state="failing") == 1
+        assert metric(site.bridge, "moorline_bridge_last_heartbeat_timestamp_seconds") == 0
+    assert site.await_bound(waiting) == ["throttled"]
+    assert metric(site.bridge.wait_ready(), "moorline_bridge_lists_total", kind="Node") == 1
+    assert count_begun_lists(site, "pods") == begun + 2  # with all kinds at the start, and then for its own list
+    assert site.bridge.log().count("the API server is throttling requests") == 1
 
 
 def test_two_bridges_overlap_even_if_the_one_that_acts_freezes(site):

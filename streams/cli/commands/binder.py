@@ -18,8 +18,13 @@ if TYPE_CHECKING:
 @flag("--scheduler-name", multiple=True, default=["moorline"], metavar="NAME", help="Whose pods to act on. Repeatable.")
 @flag("--max-evictions-per-minute", default=120, type=click.IntRange(min=1), help="Further evictions wait.")
 @flag("--concurrency", default=32, type=click.IntRange(1, 1000), help="Binds under way at once.")
+@flag("--ignore-taints", is_flag=True, help="Bind to cordoned and tainted nodes, for a policy that places pods there.")
 def command(
-    settings: Settings, scheduler_name: tuple[str, ...], max_evictions_per_minute: int, concurrency: int
+    settings: Settings,
+    scheduler_name: tuple[str, ...],
+    max_evictions_per_minute: int,
+    concurrency: int,
+    ignore_taints: bool,
 ) -> None:
     """Carry out Decisions and Evictions through the API server, answer each, and tell waiting pods why they wait.
 
@@ -29,4 +34,5 @@ def command(
 
     from streams.kube.binder.binder import Binder, Duties
 
-    asyncio.run(Binder(settings, Duties(frozenset(scheduler_name), concurrency, max_evictions_per_minute)).run())
+    duties = Duties(frozenset(scheduler_name), concurrency, max_evictions_per_minute, ignore_taints)
+    asyncio.run(Binder(settings, duties).run())

@@ -9,6 +9,8 @@ from streams.kube.binder.answers import Answers
 from streams.kube.binder.dispatcher import Dispatcher, Tools
 from streams.kube.binder.events import EventWriter
 from streams.kube.binder.metrics import BinderMetrics
+from streams.kube.binder.node_check import NodeCheck
+from streams.kube.binder.nodes import Nodes
 from streams.kube.binder.orders import Orders, read_orders
 from streams.kube.binder.pacing import Pacing
 from streams.kube.binder.pods import Pods
@@ -23,6 +25,7 @@ class Duties:
     scheduler_names: frozenset[str]
     concurrency: int
     evictions_per_minute: int
+    ignores_taints: bool
 
 
 class Binder:
@@ -31,7 +34,9 @@ class Binder:
         self._scheduler_names = duties.scheduler_names
         pods, metrics = Pods(self._service.api), BinderMetrics(self._service)
         pacing = Pacing(duties.concurrency, duties.evictions_per_minute)
-        self._tools = Tools(pods, pacing, EventWriter(pods, pacing, metrics), metrics)
+        self._nodes = Nodes(self._service.api)
+        node_check = NodeCheck(self._nodes, pods, duties.ignores_taints)
+        self._tools = Tools(pods, node_check, pacing, EventWriter(pods, pacing, metrics), metrics)
 
     async def run(self) -> None:
         await self._service.run(self._work)
@@ -48,6 +53,7 @@ class Binder:
             read_orders(settings, term, self._scheduler_names) as orders,
             asyncio.TaskGroup() as tasks,
         ):
+            tasks.create_task(self._nodes.follow())
             arrived = await orders.backlog()
             answers = Answers(ClusterFeed(producer, settings.cluster), orders.close)
             tasks.create_task(answers.run())

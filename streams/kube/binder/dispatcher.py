@@ -14,6 +14,7 @@ from streams.kube.backoff import Backoff
 from streams.kube.binder.answers import Answers
 from streams.kube.binder.events import EventWriter
 from streams.kube.binder.metrics import BinderMetrics
+from streams.kube.binder.node_check import NodeCheck
 from streams.kube.binder.orders import Order, Orders
 from streams.kube.binder.pacing import Pacing
 from streams.kube.binder.pods import Pods
@@ -33,6 +34,7 @@ class Tools:
     """What outlasts a term."""
 
     pods: Pods
+    node_check: NodeCheck
     pacing: Pacing
     events: EventWriter
     metrics: BinderMetrics
@@ -90,9 +92,16 @@ class Dispatcher:
     async def _bind(self, order: Order, decision: Decision, lane: _Lane) -> None:
         """Never gives up while the outcome is unknown: a refusal frees room that the pod may have taken."""
         tools = self._tools
+
+        async def bind() -> str | None:
+            if refusal := await tools.node_check.find_refusal(decision):
+                return refusal
+            await self._be_in_force(order, lane)  # again, since the check may have waited for the API server
+            return await tools.pods.bind(decision)
+
         with self._metrics.pending["binds"].track_inprogress(), self._metrics.bind_duration.time():
             try:
-                refusal = await self._try(order, lane, tools.pacing.bind, lambda: tools.pods.bind(decision))
+                refusal = await self._try(order, lane, tools.pacing.bind, bind)
             except _Superseded:
                 self._metrics.binds["superseded"].inc()
                 self._orders.close(order)
@@ -126,8 +135,8 @@ class Dispatcher:
         while True:
             try:
                 return await self._tools.pods.is_leaving(eviction.pod)
-            except ApiError:
-                await backoff.wait()
+            except ApiError as error:
+                await backoff.wait(error.retry_after_seconds)
 
     async def _mark_waiting(self, order: Order, decision: Decision, lane: _Lane) -> None:
         """Its offset waits for it, since the worker never says the same twice."""
@@ -162,7 +171,7 @@ class Dispatcher:
         request: Callable[[], Awaitable[_T]],
         tries: float = float("inf"),
     ) -> _T:
-        """Only an answer counts as a try. A 409 is from a status write that crossed another change."""
+        """Neither silence nor throttling counts as a try. A 409 is from a status write that crossed another change."""
         backoff = Backoff()
         while True:
             try:
@@ -172,19 +181,22 @@ class Dispatcher:
                 tries -= 1
                 if not tries or not (error.may_pass or error.status == 409):
                     raise
-            await backoff.wait()
+                await backoff.wait(error.retry_after_seconds)
 
     async def _ask_until_answered(self, order: Order, lane: _Lane, request: Callable[[], Awaitable[_T]]) -> _T:
-        """Keeps its turn meanwhile, so that a server that is away is not asked once for every pod."""
+        """Keeps its turn meanwhile, so that a server that is away or busy is not asked once for every pod."""
         backoff = Backoff()
         while True:
             try:
                 async with lane.lock:
-                    await self._term.be_sure()
-                    if lane.newest[type(order.record)] is not order:
-                        raise _Superseded
+                    await self._be_in_force(order, lane)
                     return await request()
             except ApiError as error:
-                if error.status not in (NO_ANSWER, 401):
+                if error.status not in (NO_ANSWER, 401) and not error.is_throttling:
                     raise
-            await backoff.wait()
+                await backoff.wait(error.retry_after_seconds)
+
+    async def _be_in_force(self, order: Order, lane: _Lane) -> None:
+        await self._term.be_sure()
+        if lane.newest[type(order.record)] is not order:
+            raise _Superseded

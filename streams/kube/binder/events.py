@@ -1,9 +1,10 @@
-"""Writes Kubernetes Events. They are a courtesy: each is tried once, and the oldest are dropped if too many wait."""
+"""Writes Kubernetes Events. They are a courtesy: only a throttled one is repeated, and the oldest may be dropped."""
 
 import asyncio
 import logging
 
 from streams.kube.api import ApiError
+from streams.kube.backoff import Backoff
 from streams.kube.binder.metrics import BinderMetrics
 from streams.kube.binder.pacing import Pacing
 from streams.kube.binder.pods import Pods
@@ -36,12 +37,22 @@ class EventWriter:
         while True:
             record = await self._waiting.get()
             try:
-                async with self._pacing.report():
-                    await self._pods.write_event(record)
+                await self._write_when_allowed(record)
                 self._count("written")
             except ApiError as error:
                 log.debug("no Event for pod %s/%s: %s", record.pod.namespace, record.pod.name, error)
                 self._count("failed")
+
+    async def _write_when_allowed(self, record: Decision | Eviction) -> None:
+        backoff = Backoff()
+        while True:
+            try:
+                async with self._pacing.report():
+                    return await self._pods.write_event(record)
+            except ApiError as error:
+                if not error.is_throttling:
+                    raise
+                await backoff.wait(error.retry_after_seconds)
 
     def _count(self, result: str) -> None:
         self._metrics.reports[result].inc()

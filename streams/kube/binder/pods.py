@@ -39,7 +39,7 @@ class Pods:
             if error.may_pass:
                 raise
             # An earlier try may have gone through, whether this binder's or its predecessor's.
-            found = await self._read_if_allowed(pod)
+            found = await self.read_if_allowed(pod)
             return None if found and found["spec"].get("nodeName") == decision.node else str(error)
         return None
 
@@ -96,6 +96,15 @@ class Pods:
         path = f"/apis/events.k8s.io/v1/namespaces/{quote(pod.namespace, safe='')}/events"
         await self._call("create events.events.k8s.io", "POST", path, event)
 
+    async def read_if_allowed(self, pod: PodReference) -> Json | None:
+        """None if it is gone, or may not be read."""
+        try:
+            return await self._read(pod)
+        except ApiError as error:
+            if error.may_pass:
+                raise
+            return None
+
     async def _read(self, pod: PodReference) -> Json | None:
         """None if it is gone, even if another has its name."""
         try:
@@ -106,17 +115,9 @@ class Pods:
             raise
         return found if pod.uid in ("", found["metadata"]["uid"]) else None
 
-    async def _read_if_allowed(self, pod: PodReference) -> Json | None:
-        try:
-            return await self._read(pod)
-        except ApiError as error:
-            if error.may_pass:
-                raise
-            return None
-
     async def _call(self, permission: str, method: str, path: str, body: Json | None = None) -> bytes:
         try:
-            return await self._api.call(method, path, body)
+            return await self._api.call_once(method, path, body)
         except ApiError as error:
             # Admission answers 403 too, but only the authorizer words it so.
             if error.status == 403 and " cannot " in str(error) and permission not in self._denied:

@@ -1,51 +1,24 @@
 """Keeps one kind on Kafka as it is in the cluster: lists between SYNC markers, then watches."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
-from typing import Any, TypeVar
+from collections.abc import Sequence
+from functools import partial
 
-import msgspec
-from msgspec import Raw, Struct, field
+from msgspec import Raw
 
 from streams.kafka.feed import ClusterFeed
 from streams.kafka.producer import Input
-from streams.kube.api import NO_ANSWER, ApiError, read_status
+from streams.kube.api import NO_ANSWER, ApiError, OnThrottled
 from streams.kube.backoff import Backoff
 from streams.kube.bridge.merging import Merger
 from streams.kube.bridge.resources import Resource, resources_stored_as
 from streams.kube.bridge.slimming import deletion, slim
 from streams.kube.bridge.status import BridgeStatus
 from streams.kube.service import Service
+from streams.kube.watching import Object, Relist, Watch, Watcher, WatchEvent, decode, pages
 
-_T = TypeVar("_T")
-
-_PAGE_OBJECTS = 500
 _POLL_PATIENCE_SECONDS = 15
-_WATCH_SECONDS = 45  # short, so that a connection that died in silence is found out
 _GATHER_SECONDS = 0.1  # after a send. A lone event leaves at once; a burst leaves in few requests
-
-
-class _Versions(Struct, rename="camel"):
-    resource_version: str = ""
-    next_page: str = field(default="", name="continue")
-
-
-class _Page(Struct):
-    metadata: _Versions = field(default_factory=_Versions)
-    items: list[Raw] | None = None
-
-
-class _WatchEvent(Struct):
-    type: str
-    object: Raw
-
-
-class _Object(Struct):
-    metadata: dict[str, Any]
-
-
-class _Relist(Exception):
-    """Nothing is wrong, but the watches cannot go on from where they are."""
 
 
 class Mirror:
@@ -71,18 +44,21 @@ class Mirror:
         backoff = Backoff()
         try:
             while True:
+                retry_after_seconds = 0
                 try:
                     versions = await self._list_all()
                     await self._follow(versions, backoff, poll_seconds, recheck_seconds)
-                except* _Relist:
+                except* Relist:
                     pass
                 except* ApiError as errors:
-                    # Not resumed: after a restore of etcd, a watch from the old version would wait in silence.
-                    self._health.fail(self._subject, str(errors.exceptions[0]))
+                    error = errors.exceptions[0]
+                    assert isinstance(error, ApiError)
+                    retry_after_seconds = error.retry_after_seconds
+                    self._health.fail(self._subject, str(error))
                     for resource in self._resources:
                         self._status.set_state(resource, "failing")
                 self._unwatched = set(self._resources)
-                await backoff.wait()
+                await backoff.wait(retry_after_seconds)
         finally:
             self._health.forget(self._subject)
 
@@ -121,18 +97,24 @@ class Mirror:
         if self.is_current:
             self._health.recover(self._subject)
 
+    def _note_throttling(self, resource: Resource, error: ApiError) -> None:
+        """The request is repeated, but the cluster waits for it, and so throttling that lasts must show."""
+        self._health.fail(self._subject, str(error))
+        self._status.set_state(resource, "failing")
+
     async def _can_list(self, resource: Resource) -> bool:
-        if resource.is_required or not await self._find_obstacle(resource):
+        on_throttled = partial(self._note_throttling, resource)
+        if resource.is_required or not await self._find_obstacle(resource, on_throttled):
             return True
         # An API server that is starting knows neither roles nor CRDs yet. To believe it would delete their objects.
         await self._api.call("GET", "/readyz")
-        if obstacle := await self._find_obstacle(resource):
+        if obstacle := await self._find_obstacle(resource, on_throttled):
             self._do_without(resource, obstacle)
         return obstacle is None
 
-    async def _find_obstacle(self, resource: Resource) -> ApiError | None:
+    async def _find_obstacle(self, resource: Resource, on_throttled: OnThrottled | None = None) -> ApiError | None:
         try:
-            await self._api.call("GET", resource.path, query={"limit": 1})
+            await self._api.call("GET", resource.path, query={"limit": 1}, on_throttled=on_throttled)
         except ApiError as error:
             if error.status not in (403, 404):
                 raise
@@ -151,46 +133,39 @@ class Mirror:
         while True:
             await asyncio.sleep(recheck_seconds)
             if not await self._find_obstacle(resource):
-                raise _Relist
+                raise Relist
 
     async def _list(self, resource: Resource) -> str:
         version = ""
-        async for page in self._pages(resource):
+        async for page in pages(self._api, resource.path, partial(self._note_throttling, resource)):
+            self._status.set_state(resource, "listing")
             await self._send([record for item in page.items or () for record in self._put(resource, item)])
             version = page.metadata.resource_version
         return version
 
-    async def _pages(self, resource: Resource) -> AsyncIterator[_Page]:
-        query: dict[str, object] = {"limit": _PAGE_OBJECTS}
-        while query.get("continue") != "":
-            page = _decode(await self._api.call("GET", resource.path, query=query), _Page)
-            yield page
-            query["continue"] = page.metadata.next_page
-
     async def _keep_watching(self, resource: Resource, version: str) -> None:
-        while True:
-            query = {"watch": 1, "allowWatchBookmarks": 1, "resourceVersion": version, "timeoutSeconds": _WATCH_SECONDS}
-            async with self._api.stream(resource.path, query) as arrivals:
-                self._unwatched.discard(resource)
-                self._note_progress()
-                self._status.set_state(resource, "watching")
-                async for lines in arrivals:
-                    if events := [_decode(line, _WatchEvent) for line in lines]:
-                        await self._send([record for event in events for record in self._translate(resource, event)])
-                        version = _decode(events[-1].object, _Object).metadata["resourceVersion"]
-                        await asyncio.sleep(_GATHER_SECONDS)
+        def on_open() -> None:
+            self._unwatched.discard(resource)
+            self._note_progress()
+            self._status.set_state(resource, "watching")
+
+        async def on_events(events: list[WatchEvent]) -> None:
+            await self._send([record for event in events for record in self._translate(resource, event)])
             await asyncio.sleep(_GATHER_SECONDS)
 
-    def _translate(self, resource: Resource, event: _WatchEvent) -> list[Input]:
+        def on_close(throttling: ApiError | None) -> None:
+            self._unwatched.add(resource)
+            if throttling:
+                self._note_throttling(resource, throttling)
+
+        await Watch(self._api, resource.path, version, Watcher(on_open, on_events, on_close)).run()
+
+    def _translate(self, resource: Resource, event: WatchEvent) -> list[Input]:
         match event.type:
             case "ADDED" | "MODIFIED":
                 return self._put(resource, event.object)
             case "DELETED":
-                return self._merger.delete(resource, deletion(resource, _decode(event.object, _Object).metadata))
-            case "ERROR" if msgspec.json.decode(event.object).get("code") == 410:
-                raise _Relist
-            case "ERROR":
-                raise read_status(500, bytes(event.object))
+                return self._merger.delete(resource, deletion(resource, decode(event.object, Object).metadata))
         return []
 
     async def _keep_polling(self, resource: Resource, poll_seconds: float) -> None:
@@ -202,11 +177,11 @@ class Mirror:
         """A failure holds nothing up: reports that are not renewed expire."""
         try:
             async with asyncio.timeout(_POLL_PATIENCE_SECONDS):
-                items = [item async for page in self._pages(resource) for item in page.items or ()]
+                items = [item async for page in pages(self._api, resource.path) for item in page.items or ()]
         except (ApiError, TimeoutError) as error:
             self._do_without(resource, error if isinstance(error, ApiError) else ApiError(NO_ANSWER, "it timed out"))
             return
-        names = {_decode(item, _Object).metadata["name"].encode() for item in items}
+        names = {decode(item, Object).metadata["name"].encode() for item in items}
         records = [record for item in items for record in self._put(resource, item)]
         for key in filter(None, self._merger.keys_of(resource) - names):
             records += self._merger.delete(resource, deletion(resource, {"name": key.decode()}))
@@ -223,10 +198,3 @@ class Mirror:
         async with self._sending:  # in the order that the merger saw them
             await self._feed.send_inputs(records)
         self._status.count(self._kind, events=len(records))
-
-
-def _decode(raw: bytes | Raw, wanted: type[_T]) -> _T:
-    try:
-        return msgspec.json.decode(raw, type=wanted)
-    except msgspec.DecodeError as error:
-        raise ApiError(NO_ANSWER, f"the answer is not what an API server sends ({error})") from None
