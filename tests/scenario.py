@@ -192,3 +192,17 @@ def policy(*profiles, **settings):
 
 def profile(**args_by_plugin):
     return {"pluginConfig": [{"name": name, "args": args} for name, args in args_by_plugin.items()]}
+
+
+def full_list(*objects):
+    """Each kind between its markers."""
+    kinds = list(dict.fromkeys(each["kind"] for each in objects))
+    return [
+        event
+        for kind in kinds
+        for event in (
+            {"type": "SYNC", "phase": "begin", "kind": kind, "kinds": kinds},
+            *(each for each in objects if each["kind"] == kind),
+            {"type": "SYNC", "phase": "end", "kind": kind},
+        )
+    ]

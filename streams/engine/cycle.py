@@ -25,6 +25,7 @@ from streams.engine.state.entities import PodState
 # A placement can help a pod that was tried before it. Looking for such pods costs a test for each cohort,
 # so with many cohorts it is done only every few turns.
 _COHORTS_TESTED_PER_TURN = 8
+_MOST_QUIET_ROUNDS = 1000  # in a row, with no record
 
 
 class Cycle:
@@ -44,6 +45,7 @@ class Cycle:
             plugin.before_cycle(self.placer)
         # 2. The parked pods that the batch could help become due, beside the new ones.
         self.waker.wake()
+        quiet_rounds, records_before = 0, len(cluster.records)
         while True:
             # 3. The due pods take their turns, in queue order. With none due, idle room is lent in spare turns.
             if queue.due:
@@ -56,6 +58,10 @@ class Cycle:
             self._failures.clear()
             if cluster.changes:
                 self.waker.wake()
+            quiet_rounds = quiet_rounds + 1 if len(cluster.records) == records_before else 0
+            records_before = len(cluster.records)
+            if quiet_rounds > _MOST_QUIET_ROUNDS:
+                raise RuntimeError("the cycle does not end: pods keep being retried, and nothing comes of it")
         # 5. What was counted for this cycle alone is forgotten.
         queue.take_newly_due()
         self._preemption.plans_made.clear()

@@ -1,36 +1,31 @@
-"""The engine: a function from one cluster's batches to its records and rows."""
+"""The engine: a function from one cluster's batches to its records and rows. It never raises for what is in them."""
 
 import traceback
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
-from streams.engine.apply.feed import Feed
-from streams.engine.apply.objects import Objects
-from streams.engine.apply.pods import Pods
+from streams.engine.assembly import Assembly, describe
 from streams.engine.base.stages import Stages, run_to_end
 from streams.engine.base.step import Gauge, Row, Step, Tally
 from streams.engine.cluster.cluster import Cluster
 from streams.engine.cluster.evictions import answer_eviction
-from streams.engine.cluster.nominations import give_up_nomination
-from streams.engine.cluster.store import Saved, Store, read_rows
-from streams.engine.cycle import Cycle
+from streams.engine.cluster.saved import Saved, read_rows
 from streams.engine.explain.gauges import engine_gauges
-from streams.engine.explain.shadow import judge
 from streams.engine.explain.why import describe_pod
 from streams.engine.placement.decisions import note_waiting
 from streams.engine.plugin import Plugin
-from streams.engine.state.entities import NodeState, PodState
 from streams.engine.state.policy import PolicyReader
-from streams.engine.state.roles import Listener, Plugins
+from streams.engine.state.roles import Listener
 from streams.model import events
+from streams.model.base.times import SECOND_US
 from streams.model.events import Batch, Event, PolicyChange
-from streams.model.kinds.pod.objects import Pod
 
-_POLICY_NOTE = "policy"
 _EVENTS_PER_STAGE = 8
 
 
 class Engine:
+    """A fault that is not one pod's or one object's sets the cluster aside: it has no plugins, and places nothing."""
+
     def __init__(
         self,
         cluster: str,
@@ -45,18 +40,11 @@ class Engine:
         `explain` adds every node's scores to the Decisions of all pods, or of the one with this key.
         """
         saved = saved or Saved()
-        store = Store(saved)
-        self._plugin_types = plugin_types
-        self._read_policy = read_policy
-        self._explains: Callable[[PodState], bool] | None = (
-            (lambda pod: explain in (True, pod.key)) if explain else None
-        )
-        self.policy_change = _stored_policy(store)
-        self.cluster = Cluster(cluster, read_policy(self.policy_change.config if self.policy_change else None), store)
-        self._pods = Pods(self.cluster)
-        self._objects = Objects(self.cluster, self._pods)
-        self._feed = Feed(self.cluster, self._objects)
-        self._load(saved)
+        explains = (lambda pod: explain in (True, pod.key)) if explain else None
+        self._parts = Assembly(cluster, plugin_types, read_policy, explains, saved)
+        self.unreported_fault = ""  # one that was met outside a step, until a SetAside brings it into one
+        self._may_be_mended = False  # it was set aside by an earlier engine, which may have been of another release
+        self._resume(saved)
 
     @classmethod
     def restore(
@@ -72,6 +60,14 @@ class Engine:
         return cls(cluster, plugin_types, read_policy, explain=explain, saved=read_rows(rows))
 
     @property
+    def cluster(self) -> Cluster:
+        return self._parts.cluster
+
+    @property
+    def policy_change(self) -> PolicyChange | None:
+        return self._parts.policy_change
+
+    @property
     def now_us(self) -> int:
         return self.cluster.now_us
 
@@ -79,10 +75,21 @@ class Engine:
     def wake_us(self) -> int | None:
         """The earliest time at which a tick could change anything."""
         cluster = self.cluster
+        if cluster.clock.evictions_put_off and not (cluster.is_shadow or self._pause_causes()):
+            return cluster.now_us + 1
         times = [timers.next_us() for timers in (cluster.timers, cluster.waits.timers, cluster.failed_nodes.timers)]
-        times += self._feed.wake_us()
-        times += [plugin.wake_us() for plugin in self._plugins]
+        times += self._parts.feed.wake_us()
+        try:
+            times += [plugin.wake_us() for plugin in self._parts.plugins]
+        except Exception as error:
+            self.unreported_fault = describe(error)
         return min((time_us for time_us in times if time_us is not None), default=None)
+
+    def events_to_journal(self) -> list[Event]:
+        """What a worker must append for this engine, since a replay of the inputs alone would not know it."""
+        if self.unreported_fault:
+            return [events.SetAside(self.unreported_fault)]
+        return [events.BringBack()] if self._may_be_mended else []
 
     def step(self, batch: Batch) -> Step:
         """Applies the whole batch, then runs one cycle at its time."""
@@ -90,9 +97,12 @@ class Engine:
 
     def step_in_stages(self, batch: Batch) -> Stages[Step]:
         """Stops after every few events and turns. Nothing else may use the engine until it has ended."""
-        cluster = self.cluster
+        parts = self._parts
         # 1. Move the clock, and fire what is due.
-        self._advance_to(batch.time_us)
+        try:
+            self._advance_to(batch)
+        except Exception as error:
+            self._set_aside_for(error)
         # 2. Apply every event.
         for count, event in enumerate(batch.events):
             if count % _EVENTS_PER_STAGE == 0:
@@ -101,148 +111,185 @@ class Engine:
                 self._apply(event)
             except Exception as error:
                 self._recover(event, error)
-        # 3. Run one scheduling cycle, unless the cluster is paused.
-        if cluster.is_shadow or self._feed.pause_causes():
+        try:
+            # 3. Run one scheduling cycle, unless the cluster is paused.
+            yield from self._run_cycle()
+            # 4. Let the plugins send their own records.
+            for plugin in parts.plugins:
+                plugin.after_cycle()
+        except Exception as error:
+            self._set_aside_for(error)
             self._skip_cycle()
-        else:
-            cluster.changes.everything |= cluster.clock.missed_changes
-            cluster.clock.missed_changes = False
-            yield from self._cycle.run()
-            cluster.records = cluster.decided.close(cluster.records)
-        # 4. Let the plugins send their own records.
-        for plugin in self._plugins:
-            plugin.after_cycle()
         # 5. Hand back the records, and the rows that changed.
-        self._feed.save_lists()
+        cluster = parts.cluster
+        parts.feed.save_lists()
         step = Step(cluster.records, cluster.store.take_rows(cluster.pods), cluster.tally, cluster.warnings)
         cluster.records, cluster.tally, cluster.warnings = [], Tally(), []
         return step
 
     def gauges(self) -> list[Gauge]:
-        own = engine_gauges(self.cluster, self._feed.pause_causes(), len(self._pods.gated))
-        return own + [gauge for plugin in self._plugins for gauge in plugin.gauges()]
+        """A plugin that fails here loses only its own gauges. The next step logs that."""
+        gauges = engine_gauges(self.cluster, self._pause_causes(), len(self._parts.pods.gated))
+        for plugin in self._parts.plugins:
+            try:
+                gauges += plugin.gauges()
+            except Exception:
+                self.cluster.warnings = [f"the gauges of {plugin.name} could not be read:\n{traceback.format_exc()}"]
+        return gauges
 
     def why(self, key: str) -> dict[str, Any] | None:
         """The pod `namespace/name` as things stand; None if it is unknown. No later step is affected."""
         pod = self.cluster.pods.get(key)
-        causes = [*self._feed.pause_causes(), *(["shadow"] if self.cluster.is_shadow else [])]
-        return describe_pod(self._cycle.placer, pod, causes) if pod else None
+        causes = [*self._pause_causes(), *(["shadow"] if self.cluster.is_shadow else [])]
+        return describe_pod(self._parts.cycle.placer, pod, causes) | self.troubles() if pod else None
 
-    def _judge(self, pod: PodState, node: NodeState, was_unbound: bool) -> None:
-        began_us, created_us = self.cluster.store.note(_POLICY_NOTE)["shadowSinceUs"], pod.object.created_us
-        is_new = was_unbound or (created_us is not None and created_us > began_us)
-        if is_new and "list" not in self._feed.pause_causes():
-            self.cluster.send(judge(self._cycle.placer, pod, node))
+    def troubles(self) -> dict[str, Any]:
+        """For `why`, whatever the pod: a message for each cause of a pause that needs somebody's attention."""
+        found = {cause: note["message"] for cause, note in self._parts.feed.awaited.by_cause.items()}
+        found |= {"fault": self.unreported_fault} if self.unreported_fault else {}
+        found |= {"policy": self._parts.policy_fault} if self._parts.policy_fault else {}
+        return {"troubles": found} if found else {}
 
-    def _load(self, saved: Saved) -> None:
-        cluster = self.cluster
-        for stored in saved.objects:
-            if not isinstance(stored, Pod):
-                self._objects.set_object(stored.kind, stored.key, stored)
-        for stored in saved.objects:
-            if isinstance(stored, Pod):
-                self._pods.restore(stored, saved)
-        self._start_plugins()
-        # The engine that wrote the rows has dealt with all of this already.
-        self._cycle.waker.discard_news()
-        for plugin in self._plugins:
-            plugin.after_restore()
+    def _pause_causes(self) -> list[str]:
+        parts = self._parts
+        causes = parts.feed.pause_causes()
+        if parts.policy_fault or not parts.has_plugins:
+            return list(dict.fromkeys([*causes, "policy" if parts.has_plugins else "fault"]))
+        return causes
+
+    def _resume(self, saved: Saved) -> None:
+        parts = self._parts
+        if "fault" in parts.feed.awaited.by_cause:
+            self._may_be_mended = not saved.unreadable
+        elif saved.unreadable:
+            (table, key), cause = min(saved.unreadable.items())
+            self.unreported_fault = f"of its rows, {len(saved.unreadable):,} cannot be read: {table} {key}: {cause}"
+        else:
+            try:
+                parts.resume_plugins()
+            except Exception as error:
+                parts.has_plugins, self.unreported_fault = False, describe(error)
+        parts.store.forget_changes()
+        parts.store.rewrite(saved.mended)
+        if not parts.has_plugins:
+            parts.reload()
+        cluster = parts.cluster
         # Pods that waited under format 1 were judged by fewer rules.
-        cluster.clock.missed_changes |= any(decision.wait_reason is None for decision in cluster.queue.cohorts)
-        cluster.store.forget_changes()
+        is_of_format_1 = any(decision.wait_reason is None for decision in cluster.queue.cohorts)
+        cluster.clock.missed_changes |= is_of_format_1 or bool(saved.mended)
         cluster.warnings.clear()
 
-    def _start_plugins(self) -> None:
-        cluster = self.cluster
-        cluster.is_shadow = self.policy_change is not None and self.policy_change.shadow
-        cluster.nodes.invalidate()
-        self._plugins = [plugin_type(cluster) for plugin_type in self._plugin_types]
-        cluster.plugins = Plugins(self._plugins)
-        self._cycle = Cycle(cluster, self._explains)
-        self._pods.on_binding = self._judge if cluster.is_shadow else None
-        for pod in cluster.pods.values():
-            self._pods.introduce(pod)
-
-    def _advance_to(self, time_us: int) -> None:
-        cluster = self.cluster
-        before_us = cluster.now_us
-        cluster.advance_to(time_us)
-        cluster.failed_nodes.forget_old()
-        self._feed.forget_old_deletions()
-        self._pods.fire_timers()
-        self._pods.advance_waits(before_us)
-        for plugin in cluster.plugins.overriding(Listener.on_time):
+    def _advance_to(self, batch: Batch) -> None:
+        parts = self._parts
+        true_clock = batch.events[0] if batch.events and isinstance(batch.events[0], events.Clock) else None
+        now_us, before_us = true_clock.now_us if true_clock else batch.time_us, parts.cluster.now_us
+        parts.cluster.is_behind = False
+        parts.cluster.advance_to(now_us, batch.time_us)
+        if true_clock and now_us < before_us - events.CLOCK_TOLERANCE_US:
+            self._set_clock_back(now_us)
+        parts.cluster.failed_nodes.forget_old()
+        parts.feed.forget_old_deletions()
+        parts.pods.fire_timers()
+        parts.pods.advance_waits(before_us)
+        for plugin in parts.cluster.plugins.overriding(Listener.on_time):
             plugin.on_time()
 
+    def _set_clock_back(self, now_us: int) -> None:
+        parts, cluster, had_plugins = self._parts, self.cluster, self._parts.has_plugins
+        ahead_seconds = (cluster.now_us - now_us) // SECOND_US
+        cluster.warnings.append(f"a broker's clock was {ahead_seconds:,} s ahead; the rules go by the true time again")
+        cluster.clock.now_us, cluster.clock.missed_changes = now_us, True
+        parts.feed.set_clock_back()
+        for pod in cluster.pods.values():
+            if pod.progress:
+                cluster.edit_progress(pod).set_clock_back(now_us)
+        parts.reload()  # every timer is worked out anew
+        if had_plugins:
+            parts.start_plugins()
+
     def _apply(self, event: Event) -> None:
+        parts, feed = self._parts, self._parts.feed
         match event:
             case events.Upsert():
-                self._feed.upsert(event)
+                feed.upsert(event)
             case events.Delete():
-                self._feed.delete(event)
+                feed.delete(event)
             case events.BindResult():
-                self._pods.answer_bind(event)
+                parts.pods.answer_bind(event)
             case events.EvictionResult():
-                answer_eviction(self.cluster, event)
+                answer_eviction(parts.cluster, event)
             case events.Rejected():
-                self._feed.reject(event)
+                feed.reject(event)
             case events.Sync():
-                self._feed.sync(event)
+                feed.sync(event)
             case events.Heartbeat():
-                self._feed.heartbeat(event)
+                feed.heartbeat(event)
             case events.Switch():
-                self._feed.switch(event.paused)
+                feed.switch(event.paused)
             case events.AwaitPolicy():
-                self._feed.set_awaits_policy(self.policy_change is None)
+                feed.set_awaits_policy(parts.policy_change is None)
             case events.PolicyChange():
-                self._change_policy(event)
+                parts.change_policy(event)
+            case events.Loss():
+                feed.note_loss(event)
+            case events.Behind():
+                parts.cluster.is_behind = True
+            case events.SetAside():
+                self._set_aside(event.message, event.message)
+            case events.BringBack():
+                feed.awaited.remove("fault")
 
     def _recover(self, event: Event, error: Exception) -> None:
         """A plugin failed on an event. So that it cannot do so on every restart, the object is not kept."""
         if isinstance(event, PolicyChange):
-            raise error
-        cluster = self.cluster
-        cluster.warnings.append(f"an event could not be applied:\n{traceback.format_exc()}")
-        cluster.plugins, self._pods.on_binding = Plugins(), None
-        if isinstance(event, events.Upsert):
-            self._feed.discard(event, f"Moorline could not apply this object: {type(error).__name__}: {error}")
-        else:
-            self._apply(event)
-        self._restart_plugins()
-
-    def _restart_plugins(self) -> None:
-        previous = self._plugins
-        self._start_plugins()
-        for plugin, predecessor in zip(self._plugins, previous, strict=True):
-            plugin.take_over_from(predecessor)
-        self.cluster.changes.everything = True
-
-    def _change_policy(self, change: PolicyChange) -> None:
-        if change == self.policy_change:
+            self._set_aside_for(error)
             return
-        cluster = self.cluster
-        cluster.policy = self._read_policy(change.config)
-        for nominee in list(cluster.nominees.node_of):
-            if change.shadow or cluster.policy.profile_for(nominee.object.shape.scheduler_name) is None:
-                give_up_nomination(cluster, nominee)
-        began_us = cluster.store.note(_POLICY_NOTE)["shadowSinceUs"] if cluster.is_shadow else cluster.now_us
-        self.policy_change = change
-        config = None if change.config is None else change.config.decode()
-        note = {"config": config, "shadow": change.shadow}
-        cluster.store.put_note(_POLICY_NOTE, note | {"shadowSinceUs": began_us} if change.shadow else note)
-        self._feed.set_awaits_policy(False)
-        self._restart_plugins()
+        self.cluster.warnings.append(f"an event could not be applied:\n{traceback.format_exc()}")
+        self._parts.silence_plugins()
+        try:
+            if isinstance(event, events.Upsert):
+                self._parts.feed.discard(event, f"Moorline could not apply this object: {describe(error)}")
+            else:
+                self._apply(event)
+            self._parts.restart_plugins()
+        except Exception as further:
+            self._set_aside_for(further)
+
+    def _run_cycle(self) -> Stages[None]:
+        parts = self._parts
+        if not (parts.has_plugins or self.unreported_fault or "fault" in parts.feed.awaited.by_cause):
+            self._bring_back()
+        cluster, clock = parts.cluster, parts.cluster.clock
+        if cluster.is_shadow or self._pause_causes():
+            self._skip_cycle()
+            return
+        cluster.changes.everything |= clock.missed_changes
+        clock.missed_changes = False
+        if clock.evictions_put_off and not cluster.is_behind:
+            cluster.changes.everything, clock.evictions_put_off = True, False
+        yield from parts.cycle.run()
+        cluster.records = cluster.decided.close(cluster.records)
 
     def _skip_cycle(self) -> None:
         cluster = self.cluster
         cluster.clock.missed_changes = True
-        self._cycle.waker.discard_news()
+        self._parts.cycle.waker.discard_news()
         for pod in cluster.queue.take_newly_due():
             note_waiting(cluster, pod)
 
+    def _set_aside_for(self, error: Exception) -> None:
+        self._set_aside(describe(error), "".join(traceback.format_exception(error)))
 
-def _stored_policy(store: Store) -> PolicyChange | None:
-    note = store.note(_POLICY_NOTE)
-    if note is None:
-        return None
-    return PolicyChange(None if note["config"] is None else note["config"].encode(), note["shadow"])
+    def _set_aside(self, message: str, details: str) -> None:
+        """Its events are still applied, so that a mended release can go on without a list."""
+        self._parts.reload()
+        self._parts.feed.awaited.add("fault", message)
+        self.unreported_fault, self._may_be_mended = "", False
+        self.cluster.warnings.append(f"it is set aside, and places nothing, because of a fault in Moorline: {details}")
+
+    def _bring_back(self) -> None:
+        self._may_be_mended = False
+        self._parts.store.drop_unreadable(self._parts.store.unreadable)
+        self._parts.start_plugins()
+        self.cluster.clock.missed_changes = True
+        self.cluster.warnings.append("it is no longer set aside")

@@ -6,7 +6,11 @@ from typing import Literal
 from msgspec import Struct
 
 from streams.model.base.objects import Object
+from streams.model.base.times import SECOND_US
 from streams.model.records import Source
+
+# Brokers' clocks differ a little. Within this, a cluster's time just stands until the slower one has caught up.
+CLOCK_TOLERANCE_US = 5 * SECOND_US
 
 
 class Upsert(Struct, frozen=True, gc=False):
@@ -68,6 +72,33 @@ class AwaitPolicy(Struct, frozen=True):
     """Pauses a cluster that has no policy yet until its first PolicyChange."""
 
 
+class Loss(Struct, frozen=True):
+    """Inputs expired before they were read. Some of them may have been this cluster's."""
+
+    source: Source  # the first of them
+    count: int
+
+
+class Behind(Struct, frozen=True):
+    """Further inputs were waiting when this batch was made, so its cycle evicts nobody."""
+
+
+class Clock(Struct, frozen=True):
+    """The true time of a batch whose own is ahead, because an earlier batch got its time from a wrong clock."""
+
+    now_us: int
+
+
+class SetAside(Struct, frozen=True):
+    """A worker met a fault outside any batch, and so one that a replay would not meet."""
+
+    message: str
+
+
+class BringBack(Struct, frozen=True):
+    """A worker, perhaps of a mended release, has opened a cluster that was set aside."""
+
+
 class Checkpoint(Struct, frozen=True):
     """One part of a cluster's stored rows. A history that begins with all parts needs nothing that came before."""
 
@@ -108,6 +139,11 @@ Event = (
     | Switch
     | PolicyChange
     | AwaitPolicy
+    | Loss
+    | Behind
+    | Clock
+    | SetAside
+    | BringBack
     | Checkpoint
     | Rejected
 )

@@ -132,6 +132,7 @@ class DeadLetter(Record, kw_only=True):
     message: str
     payload: str
     key: str | None = None  # the input's
+    needs_list: bool | UnsetType = UNSET  # inputs were lost, and the cluster waits for a full list
 
 
 _ENCODER = json.Encoder()

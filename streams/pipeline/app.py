@@ -8,6 +8,7 @@ inputs -> intake agent -> journal -> scheduler agent -> one transaction: three c
 import asyncio
 import logging
 from collections.abc import AsyncIterable, Awaitable, Callable, Mapping, Sequence
+from functools import partial
 from typing import Any, cast
 
 from aiokafka import ConsumerRecord
@@ -21,15 +22,15 @@ from streams.kafka.refusals import lasting_refusal
 from streams.kafka.releases import worker_client_id
 from streams.kafka.security import Security
 from streams.kafka.token_file import TokenFile
-from streams.kafka.topics import INPUTS, TABLES
+from streams.kafka.topics import INPUTS, TABLES, partition_of_cluster
 from streams.pipeline.hooks.pump import App, Runs
 from streams.pipeline.hooks.tables import DeferredTable, Tables
-from streams.pipeline.intake import draft_in_stages
+from streams.pipeline.intake import draft_in_stages, mark_followed
 from streams.pipeline.journal.appender import KAFKA_FAULTS, Appender
-from streams.pipeline.journal.records import MAX_RECORD_BYTES
+from streams.pipeline.journal.records import MAX_RECORD_BYTES, Draft, loss_drafts
 from streams.pipeline.owner.owner import Owner
 from streams.pipeline.pacing import run_on_loop
-from streams.pipeline.rounds.run import Delivery, Offsets, Run
+from streams.pipeline.rounds.run import Delivery, Offsets, Waiting
 from streams.pipeline.settings import HEARTBEAT_SECONDS, Settings
 from streams.telemetry import Telemetry
 
@@ -46,6 +47,7 @@ class Pipeline:
         repair_fetcher()
         topics, partitions = settings.topics, settings.layout.partitions
         self._topics = topics
+        self._partitions = partitions
         self._ranks = {topic: rank for rank, topic in enumerate(topics.inputs)}
         self.failure: asyncio.Future[Exception] = asyncio.get_running_loop().create_future()
         self.app = _new_app(settings, datadir)
@@ -68,9 +70,16 @@ class Pipeline:
     def rank(self, topic: str) -> int:
         return self._ranks.get(topic, len(self._ranks))
 
-    async def tend_partitions(self, assigned: Mapping[TP, Offsets]) -> None:
+    async def tend_partitions(self, assigned: Mapping[TP, Offsets], waiting: Waiting | None) -> None:
         journal = {tp.partition: offsets for tp, offsets in assigned.items() if tp.topic == self._topics.journal}
-        await self._or_fail(self.owner.tend, journal)
+        await self._or_fail(partial(self.owner.tend, waiting=waiting), journal)
+
+    async def append_losses(self, losses: Mapping[TP, tuple[int, int]]) -> bool:
+        drafts = []
+        for (topic, number), (first, end) in losses.items():
+            log.error("offsets %d to %d of topic %s, partition %d expired unread", first, end - 1, topic, number)
+            drafts += loss_drafts(f"{topic}/{number}", (first, end), self._partitions)
+        return bool(await self._or_fail(self._append, drafts))
 
     def take_appended(self) -> Mapping[TP, Sequence[ConsumerRecord]]:
         return {TP(self._topics.journal, number): each for number, each in self._appender.take_records().items()}
@@ -84,24 +93,33 @@ class Pipeline:
     def on_fetch_error(self, error: Exception) -> None:
         self._fail(lasting_refusal(error, "hand out records") or error)
 
-    def _add_agent(self, name: str, topics: list[str], handle: Callable[[Sequence[Run]], Awaitable[bool]]) -> None:
+    def _add_agent(self, name: str, topics: list[str], handle: Callable[[Delivery], Awaitable[bool]]) -> None:
         async def agent(deliveries: AsyncIterable[Delivery]) -> None:
             async for delivery in deliveries:
                 if delivery.take():
-                    delivery.settle(bool(await self._or_fail(handle, delivery.runs)))
+                    delivery.settle(bool(await self._or_fail(handle, delivery)))
 
         self.app.agent(self.app.topic(*topics, schema=Runs(), acks=False), name=name)(agent)
 
-    async def _schedule(self, runs: Sequence[Run]) -> bool:
-        (run,) = runs
+    async def _schedule(self, delivery: Delivery) -> bool:
+        (run,) = delivery.runs
         self._appender.note_fetched(run.partition.partition, run.records)
         return await self.owner.apply(run)
 
-    async def _take_in(self, runs: Sequence[Run]) -> bool:
+    async def _take_in(self, delivery: Delivery) -> bool:
         drafts = []
-        for run in runs:
+        for run in delivery.runs:
             tombstone_kind = INPUTS[run.partition.topic.removeprefix(self._topics.prefix)]
-            drafts += await run_on_loop(draft_in_stages(run.records, tombstone_kind))
+            for draft in await run_on_loop(draft_in_stages(run.records, tombstone_kind)):
+                record = draft.record
+                own_number = partition_of_cluster(record.cluster, self._partitions)
+                record.origin = run.origin
+                record.behind = delivery.waiting.concerns(record.cluster, run.partition.partition, own_number)
+                drafts.append(draft)
+        mark_followed(drafts)
+        return await self._append(drafts)
+
+    async def _append(self, drafts: Sequence[Draft]) -> bool:
         try:
             await self._appender.append(drafts)
         except KAFKA_FAULTS as fault:

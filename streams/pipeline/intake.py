@@ -48,6 +48,13 @@ def _draft(records: Iterable[ConsumerRecord], cluster: str | None, tombstone_kin
             drafts.add(cluster or DEFAULT_CLUSTER, Entry(record.offset, item, timestamp_ms, Raw(written)), event)
 
 
+def mark_followed(drafts: Sequence[Draft]) -> None:
+    """Of one cluster's drafts, all but the last are behind."""
+    last = {draft.record.cluster: draft for draft in drafts}
+    for draft in drafts:
+        draft.record.behind |= draft is not last[draft.record.cluster]
+
+
 def cluster_of(record: ConsumerRecord) -> str:
     """The cluster whose event, or DeadLetter, this input becomes."""
     header = cluster_in_headers(record.headers)

@@ -1,6 +1,5 @@
 """The documents of a file, parsed into events."""
 
-import warnings
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -36,7 +35,7 @@ def read_input(file: str, document: Document, names: GeneratedNames | None = Non
     return Input(file, document, parsed)
 
 
-def read_inputs(file: str, names: GeneratedNames, warn: Callable[[str], None] = warnings.warn) -> Iterator[Input]:
+def read_inputs(file: str, names: GeneratedNames, warn: Callable[[str], None]) -> Iterator[Input]:
     """Raises UnreadableFile."""
     document = None
     for document in read_documents(file):

@@ -89,7 +89,7 @@ class Replay:
         clusters: set[str] = set()
         completeness, names, file = Completeness(), GeneratedNames(), ""
         for file in files:
-            for item in read_inputs(file, names):
+            for item in read_inputs(file, names, self.warn):
                 clusters.add(item.cluster)
                 if len(clusters) > limits.MOST_CLUSTERS:
                     raise UnreadableFile(f"{item.place}: a replay takes at most {limits.MOST_CLUSTERS:,} clusters")

@@ -41,7 +41,9 @@ def ask_engines(engines: Mapping[str, Engine], key: str, cluster: str) -> Json:
     if cluster in engines and (answer := engines[cluster].why(key)):
         return answer
     namespace, _, name = key.partition("/")
-    unknown = {"cluster": cluster, "pod": {"namespace": namespace, "name": name}, "state": "unknown"}
+    unknown: Json = {"cluster": cluster, "pod": {"namespace": namespace, "name": name}, "state": "unknown"}
+    if cluster in engines:
+        unknown |= engines[cluster].troubles()
     return unknown | {"clusters": sorted(engines), "similar": most_similar(key, _candidates(engines, name))}
 
 

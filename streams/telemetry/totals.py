@@ -54,6 +54,7 @@ class Totals:
     def add(self, batch: Batch, step: Step, cycle_seconds: float) -> None:
         tally = step.tally
         self.events.update(map(_kind_of, batch.events))
+        del self.events["Behind"], self.events["Clock"]  # they only describe their batch
         self.attempts.update(tally.attempts)
         self.dead_letters += list(map(type, step.records)).count(DeadLetter)
         self.preemption_attempts += tally.preemption_attempts

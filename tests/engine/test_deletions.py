@@ -3,7 +3,8 @@
 import pytest
 
 from streams.engine.apply.deletions import Deletions
-from streams.engine.cluster.store import Saved, Store, read_rows
+from streams.engine.cluster.saved import Saved, read_rows
+from streams.engine.cluster.store import Store
 
 MINUTE_US = 60_000_000
 

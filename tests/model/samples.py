@@ -136,6 +136,11 @@ OTHER_EVENTS = [
     {"type": "POLICY", "config": {"kind": "KubeSchedulerConfiguration", "note": "é"}, "shadow": True},
     {"type": "POLICY", "config": None},
     {"type": "AWAIT_POLICY"},
+    {"type": "LOSS", "source": {"topic": "moorline.pods", "partition": 1, "offset": 40}, "count": 7},
+    {"type": "BEHIND"},
+    {"type": "CLOCK", "now": "2026-01-01T00:00:00Z"},
+    {"type": "SET_ASIDE", "message": "KeyError: 'n1'"},
+    {"type": "BRING_BACK"},
     {"type": "CHECKPOINT", "part": 1, "parts": 2, "rows": [["progress", "clock", {"nowUs": 0}]]},
     {
         "type": "REJECTED",

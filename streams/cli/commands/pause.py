@@ -29,7 +29,10 @@ def command(connection: Connection, topics: Topics, cluster: str) -> None:
 @kafka_flags
 @flag("--cluster", default=DEFAULT_CLUSTER, metavar="NAME", callback=check_cluster, help="The cluster to resume.")
 def resume_command(connection: Connection, topics: Topics, cluster: str) -> None:
-    """Undo `moorline pause`. A cluster whose feed is stale, or in the middle of a list, still waits for that."""
+    """Undo `moorline pause`, accept a loss of inputs, and try a cluster again that was set aside.
+
+    A cluster whose feed is stale, or in the middle of a list, still waits for that.
+    """
     _send_switch(connection, topics, cluster, paused=False)
     say(f"Sent RESUME to cluster {cluster!r}")
 

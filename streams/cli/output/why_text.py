@@ -24,12 +24,15 @@ _PAUSES = {
     "policy": "the cluster has no policy yet",
     "list": "a list of the cluster's objects is not yet whole",
     "stale": "the feed's heartbeat is overdue",
+    "gap": "inputs were lost",
+    "fault": "the cluster is set aside, because of a fault in Moorline",
 }
 
 
 def describe(answer: Json) -> Iterator[str]:
     if answer["state"] == "unknown":
         yield from _unknown(answer)
+        yield from _section("", list(_pauses(answer)))
         return
     yield _headline(answer)
     yield from _section("", list(_facts(answer)))
@@ -56,8 +59,7 @@ def _facts(answer: Json) -> Iterator[tuple[str, str]]:
         yield "Since", f"{_time(answer['since'])} ({_age(answer['since'], answer['time'])})"
     if queue := answer.get("queue"):
         yield "Queue", f"place {queue['place']:,} of {queue['length']:,}, with priority {answer['priority']}"
-    for cause in answer.get("paused", ()):
-        yield "Paused", _PAUSES.get(cause, cause)
+    yield from _pauses(answer)
     if hold := answer.get("hold"):
         yield (
             "Holds",
@@ -75,6 +77,12 @@ def _facts(answer: Json) -> Iterator[tuple[str, str]]:
         yield "Lending", _lending(answer["lending"])
     if "gang" in answer:
         yield "Gang", _gang(answer["gang"])
+
+
+def _pauses(answer: Json) -> Iterator[tuple[str, str]]:
+    troubles = answer.get("troubles", {})
+    for cause in dict.fromkeys([*answer.get("paused", ()), *troubles]):
+        yield "Paused", _PAUSES.get(cause, cause) + (f": {troubles[cause]}" if cause in troubles else "")
 
 
 def _quota(quota: Json) -> str:

@@ -44,6 +44,15 @@ class Deletions:
                 if self._notes.get(name) is note:
                     self._drop(name)
 
+    def set_clock_back(self) -> None:
+        latest_us = self._store.clock.now_us + _REMEMBERED_US
+        too_late = []
+        while self._moments and self._moments[-1][0]["untilUs"] > latest_us:
+            note, names = self._moments.pop()
+            too_late += [name for name in names if self._notes.get(name) is note]
+        for name in sorted(too_late):
+            self._store.write_note(_NOTES + name, self._add(name, latest_us))
+
     def next_us(self) -> int | None:
         """When one is next forgotten."""
         for note, names in self._moments:

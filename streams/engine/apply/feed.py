@@ -4,54 +4,45 @@ from collections import Counter
 from typing import Any
 
 from streams.engine.apply.deletions import Deletions
+from streams.engine.apply.lists import AwaitedLists, OpenLists
 from streams.engine.apply.objects import Objects
 from streams.engine.apply.unreadable_quotas import UnreadableQuotas
 from streams.engine.cluster.cluster import Cluster
 from streams.model.base.faults import quote
 from streams.model.base.objects import Object, object_key
 from streams.model.codec.rejection import subject_of
-from streams.model.events import Delete, Heartbeat, Rejected, Subject, Sync, Upsert
+from streams.model.events import Delete, Heartbeat, Loss, Rejected, Subject, Sync, Upsert
 from streams.model.kinds.pod.objects import Pod
 from streams.model.kinds.quota.objects import ElasticQuota
 from streams.model.kinds.registry import KINDS
 from streams.model.records import DeadLetter, Source
 
-PAUSE_CAUSES = ("policy", "list", "stale", "switch")
+PAUSE_CAUSES = ("policy", "list", "stale", "switch", "gap", "fault")
 
 _PAYLOAD_BYTES = 1000
-_KEYS_PER_NOTE = 1000
 
 _FEED_NOTE = "feed"
-_LISTED_NOTES = "listed/"
 _UNREADABLE_NOTES = "unreadable/"
 
 
-class _OpenList:
-    def __init__(self) -> None:
-        self.seen: set[str] = set()
-        self.unsaved: list[str] = []
-        self.note_count = 0
-
-
 class Feed:
-    def __init__(self, cluster: Cluster, objects: Objects) -> None:
+    def __init__(self, cluster: Cluster, objects: Objects, deleted: Deletions) -> None:
         self._cluster = cluster
         self._store = cluster.store
         self._objects = objects
+        self._deleted = deleted
         self._state: dict[str, Any] = self._store.note(_FEED_NOTE) or {}
-        self._lists = {kind: _OpenList() for kind in self._state.get("listIds", {})}
-        for name, note in self._store.notes_under(_LISTED_NOTES).items():
-            listing = self._lists[name.partition("/")[0]]
-            listing.seen.update(note["keys"])
-            listing.note_count += 1
-        self._deleted = Deletions(self._store)
+        began_us = self._state.get("listBeganUs", {})
+        self._open_lists = OpenLists(self._store, {kind: began_us.get(kind) for kind in self._state.get("listIds", {})})
+        self._lists = self._open_lists.by_kind
+        self.awaited = AwaitedLists(self._store)
         self._unreadable: dict[str, Any] = self._store.notes_under(_UNREADABLE_NOTES)
         self._unreadable_quotas = UnreadableQuotas(cluster)
         cluster.closed_nodes.update(note["node"] for note in self._unreadable.values())
 
     def pause_causes(self) -> list[str]:
         state = self._state
-        if not (state or self._lists):
+        if not (state or self.awaited.by_cause):
             return []
         unlisted = self._lists.keys() | (set(state.get("kinds", ())) - set(state.get("listed", ())))
         applies = {
@@ -60,7 +51,7 @@ class Feed:
             "stale": self._cluster.now_us > state.get("aliveUntilUs", self._cluster.now_us),
             "switch": state.get("switchedOff"),
         }
-        return [cause for cause in PAUSE_CAUSES if applies[cause]]
+        return [cause for cause in PAUSE_CAUSES if applies.get(cause) or cause in self.awaited.by_cause]
 
     def wake_us(self) -> list[int | None]:
         stale_us = self._state["aliveUntilUs"] + 1 if "aliveUntilUs" in self._state else None
@@ -71,6 +62,29 @@ class Feed:
 
     def switch(self, paused: bool) -> None:
         self._edit(switchedOff=paused)
+        if not paused:
+            self.awaited.remove("gap")
+            self.awaited.remove("fault")
+
+    def note_loss(self, event: Loss) -> None:
+        """An open list may have lost some of its objects, and its end would delete them."""
+        for kind in list(self._lists):
+            self._close_list(kind)
+        source = event.source
+        message = (
+            f"{event.count:,} inputs of topic {source.topic}, partition {source.partition} expired before they were "
+            "read; the cluster is paused until a full list, or until `moorline resume` accepts the loss"
+        )
+        self.awaited.add("gap", message)
+        self._cluster.warnings.append(message)
+        self._cluster.send(DeadLetter(source=source, field="", message=message, payload="", needs_list=True))
+
+    def set_clock_back(self) -> None:
+        """A heartbeat that got a wrong time must not hide the later ones."""
+        now_us, state = self._cluster.now_us, self._state
+        if state.get("heartbeatUs", now_us) > now_us:
+            self._edit(heartbeatUs=now_us, aliveUntilUs=now_us + state["aliveUntilUs"] - state["heartbeatUs"])
+        self._deleted.set_clock_back()
 
     def heartbeat(self, event: Heartbeat) -> None:
         # A producer's clock that runs ahead must not keep a dead feed alive.
@@ -84,7 +98,7 @@ class Feed:
         kind, key = new.kind, new.key
         old = self._objects.get(kind, key)
         if kind in self._lists:
-            self._mark_seen(kind, key)
+            self._open_lists.mark_seen(kind, key)
         elif _is_older(new.resource_version, old):
             return
         if kind == Pod.kind:
@@ -111,6 +125,8 @@ class Feed:
             self._unreadable_quotas.discard(key)
         if old:
             self._objects.delete(kind, key)
+        elif self._store.unreadable:
+            self._store.drop_unreadable([("objects", f"{kind}/{key}")])
 
     def reject(self, event: Rejected) -> None:
         self._cluster.send(
@@ -121,7 +137,7 @@ class Feed:
         if subject := event.subject:
             key = object_key(subject.namespace, subject.name)
             if subject.kind in self._lists:
-                self._mark_seen(subject.kind, key)
+                self._open_lists.mark_seen(subject.kind, key)
             if subject.kind == Pod.kind:
                 self._close_node_of(key, subject)
             elif subject.kind == ElasticQuota.kind:
@@ -136,35 +152,37 @@ class Feed:
         self.reject(Rejected(Source(), "", message, payload, new.key, subject_of(new)))
 
     def sync(self, event: Sync) -> None:
-        list_ids = dict(self._state.get("listIds", {}))
+        kind, list_ids = event.kind, self._state.get("listIds", {})
         if event.phase == "begin" and event.kinds is not None:
-            self._edit(kinds=sorted(kind for kind in event.kinds if kind in KINDS))
-        if event.kind not in KINDS:
-            self._cluster.warnings.append(f"a SYNC of the unknown kind {quote(event.kind)} is ignored")
+            self._edit(kinds=sorted(each for each in event.kinds if each in KINDS))
+        if kind not in KINDS:
+            self._cluster.warnings.append(f"a SYNC of the unknown kind {quote(kind)} is ignored")
             # If a later release left this list open, it must not come back and wait for an end that has passed.
-            if list_ids.pop(event.kind, None) is not None:
-                self._drop_list(event.kind)
-                self._edit(listIds=list_ids)
+            if kind in list_ids:
+                self._close_list(kind)
         elif event.phase == "begin":
-            self._drop_list(event.kind)
-            self._lists[event.kind] = _OpenList()
-            self._edit(listIds=list_ids | {event.kind: event.list_id})
-        elif list_ids.pop(event.kind, None) == event.list_id:
-            self._delete_unlisted(event.kind, self._lists[event.kind].seen)
-            self._drop_list(event.kind)
-            self._edit(listIds=list_ids, listed=sorted({*self._state.get("listed", ()), event.kind}))
+            self._open_lists.open(kind)
+            self.awaited.note_begin(kind)
+            began_us = self._state.get("listBeganUs", {}) | {kind: self._cluster.now_us}
+            self._edit(listIds=list_ids | {kind: event.list_id}, listBeganUs=began_us)
+        elif list_ids.get(kind) == event.list_id:
+            self._delete_unlisted(kind, self._lists[kind].seen)
+            self._close_list(kind)
+            self._edit(listed=sorted({*self._state.get("listed", ()), kind}))
+            self.awaited.note_end(kind, KINDS.keys() & (self._state.get("kinds") or self._state["listed"]))
+
+    def _close_list(self, kind: str) -> None:
+        self._open_lists.drop(kind)
+        without = {field: dict(self._state.get(field, {})) for field in ("listIds", "listBeganUs")}
+        for by_kind in without.values():
+            by_kind.pop(kind, None)
+        self._edit(**without)
 
     def forget_old_deletions(self) -> None:
         self._deleted.forget_old()
 
     def save_lists(self) -> None:
-        """In chunks, since a row for each listed object would double a list's writes."""
-        for kind, listing in self._lists.items():
-            for start in range(0, len(listing.unsaved), _KEYS_PER_NOTE):
-                keys = listing.unsaved[start : start + _KEYS_PER_NOTE]
-                self._store.put_note(f"{_LISTED_NOTES}{kind}/{listing.note_count}", {"keys": keys})
-                listing.note_count += 1
-            listing.unsaved.clear()
+        self._open_lists.save()
 
     def _welcome_pod(self, key: str, uid: str, old: Object | None) -> bool:
         """Makes way for a pod that is not stored. False if it has been deleted, and no list brings it back."""
@@ -182,17 +200,6 @@ class Feed:
     def _edit(self, **fields: Any) -> None:
         self._state = self._state | fields
         self._store.put_note(_FEED_NOTE, self._state)
-
-    def _mark_seen(self, kind: str, key: str) -> None:
-        listing = self._lists[kind]
-        if key not in listing.seen:
-            listing.seen.add(key)
-            listing.unsaved.append(key)
-
-    def _drop_list(self, kind: str) -> None:
-        if listing := self._lists.pop(kind, None):
-            for number in range(listing.note_count):
-                self._store.put_note(f"{_LISTED_NOTES}{kind}/{number}", None)
 
     def _delete_unlisted(self, kind: str, seen: set[str]) -> None:
         for key in sorted(key for key in self._objects.keys(kind) if key not in seen):

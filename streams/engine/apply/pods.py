@@ -8,7 +8,7 @@ from streams.engine.apply.priorities import resolve_priority
 from streams.engine.cluster.cluster import Cluster
 from streams.engine.cluster.evictions import note_victim_gone, spare_victim
 from streams.engine.cluster.nominations import give_up_nomination
-from streams.engine.cluster.store import Saved
+from streams.engine.cluster.saved import Saved
 from streams.engine.state.entities import NodeState, PodState
 from streams.engine.state.roles import Listener
 from streams.model.base.times import SECOND_US
@@ -62,10 +62,12 @@ class Pods:
         self._classify(state, counts=state.node is not None)
         self._index(state)
         node, state.node = state.node, None
-        for plugin in cluster.plugins.overriding(Listener.on_add):
-            plugin.on_add(state)
-        if node:
+        try:
+            for plugin in cluster.plugins.overriding(Listener.on_add):
+                plugin.on_add(state)
+        finally:
             state.node = node
+        if node:
             for plugin in cluster.plugins.counting:
                 plugin.on_assign(state, node)
         if state.nomination:
@@ -216,7 +218,14 @@ class Pods:
         state.load_time_us = cluster.now_us if pod.scheduled_us is None else pod.scheduled_us
         cluster.store.loads_changed.add(state.key)
         cluster.changes.arrived.append(pod)
-        cluster.changes.crowded.add(node)
+        self._crowd(node)
+
+    def _crowd(self, node: NodeState) -> None:
+        """Another scheduler heeds no nomination of Moorline's. An exclusive one may now need further victims."""
+        self._cluster.changes.crowded.add(node)
+        for nominee in node.nominees.values():
+            if nominee.nomination and nominee.nomination.exclusive:
+                self._cluster.wake(nominee)
 
     def _stop_counting(self, state: PodState, pod: Pod, node: NodeState) -> None:
         cluster = self._cluster
@@ -281,7 +290,7 @@ class Pods:
         ):
             cluster.nominees.add_foreign(state, pod.nominated_node_name)
             if node := cluster.nominees.node_of.get(state):
-                cluster.changes.crowded.add(node)
+                self._crowd(node)
 
     def _unindex(self, state: PodState) -> None:
         cluster, pod = self._cluster, state.object

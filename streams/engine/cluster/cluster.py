@@ -32,6 +32,7 @@ class Cluster:
         self.name = name
         self.policy = policy
         self.is_shadow = False  # nothing is placed or nominated
+        self.is_behind = False  # further inputs are waiting, so nobody is evicted
         self.store = store
         self.clock = store.clock
         self.nodes = NodeTable()
@@ -59,15 +60,26 @@ class Cluster:
         self.records: list[Record] = []
         self.warnings: list[str] = []
         self.tally = Tally()
-        self._now_text = ""
+        self._stamp_us, self._stamp_text = 0, ""
 
     @property
     def now_us(self) -> int:
         return self.clock.now_us
 
-    def advance_to(self, time_us: int) -> None:
-        self.clock.now_us = max(self.clock.now_us, time_us)
-        self._now_text = format_time(self.clock.now_us)
+    def advance_to(self, now_us: int, batch_time_us: int) -> None:
+        """Records carry the batch's time, which never goes back. It is later only after a wrong clock."""
+        self.clock.now_us = max(self.clock.now_us, now_us)
+        self._stamp_us = max(self.clock.now_us, batch_time_us)
+        self._stamp_text = format_time(self._stamp_us)
+
+    def take_step_from(self, previous: "Cluster") -> None:
+        """For a cluster that replaces another in the middle of a step."""
+        self.records, self.tally, self.warnings = (
+            previous.decided.close(previous.records),
+            previous.tally,
+            previous.warnings,
+        )
+        self._stamp_us, self._stamp_text, self.is_behind = previous._stamp_us, previous._stamp_text, previous.is_behind
 
     def all(self, kind: type[AnyObject]) -> dict[str, AnyObject]:
         """By key, in no order that a result may depend on."""
@@ -154,9 +166,9 @@ class Cluster:
         """Stamps the record and adds it to the step's output. Returns its id."""
         clock = self.clock
         clock.records_sent += 1
-        record.id = f"{self.name}-{clock.now_us}-{clock.records_sent}"
+        record.id = f"{self.name}-{self._stamp_us}-{clock.records_sent}"
         record.cluster = self.name
-        record.time = self._now_text
+        record.time = self._stamp_text
         self.records.append(record)
         return record.id
 

@@ -4,69 +4,17 @@ Whatever can decide an output is in a row. Everything else is a cache that `Engi
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from typing import Any
 
-from msgspec import Struct, json
+from msgspec import json
 
 from streams.engine.base.step import Row
+from streams.engine.cluster.saved import CLOCK_KEY, POD_PREFIX, Load, RowKey, Saved
 from streams.engine.state.entities import PodState, Progress
-from streams.model.base.objects import Object
-from streams.model.codec.writing import read_object
-from streams.model.kinds.registry import KINDS
 
-_POD_PREFIX = "pod/"
-_CLOCK_KEY = "clock"
 _NO_PROGRESS = Progress()
 
 _encode = json.Encoder().encode
-_decode_progress = json.Decoder(Progress).decode
-
-
-class Load(Struct, rename="camel", omit_defaults=True, gc=False):
-    """A pod's row in the `load-cache` table. With `decision`, it is also the placement's hold."""
-
-    node: str
-    load_time_us: int
-    decision: str = ""
-
-
-class Clock(Struct, rename="camel"):
-    now_us: int = -(2**62)
-    records_sent: int = 0
-    missed_changes: bool = False  # changes went by while the cluster was paused
-
-
-@dataclass(slots=True)
-class Saved:
-    """An engine's rows, read back."""
-
-    clock: Clock = field(default_factory=Clock)
-    objects: list[Object] = field(default_factory=list)
-    loads: dict[str, Load] = field(default_factory=dict)
-    progress: dict[str, Progress] = field(default_factory=dict)
-    notes: dict[str, Any] = field(default_factory=dict)
-
-
-def read_rows(rows: Iterable[Row]) -> Saved:
-    saved = Saved()
-    decode_load = json.Decoder(Load).decode
-    for table, key, value in rows:
-        if value is None:
-            continue
-        if table == "objects":
-            kind = key.partition("/")[0]
-            if kind in KINDS:  # a row of any other kind stays in its table, for the later release that wrote it
-                saved.objects.append(read_object(kind, value))
-        elif table == "load-cache":
-            saved.loads[key] = decode_load(value)
-        elif key.startswith(_POD_PREFIX):
-            saved.progress[key.removeprefix(_POD_PREFIX)] = _decode_progress(value)
-        elif key == _CLOCK_KEY:
-            saved.clock = json.decode(value, type=Clock)
-        else:
-            saved.notes[key] = json.decode(value)
-    return saved
 
 
 class Store:
@@ -79,6 +27,20 @@ class Store:
         self._notes_changed: dict[str, dict[str, Any] | None] = {}
         # Known, so that no tombstone is sent for a row that never existed.
         self._pods_with_progress = set(saved.progress)
+        self.unreadable = saved.unreadable  # they stay in their tables until they are written anew or dropped
+        self._dropped: list[RowKey] = []
+
+    def rewrite(self, pod_keys: set[str]) -> None:
+        for keys in (self.loads_changed, self.progress_changed, self._pods_with_progress):
+            keys.update(pod_keys)
+
+    def disown(self, saved: Saved, cause: str) -> None:
+        """Treats all those rows as unreadable, and the notes too."""
+        self.unreadable |= dict.fromkeys((*saved.row_keys(), *(("progress", key) for key in self._notes)), cause)
+        self._notes.clear()
+
+    def drop_unreadable(self, keys: Iterable[RowKey]) -> None:
+        self._dropped += [key for key in list(keys) if self.unreadable.pop(key, None) is not None]
 
     def put_object(self, kind: str, key: str, source: bytes | None) -> None:
         self._objects_changed[f"{kind}/{key}"] = source
@@ -96,6 +58,7 @@ class Store:
         if value is None:
             del self._notes[key]
         else:
+            _encode(value)  # so that a note which cannot be written fails its author, and not the end of the step
             self._notes[key] = value
         self.write_note(key, value)
 
@@ -115,9 +78,16 @@ class Store:
         rows += [Row("load-cache", key, _load_value(pods.get(key))) for key in sorted(self.loads_changed)]
         rows += self._progress_rows(pods)
         rows += self._note_rows()
-        rows.append(Row("progress", _CLOCK_KEY, _encode(self.clock)))
+        rows.append(Row("progress", CLOCK_KEY, _encode(self.clock)))
         self.forget_changes()
-        return rows
+        return self._with_dropped(rows) if self.unreadable or self._dropped else rows
+
+    def _with_dropped(self, rows: list[Row]) -> list[Row]:
+        """The deletions come first, so that a row which was written anew stands."""
+        for table, key, _ in rows:
+            self.unreadable.pop((table, key), None)
+        dropped, self._dropped = self._dropped, []
+        return [*(Row(table, key, None) for table, key in dropped), *rows]
 
     def forget_changes(self) -> None:
         for changed in (self._objects_changed, self.loads_changed, self.progress_changed, self._notes_changed):
@@ -139,10 +109,10 @@ class Store:
                 state.progress = None
             if state and state.progress:
                 self._pods_with_progress.add(key)
-                yield Row("progress", _POD_PREFIX + key, _encode(state.progress))
+                yield Row("progress", POD_PREFIX + key, _encode(state.progress))
             elif key in self._pods_with_progress:
                 self._pods_with_progress.remove(key)
-                yield Row("progress", _POD_PREFIX + key, None)
+                yield Row("progress", POD_PREFIX + key, None)
 
 
 def _load_value(state: PodState | None) -> bytes | None:

@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 
 from streams.engine.base.timers import Timers
-from streams.engine.cluster.store import Clock
+from streams.engine.cluster.saved import Clock
 from streams.engine.state.entities import PodState
 from streams.engine.state.policy import Profile
 

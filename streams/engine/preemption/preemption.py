@@ -78,13 +78,16 @@ class Preemption:
     def is_premature(
         self, plans: Iterable[Plan], waited_us: int, finds_room: Callable[[], bool], lone_pod: PodState | None = None
     ) -> bool:
-        """Whether these would evict a running pod for room that ending pods are about to free."""
+        """Whether these would evict a running pod on an outdated picture, or for room that is about to come free."""
         cluster = self._cluster
-        if waited_us >= PATIENCE_FOR_ENDING_US or not cluster.terminating:
+        if not cluster.is_behind and (waited_us >= PATIENCE_FOR_ENDING_US or not cluster.terminating):
             return False
         victims = (victim for plan in plans for victim in plan.victims)
         if all(pod.object.terminating or pod.is_leaving or cluster.decided.has_placed(pod) for pod in victims):
             return False
+        if cluster.is_behind:
+            cluster.clock.evictions_put_off = True
+            return True
         ending = [pod for pod in cluster.terminating if _is_ending(pod, cluster.now_us)]
         with Trial(cluster) as trial:
             for pod in self._of_use_to(lone_pod, ending) if lone_pod else ending:

@@ -68,6 +68,17 @@ class Progress(Struct, rename="camel", omit_defaults=True):
     foreign_preemptions: int = 0  # the plans of this wait that evicted pods of other schedulers
     has_preempted: bool = False  # another scheduler nominated it to a node, and then bound it
 
+    def set_clock_back(self, now_us: int) -> None:
+        """Nothing has begun in the future, and no pause lasts until the clock is there again."""
+        if self.waiting_since_us is not None:
+            self.waiting_since_us = min(self.waiting_since_us, now_us)
+        if self.departure:
+            self.departure = replace(self.departure, since_us=min(self.departure.since_us, now_us))
+        if self.spared_until_us is not None:
+            self.spared_until_us = min(self.spared_until_us, now_us + PATIENCE_US)
+        if self.backoff_until_us is not None:
+            self.backoff_until_us = min(self.backoff_until_us, now_us)
+
     def end_wait(self) -> None:
         self.waiting_since_us = self.last_decision = None
         self.foreign_preemptions = 0

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from streams.kafka.feed import STORED_KINDS, ClusterFeed
 from streams.kafka.producer import event_producer
+from streams.kube.bridge.losses import Losses
 from streams.kube.bridge.mirror import Mirror
 from streams.kube.bridge.status import BridgeStatus
 from streams.kube.bridge.upgrades import WorkerUpgrades
@@ -37,17 +38,20 @@ class Bridge:
     async def _lead(self, _: Term) -> None:
         settings = self._service.settings
         try:
-            async with event_producer(settings.connection, settings.topics) as producer:
+            async with (
+                event_producer(settings.connection, settings.topics) as producer,
+                Losses.from_now_on(settings.connection, settings.topics, settings.cluster) as losses,
+            ):
                 feed = ClusterFeed(producer, settings.cluster)
                 upgrades = WorkerUpgrades(settings.connection, settings.topics)
                 await upgrades.note_releases()
                 while True:
-                    await self._mirror_until_upgrade(feed, upgrades)
-                    log.info("the workers of another release have left, so every kind is listed again")
+                    log.info("%s, so every kind is listed again", await self._mirror_until(feed, upgrades, losses))
         finally:
             self._status.forget_states()
 
-    async def _mirror_until_upgrade(self, feed: ClusterFeed, upgrades: WorkerUpgrades) -> None:
+    async def _mirror_until(self, feed: ClusterFeed, upgrades: WorkerUpgrades, losses: Losses) -> str:
+        """Returns why it must begin anew."""
         intervals = self._intervals
         await feed.begin(*STORED_KINDS)  # or the cluster could go on between one kind's list and another's
         mirrors = [Mirror(kind, self._service, feed, self._status) for kind in STORED_KINDS]
@@ -57,9 +61,14 @@ class Bridge:
                 for mirror in mirrors
             ]
             running.append(tasks.create_task(self._send_heartbeats(feed, mirrors)))
-            await upgrades.wait()
-            for task in running:
+            causes = {
+                tasks.create_task(upgrades.wait()): "the workers of another release have left",
+                tasks.create_task(losses.wait()): "inputs have expired unread",
+            }
+            done, _ = await asyncio.wait(causes, return_when=asyncio.FIRST_COMPLETED)
+            for task in (*running, *causes):
                 task.cancel()
+        return causes[done.pop()]
 
     async def _send_heartbeats(self, feed: ClusterFeed, mirrors: Sequence[Mirror]) -> None:
         health, interval_seconds = self._service.health, self._intervals.heartbeat_seconds

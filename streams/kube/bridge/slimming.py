@@ -64,29 +64,4 @@ def _fitted(resource: Resource, manifest: Json, value: bytes) -> Input:
 
 
 def _prune_object(resource: Resource, manifest: Json) -> Json:
-    pruned: Json = _prune(manifest, _shape(resource.kind))
-    metadata = pruned["metadata"]
-    metadata["annotations"] = pick(metadata.get("annotations") or {}, KINDS[resource.kind].annotations)
-    return {"apiVersion": resource.api_version, "kind": resource.kind} | pruned
-
-
-@cache
-def _shape(kind: str) -> inspect.Type:
-    return inspect.type_info(KINDS[kind].wire_type)
-
-
-def _prune(value: Any, shape: inspect.Type) -> Any:
-    """Keeps the fields that the model's type has, whatever is wrong with their values."""
-    match shape, value:
-        case inspect.Metadata(type=inner), _:
-            return _prune(value, inner)
-        case inspect.UnionType(types=members), _:
-            return _prune(value, next(member for member in members if not isinstance(member, inspect.NoneType)))
-        case inspect.StructType(fields=fields), dict():
-            known = {field.encode_name: field.type for field in fields}
-            return {name: _prune(member, known[name]) for name, member in value.items() if name in known}
-        case inspect.DictType(value_type=inner), dict():
-            return {name: _prune(member, inner) for name, member in value.items()}
-        case inspect.CollectionType(item_type=inner), list():
-            return [_prune(item, inner) for item in value]
-    return type(value)() if isinstance(value, dict | list) else value
+    return {"apiVersion": resource.api_version, "kind": resource.kind} | KINDS[resource.kind].prune(manifest)

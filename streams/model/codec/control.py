@@ -15,7 +15,18 @@ from streams.model.kinds.registry import KINDS
 CONTROL_TYPES: dict[str, type[wire.Control]] = {
     str(wire_type.__struct_config__.tag): wire_type for wire_type in wire.Control.__subclasses__()
 }
-FILES_ONLY = ("TICK", "POLICY", "AWAIT_POLICY", "CHECKPOINT", "REJECTED")
+FILES_ONLY = (
+    "TICK",
+    "POLICY",
+    "AWAIT_POLICY",
+    "CHECKPOINT",
+    "REJECTED",
+    "LOSS",
+    "BEHIND",
+    "CLOCK",
+    "SET_ASIDE",
+    "BRING_BACK",
+)
 RESULT_TYPES: dict[str, type[wire.BindResult | wire.EvictionResult]] = {
     "BindResult": wire.BindResult,
     "EvictionResult": wire.EvictionResult,
@@ -41,6 +52,18 @@ def read_control(type_name: str, raw: bytes, timestamp_us: int | None) -> events
             return events.PolicyChange(None if control.config is None else _read_config(raw), control.shadow)
         case wire.AwaitPolicy():
             return events.AwaitPolicy()
+        case wire.Loss():
+            return events.Loss(control.source, control.count)
+        case wire.Behind():
+            return events.Behind()
+        case wire.Clock():
+            if (now_us := read_time(control.now, "now")) is None:
+                raise Fault("now", "is required")
+            return events.Clock(now_us)
+        case wire.SetAside():
+            return events.SetAside(control.message)
+        case wire.BringBack():
+            return events.BringBack()
         case wire.Rejected():
             subject = events.Subject(*astuple(control.subject)) if control.subject else None
             payload = control.payload[:LONGEST_PAYLOAD]

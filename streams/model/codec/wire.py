@@ -61,7 +61,7 @@ class Pause(Control, frozen=True, tag="PAUSE"):
 
 
 class Resume(Control, frozen=True, tag="RESUME"):
-    """Ends a PAUSE."""
+    """Ends a PAUSE, accepts a loss of inputs, and tries a cluster again that was set aside."""
 
 
 class Tick(Control, frozen=True, tag="TICK"):
@@ -79,6 +79,33 @@ class Policy(Control, frozen=True, kw_only=True, tag="POLICY"):
 
 class AwaitPolicy(Control, frozen=True, tag="AWAIT_POLICY"):
     """Files only: pauses a cluster that has no policy until its first POLICY."""
+
+
+class Loss(Control, frozen=True, kw_only=True, tag="LOSS"):
+    """Files only: `count` inputs from `source` on expired unread. The cluster waits for a full list or a RESUME."""
+
+    source: Source
+    count: Annotated[int, Meta(ge=1)]
+
+
+class Behind(Control, frozen=True, tag="BEHIND"):
+    """Files only: further inputs were waiting, so the cycle of this batch evicts nobody."""
+
+
+class Clock(Control, frozen=True, kw_only=True, tag="CLOCK"):
+    """Files only, and first in its batch: `time` is ahead, and the rules go by `now`."""
+
+    now: Time
+
+
+class SetAside(Control, frozen=True, kw_only=True, tag="SET_ASIDE"):
+    """Files only: a fault in Moorline stops the cluster."""
+
+    message: str
+
+
+class BringBack(Control, frozen=True, tag="BRING_BACK"):
+    """Files only: a cluster that was set aside is tried again."""
 
 
 class Checkpoint(Control, frozen=True, kw_only=True, tag="CHECKPOINT"):

@@ -121,9 +121,7 @@ def _describe_result(event: events.BindResult | events.EvictionResult) -> wire.B
     )
 
 
-def _describe_control(
-    event: events.Sync | events.Heartbeat | events.Switch | events.AwaitPolicy | events.Rejected,
-) -> wire.Control:
+def _describe_control(event: events.Event) -> wire.Control:
     match event:
         case events.Sync():
             return wire.Sync(phase=event.phase, kind=event.kind, kinds=event.kinds, list_id=event.list_id)
@@ -134,6 +132,16 @@ def _describe_control(
             return wire.Pause() if event.paused else wire.Resume()
         case events.AwaitPolicy():
             return wire.AwaitPolicy()
+        case events.Loss():
+            return wire.Loss(source=event.source, count=event.count)
+        case events.Behind():
+            return wire.Behind()
+        case events.Clock():
+            return wire.Clock(now=format_time(event.now_us))
+        case events.SetAside():
+            return wire.SetAside(message=event.message)
+        case events.BringBack():
+            return wire.BringBack()
         case events.Rejected():
             return wire.Rejected(
                 source=event.source,
@@ -143,3 +151,4 @@ def _describe_control(
                 key=event.key,
                 subject=wire.Subject(*astuple(event.subject)) if event.subject else None,
             )
+    raise TypeError(f"{type(event).__name__} has no written form")

@@ -1,6 +1,7 @@
 """The thread on which Faust runs its aiokafka consumer."""
 
 import logging
+from collections import deque
 from collections.abc import Mapping
 from types import MappingProxyType
 from typing import Any
@@ -11,6 +12,7 @@ from faust.transport.drivers import aiokafka as driver
 from faust.types import TP
 
 from streams.kafka.patches.fetcher import allow_fetches, skip_forward
+from streams.kafka.patches.positions import Position, notice_jumps, positions, take_jumps
 from streams.pipeline.rounds.main_loop import BACKLOG_RECORDS
 
 log = logging.getLogger(__name__)
@@ -21,6 +23,12 @@ IDLE_FETCH_WAIT_MS = 400
 
 class ConsumerThread(driver.AIOKafkaConsumerThread):
     skip_to: Mapping[TP, int] = MappingProxyType({})  # the next fetch brings nothing below these offsets
+    positions: Mapping[TP, Position] = MappingProxyType({})  # after the last fetch
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        notice_jumps()
+        self.jumps: deque[tuple[TP, tuple[int, int]]] = deque()  # for another thread to take
 
     def _create_worker_consumer(self, transport: driver.Transport) -> Any:
         """Faust has a setting for neither of these.
@@ -45,6 +53,8 @@ class ConsumerThread(driver.AIOKafkaConsumerThread):
         skip_forward(fetcher, self.skip_to)
         allow_fetches(fetcher, True)
         fetched = await super()._fetch_records(consumer, active_partitions, timeout, max_records)
+        self.jumps.extend(take_jumps(fetcher).items())
+        self.positions = positions(fetcher)
         fetcher._fetch_max_wait_ms = IDLE_FETCH_WAIT_MS if timeout and not fetched else FETCH_WAIT_MS
         if timeout and 0 < sum(map(len, fetched.values())) < BACKLOG_RECORDS:
             allow_fetches(fetcher, False)

@@ -14,6 +14,7 @@ from aiokafka.errors import IllegalStateError, KafkaError
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP, Message
 
+from streams.kafka.patches.positions import Position
 from streams.pipeline.hooks.consumer_thread import ConsumerThread
 from streams.pipeline.rounds.main_loop import MainLoop
 from streams.pipeline.rounds.run import Delivery, Offsets, RunHandler
@@ -69,6 +70,7 @@ class Pump(driver.Consumer):
                     if self._flowing:
                         await self._main_loop.run_round()
                     else:
+                        self._main_loop.note_rebalance()
                         await asyncio.sleep(0.02)
             except KafkaError as error:  # Faust would stop too, but with a traceback
                 self._handler.on_fetch_error(error)
@@ -91,6 +93,13 @@ class Pump(driver.Consumer):
     ) -> Mapping[TP, Sequence[ConsumerRecord]]:
         cast(ConsumerThread, self._thread).skip_to = dict(skip_to)  # a copy, since another thread reads it
         return await self._getmany(partitions, timeout_seconds)
+
+    def positions(self) -> Mapping[TP, Position]:
+        return cast(ConsumerThread, self._thread).positions
+
+    def take_jumps(self) -> list[tuple[TP, tuple[int, int]]]:
+        jumps = cast(ConsumerThread, self._thread).jumps
+        return [jumps.popleft() for _ in range(len(jumps))]
 
     def mark_handled(self, partition: TP, offset: int) -> None:
         self._handled[partition] = offset

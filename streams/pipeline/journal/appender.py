@@ -54,7 +54,8 @@ class Appender:
         """Returns the last offset in each partition that they went to."""
         by_partition: dict[int, list[Draft]] = defaultdict(list)
         for draft in drafts:
-            by_partition[partition_of_cluster(draft.record.cluster, self._partitions)].append(draft)
+            own = partition_of_cluster(draft.record.cluster, self._partitions)
+            by_partition[own if draft.partition is None else draft.partition].append(draft)
         appends = (self._append_to(partition, each) for partition, each in by_partition.items())
         offsets = {}
         for partition, result in zip(by_partition, await asyncio.gather(*appends, return_exceptions=True), strict=True):

@@ -16,7 +16,8 @@ from streams.kafka.reader import read_to_end
 from streams.model.codec.writing import write_event
 from streams.model.events import Checkpoint
 from streams.pipeline.journal.formats import FORMAT_HEADERS, check_format, locate
-from streams.pipeline.journal.sequencer import Marks
+from streams.pipeline.journal.marks import Marks
+from streams.pipeline.journal.sequencer import Gap
 
 PART_BYTES = 500_000
 
@@ -27,10 +28,11 @@ _RECORDS_PER_LOOK = 8  # a closing record is usually the last but one, before it
 StoredRow = tuple[str, str, bytes]  # table, key within the cluster, and value
 
 
-class Closing(msgspec.Struct, rename="camel"):
+class Closing(msgspec.Struct, rename="camel", omit_defaults=True):
     cursor: int  # the first offset of the journal that the checkpoint does not cover
     marks: dict[str, Marks]  # by cluster
     parts: dict[str, list[int]]  # their offsets, by cluster
+    last_gap: Gap | None = None
 
     @property
     def time_us(self) -> int:

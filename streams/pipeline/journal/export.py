@@ -74,7 +74,9 @@ class Batcher:
     def take(self, stored: Stored) -> ClusterBatch | None:
         if isinstance(stored, Start):
             closing = stored.checkpoint
-            self._sequencer = Sequencer(closing.cursor, deepcopy(closing.marks)) if closing else Sequencer()
+            self._sequencer = (
+                Sequencer(closing.cursor, deepcopy(closing.marks), closing.last_gap) if closing else Sequencer()
+            )
             return None
         if isinstance(stored, Part):
             time_us = self._sequencer.marks[stored.cluster].time_us

@@ -26,11 +26,17 @@ class Entry(msgspec.Struct, array_like=True, gc=False):
 
 
 class JournalRecord(msgspec.Struct, omit_defaults=True):
-    """One batch of one cluster. Its time is the broker's, in the Kafka record. With no entries it is a tick."""
+    """One batch of one cluster. Its time is the broker's, in the Kafka record. With no entries it is a tick.
+
+    A record with `lost` names no cluster and is no batch. Every partition of the journal gets one.
+    """
 
     cluster: str
     source: str = ""  # `topic/partition`; empty for what a worker itself has to say
     entries: list[Entry] = []
+    origin: int = 0  # a checksum of the source's first record, which tells a topic from its namesake; 0 is unknown
+    behind: bool = False  # further inputs were waiting
+    lost: tuple[int, int] | None = None  # the source's offsets from the first to before the second expired unread
 
 
 class Draft(NamedTuple):
@@ -38,6 +44,7 @@ class Draft(NamedTuple):
 
     record: JournalRecord
     events: list[Event]
+    partition: int | None = None  # None is the cluster's own
 
 
 class _Filling(msgspec.Struct):
@@ -68,6 +75,11 @@ class Drafts:
 def own_draft(cluster: str, *events: Event) -> Draft:
     entries = [Entry(0, item, 0, msgspec.Raw(write_event(event))) for item, event in enumerate(events)]
     return Draft(JournalRecord(cluster, "", entries), list(events))
+
+
+def loss_drafts(source: str, lost: tuple[int, int], partitions: int) -> list[Draft]:
+    """Nobody knows whose the lost inputs were, so every owner must hear of them."""
+    return [Draft(JournalRecord("", source, lost=lost), [], partition) for partition in range(partitions)]
 
 
 encode_journal_record = msgspec.json.Encoder().encode

@@ -1,6 +1,5 @@
 """Turns one partition of the journal into batches. The owner and `export` share it, so they cannot disagree."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from aiokafka import ConsumerRecord
@@ -9,25 +8,23 @@ from msgspec import Struct
 from streams.kafka.connection import KafkaProblem
 from streams.kafka.topics import DEFAULT_CLUSTER
 from streams.model.base.limits import MOST_CLUSTERS
+from streams.model.base.times import SECOND_US
 from streams.model.codec.writing import read_if_known
-from streams.model.events import AwaitPolicy, Batch, Event
+from streams.model.events import CLOCK_TOLERANCE_US, AwaitPolicy, Batch, Behind, Clock, Event, Loss
+from streams.model.records import Source
+from streams.pipeline.journal.marks import Marks
 from streams.pipeline.journal.overflow import turn_away
 from streams.pipeline.journal.records import Draft, JournalRecord, decode_journal_record
 
-
-class Mark(Struct, rename="camel"):
-    """How far one input partition has been taken."""
-
-    offset: int = -1
-    item: int = 0
-    timestamp_ms: int = 0  # the newest seen
+# A cluster that is first heard of this soon after a loss may have begun with the lost inputs.
+_SUSPECT_FOR_US = 600 * SECOND_US
 
 
-class Marks(Struct, rename="camel"):
-    """How far one cluster has come."""
+class Gap(Struct, rename="camel"):
+    """Inputs that expired unread."""
 
-    time_us: int = 0
-    sources: dict[str, Mark] = {}
+    time_us: int  # when the journal heard of it
+    loss: Loss
 
 
 class ClusterBatch(NamedTuple):
@@ -37,9 +34,11 @@ class ClusterBatch(NamedTuple):
 
 
 class Sequencer:
-    def __init__(self, cursor: int = 0, marks: dict[str, Marks] | None = None) -> None:
+    def __init__(self, cursor: int = 0, marks: dict[str, Marks] | None = None, last_gap: Gap | None = None) -> None:
         self.cursor = cursor  # the next offset of the journal
         self.marks = marks or {}
+        self.last_gap = last_gap
+        self.changed: set[str] = set()  # the clusters whose marks have changed; for the owner to take
         self.turned_away: list[Draft] = []  # for the owner to append, before it commits the cursor
 
     def _admits(self, cluster: str) -> bool:
@@ -53,37 +52,48 @@ class Sequencer:
             raise _journal_gap(record.topic, record.partition, self.cursor, record.offset)
         content = draft.record if draft else decode_journal_record(record)
         self.cursor += 1
-        if not self._admits(content.cluster):
+        if content.lost:
+            self._note_loss(content.source, *content.lost, record.timestamp * 1000)
+        elif self._admits(content.cluster):
+            return self._batch(content, draft, record.timestamp * 1000)
+        else:
             self.turned_away += turn_away(record, content)
-            return None
+        return None
 
-        events: list[Event] = [] if content.cluster in self.marks else [AwaitPolicy()]
-        marks = self.marks.setdefault(content.cluster, Marks())
-        fresh = _drop_repeats(content, marks) if content.source else range(len(content.entries))
+    def _batch(self, content: JournalRecord, draft: Draft | None, broker_us: int) -> ClusterBatch | None:
+        events: list[Event] = []
+        if content.cluster not in self.marks:
+            events.append(AwaitPolicy())
+            self.marks[content.cluster] = Marks()
+            if self.last_gap and broker_us < self.last_gap.time_us + _SUSPECT_FOR_US:
+                events.append(self.last_gap.loss)
+        marks = self.marks[content.cluster]
+        fresh = marks.drop_repeats(content) if content.source else range(len(content.entries))
         if content.entries and not fresh:
             return None
+        self.changed.add(content.cluster)
+        if broker_us < marks.time_us - CLOCK_TOLERANCE_US:
+            events.append(Clock(broker_us))
+        if marks.untold or content.behind:
+            events += [*marks.untold, *([Behind()] if content.behind else [])]
+            marks.untold = []
         read = [draft.events[index] if draft else read_if_known(content.entries[index].event) for index in fresh]
         events += [event for event in read if event is not None]  # a later release's intake may append other kinds
-        marks.time_us = max(record.timestamp * 1000, marks.time_us + 1)
+        marks.time_us = max(broker_us, marks.time_us + 1)
         newest_input_us = marks.sources[content.source].timestamp_ms * 1000 if content.source else None
         return ClusterBatch(content.cluster, Batch(marks.time_us, events), newest_input_us)
 
-
-def _drop_repeats(content: JournalRecord, marks: Marks) -> Sequence[int]:
-    """The entries not yet taken. Intake may append one twice, and a repeated ADDED would revive a deleted pod."""
-    mark = marks.sources.setdefault(content.source, Mark())
-    position, newest_ms = (mark.offset, mark.item), mark.timestamp_ms
-    fresh = []
-    for index, entry in enumerate(content.entries):
-        # A newer timestamp at an old offset is no repeat: the topic was deleted and made again.
-        if entry.timestamp_ms > newest_ms:
-            newest_ms = entry.timestamp_ms
-        elif (entry.offset, entry.item) <= position:
-            continue
-        position = (entry.offset, entry.item)
-        fresh.append(index)
-    (mark.offset, mark.item), mark.timestamp_ms = position, newest_ms
-    return fresh
+    def _note_loss(self, source: str, first_offset: int, end_offset: int, broker_us: int) -> None:
+        """Each cluster concerned hears of it at the start of its next batch."""
+        topic, _, partition = source.rpartition("/")
+        loss = Loss(Source(topic, int(partition), first_offset), end_offset - first_offset)
+        if self.last_gap and self.last_gap.loss == loss:  # intake has appended it again
+            return
+        self.last_gap = Gap(broker_us, loss)
+        for cluster, marks in self.marks.items():
+            if marks.has_used(partition) and loss not in marks.untold:
+                marks.untold.append(loss)
+                self.changed.add(cluster)
 
 
 def check_cursor(topic: str, partition: int, cursor: int, next_offset: int, end_offset: int) -> None:

@@ -77,7 +77,7 @@ class Checkpointer:
         return (now_us // interval_us + 1) * interval_us
 
     async def _write_parts(self, snapshot: Snapshot) -> Closing:
-        closing = Closing(snapshot.cursor, snapshot.marks, {})
+        closing = Closing(snapshot.cursor, snapshot.marks, {}, snapshot.last_gap)
         rows = await asyncio.to_thread(snapshot.rows_by_cluster)
         async with self._settings.connection.producer() as producer:
             for cluster, marks in snapshot.marks.items():

@@ -25,7 +25,7 @@ from streams.pipeline.owner.checkpointer import Checkpointer
 from streams.pipeline.owner.health import KafkaHealth, describe
 from streams.pipeline.owner.state import Cursor, Outcome, PartitionState, cursor_key
 from streams.pipeline.pacing import EngineThread
-from streams.pipeline.rounds.run import Offsets, Run
+from streams.pipeline.rounds.run import Offsets, Run, Waiting
 from streams.pipeline.settings import HEARTBEAT_SECONDS, Settings
 from streams.telemetry import Telemetry
 
@@ -103,8 +103,11 @@ class Owner:
         self._applied_at = time.monotonic()
         return True
 
-    async def tend(self, assigned: Mapping[int, Offsets]) -> None:
-        """Follows the assignment, with or without input, and appends what the clusters are due."""
+    async def tend(self, assigned: Mapping[int, Offsets], waiting: Waiting | None) -> None:
+        """Follows the assignment, with or without input, and appends what the clusters are due.
+
+        With no `waiting`, too little is known of the inputs to let any cycle run.
+        """
         async with self._lock:
             for partition in self._owned.keys() - assigned.keys():
                 await self._close(partition)
@@ -114,7 +117,7 @@ class Owner:
             self.health.keep_for(assigned)
             try:
                 for partition, offsets in sorted(assigned.items()):
-                    await self._tend_partition(partition, offsets)
+                    await self._tend_partition(partition, offsets, waiting)
                 for partition in self._due_for_probe(assigned):
                     await self._probe(partition)
             except KAFKA_FAULTS as fault:
@@ -156,14 +159,16 @@ class Owner:
         await asyncio.gather(*(owned.close() for owned in self._owned.values()))
         self._thread.stop()
 
-    async def _tend_partition(self, partition: int, offsets: Offsets) -> None:
+    async def _tend_partition(self, partition: int, offsets: Offsets, waiting: Waiting | None) -> None:
         owned = await self._open_at(partition, offsets.committed)
         if offsets.end is not None:
             self._telemetry.set_journal_lag(partition, max(0, offsets.end - owned.state.cursor))
         await owned.checkpointer.tend()
         # Waiting for its last word to come back keeps an owner from saying it twice. It also means that a fenced
         # owner, whose configuration may differ, learns of the fence before it can append again.
-        if owned.state.cursor > owned.last_appended and (drafts := list(self._due(owned.state.engines))):
+        if owned.state.cursor > owned.last_appended and (drafts := list(self._due(owned.state, waiting is not None))):
+            for draft in drafts:
+                draft.record.behind = waiting is not None and waiting.concerns(draft.record.cluster, partition)
             owned.last_appended = (await self._append(partition, drafts))[partition]
             cursor = owned.state.cursor  # a journal that has lost its end takes new records below it
             check_cursor(self._settings.topics.journal, partition, cursor, cursor, owned.last_appended)
@@ -191,8 +196,7 @@ class Owner:
     async def _probe(self, partition: int) -> None:
         """Commits the cursor as it stands."""
         owned = self._owned[partition]
-        cursor = msgspec.json.encode(Cursor(owned.state.cursor))
-        await owned.changelog.commit(Outcome(rows={"progress": {cursor_key(partition): cursor}}))
+        await owned.changelog.commit(Outcome(rows={"progress": {cursor_key(partition): owned.state.cursor_row()}}))
         self._probed_at = time.monotonic()
 
     def _check_clusters_belong(self, partition: int, clusters: Iterable[str]) -> None:
@@ -205,12 +209,16 @@ class Owner:
                     "take away the other writer's access, and start anew with another --prefix"
                 )
 
-    def _due(self, engines: Mapping[str, Engine]) -> Iterator[Draft]:
+    def _due(self, state: PartitionState, may_decide: bool) -> Iterator[Draft]:
         now_us = self._appender.broker_time_us()
-        for cluster, engine in engines.items():
-            if engine.policy_change != self._settings.policy:
+        for cluster, engine in state.engines.items():
+            if not (may_decide or engine.unreported_fault):  # a fault must precede the inputs, and decides nothing
+                continue
+            if own_events := engine.events_to_journal():
+                yield own_draft(cluster, *own_events)
+            elif engine.policy_change != self._settings.policy:
                 yield own_draft(cluster, self._settings.policy)
-            elif now_us is None or _needs_tick(engine, now_us):
+            elif now_us is None or state.has_untold_loss(cluster) or _needs_tick(engine, now_us):
                 yield own_draft(cluster)
 
     async def _open_at(self, partition: int, offset: int) -> _Owned:

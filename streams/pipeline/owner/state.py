@@ -19,8 +19,9 @@ from streams.engine.base.step import Row, Step, Table
 from streams.engine.engine import Engine
 from streams.pipeline.hooks.tables import DeferredTable
 from streams.pipeline.journal.checkpoints import StoredRow
+from streams.pipeline.journal.marks import Marks
 from streams.pipeline.journal.records import Draft
-from streams.pipeline.journal.sequencer import ClusterBatch, Marks, Sequencer
+from streams.pipeline.journal.sequencer import ClusterBatch, Gap, Sequencer
 from streams.pipeline.owner.outputs import Outbox
 from streams.plugins.registry import PLUGINS
 from streams.policy import read_policy
@@ -30,8 +31,9 @@ _RUN_SECONDS = 0.25  # after which a run takes no further record, so that other 
 StoredRows = Mapping[str, dict[bytes, bytes]]  # by table and key
 
 
-class Cursor(msgspec.Struct):
+class Cursor(msgspec.Struct, rename="camel", omit_defaults=True):
     offset: int
+    last_gap: Gap | None = None
 
 
 class TimedStep(NamedTuple):
@@ -58,6 +60,7 @@ class Snapshot(NamedTuple):
 
     cursor: int
     marks: dict[str, Marks]
+    last_gap: Gap | None
     tables: StoredRows  # other partitions' rows too, since copying is quick and sorting them out is not
 
     def rows_by_cluster(self) -> dict[str, list[StoredRow]]:
@@ -90,9 +93,12 @@ class PartitionState:
         """Of the last batch."""
         return max((marks.time_us for marks in self._sequencer.marks.values()), default=None)
 
+    def has_untold_loss(self, cluster: str) -> bool:
+        return cluster in self._sequencer.marks and bool(self._sequencer.marks[cluster].untold)
+
     def snapshot(self) -> Snapshot:
         tables = {name: dict(table.rows) for name, table in self._tables.items()}
-        return Snapshot(self.cursor, deepcopy(self._sequencer.marks), tables)
+        return Snapshot(self.cursor, deepcopy(self._sequencer.marks), self._sequencer.last_gap, tables)
 
     def restore(self, stored: StoredRows) -> None:
         rows: dict[bytes, list[Row]] = defaultdict(list)
@@ -110,7 +116,8 @@ class PartitionState:
 
     def _restore_own(self, key: bytes, value: bytes) -> None:
         if key == self._cursor_key:
-            self._sequencer.cursor = msgspec.json.decode(value, type=Cursor).offset
+            cursor = msgspec.json.decode(value, type=Cursor)
+            self._sequencer.cursor, self._sequencer.last_gap = cursor.offset, cursor.last_gap
         else:
             cluster = key.removeprefix(self._marks_prefix).decode()
             self._sequencer.marks[cluster] = msgspec.json.decode(value, type=Marks)
@@ -129,7 +136,7 @@ class PartitionState:
                 break
         outcome.turned_away, self._sequencer.turned_away = self._sequencer.turned_away, []
         if self.cursor != cursor_before:
-            self._write_progress({timed.taken.cluster for timed in outcome.steps})
+            self._write_progress()
             outcome.rows = {name: table.take_changes() for name, table in self._tables.items()}
         return outcome
 
@@ -146,11 +153,15 @@ class PartitionState:
         for name, of_table in groupby(rows, itemgetter(0)):
             self._tables[name].write({prefix + key.encode(): value for _, key, value in of_table})
 
-    def _write_progress(self, clusters: set[str]) -> None:
+    def _write_progress(self) -> None:
         progress = self._tables["progress"]
+        clusters, self._sequencer.changed = self._sequencer.changed, set()
         for cluster in clusters:
             progress[self._marks_prefix + cluster.encode()] = msgspec.json.encode(self._sequencer.marks[cluster])
-        progress[self._cursor_key] = msgspec.json.encode(Cursor(self.cursor))
+        progress[self._cursor_key] = self.cursor_row()
+
+    def cursor_row(self) -> bytes:
+        return msgspec.json.encode(Cursor(self.cursor, self._sequencer.last_gap))
 
     def discard(self) -> None:
         prefixes = (self._own_prefix, *map(_key_prefix, self.engines))

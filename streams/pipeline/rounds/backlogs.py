@@ -37,8 +37,10 @@ class _Backlog:
         self._end_offset = records[-1].offset + 1
 
     def peek(self, count: int) -> list[ConsumerRecord]:
-        share = max(1, count // len(self.queues))
-        return [record for queue in self.queues.values() for record in islice(queue, share)]
+        return [record for queue in self.queues.values() for record in islice(queue, self.share(count))]
+
+    def share(self, count: int) -> int:
+        return max(1, count // len(self.queues))
 
     def remove(self, records: Sequence[ConsumerRecord]) -> None:
         """They must be the start of what `peek` gave."""
@@ -75,19 +77,33 @@ class Backlogs:
     def busy(self) -> bool:
         return bool(self._by_partition)
 
+    def has(self, partition: TP) -> bool:
+        return partition in self._by_partition
+
+    def clusters_waiting_beyond(self, runs: Iterable[Run]) -> set[str]:
+        """Those with a fetched input that is in none of these runs."""
+        served = {run.partition for run in runs}
+        return {
+            cluster
+            for partition, backlog in self._by_partition.items()
+            if self.is_input(partition)
+            for cluster, queue in backlog.queues.items()
+            if partition not in served or len(queue) > backlog.share(_run_length(partition))
+        }
+
     def worth_fetching(self, partitions: Iterable[TP]) -> set[TP]:
         has_room = sum(backlog.size_bytes for backlog in self._by_partition.values()) < _READ_AHEAD_BYTES
-        return {each for each in partitions if each not in self._by_partition or (has_room and self._is_input(each))}
+        return {each for each in partitions if each not in self._by_partition or (has_room and self.is_input(each))}
 
     def begin_round(self, fetched: Mapping[TP, Sequence[ConsumerRecord]]) -> list[Run]:
         """Queues all that is new, and returns the inputs' runs. Like every run, each must be given to `finish`."""
         # A flood stays in its input while the journal behind it is busy, for there no neighbour could pass it.
         busy_journals = {each.partition for each, backlog in self._by_partition.items() if backlog.is_busy_journal}
-        waiting = {each for each in self._by_partition if self._is_input(each) and each.partition in busy_journals}
+        waiting = {each for each in self._by_partition if self.is_input(each) and each.partition in busy_journals}
         for partition, records in fetched.items():
             end = self.journal_ends.get(partition, 0)
             self._add(partition, [record for record in records if record.offset >= end] if end else records)
-        return self._runs(each for each in self._by_partition.keys() - waiting if self._is_input(each))
+        return self._runs(each for each in self._by_partition.keys() - waiting if self.is_input(each))
 
     def add_appended(self, appended: Mapping[TP, Sequence[ConsumerRecord]]) -> None:
         """What this worker has appended to the journal needs no fetch, unless another's record lies before it."""
@@ -97,7 +113,7 @@ class Backlogs:
                     self._add(partition, [record])
 
     def journal_runs(self) -> list[Run]:
-        return self._runs(each for each in self._by_partition if not self._is_input(each))
+        return self._runs(each for each in self._by_partition if not self.is_input(each))
 
     def finish(self, run: Run, handled: bool) -> int:
         """The offset below which all is handled. After a failure the partition must be fetched from there again."""
@@ -114,7 +130,7 @@ class Backlogs:
     def _add(self, partition: TP, records: Sequence[ConsumerRecord]) -> None:
         if not records:
             return
-        is_input = self._is_input(partition)
+        is_input = self.is_input(partition)
         if partition not in self._by_partition:
             self._by_partition[partition] = _Backlog(cluster_of if is_input else lambda _: "")
         self._by_partition[partition].add(records)
@@ -123,15 +139,16 @@ class Backlogs:
 
     def _runs(self, partitions: Iterable[TP]) -> list[Run]:
         return [
-            Run(
-                TP(*each),
-                self._by_partition[each].peek(_PODS_PER_RUN if each.topic.endswith("pods") else _RECORDS_PER_RUN),
-            )
+            Run(TP(*each), self._by_partition[each].peek(_run_length(each)))
             for each in sorted(partitions, key=lambda each: self._rank(each.topic))
         ]
 
-    def _is_input(self, partition: TP) -> bool:
+    def is_input(self, partition: TP) -> bool:
         return self._rank(partition.topic) < self._rank("")
+
+
+def _run_length(partition: TP) -> int:
+    return _PODS_PER_RUN if partition.topic.endswith("pods") else _RECORDS_PER_RUN
 
 
 def _size_bytes(records: Sequence[ConsumerRecord]) -> int:

@@ -7,8 +7,10 @@ from typing import Protocol
 from aiokafka import ConsumerRecord
 from faust.types import TP
 
+from streams.kafka.patches.positions import Position
 from streams.pipeline.rounds.backlogs import Backlogs
-from streams.pipeline.rounds.run import Delivery, Offsets, Run, RunHandler
+from streams.pipeline.rounds.inputs import Inputs
+from streams.pipeline.rounds.run import Delivery, Offsets, Run, RunHandler, Waiting
 
 BACKLOG_RECORDS = 500  # with this many at hand, throughput matters more than the time to the next decision
 
@@ -28,6 +30,12 @@ class Consumer(Protocol):
     ) -> Mapping[TP, Sequence[ConsumerRecord]]:
         """It need not bring what lies below the offsets in `skip_to`."""
 
+    def positions(self) -> Mapping[TP, Position]:
+        """After the last fetch."""
+
+    def take_jumps(self) -> Sequence[tuple[TP, tuple[int, int]]]:
+        """The offsets from and to which the consumer has moved by itself, because the first was out of range."""
+
     async def deliver(self, delivery: Delivery) -> bool:
         """Hands it to the agent of its topic, and waits. False if it was not handled."""
 
@@ -42,22 +50,32 @@ class MainLoop:
         self._consumer = consumer
         self._handler = handler
         self._backlogs = Backlogs(handler.rank)
+        self._inputs = Inputs()
         self._intake_failed = False
+        self._marked: dict[TP, int] = {}  # the last offset that each input was marked as handled to
+
+    def note_rebalance(self) -> None:
+        self._inputs.note_rebalance()
 
     async def run_round(self) -> None:
         """Serves each partition at most one run. A run is either handled or fetched again, and never skipped."""
         # 1. Open and close journal partitions as the group assigns them, and append the ticks and policy that are due.
         active = set(self._consumer.active_partitions())
-        await self._handler.tend_partitions({partition: self._consumer.offsets_of(partition) for partition in active})
+        self._inputs.note_assignment(set(filter(self._backlogs.is_input, active)))
+        offsets = {partition: self._consumer.offsets_of(partition) for partition in active}
+        await self._handler.tend_partitions(offsets, None if self._inputs.may_hide_a_loss else self._waiting([]))
         if not active:
             await asyncio.sleep(_POLL_SECONDS)
             return
 
-        # 2. Fetch inputs and journal records.
+        # 2. Fetch inputs and journal records. If inputs have expired unread, say so in the journal before all else.
         fetched = await self._fetch(active)
+        await self._report_losses()
 
         # 3. Queue them in the backlogs, and take a run of limited size from each input's.
         inputs = self._backlogs.begin_round(fetched)
+        if self._inputs.may_hide_a_loss:
+            inputs = []
 
         if sum(len(run.records) for run in inputs) < BACKLOG_RECORDS:
             # 4. The intake agent checks the inputs, and appends them to the journal (`Pipeline._take_in`).
@@ -73,8 +91,30 @@ class MainLoop:
         wanted = self._backlogs.worth_fetching(active)
         if not wanted:
             return {}
-        timeout_seconds = 0 if self._backlogs.busy else _POLL_SECONDS
-        return await self._consumer.fetch(wanted, self._backlogs.journal_ends, timeout_seconds)
+        has_work = self._backlogs.busy and not self._inputs.may_hide_a_loss
+        fetched = await self._consumer.fetch(wanted, self._backlogs.journal_ends, 0 if has_work else _POLL_SECONDS)
+        self._inputs.note_fetch(fetched, self._consumer.positions(), self._consumer.take_jumps())
+        if not (fetched or self._inputs.losses):
+            self._mark_positions()
+        return fetched
+
+    def _mark_positions(self) -> None:
+        """A position may lie beyond the last record, after a loss or a commit marker. That must not seem lost later."""
+        for partition, position in self._consumer.positions().items():
+            is_idle = self._backlogs.is_input(partition) and not self._backlogs.has(partition)
+            if is_idle and position.offset != self._marked.get(partition, 0):
+                self._mark_handled(TP(*partition), position.offset)
+
+    def _mark_handled(self, partition: TP, offset: int) -> None:
+        self._marked[partition] = offset
+        self._consumer.mark_handled(partition, offset)
+
+    async def _report_losses(self) -> None:
+        if self._inputs.losses and await self._handler.append_losses(self._inputs.losses):
+            self._inputs.losses.clear()
+
+    def _waiting(self, runs: Sequence[Run]) -> Waiting:
+        return Waiting(self._backlogs.clusters_waiting_beyond(runs), self._inputs.unread_numbers())
 
     async def _take_in(self, inputs: list[Run]) -> None:
         # After a failure each goes alone, so that a journal partition that is down holds up only its own inputs.
@@ -91,14 +131,21 @@ class MainLoop:
     async def _handle(self, runs: list[Run]) -> bool:
         active = self._consumer.active_partitions()
         owned = [run for run in runs if run.partition in active]
-        handled = bool(owned) and await self._consumer.deliver(Delivery(owned))
+        handled = bool(owned) and await self._consumer.deliver(self._delivery(owned))
         for run in runs:
             await self._finish_run(run, handled and run in owned)
         return handled
 
+    def _delivery(self, runs: list[Run]) -> Delivery:
+        if not self._backlogs.is_input(runs[0].partition):
+            return Delivery(runs)
+        for run in runs:
+            run.origin = self._inputs.origins.get(run.partition, 0)
+        return Delivery(runs, self._waiting(runs))
+
     async def _finish_run(self, run: Run, handled: bool) -> None:
         offset = self._backlogs.finish(run, handled)
         if handled:
-            self._consumer.mark_handled(run.partition, offset)
+            self._mark_handled(run.partition, offset)
         else:
             await self._consumer.rewind(run.partition, offset)

@@ -1,7 +1,7 @@
 """What passes between the main loop and the agents."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from typing import NamedTuple, Protocol
 
 from aiokafka import ConsumerRecord
@@ -14,6 +14,7 @@ class Run:
     def __init__(self, partition: TP, records: Sequence[ConsumerRecord]) -> None:
         self.partition = partition
         self.records = records
+        self.origin = 0  # of an input, as in a JournalRecord
         self.was_cut = False
 
     def cut(self, count: int) -> None:
@@ -22,11 +23,25 @@ class Run:
         self.records = self.records[:count]
 
 
+class Waiting(NamedTuple):
+    """The inputs that are known to exist, beyond those at hand."""
+
+    clusters: Set[str] = frozenset()  # with fetched ones
+    partition_numbers: Set[int] = frozenset()  # with ones that are not fetched, and so could be anybody's
+
+    def concerns(self, cluster: str, *partition_numbers: int) -> bool:
+        return cluster in self.clusters or not self.partition_numbers.isdisjoint(partition_numbers)
+
+
+NOTHING_WAITS = Waiting()
+
+
 class Delivery:
     """One Faust event: runs for one agent, which are handled together or not at all."""
 
-    def __init__(self, runs: Sequence[Run]) -> None:
+    def __init__(self, runs: Sequence[Run], waiting: Waiting = NOTHING_WAITS) -> None:
         self.runs = runs
+        self.waiting = waiting
         self.handled: asyncio.Future[bool] = asyncio.get_running_loop().create_future()  # False fetches them again
         self._taken = False
 
@@ -53,8 +68,11 @@ class RunHandler(Protocol):
     def rank(self, topic: str) -> int:
         """Of the runs of one fetch, those of lower rank go first. Any topic but an input has the highest."""
 
-    async def tend_partitions(self, assigned: Mapping[TP, Offsets]) -> None:
-        """Begins every round, so it is called a few times a second or more, while no run is in flight."""
+    async def tend_partitions(self, assigned: Mapping[TP, Offsets], waiting: Waiting | None) -> None:
+        """Begins every round, while no run is in flight. With no `waiting`, it may not append to the journal."""
+
+    async def append_losses(self, losses: Mapping[TP, tuple[int, int]]) -> bool:
+        """Each is a range of offsets that expired unread. False if they must be appended again."""
 
     def take_appended(self) -> Mapping[TP, Sequence[ConsumerRecord]]:
         """Records that this worker has lately appended to its own partitions of the journal."""

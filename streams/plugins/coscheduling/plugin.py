@@ -38,7 +38,7 @@ class Coscheduling(Plugin, Listener, Rule, Grouper, RetryHints):
         self._gang_earmarks = GangEarmarks(cluster, self._earmark, self._waiting)
         self._lone_earmarks = LoneEarmarks(cluster, self._earmark)
         self._just_placed: set[str] = set()  # the gangs that got a placement since the last news
-        self._surveyed: set[str] = set()  # the gangs whose unit changed in this step
+        self._surveyed = self._gang_earmarks.names()  # the gangs whose unit changed in this step
         for pod_group in cluster.all(PodGroup).values():
             self.on_object(None, pod_group)
 
@@ -48,8 +48,9 @@ class Coscheduling(Plugin, Listener, Rule, Grouper, RetryHints):
         self._surveyed |= previous._surveyed | self._bereft
 
     def after_restore(self) -> None:
+        """A broker may have brought back the note of a gang that no longer waits."""
         self._survey()
-        self._surveyed.clear()
+        self._surveyed = set(filter(self._gang_earmarks.needs_no_note, self._gang_earmarks.names()))
 
     def on_object(self, old: PodGroup | None, new: PodGroup | None) -> None:
         changed = new or old

@@ -1,6 +1,5 @@
-from tests.twins.gang.spare import diagnosed
-
 from tests.twins import quota
+from tests.twins.gang.spare import diagnosed
 from tests.twins.preemption import by_priority, reclaim
 from tests.twins.preemption.victims import heeds_quotas
 from tests.twins.profile import is_on, profile_for

@@ -2,7 +2,7 @@
 {{- $args := list (printf "--cluster=%v" .Values.cluster) (printf "--max-evictions-per-minute=%d" (int .Values.binder.maxEvictionsPerMinute)) }}
 {{- range .Values.policy.profiles | default (list dict) }}
 {{- if eq (default "default-scheduler" .schedulerName) "default-scheduler" }}
-{{- fail "give each of policy.profiles a schedulerName other than default-scheduler, or Moorline would race kube-scheduler for its pods" }}
+{{- fail "give each of policy.profiles a schedulerName other than default-scheduler, or Moorline would race kube-scheduler for its pods; for a shipped policy, set shippedPolicy" }}
 {{- end }}
 {{- $args = append $args (printf "--scheduler-name=%s" .schedulerName) }}
 {{- /* A profile that filters without one of these plugins means to place pods where the binder would refuse them. */}}

@@ -77,9 +77,9 @@ class Earmark:
         if cluster.now_us >= earmark["endsUs"]:
             self.end()
             return True
-        self._set(
-            earmark | {"order": list(first.order), "outranked": False, "periodUs": earmark_period_us(first.own_profile)}
-        )
+        period_us = earmark_period_us(first.own_profile)
+        ends_us = min(earmark["endsUs"], cluster.now_us + period_us)  # the period may be shorter now, or the clock back
+        self._set(earmark | {"order": list(first.order), "outranked": False, "periodUs": period_us, "endsUs": ends_us})
         in_doubt = has_changed or cluster.changes.everything or earmark.get("outranked")
         if not plan.is_admitted() or (in_doubt and plan.nodes() is None):
             self.end()

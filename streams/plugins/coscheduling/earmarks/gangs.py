@@ -35,6 +35,14 @@ class GangEarmarks:
         for name, note in self._store.notes_under(_WAIT_NOTES).items():
             self._track(name, note)
 
+    def names(self) -> set[str]:
+        """Of the gangs with a note."""
+        return set(self._store.notes_under(_WAIT_NOTES))
+
+    def needs_no_note(self, name: str) -> bool:
+        waiting = self._waiting(name)
+        return waiting is None or not _period_us(waiting[1])
+
     def on_time(self) -> None:
         self._overdue.update(self.timers.take_due(self._cluster.now_us))
 
