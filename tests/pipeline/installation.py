@@ -140,7 +140,7 @@ class Installation(ExitStack):
         return [each for each in self.records("decisions", cluster) if pod in (None, each["pod"]["name"])]
 
     def wait_for(self, cluster, pod, status):
-        return eventually(lambda: [each for each in self.decisions(cluster, pod) if each["status"] == status])[-1]
+        return eventually(lambda: [each for each in self.decisions(cluster, pod) if each.get("status") == status])[-1]
 
     def assert_history_replays(self):
         """Call it when the workers have nothing left to say."""

@@ -9,11 +9,11 @@ from streams.demo.manifests import deleted, node, pod
 from streams.engine.base.stages import run_to_end
 from streams.kafka.admin import MAX_RECORD_BYTES
 from streams.kafka.connection import KafkaProblem
-from streams.model.events import AwaitPolicy, Delete, Rejected, Upsert
+from streams.model.events import AwaitPolicy, Delete, Loss, Rejected, Upsert
 from streams.pipeline.intake import draft_in_stages
 from streams.pipeline.journal import formats
 from streams.pipeline.journal.formats import FORMAT_HEADERS
-from streams.pipeline.journal.records import encode_journal_record, own_draft
+from streams.pipeline.journal.records import encode_journal_record, loss_drafts, own_draft
 from streams.pipeline.journal.sequencer import Sequencer
 
 
@@ -52,6 +52,33 @@ def test_a_repeated_append_does_not_revive_a_deleted_pod():
     assert take(sequencer, drafts_of([added], "Pod")) == []
     (batch,) = take(sequencer, drafts_of([added, gone, other], "Pod"))
     assert [event.object.name for event in batch.events] == ["n1"]
+
+
+def with_origin(origin, records):
+    drafts = drafts_of(records, "Pod")
+    for draft in drafts:
+        draft.record.origin = origin
+    return drafts
+
+
+@pytest.mark.parametrize("old_origin", [0, 1])
+def test_a_timestamp_in_the_future_hides_no_new_topic_and_makes_no_repeat_new(old_origin):
+    sequencer, old = Sequencer(), [fetched(0, pod("a")), fetched(1, pod("b"), 10**9)]
+    take(sequencer, with_origin(old_origin, old))
+    assert take(sequencer, with_origin(old_origin, old)) == []
+    anew = with_origin(2, [fetched(0, pod("c"), 6000)])
+    assert kinds(take(sequencer, anew, 7000)) == [Upsert]
+    assert take(sequencer, anew, 7000) == []
+
+
+def test_a_loss_is_told_once_to_each_cluster_of_its_partition_and_to_one_that_is_new_soon_after():
+    sequencer = Sequencer()
+    take(sequencer, [*drafts_of([fetched(0, pod("a"))], "Pod"), own_draft("elsewhere")])
+    assert take(sequencer, loss_drafts("nodes/0", (3, 9), 1) * 2) == []
+
+    assert kinds(take(sequencer, [own_draft("default"), own_draft("default"), own_draft("elsewhere")])) == [Loss]
+    assert kinds(take(sequencer, [own_draft("new")])) == [AwaitPolicy, Loss]
+    assert kinds(take(sequencer, [own_draft("much later")], 10**7)) == [AwaitPolicy]
 
 
 def test_a_topic_that_was_made_again_is_no_repeat():
