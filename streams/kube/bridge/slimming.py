@@ -1,17 +1,14 @@
 """An object from the API server becomes a record that holds only what Moorline reads."""
 
-from functools import cache
 from typing import Any, NamedTuple
 
 import msgspec
 import orjson
-from msgspec import inspect
 
 from streams.kafka.admin import MAX_RECORD_BYTES
 from streams.kafka.producer import Input, route
 from streams.kube.bridge.resources import Resource
 from streams.model.base.faults import Fault
-from streams.model.base.fields import pick
 from streams.model.codec.writing import write_event
 from streams.model.kinds.registry import KINDS
 

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import TypeVar
 
-import msgspec
 from aiokafka import TopicPartition
 
 from streams.engine.base.step import Gauge
@@ -23,7 +22,7 @@ from streams.pipeline.journal.sequencer import check_cursor
 from streams.pipeline.owner.changelog import Changelog
 from streams.pipeline.owner.checkpointer import Checkpointer
 from streams.pipeline.owner.health import KafkaHealth, describe
-from streams.pipeline.owner.state import Cursor, Outcome, PartitionState, cursor_key
+from streams.pipeline.owner.state import Outcome, PartitionState, cursor_key
 from streams.pipeline.pacing import EngineThread
 from streams.pipeline.rounds.run import Offsets, Run, Waiting
 from streams.pipeline.settings import HEARTBEAT_SECONDS, Settings
