@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from types import SimpleNamespace
 
 import pytest
 from aiokafka import TopicPartition
@@ -9,6 +10,7 @@ from aiokafka.admin import NewPartitions, RecordsToDelete
 
 from streams.demo.manifests import bound_to, node, pod
 from streams.kafka.topics import OUTPUTS, TABLES
+from streams.pipeline.owner.checkpointer import Checkpointer
 from tests.pipeline.installation import PARTITIONS, Installation, eventually
 from tests.pipeline.test_refusals import only_line, run_worker
 
@@ -92,6 +94,14 @@ def test_a_deleted_topic_out_is_named_and_no_decision_is_lost(installation):
     assert worker.log().splitlines()[-1].startswith(f"moorline: topic {installation.prefix}decisions has been deleted")
     installation.worker().wait_ready()
     installation.wait_for("default", "web", "Scheduled")
+
+
+def test_a_deleted_checkpoints_topic_is_named(installation):
+    installation.create_topics()
+    installation.delete_topics("checkpoints")
+    settings = SimpleNamespace(connection=installation.connection, topics=installation.topics)
+    cause = asyncio.run(Checkpointer(settings, 0, None, None)._explain(TimeoutError()))
+    assert cause.startswith(f"topic {installation.topics.checkpoints} has been deleted")
 
 
 def test_a_journal_that_loses_its_end_stops_its_running_owner(own_broker, prefix):

@@ -22,6 +22,7 @@ class MetricsRoute:
         self._owner = owner
         self._telemetry = telemetry
         self._last_gauges: dict[str, list[Gauge]] = {}  # by cluster
+        self._next_chunk = asyncio.Lock()  # lets one caller write in each pass of the event loop, which decisions share
         self._reading: asyncio.Task[None] | None = None
         self._rendering: asyncio.Task[list[bytes]] | None = None
 
@@ -36,8 +37,9 @@ class MetricsRoute:
                 await response.prepare(request)
                 # Chunk by chunk, or each connection would buffer a copy of the whole.
                 for chunk in chunks if request.method != "HEAD" else ():
+                    async with self._next_chunk:
+                        await asyncio.sleep(0)
                     await response.write(chunk)
-                    await asyncio.sleep(0)
         except (TimeoutError, ConnectionError):
             if request.transport:
                 request.transport.abort()
