@@ -18,6 +18,7 @@ FAULTS = [
     *[(Trial.handover,)] * 2,
     *[(Trial.lose_leader,)] * 3,
     *[(Trial.restart_broker,)] * 2,
+    *[(Trial.set_off_bug,), (Trial.expire_inputs,), (Trial.revive_rows,), (Trial.build_backlog,)] * 2,
 ]
 
 

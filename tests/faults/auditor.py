@@ -1,21 +1,24 @@
 """Judges a run from plain JSON, with its own books. It shares no code with the product."""
 
 import json
+import math
 from collections import Counter, defaultdict
 from datetime import UTC, datetime, timedelta
 from itertools import groupby
 from urllib.parse import unquote
 
+from tests.faults.evidence import REVIVED
 from tests.faults.world import NODE_CPU, QUOTAS, RACKS
 
 GANG_LABEL = "scheduling.x-k8s.io/pod-group"
 QUOTA_LABEL = "quota.scheduling.koordinator.sh/name"
+CONTROLS = ("SYNC", "PAUSE", "RESUME", "TICK", "POLICY", "AWAIT_POLICY", "REJECTED", "LOSS", "BEHIND", "BRING_BACK")
 RACK_OF = {node: rack for rack, nodes in RACKS.items() for node in nodes}
 
 
 def audit(evidence):
     """What is wrong, by the name of the check that found it. Empty if nothing is."""
-    checks = (inputs_once, outputs_once, bookings, load_times, replay, tables, compaction, progress)
+    checks = (inputs_once, outputs_once, bookings, load_times, replay, tables, compaction, progress, backlogs, revival)
     return {check.__name__: found for check in checks if (found := list(check(evidence)))}
 
 
@@ -36,25 +39,36 @@ def identity(event):
     return body["kind"], body.get("decision") or body.get("eviction") or body["metadata"]["resourceVersion"]
 
 
+def lost_places(evidence):
+    """The inputs that the workers say they missed. `inputs_once` finds it if there were more, or fewer."""
+    losses = [(event["source"], event["count"]) for event in evidence.history if event.get("type") == "LOSS"]
+    return {(at["topic"], at["partition"], at["offset"] + number) for at, count in losses for number in range(count)}
+
+
 def inputs_once(evidence):
     """The engines took each input once, in its partition's order, and each unreadable one has one DeadLetter."""
     given, taken, garbled = defaultdict(list), defaultdict(list), Counter()
-    topic_of_kind = {}
+    topic_of_kind, lost = {}, lost_places(evidence)
     for record in evidence.inputs:
+        place, event = (record.topic, record.partition, record.offset), json.loads(record.value)
+        if place in lost or event.get("type") in CONTROLS:
+            continue
         if b"garbled" in record.key:
-            garbled[record.topic, record.partition, record.offset] += 1
+            garbled[place] += 1
         else:
-            name = identity(json.loads(record.value))
+            name = identity(event)
             topic_of_kind[name[0]] = record.topic
             given[cluster_of(record), record.topic].append(name)
     for event in evidence.history:
-        if event.get("type") not in ("TICK", "POLICY", "AWAIT_POLICY", "REJECTED"):
+        if event.get("type") not in CONTROLS:
             name = identity(event)
             taken[event["cluster"], topic_of_kind[name[0]]].append(name)
     for source in given.keys() | taken.keys():
         if given[source] != taken[source]:
             yield f"{source}: {len(given[source])} inputs were sent and {len(taken[source])} taken, or out of order"
-    sources = [record["source"] for record in sent(evidence) if record["kind"] == "DeadLetter"]
+    sources = [
+        record["source"] for record in sent(evidence) if record["kind"] == "DeadLetter" and "needsList" not in record
+    ]
     letters = Counter((source["topic"], source["partition"], source["offset"]) for source in sources)
     if letters != garbled:
         yield f"dead letters are missing for {garbled - letters}, and too many for {letters - garbled}"
@@ -88,15 +102,21 @@ class Books:
         self.pods, self.groups = {}, {}
         self.placed = {}  # the Decision, by the pod's name
         self.started = set()
+        self.listed = set()
 
     def hear(self, events):
         for event in events:
             body = event.get("object", event)
             kind, name = body.get("kind"), body.get("metadata", {}).get("name")
-            if kind == "Pod" and event["type"] == "DELETED":
+            if event["type"] == "SYNC":
+                if event["phase"] == "end":
+                    self.placed = {name: each for name, each in self.placed.items() if name in self.listed}
+                self.listed = set()
+            elif kind == "Pod" and event["type"] == "DELETED":
                 self.placed.pop(name, None)
             elif kind == "Pod":
                 self.pods[name] = body
+                self.listed.add(name)
             elif kind == "PodGroup" and event["type"] != "DELETED":
                 self.groups[name] = body["spec"]
             elif kind == "BindResult" and not body["bound"]:
@@ -155,8 +175,10 @@ def load_times(evidence):
         for record in sent(evidence)
         if record.get("status") == "Scheduled"
     }
+    # A pod that came back without its load row has none to keep.
+    ghosts = {key.replace(b"/Pod/", b"/") for key in evidence.damage.revived if b"/Pod/" in key}
     for record in evidence.written["load-cache"]:
-        if record.value is not None:
+        if record.value is not None and record.key not in ghosts:
             (cluster, _, name), row = record.key.decode().split("/"), json.loads(record.value)
             if (unquote(cluster), name, row["node"], row["loadTimeUs"]) not in placements:
                 yield f"the load time of {record.key} moved to {row}"
@@ -167,6 +189,8 @@ def replay(evidence):
         streams = defaultdict(list)
         for line in lines:
             record = json.loads(line)
+            if record["cluster"] == REVIVED and micros(record["time"]) >= (evidence.damage.revived_at_us or math.inf):
+                continue
             streams[record["cluster"], record["kind"].replace("Eviction", "Decision")].append(line)
         return streams
 
@@ -175,6 +199,8 @@ def replay(evidence):
         by_stream(evidence.replayed),
     )
     for stream in live.keys() | replayed.keys():
+        if stream == (REVIVED, "QuotaStatus") and evidence.damage.revived:
+            continue
         if stream[1] == "QuotaStatus":  # compacted, so any but the last may be gone
             rest = iter(replayed[stream])
             same = all(line in rest for line in live[stream]) and live[stream][-1:] == replayed[stream][-1:]
@@ -197,7 +223,8 @@ def tables(evidence):
     """What the workers wrote is what engines that never stopped would hold."""
     for table, records in evidence.written.items():
         for key, written, replayed in differences(last_values(records), evidence.replayed_tables[table]):
-            yield f"{table} was given {written} for {key}, but a replay has {replayed}"
+            if not (evidence.damage.revived and key.startswith(f"{REVIVED}/".encode())):
+                yield f"{table} was given {written} for {key}, but a replay has {replayed}"
 
 
 def compaction(evidence):
@@ -205,6 +232,22 @@ def compaction(evidence):
     for table, records in evidence.changelogs.items():
         for key, kept, written in differences(last_values(records), last_values(evidence.written[table])):
             yield f"{table} has kept {kept} for {key}, but was last given {written}"
+
+
+def backlogs(evidence):
+    for record in sent(evidence):
+        if record["kind"] == "Eviction" and record["for"]["name"].startswith("doomed"):
+            yield f"{record['pod']['name']} was evicted for {record['for']['name']}, which the backlog showed deleted"
+
+
+def revival(evidence):
+    """The cluster that no replay can follow has rows for the pods that exist, and for no other."""
+    prefixes = {"objects": "Pod/default/", "load-cache": "default/", "progress": "pod/default/"}
+    for table, prefix in prefixes.items() if evidence.damage.revived else ():
+        keys = [key.decode() for key, value in last_values(evidence.written[table]).items() if value]
+        names = {key.removeprefix(f"{REVIVED}/{prefix}") for key in keys if key.startswith(f"{REVIVED}/{prefix}")}
+        if names - evidence.pods_of_revived or (table == "objects" and names != evidence.pods_of_revived):
+            yield f"{table} is wrong about {sorted(names ^ evidence.pods_of_revived)}"
 
 
 def last_values(records):

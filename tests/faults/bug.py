@@ -5,6 +5,7 @@ python -m tests.faults.bug COMMAND ...    runs `moorline COMMAND ...` with it
 
 from streams.demo import manifests
 
+HOST = "Coscheduling"
 HOOKS = ("on_time", "before_cycle", "after_cycle", "take_news", "take_woken")
 PROGRAM = ("-m", "tests.faults.bug")
 
@@ -13,9 +14,7 @@ def cursed_node(hook):
     return manifests.node("cursed", labels={"hook": hook}, unschedulable=True)
 
 
-def plant():
-    from streams.plugins.coscheduling.plugin import Coscheduling
-
+def faulty_hooks(plugin_type):
     def faulty(hook, sound):
         def method(plugin, *arguments):
             cursed = plugin.cluster.objects["Node"].get("cursed")
@@ -23,11 +22,22 @@ def plant():
                 raise RuntimeError(f"a bug in {hook}")
             return sound(plugin, *arguments)
 
-        method.__name__ = hook
         return method
 
-    for hook in (*HOOKS, "after_restore"):
-        setattr(Coscheduling, hook, faulty(hook, getattr(Coscheduling, hook)))
+    return {hook: faulty(hook, getattr(plugin_type, hook)) for hook in (*HOOKS, "after_restore")}
+
+
+def planted(plugin_types):
+    """A copy of the list, for an engine in the tests' own process."""
+    return [type(each.__name__, (each,), faulty_hooks(each)) if each.name == HOST else each for each in plugin_types]
+
+
+def plant():
+    from streams.plugins.registry import PLUGINS
+
+    (host,) = (each for each in PLUGINS if each.name == HOST)
+    for hook, method in faulty_hooks(host).items():
+        setattr(host, hook, method)
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ import asyncio
 import json
 import threading
 import time
-from collections import defaultdict
+from collections import defaultdict, deque
 from concurrent.futures import ThreadPoolExecutor
 
 from aiokafka import TopicPartition
@@ -31,6 +31,8 @@ class Feed:
         self._falling_silent = False
         self._silent = threading.Event()
         self._probes = {}
+        self._injected = deque()
+        self._awaiting_send = []
         self._statuses = defaultdict(dict)  # the last of each pod, by cluster
         self.winding_down = False  # then each cluster gets a probe, and no more work
         self.heard_at = dict.fromkeys(CLUSTERS, 0.0)  # the time of each cluster's newest Decision, by Kafka's clock
@@ -44,6 +46,16 @@ class Feed:
         self._stopping = True
         self._thread.shutdown()
         self._running.result()
+
+    def inject(self, cluster, make_events):
+        """`make_events` gets the cluster's World. Returns once Kafka has the events."""
+        sent = threading.Event()
+        self._injected.append((cluster, make_events, sent))
+        while not sent.wait(0.1):
+            self.check_running()
+
+    def pods_of(self, cluster):
+        return set(self._worlds[cluster].pods)
 
     def fall_silent(self):
         """Returns once it sends no more. It goes on listening."""
@@ -67,7 +79,7 @@ class Feed:
 
     async def _run(self):
         async with self._connection.reader() as consumer:
-            watched = (self._topics.named("decisions"), *map(self._topics.changelog, TABLES))
+            watched = (*map(self._topics.named, ("decisions", "dead-letters")), *map(self._topics.changelog, TABLES))
             consumer.assign([TopicPartition(topic, number) for topic in watched for number in range(PARTITIONS)])
             while not self._stopping:
                 try:
@@ -89,6 +101,10 @@ class Feed:
         await asyncio.sleep(max(0.02, started + MOVE_SECONDS - time.monotonic()))
 
     async def _send(self, producer):
+        while self._injected:
+            cluster, make_events, sent = self._injected.popleft()
+            self._unsent[cluster] += make_events(self._worlds[cluster])
+            self._awaiting_send.append(sent)
         for cluster, world in self._worlds.items():
             if not self.winding_down:
                 self._unsent[cluster] += world.move()
@@ -97,6 +113,8 @@ class Feed:
                 self._probes[cluster] = probe["metadata"]["name"]
             await producer.send(self._unsent[cluster], cluster)
             self._unsent[cluster] = []
+        while self._awaiting_send:
+            self._awaiting_send.pop().set()
 
     def _hear(self, record):
         if record.topic.endswith("changelog"):

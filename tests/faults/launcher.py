@@ -13,6 +13,8 @@ import signal
 import sys
 from pathlib import Path
 
+from tests.faults.bug import plant
+
 OPENING_POINTS = ("before-fence", "after-fence", "after-read", "after-restore")
 RUNNING_POINTS = (
     *("before-append", "after-append", "before-apply", "after-apply", "before-begin", "after-begin"),
@@ -99,6 +101,7 @@ def turn_fencing_off():
 
 if __name__ == "__main__":
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # the command would set it too late
+    plant()
     set_traps(Path(sys.argv.pop(1)))
     if sys.argv.pop(1) == "unfenced":
         turn_fencing_off()

@@ -9,6 +9,8 @@ import time
 from collections import Counter
 from contextlib import ExitStack, contextmanager, suppress
 
+from aiokafka import TopicPartition
+from aiokafka.admin import RecordsToDelete
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 from aiokafka.errors import KafkaError
 
@@ -17,10 +19,13 @@ from streams.demo.worker import WorkerProcess
 from streams.kafka.admin import Layout, ensure_topics
 from streams.kafka.connection import Connection, KafkaProblem
 from streams.kafka.topics import TABLES, Topics
+from streams.pipeline.journal.formats import FORMAT_HEADERS
 from tests.faults.brokers import SESSION_TIMEOUT_SECONDS, running_brokers
-from tests.faults.evidence import collect, read_topics
-from tests.faults.feed import PARTITIONS, Feed
+from tests.faults.evidence import REVIVED, Damage, collect, read_topics
+from tests.faults.feed import CLUSTERS, PARTITIONS, Feed
 from tests.faults.launcher import OPENING_POINTS
+from tests.faults.world import World
+from tests.pipeline.installation import is_paused
 
 PATIENCE_SECONDS = 150
 EAGER_COMPACTION = {"cleanup.policy": "compact", "segment.ms": "4000", "min.cleanable.dirty.ratio": "0.01"}
@@ -56,6 +61,7 @@ class Trial:
         self.topics = Topics()
         self.workers = []
         self.done = Counter()
+        self.damage = Damage()
         self._orders = orders
 
     async def create_topics(self, tombstone_seconds):
@@ -112,9 +118,91 @@ class Trial:
         self._await("every replica", self._all_in_sync)
         self._recover("lost leaders")
 
-    def await_progress(self):
+    def set_off_bug(self):
+        """The other clusters must go on while one is set aside, through a kill too."""
+        cluster = self.draw.choice(CLUSTERS)
+        self.feed.inject(cluster, World.set_off_bug)
+        self._await("a cluster that is set aside", lambda: self._is_paused(cluster, "fault"))
+        victim = self._signal_at(None, signal.SIGKILL)
+        victim.kill()
+        victim.start()
+        self.await_progress(but=cluster)
+        self.feed.inject(cluster, World.remove_bugs_cause)
+        self._recover("bugs")
+
+    def expire_inputs(self):
+        """The feed sends a list when it hears of the loss, as the bridge does."""
+        place = TopicPartition(self.topics.named("pods"), self.draw.randrange(PARTITIONS))
+        with self._outage():
+            time.sleep(3)
+            records = [
+                each for each in read_topics(self.connection, [place.topic]) if each.partition == place.partition
+            ]
+            self.damage.expired += records
+            self._delete_records(place, records[-1].offset + 1)
+        self._recover("expiries")
+
+    def revive_rows(self):
+        """Always in one cluster, since no replay can follow it from then on. It is paused meanwhile."""
+        self.feed.inject(REVIVED, lambda _: [{"type": "PAUSE"}])
+        self._await("the pause", lambda: self._is_paused(REVIVED, "switch"))
+        with self._outage():
+            self.damage.revived_at_us = self.damage.revived_at_us or time.time_ns() // 1000
+            rows = [row for row in self._deleted_rows(REVIVED) if self.draw.random() < 0.5]
+            self.damage.revived += [row.key for row in rows]
+            self._write(rows)
+        self.feed.inject(REVIVED, lambda world: [*world.full_list(), {"type": "RESUME"}])
+        self._recover("revivals")
+
+    def build_backlog(self):
+        with self._outage():
+            self.feed.inject(self.draw.choice(CLUSTERS), World.doomed_pod_in_a_backlog)
+        self._recover("backlogs")
+
+    @contextmanager
+    def _outage(self):
+        self._await_workers()
+        self._stop_with_nothing_unapplied()
+        yield
+        for worker in self.workers:
+            worker.start()
+
+    def _is_paused(self, cluster, cause):
+        with suppress(OSError):
+            return any(is_paused(worker, cluster, cause) for worker in self.workers)
+        return False
+
+    def _deleted_rows(self, cluster):
+        """The last value of each of its pods' rows that is no more."""
+        for table in TABLES:
+            name = self.topics.changelog(table)
+            heard = [row for row in list(self.feed.rows[name]) if row.key.startswith(f"{cluster}/".encode())]
+            living = {row.key: row.value for row in read_topics(self.connection, [name])}
+            last = {row.key: row for row in heard if row.value and (table != "objects" or b"/Pod/" in row.key)}
+            yield from (row for key, row in last.items() if not living.get(key))
+
+    def _write(self, rows):
+        async def write():
+            async with self.connection.producer() as producer:
+                for row in rows:
+                    await producer.send(row.topic, row.value, row.key, row.partition, headers=FORMAT_HEADERS)
+                await producer.flush()
+
+        asyncio.run(write())
+
+    def _delete_records(self, place, end_offset):
+        async def delete():
+            async with self.connection.admin() as admin:
+                return await admin.delete_records({place: RecordsToDelete(end_offset)})
+
+        return asyncio.run(delete())
+
+    def await_progress(self, but=None):
         since = time.time()
-        self._await("a Decision in every cluster", lambda: min(self.feed.heard_at.values()) > since)
+        self._await(
+            "a Decision in every cluster",
+            lambda: all(at > since for name, at in self.feed.heard_at.items() if name != but),
+        )
 
     def await_compaction(self):
         """Each changelog partition in use has lost rows. Only the cleaner can take a journal's first cursors."""
@@ -137,21 +225,22 @@ class Trial:
         self._await("the last inputs", self._all_taken)
         self._stop_with_nothing_unapplied()
         self.feed.__exit__()
-        return collect(self.connection, self.topics, self.feed.rows, undecided)
+        return collect(self.connection, self.topics, self.feed, undecided, self.damage)
 
     def stop_at_once(self):
         """For a run whose workers cannot be trusted to go on."""
         self.feed.__exit__()
         for worker in self.workers:
             worker.stop()
-        return collect(self.connection, self.topics, self.feed.rows, self.feed.undecided())
+        return collect(self.connection, self.topics, self.feed, self.feed.undecided(), self.damage)
 
     def _stop_with_nothing_unapplied(self):
         """A stopping owner may leave its last tick in the journal, which a replay would take and the tables lack."""
+        running = self.workers
         while True:
-            for worker in self.workers:
+            for worker in running:
                 os.kill(worker.pid, signal.SIGTERM)
-            for worker in self.workers:
+            for worker in running:
                 worker.stop()
             ends = {each.partition: each.offset + 1 for each in read_topics(self.connection, [self.topics.journal])}
             rows = read_topics(self.connection, [self.topics.changelog("progress")])
@@ -159,7 +248,7 @@ class Trial:
                 each.partition: json.loads(each.value)["offset"] for each in rows if each.key.endswith(b"/cursor")
             }:
                 return
-            self.workers = [self.workers[0].start().wait_ready()]
+            running = [self.workers[0].start().wait_ready()]
             time.sleep(2)
 
     def _all_taken(self):

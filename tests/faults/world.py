@@ -6,6 +6,7 @@ import time
 
 from streams.demo import manifests
 from streams.demo.manifests import HOSTNAME, POD_GROUP, QUOTA_NAME, ZONE
+from tests.faults.bug import HOOKS, cursed_node
 
 NODE_CPU = 8
 RACKS = {f"rack-{rack}": [f"n{rack}{number}" for number in range(3)] for rack in range(3)}
@@ -23,6 +24,7 @@ class World:
         self._serials = itertools.count(1)
         self._jobs = []  # each a list of manifests
         self.pods = {}
+        self._bound_to = {}  # the node, by the pod's name
 
     def opening(self):
         nodes = [
@@ -51,7 +53,27 @@ class World:
         """A pod for which there is always room."""
         return self._new_pod("probe", 1, tolerations=[{"key": "probes"}], nodeSelector={HOSTNAME: PROBE_NODE})
 
+    def full_list(self):
+        """Of the pods, which are all that can have been lost or revived."""
+        markers = [{"type": "SYNC", "phase": phase, "kind": "Pod", "kinds": ["Pod"]} for phase in ("begin", "end")]
+        bound = {name: manifests.bound_to(node, self.pods[name]) for name, node in self._bound_to.items()}
+        return [markers[0], *map(self._revised, (self.pods | bound).values()), markers[1]]
+
+    def set_off_bug(self):
+        return [self._revised(cursed_node(self._draw.choice(HOOKS)))]
+
+    def remove_bugs_cause(self):
+        return [manifests.deleted(self._revised(cursed_node(""))), *self.full_list()]
+
+    def doomed_pod_in_a_backlog(self):
+        """It would evict others, but is deleted 1,500 records later."""
+        doomed = self._new_pod("doomed", NODE_CPU, priority=1000)
+        gated = self._new_pod("gated", 1, schedulingGates=[{"name": "never"}])
+        return [doomed, *(self._revised(gated) for _ in range(1500)), *self._delete(gated), *self._delete(doomed)]
+
     def answer(self, record):
+        if record["kind"] == "DeadLetter":
+            return self.full_list() if record.get("needsList") else []
         pod = self.pods.get(record["pod"]["name"])
         if record["kind"] == "Eviction":
             return [manifests.eviction_result(record), *(self._delete(pod) if pod else [])]
@@ -59,6 +81,7 @@ class World:
             return []
         if POD_GROUP not in pod["metadata"]["labels"] and self._draw.random() < 0.1:
             return [manifests.bind_result(record, bound=False, message="denied by a webhook")]
+        self._bound_to[record["pod"]["name"]] = record["node"]
         return [manifests.bind_result(record), self._revised(manifests.bound_to(record["node"], pod))]
 
     def _submit_pod(self):
@@ -106,6 +129,7 @@ class World:
         return self.pods[name]
 
     def _delete(self, manifest):
+        self._bound_to.pop(manifest["metadata"]["name"], None)
         if manifest["kind"] == "Pod" and self.pods.pop(manifest["metadata"]["name"], None) is None:
             return []
         return [manifests.deleted(self._revised(manifest))]

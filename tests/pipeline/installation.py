@@ -37,6 +37,13 @@ def eventually(find, timeout_seconds=60):
     return found
 
 
+def is_paused(worker, cluster, cause):
+    series = [line for line in worker.scrape().splitlines() if line.startswith("moorline_paused{")]
+    return any(
+        f'cause="{cause}"' in line and f'cluster="{cluster}"' in line and float(line.split()[-1]) for line in series
+    )
+
+
 class Installation(ExitStack):
     def __init__(self, broker, prefix):
         super().__init__()

@@ -6,7 +6,7 @@ from streams.demo.manifests import node, pod
 from streams.demo.worker import WorkerProcess
 from streams.pipeline.journal.formats import FORMAT_HEADERS
 from tests.faults import bug
-from tests.pipeline.installation import PARTITIONS, eventually, moorline
+from tests.pipeline.installation import PARTITIONS, eventually, is_paused, moorline
 
 NEIGHBOUR = "south"  # on the same journal partition as east
 
@@ -15,12 +15,6 @@ def buggy_worker(installation):
     worker = WorkerProcess(installation.address, installation.prefix, "--partitions", str(PARTITIONS))
     worker.program = bug.PROGRAM
     return installation.enter_context(worker)
-
-
-def is_paused(worker, cluster, cause):
-    return f'moorline_paused{{cause="{cause}",cluster="{cluster}"}} 1' in worker.scrape().replace(
-        f'cluster="{cluster}",cause="{cause}"', f'cause="{cause}",cluster="{cluster}"'
-    )
 
 
 def test_a_hook_that_raises_stops_one_cluster_until_a_mended_release(installation):

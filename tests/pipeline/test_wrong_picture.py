@@ -11,9 +11,8 @@ from aiokafka.admin import RecordsToDelete
 from streams.demo.manifests import bound_to, deleted, node, pod
 from streams.kafka.topics import TABLES
 from streams.pipeline.journal.formats import FORMAT_HEADERS
-from tests.pipeline.installation import eventually
+from tests.pipeline.installation import eventually, is_paused
 from tests.pipeline.test_recovery import administer
-from tests.pipeline.test_set_aside import is_paused
 
 DAY_MS = 24 * 3600 * 1000
 CHANGELOGS = [f"scheduler-{table}-changelog" for table in TABLES]
