@@ -69,10 +69,19 @@ def describe_kafka_failure(error: BaseException) -> str:
 async def probe_api_server(api: ApiServer, health: Health) -> None:
     while True:
         try:
-            await _probe(lambda: api.call("GET", "/version"), API_SERVER, health)
+            await _probe(partial(_ask_for_version, api), API_SERVER, health)
         except (ApiError, TimeoutError) as error:
             health.fail(API_SERVER, str(error) or f"no answer from {api.address}")
         await asyncio.sleep(_PROBE_PAUSE_SECONDS)
+
+
+async def _ask_for_version(api: ApiServer) -> None:
+    """A server that throttles has answered."""
+    try:
+        await api.call_once("GET", "/version")
+    except ApiError as error:
+        if not error.is_throttling:
+            raise
 
 
 async def probe_kafka(connection: Connection, health: Health) -> None:

@@ -8,10 +8,10 @@ from streams.engine.placement.checks import Filter, FixedFilter
 from streams.engine.placement.rule import Rule
 from streams.engine.plugin import Plugin
 from streams.engine.state.entities import PodState
+from streams.model.base.tolerations import CORDON_KEY, tolerates
 from streams.model.kinds.node.objects import Taint
-from streams.plugins.shared.matching import tolerates
 
-_CORDON = Taint("node.kubernetes.io/unschedulable", "", "NoSchedule")
+_CORDON = Taint(CORDON_KEY, "", "NoSchedule")
 
 
 class NodeUnschedulable(Plugin, Rule):

@@ -40,7 +40,7 @@ def identity(event):
 
 
 def lost_places(evidence):
-    """The inputs that the workers say they missed. `inputs_once` finds it if there were more, or fewer."""
+    """The inputs that the workers say they missed. `inputs_once` finds it if they missed any other."""
     losses = [(event["source"], event["count"]) for event in evidence.history if event.get("type") == "LOSS"]
     return {(at["topic"], at["partition"], at["offset"] + number) for at, count in losses for number in range(count)}
 
@@ -49,18 +49,21 @@ def inputs_once(evidence):
     """The engines took each input once, in its partition's order, and each unreadable one has one DeadLetter."""
     given, taken, garbled = defaultdict(list), defaultdict(list), Counter()
     topic_of_kind, lost = {}, lost_places(evidence)
+    perhaps_lost = set()  # a stopping worker may have taken the first few, and not yet committed that
     for record in evidence.inputs:
         place, event = (record.topic, record.partition, record.offset), json.loads(record.value)
-        if place in lost or event.get("type") in CONTROLS:
+        if event.get("type") in CONTROLS:
             continue
         if b"garbled" in record.key:
-            garbled[place] += 1
+            garbled[place] += place not in lost
+        elif place in lost:
+            perhaps_lost.add((cluster_of(record), identity(event)))
         else:
             name = identity(event)
             topic_of_kind[name[0]] = record.topic
             given[cluster_of(record), record.topic].append(name)
     for event in evidence.history:
-        if event.get("type") not in CONTROLS:
+        if event.get("type") not in CONTROLS and (event["cluster"], identity(event)) not in perhaps_lost:
             name = identity(event)
             taken[event["cluster"], topic_of_kind[name[0]]].append(name)
     for source in given.keys() | taken.keys():
@@ -70,6 +73,7 @@ def inputs_once(evidence):
         record["source"] for record in sent(evidence) if record["kind"] == "DeadLetter" and "needsList" not in record
     ]
     letters = Counter((source["topic"], source["partition"], source["offset"]) for source in sources)
+    letters = Counter({place: count for place, count in letters.items() if place not in lost})
     if letters != garbled:
         yield f"dead letters are missing for {garbled - letters}, and too many for {letters - garbled}"
 

@@ -162,7 +162,7 @@ class Trial:
     @contextmanager
     def _outage(self):
         self._await_workers()
-        self._stop_with_nothing_unapplied()
+        _stop(self.workers)
         yield
         for worker in self.workers:
             worker.start()
@@ -238,10 +238,7 @@ class Trial:
         """A stopping owner may leave its last tick in the journal, which a replay would take and the tables lack."""
         running = self.workers
         while True:
-            for worker in running:
-                os.kill(worker.pid, signal.SIGTERM)
-            for worker in running:
-                worker.stop()
+            _stop(running)
             ends = {each.partition: each.offset + 1 for each in read_topics(self.connection, [self.topics.journal])}
             rows = read_topics(self.connection, [self.topics.changelog("progress")])
             if ends == {
@@ -312,6 +309,13 @@ class Trial:
                     worker.check_running()
             assert time.monotonic() < deadline, f"waited {PATIENCE_SECONDS} s for {what}"
             time.sleep(0.1)
+
+
+def _stop(workers):
+    for worker in workers:
+        os.kill(worker.pid, signal.SIGTERM)
+    for worker in workers:
+        worker.stop()
 
 
 def _is_ready(worker):

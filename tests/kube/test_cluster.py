@@ -11,6 +11,8 @@ from contextlib import contextmanager
 from os import kill
 
 import pytest
+from aiokafka import TopicPartition
+from aiokafka.admin import RecordsToDelete
 
 from streams.demo import manifests
 from streams.demo.processes import LOOPBACK
@@ -213,6 +215,26 @@ def test_a_pod_deleted_while_the_bridge_is_down_frees_its_room(site):
     site.delete(old)
     site.bridge.start().wait_ready()
     assert site.await_bound(new) == ["gap"]
+
+
+def test_the_bridge_lists_again_by_itself_when_inputs_have_expired_unread(site):
+    site.create(node("lossy", "lossy"))
+    site.await_known(node("lossy", "lossy"))
+    site.worker.stop()
+    foreign, waiting = pod("unseen", "lossy", "4", nodeName="lossy"), pod("after-the-gap", "lossy")
+    site.create(foreign)
+    (last,) = until(lambda: [each for each in site.raw("pods") if each.key == b"default/unseen"][-1:])
+
+    async def expire():
+        async with Connection(site.broker.address).admin() as admin:
+            await admin.delete_records({TopicPartition(last.topic, last.partition): RecordsToDelete(last.offset + 1)})
+
+    asyncio.run(expire())
+    site.create(waiting)
+    site.worker.start()
+
+    assert "Insufficient cpu" in site.await_waiting(waiting, "Unschedulable")["message"]
+    assert "inputs have expired unread, so every kind is listed again" in site.bridge.log()
 
 
 def test_a_restart_of_the_api_server_shows_in_readyz_and_loses_nothing(site):

@@ -7,6 +7,7 @@ import numpy as np
 from streams.engine.base.columns import Mask
 from streams.engine.state.nodes import Categories, NodeTable
 from streams.model.base.selectors.objects import NodeSelector, NodeSelectorTerm, Requirement
+from streams.model.base.tolerations import tolerates
 from streams.model.kinds.node.objects import Taint
 from streams.model.kinds.pod.objects import Shape, Toleration
 
@@ -59,19 +60,6 @@ def nodes_selected_by(nodes: NodeTable, shape: Shape) -> Mask | None:
         return mask if required is None else mask & nodes_in_selector(nodes, required)
 
     return nodes.memo(("selected", shape.node_selector, required), compute)
-
-
-def tolerates(tolerations: Iterable[Toleration], taint: Taint) -> bool:
-    return any(
-        toleration.effect in ("", taint.effect) and toleration.key in ("", taint.key) and _accepts(toleration, taint)
-        for toleration in tolerations
-    )
-
-
-def _accepts(toleration: Toleration, taint: Taint) -> bool:
-    if toleration.operator == "Equal":
-        return toleration.value == taint.value
-    return Requirement(taint.key, toleration.operator, (toleration.value,)).accepts(taint.value)
 
 
 def untolerated_taints(
