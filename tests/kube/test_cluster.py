@@ -223,11 +223,12 @@ def test_the_bridge_lists_again_by_itself_when_inputs_have_expired_unread(site):
     site.worker.stop()
     foreign, waiting = pod("unseen", "lossy", "4", nodeName="lossy"), pod("after-the-gap", "lossy")
     site.create(foreign)
-    (last,) = until(lambda: [each for each in site.raw("pods") if each.key == b"default/unseen"][-1:])
+    pods = TopicPartition(site.topics.named("pods"), partition_of_cluster("default", 2))
+    until(lambda: any(b'"unseen"' in value for value in site.raw(pods.topic)))
 
     async def expire():
         async with Connection(site.broker.address).admin() as admin:
-            await admin.delete_records({TopicPartition(last.topic, last.partition): RecordsToDelete(last.offset + 1)})
+            await admin.delete_records({pods: RecordsToDelete(-1)})
 
     asyncio.run(expire())
     site.create(waiting)

@@ -29,6 +29,12 @@ groups:
         annotations:
           summary: A fault in Moorline keeps pods of {{ $labels.cluster }} from being placed.
           runbook: docs/operating.md#moorlineschedulingerrors
+      - alert: MoorlineClusterSetAside
+        expr: max by (cluster) (moorline_paused{cause="fault"}) == 1
+        labels: {severity: critical}
+        annotations:
+          summary: A fault in Moorline has set {{ $labels.cluster }} aside, so none of its pods is being placed.
+          runbook: docs/operating.md#moorlineclustersetaside
       - alert: MoorlineDeadLetters
         expr: sum by (cluster) (increase(moorline_dead_letters_total[15m])) > 0
         labels: {severity: warning}
@@ -43,7 +49,7 @@ groups:
           summary: The heartbeats of {{ $labels.cluster }} have stopped, so none of its pods is being placed.
           runbook: docs/operating.md#moorlinefeedstale
       - alert: MoorlinePaused
-        expr: max by (cluster, cause) (moorline_paused{cause!="stale"}) == 1
+        expr: max by (cluster, cause) (moorline_paused{cause!~"stale|fault"}) == 1
         for: 10m
         labels: {severity: warning}
         annotations:
