@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from streams.engine.apply.deletions import Deletions
-from streams.engine.apply.feed import Feed
+from streams.engine.apply.feed import FEED_NOTE, Feed
 from streams.engine.apply.objects import Objects
 from streams.engine.apply.pods import Pods
 from streams.engine.cluster.cluster import Cluster
@@ -20,6 +20,7 @@ from streams.model.events import PolicyChange
 from streams.model.kinds.pod.objects import Pod
 
 _POLICY_NOTE = "policy"
+_SURE_NOTES = (_POLICY_NOTE, FEED_NOTE)  # the operator's switch is in the second
 _LONGEST_MESSAGE = 1000
 
 
@@ -53,7 +54,7 @@ class Assembly:
             self.policy_change = _stored_policy(self.store)
             self._load(saved, self._policy_of(self.policy_change))
         except Exception as error:
-            self._load_nothing(saved, read_policy(None), error)
+            self._load_less(saved, error)
 
     def start_plugins(self) -> None:
         self._introduce(self._plugin_types)
@@ -90,7 +91,7 @@ class Assembly:
             self._load(saved, previous.policy)
             self._introduce(())
         except Exception as error:
-            self._load_nothing(saved, previous.policy, error)
+            self._load_less(saved, error)
             self._introduce(())
         self.store.rewrite(saved.mended)
         self.cluster.take_step_from(previous)
@@ -132,11 +133,18 @@ class Assembly:
             if isinstance(stored, Pod):
                 self.pods.restore(stored, saved)
 
-    def _load_nothing(self, saved: Saved, policy: Policy, error: Exception) -> None:
-        """The last resort, when these rows cannot be loaded even without a plugin. A full list replaces them."""
-        self.store.disown(saved, describe(error))
-        self._deleted, self.policy_change = Deletions(self.store), None
-        self._load(Saved(saved.clock), policy)
+    def _load_less(self, saved: Saved, error: Exception) -> None:
+        """When these rows cannot be loaded even without a plugin. A full list replaces those that are left out."""
+        self.store.disown_notes(describe(error), but=_SURE_NOTES)
+        self._deleted = Deletions(self.store)
+        try:
+            self.policy_change = _stored_policy(self.store)
+            self._load(saved, self._policy_of(self.policy_change))
+        except Exception:
+            self.store.disown_notes(describe(error))
+            self.store.unreadable.update(dict.fromkeys(saved.row_keys(), describe(error)))
+            self.policy_change = None
+            self._load(Saved(saved.clock), self._policy_of(None))
 
     def _introduce(self, plugin_types: Sequence[type[Plugin]]) -> None:
         """Makes the plugins, and tells them of every pod."""

@@ -8,6 +8,6 @@ from streams.kafka.metadata import read_metadata
 
 
 async def look_up_partition_counts(admin: AIOKafkaAdminClient, names: Sequence[str]) -> dict[str, int]:
-    """A topic that does not exist has 0, and a forbidden one is left out. It never makes a broker create one."""
+    """A topic that does not exist has 0, and one that Kafka cannot or may not describe is left out. None is created."""
     metadata = await read_metadata(admin, names)
-    return {name: metadata.partitions.get(name, 0) for name in names if name not in metadata.forbidden}
+    return dict.fromkeys(metadata.unknown, 0) | metadata.partitions

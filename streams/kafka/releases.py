@@ -11,6 +11,8 @@ from streams import __version__
 from streams.kafka.topics import Topics
 from streams.model.kinds.registry import KINDS
 
+SHADOW_SUFFIX = "-shadow"  # of the client id with which a shadow worker joins its group
+
 
 @cache
 def worker_client_id() -> str:

@@ -15,6 +15,7 @@ SYMPTOMS = [
     ("MoorlineSchedulingErrors", "worker", r'scheduler_schedule_attempts_total{.*result="error"', RISING),
     ("MoorlineDeadLetters", "worker", r"moorline_dead_letters_total{", RISING),
     ("MoorlineFeedStale", "worker", r'moorline_paused{.*cause="stale"', 1),
+    ("MoorlineEvictionsPutOff", "worker", "moorline_evictions_put_off", 1),
     ("MoorlineClusterSetAside", "worker", r'moorline_paused{.*cause="fault"', 1),
     ("MoorlinePaused", "worker", r'moorline_paused{.*cause="gap"', 1),
     ("MoorlinePaused", "worker", r'moorline_paused{.*cause="list"', 1),

@@ -161,7 +161,9 @@ def test_a_row_that_cannot_be_read_stays_until_a_full_list_replaces_it(running, 
     hear_own_events(running, 6)
     assert (row.table, row.key) in running.rows
 
-    listed = full_list(node("n1"), pod("held", cpu="6", nodeName="n1"), pod("small"), pod("large", cpu="6"))
+    assert running.at(6.5, {"type": "RESUME"}) == []
+
+    listed = full_list(node("n1"), pod("held", cpu="6"), pod("small"), pod("large", cpu="6"))
     assert_goes_on(running.at(7, *listed))
 
     assert (row.table, row.key) not in running.rows

@@ -49,6 +49,11 @@ def test_a_list_with_a_gap_deletes_nothing_and_resume_accepts_the_loss(scenario)
     assert statuses(scenario.at(2, {"type": "RESUME"})) == {"web": "Unschedulable"}
 
 
+def test_a_list_of_nodes_alone_makes_up_for_no_loss(scenario):
+    markers = [{"type": "SYNC", "phase": phase, "kind": "Node"} for phase in ("begin", "end")]
+    assert statuses(scenario.at(0, LOSS, pod("web"), markers[0], node("n1"), markers[1])) == {}
+
+
 def crowded(scenario):
     scenario.at(0, node("n1"), node("n2", cpu="1"), pod("low", cpu="10", nodeName="n1"))
     records = scenario.at(1, BEHIND, pod("high", cpu="10", priority=100), pod("small"))
@@ -64,6 +69,8 @@ def test_the_eviction_follows_with_the_first_tick_that_is_not_behind(scenario):
     crowded(scenario)
     assert scenario.engine.wake_us == time_us(1) + 1
     assert scenario.at(2, BEHIND) == []
+    assert scenario.gauge("moorline_evictions_put_off") == {(): 1}
+    assert scenario.engine.why("default/high")["evictionsPutOff"] is True
     assert list(evictions(scenario.at(3))) == ["low"]
 
 

@@ -9,7 +9,7 @@ from streams.demo.manifests import deleted, node, pod
 from streams.engine.base.stages import run_to_end
 from streams.kafka.admin import MAX_RECORD_BYTES
 from streams.kafka.connection import KafkaProblem
-from streams.model.events import AwaitPolicy, Delete, Loss, Rejected, Upsert
+from streams.model.events import AwaitPolicy, Clock, Delete, Loss, Rejected, Upsert
 from streams.pipeline.intake import draft_in_stages
 from streams.pipeline.journal import formats
 from streams.pipeline.journal.formats import FORMAT_HEADERS
@@ -69,6 +69,25 @@ def test_a_timestamp_in_the_future_hides_no_new_topic_and_makes_no_repeat_new(ol
     anew = with_origin(2, [fetched(0, pod("c"), 6000)])
     assert kinds(take(sequencer, anew, 7000)) == [Upsert]
     assert take(sequencer, anew, 7000) == []
+
+
+def test_a_new_topic_that_one_cluster_has_seen_is_new_to_its_neighbours_too():
+    sequencer, east = Sequencer(), [("cluster", b"east")]
+    take(sequencer, with_origin(1, [fetched(0, pod("a")), fetched(1, pod("b"), 10**9, east)]))
+    take(sequencer, with_origin(2, [fetched(0, pod("c"), 6000)]), 7000)
+    assert kinds(take(sequencer, with_origin(0, [fetched(1, pod("d"), 6000, east)]), 7000)) == [Upsert]
+
+
+@pytest.mark.parametrize(
+    ("hours", "told"),
+    [([10, 34, 10], [Clock]), ([10, 34, 34, 10, 11], [Clock, Clock]), ([10, 9, 10], []), ([10, 11, 5], [])],
+    ids=["ahead once", "ahead twice", "slow", "slower than an outage was long"],
+)
+def test_the_true_time_is_told_after_a_clock_that_was_ahead_and_a_slow_one_is_not_believed(hours, told):
+    sequencer = Sequencer()
+    batches = [batch for hour in hours for batch in take(sequencer, [own_draft("east")], hour * 3_600_000)]
+    assert kinds(batches) == [AwaitPolicy, *told]
+    assert [batch.time_us for batch in batches] == sorted({batch.time_us for batch in batches})
 
 
 def test_a_loss_is_told_once_to_each_cluster_of_its_partition_and_to_one_that_is_new_soon_after():

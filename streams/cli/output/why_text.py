@@ -67,6 +67,8 @@ def _facts(answer: Json) -> Iterator[tuple[str, str]]:
         )
     if "backoffUntil" in answer:
         yield "Retry", f"not before {_time(answer['backoffUntil'])}"
+    if "evictionsPutOff" in answer:
+        yield "Victims", "none for any pod, until the worker has read the cluster's inputs to their end"
     if "sparesOtherSchedulers" in answer:
         yield "Victims", "no more of other schedulers' pods, since it has evicted too many without getting their room"
     if "earmarkedNodes" in answer:

@@ -12,6 +12,7 @@ from streams.model.base.faults import quote
 from streams.model.base.objects import Object, object_key
 from streams.model.codec.rejection import subject_of
 from streams.model.events import Delete, Heartbeat, Loss, Rejected, Subject, Sync, Upsert
+from streams.model.kinds.node.objects import Node
 from streams.model.kinds.pod.objects import Pod
 from streams.model.kinds.quota.objects import ElasticQuota
 from streams.model.kinds.registry import KINDS
@@ -21,7 +22,7 @@ PAUSE_CAUSES = ("policy", "list", "stale", "switch", "gap", "fault")
 
 _PAYLOAD_BYTES = 1000
 
-_FEED_NOTE = "feed"
+FEED_NOTE = "feed"
 _UNREADABLE_NOTES = "unreadable/"
 
 
@@ -31,7 +32,7 @@ class Feed:
         self._store = cluster.store
         self._objects = objects
         self._deleted = deleted
-        self._state: dict[str, Any] = self._store.note(_FEED_NOTE) or {}
+        self._state: dict[str, Any] = self._store.note(FEED_NOTE) or {}
         began_us = self._state.get("listBeganUs", {})
         self._open_lists = OpenLists(self._store, {kind: began_us.get(kind) for kind in self._state.get("listIds", {})})
         self._lists = self._open_lists.by_kind
@@ -64,7 +65,8 @@ class Feed:
         self._edit(switchedOff=paused)
         if not paused:
             self.awaited.remove("gap")
-            self.awaited.remove("fault")
+            if not self._store.unreadable:  # else running pods would vanish from their nodes
+                self.awaited.remove("fault")
 
     def note_loss(self, event: Loss) -> None:
         """An open list may have lost some of its objects, and its end would delete them."""
@@ -169,7 +171,9 @@ class Feed:
             self._delete_unlisted(kind, self._lists[kind].seen)
             self._close_list(kind)
             self._edit(listed=sorted({*self._state.get("listed", ()), kind}))
-            self.awaited.note_end(kind, KINDS.keys() & (self._state.get("kinds") or self._state["listed"]))
+            self.awaited.note_end(
+                kind, KINDS.keys() & (self._state.get("kinds") or {Node.kind, Pod.kind, *self._state["listed"]})
+            )
 
     def _close_list(self, kind: str) -> None:
         self._open_lists.drop(kind)
@@ -199,7 +203,7 @@ class Feed:
 
     def _edit(self, **fields: Any) -> None:
         self._state = self._state | fields
-        self._store.put_note(_FEED_NOTE, self._state)
+        self._store.put_note(FEED_NOTE, self._state)
 
     def _delete_unlisted(self, kind: str, seen: set[str]) -> None:
         for key in sorted(key for key in self._objects.keys(kind) if key not in seen):

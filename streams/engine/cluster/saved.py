@@ -51,9 +51,10 @@ class Saved:
     mended: set[str] = field(default_factory=set)  # the keys of the pods whose rows must be written anew
 
     def row_keys(self) -> list[RowKey]:
+        """Of all but the clock and the notes."""
         keys: list[RowKey] = [("objects", f"{each.kind}/{each.key}") for each in self.objects]
         keys += [("load-cache", key) for key in self.loads]
-        return keys + [("progress", key) for key in (*(POD_PREFIX + key for key in self.progress), *self.notes)]
+        return keys + [("progress", POD_PREFIX + key) for key in self.progress]
 
 
 def read_rows(rows: Iterable[Row]) -> Saved:

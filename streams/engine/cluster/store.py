@@ -3,7 +3,7 @@
 Whatever can decide an output is in a row. Everything else is a cache that `Engine.restore` works out again.
 """
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from typing import Any
 
 from msgspec import json
@@ -34,10 +34,11 @@ class Store:
         for keys in (self.loads_changed, self.progress_changed, self._pods_with_progress):
             keys.update(pod_keys)
 
-    def disown(self, saved: Saved, cause: str) -> None:
-        """Treats all those rows as unreadable, and the notes too."""
-        self.unreadable |= dict.fromkeys((*saved.row_keys(), *(("progress", key) for key in self._notes)), cause)
-        self._notes.clear()
+    def disown_notes(self, cause: str, but: Container[str] = ()) -> None:
+        """Treats them as unreadable."""
+        for key in [key for key in self._notes if key not in but]:
+            self.unreadable["progress", key] = cause
+            del self._notes[key]
 
     def drop_unreadable(self, keys: Iterable[RowKey]) -> None:
         self._dropped += [key for key in list(keys) if self.unreadable.pop(key, None) is not None]

@@ -45,6 +45,11 @@ def engine_gauges(cluster: Cluster, pause_causes: list[str], gated_count: int) -
             "Pods that hold a node until their victims are gone.",
             len(cluster.nominees.node_of.keys() - cluster.nominees.foreign.keys()),
         ),
+        single(
+            "moorline_evictions_put_off",
+            "1 while a preemption waits until the inputs have been read to their end.",
+            int(cluster.clock.evictions_put_off),
+        ),
         single("moorline_nodes", "Known nodes.", cluster.nodes.count),
         single("moorline_holds", "Placements whose pod has not been seen bound.", len(cluster.unbound)),
         single(

@@ -78,6 +78,8 @@ def _wait(placer: Placer, pod: PodState) -> Json:
         }
     if pod.backoff_until_us is not None:
         wait["backoffUntil"] = format_time(pod.backoff_until_us)
+    if placer.cluster.clock.evictions_put_off:
+        wait["evictionsPutOff"] = True
     if pod.spares_foreign_pods:
         wait["sparesOtherSchedulers"] = True
     return wait

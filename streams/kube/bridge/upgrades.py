@@ -11,7 +11,7 @@ from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.errors import GroupAuthorizationFailedError
 
 from streams.kafka.connection import Connection
-from streams.kafka.releases import client_ids_of_workers, worker_client_id
+from streams.kafka.releases import SHADOW_SUFFIX, client_ids_of_workers, worker_client_id
 from streams.kafka.topics import Topics
 from streams.kube.health import KAFKA_FAILURES
 
@@ -54,7 +54,7 @@ class WorkerUpgrades:
 
     async def _read_client_ids(self, admin: AIOKafkaAdminClient) -> set[str]:
         try:
-            return await client_ids_of_workers(admin, self._topics)
+            return {each.removesuffix(SHADOW_SUFFIX) for each in await client_ids_of_workers(admin, self._topics)}
         except GroupAuthorizationFailedError:
             if not self._has_warned:
                 self._has_warned = True

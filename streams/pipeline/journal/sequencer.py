@@ -10,9 +10,9 @@ from streams.kafka.topics import DEFAULT_CLUSTER
 from streams.model.base.limits import MOST_CLUSTERS
 from streams.model.base.times import SECOND_US
 from streams.model.codec.writing import read_if_known
-from streams.model.events import CLOCK_TOLERANCE_US, AwaitPolicy, Batch, Behind, Clock, Event, Loss
+from streams.model.events import AwaitPolicy, Batch, Behind, Clock, Event, Loss
 from streams.model.records import Source
-from streams.pipeline.journal.marks import Marks
+from streams.pipeline.journal.marks import Mark, Marks
 from streams.pipeline.journal.overflow import turn_away
 from streams.pipeline.journal.records import Draft, JournalRecord, decode_journal_record
 
@@ -68,20 +68,28 @@ class Sequencer:
             if self.last_gap and broker_us < self.last_gap.time_us + _SUSPECT_FOR_US:
                 events.append(self.last_gap.loss)
         marks = self.marks[content.cluster]
+        if content.origin and content.origin != marks.sources.get(content.source, Mark()).origin:
+            self._spread_origin(content)
         fresh = marks.drop_repeats(content) if content.source else range(len(content.entries))
         if content.entries and not fresh:
             return None
         self.changed.add(content.cluster)
-        if broker_us < marks.time_us - CLOCK_TOLERANCE_US:
+        if marks.advance_to(broker_us):
             events.append(Clock(broker_us))
         if marks.untold or content.behind:
             events += [*marks.untold, *([Behind()] if content.behind else [])]
             marks.untold = []
         read = [draft.events[index] if draft else read_if_known(content.entries[index].event) for index in fresh]
         events += [event for event in read if event is not None]  # a later release's intake may append other kinds
-        marks.time_us = max(broker_us, marks.time_us + 1)
         newest_input_us = marks.sources[content.source].timestamp_ms * 1000 if content.source else None
         return ClusterBatch(content.cluster, Batch(marks.time_us, events), newest_input_us)
+
+    def _spread_origin(self, content: JournalRecord) -> None:
+        """Intake forgets it in a rebalance, which may come before another cluster's first input on a new topic."""
+        for cluster, marks in self.marks.items():
+            if content.source in marks.sources:
+                marks.mark_for(content)
+                self.changed.add(cluster)
 
     def _note_loss(self, source: str, first_offset: int, end_offset: int, broker_us: int) -> None:
         """Each cluster concerned hears of it at the start of its next batch."""
@@ -91,7 +99,7 @@ class Sequencer:
             return
         self.last_gap = Gap(broker_us, loss)
         for cluster, marks in self.marks.items():
-            if marks.has_used(partition) and loss not in marks.untold:
+            if marks.may_use(partition) and loss not in marks.untold:
                 marks.untold.append(loss)
                 self.changed.add(cluster)
 

@@ -12,13 +12,12 @@ from aiokafka.errors import KafkaError
 from streams.kafka.connection import REQUEST_TIMEOUT_SECONDS, KafkaProblem
 from streams.kafka.reader import read_to_end
 from streams.kafka.refusals import lasting_refusal
-from streams.kafka.releases import client_ids_of_workers
+from streams.kafka.releases import SHADOW_SUFFIX, client_ids_of_workers
 from streams.kafka.topics import Topics
 from streams.pipeline.settings import HEARTBEAT_SECONDS, Settings
 
 log = logging.getLogger(__name__)
 
-SHADOW_SUFFIX = "-shadow"  # of the client id with which a shadow worker joins its group
 _FIRST_RELEASE_CLIENT_ID = "moorline"  # in either mode
 
 

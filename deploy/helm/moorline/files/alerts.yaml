@@ -55,6 +55,13 @@ groups:
         annotations:
           summary: "{{ $labels.cluster }} is paused ({{ $labels.cause }}), so none of its pods is being placed."
           runbook: docs/operating.md#moorlinepaused
+      - alert: MoorlineEvictionsPutOff
+        expr: max by (cluster) (moorline_evictions_put_off) == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Inputs of {{ $labels.cluster }} keep waiting, so nobody is evicted there.
+          runbook: docs/operating.md#moorlineevictionsputoff
       - alert: MoorlineJournalLag
         expr: moorline_journal_lag_records > 100
         for: 10m
