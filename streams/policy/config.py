@@ -53,8 +53,10 @@ class Config:
 def check_config(document: Any) -> Config:
     """Raises ConfigError with every fault of a bare KubeSchedulerConfiguration."""
     _check_size(document)
-    _, warnings = _read(document)
-    return Config(orjson.dumps(_without_credentials(document), option=orjson.OPT_SORT_KEYS), warnings)
+    _, findings = _read(document)
+    if findings.faults:
+        raise ConfigError(findings.faults)
+    return Config(orjson.dumps(_without_credentials(document), option=orjson.OPT_SORT_KEYS), findings.warnings)
 
 
 def _without_credentials(document: dict[str, Any]) -> dict[str, Any]:
@@ -70,7 +72,11 @@ def _without_credentials(document: dict[str, Any]) -> dict[str, Any]:
 
 @lru_cache(maxsize=32)
 def read_policy(config: bytes | None) -> Policy:
-    """With no configuration, one profile with every default takes pods of any scheduler name."""
+    """With no configuration, one profile with every default takes pods of any scheduler name.
+
+    Some release has checked this configuration, so a fault in it is a later release's addition. An unknown field is
+    passed over, and an unknown value gives way to the default. Refusing it would block a rollback.
+    """
     policy, _ = _read({"apiVersion": _API_VERSION, "kind": KIND} if config is None else orjson.loads(config))
     return replace(policy, takes_every_name=config is None)
 
@@ -86,7 +92,7 @@ def _check_size(document: object) -> None:
         raise ConfigError([f"a {KIND} must be at most {limits.format_size(limits.MOST_CONFIG_BYTES)} as JSON"])
 
 
-def _read(document: Any) -> tuple[Policy, list[str]]:
+def _read(document: Any) -> tuple[Policy, Findings]:
     if not isinstance(document, dict):
         raise ConfigError([f"a {KIND} must be an object"])
     findings = Findings()
@@ -95,14 +101,12 @@ def _read(document: Any) -> tuple[Policy, list[str]]:
     initial_backoff_seconds, max_backoff_seconds = _read_backoff(root)
     profiles = read_profiles(root["profiles"])
     root.refuse_unknown()
-    if findings.faults:
-        raise ConfigError(findings.faults)
     policy = Policy(
         profiles=profiles,
         initial_backoff_seconds=initial_backoff_seconds,
         max_backoff_seconds=max_backoff_seconds,
     )
-    return policy, findings.warnings
+    return policy, findings
 
 
 def _check_header(root: Field) -> None:

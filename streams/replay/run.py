@@ -19,7 +19,7 @@ from streams.model.events import AwaitPolicy, Batch, Checkpoint, Event, PolicyCh
 from streams.model.files.documents import UnreadableFile
 from streams.model.records import Record, encode_record
 from streams.plugins.registry import PLUGINS
-from streams.policy import Config, load_config, read_policy
+from streams.policy import Config, ConfigError, load_config, read_policy
 from streams.replay.batching import cut_batches
 from streams.replay.checkpoints import begins_with_checkpoint, restore_engine
 from streams.replay.completeness import Completeness
@@ -87,6 +87,7 @@ class Replay:
 
     def _read(self, files: Iterable[str]) -> Iterator[Input]:
         clusters: set[str] = set()
+        exported: set[str] = set()  # the clusters whose history a worker wrote
         completeness, names, file = Completeness(), GeneratedNames(), ""
         for file in files:
             for item in read_inputs(file, names, self.warn):
@@ -99,15 +100,23 @@ class Replay:
                     self.skipped.update(item.parsed.skipped)
                 for index, event in enumerate(item.parsed.events):
                     if isinstance(event, PolicyChange):
-                        item.parsed.events[index] = self._settle(event, item.place)
+                        item.parsed.events[index] = self._settle(event, item.place, item.cluster in exported)
+                    elif isinstance(event, AwaitPolicy | Checkpoint):
+                        exported.add(item.cluster)
                 yield item
         for warning in completeness.warnings(file):
             self.warn(warning)
 
-    def _settle(self, change: PolicyChange, place: str) -> PolicyChange:
+    def _settle(self, change: PolicyChange, place: str, is_exported: bool) -> PolicyChange:
         # An overridden change stays in the history, because a cluster's first one ends a pause.
         if self.config is None:
-            for warning in check_policy_change(change, place):
+            try:
+                findings = check_policy_change(change, place)
+            except ConfigError as error:
+                if not is_exported:
+                    raise
+                findings = [f"{fault}; passed over, as a worker of this release does" for fault in error.faults]
+            for warning in findings:
                 self.warn(warning)
         return self._override(change)
 

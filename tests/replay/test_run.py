@@ -41,7 +41,7 @@ def test_giving_the_historys_own_configuration_changes_nothing(tmp_path):
 
 def test_a_wrong_policy_in_the_history_is_refused_with_its_place(tmp_path):
     with pytest.raises(ConfigError, match=r"second\.jsonl:1: apiVersion: must be"):
-        list(replay_files(*export(tmp_path, b'{"kind":"KubeSchedulerConfiguration"}')))
+        list(replay_files(export(tmp_path, b'{"kind":"KubeSchedulerConfiguration"}')[1]))
 
 
 def test_a_given_configuration_applies_to_every_cluster(tmp_path):

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import TypeVar
 
+import orjson
 from aiokafka import TopicPartition
 
 from streams.engine.base.step import Gauge
@@ -15,6 +16,7 @@ from streams.kafka.connection import KafkaProblem
 from streams.kafka.refusals import lasting_refusal
 from streams.kafka.topics import partition_of_cluster
 from streams.model.base.times import SECOND_US
+from streams.model.events import PolicyChange
 from streams.pipeline.hooks.tables import DeferredTable
 from streams.pipeline.journal.appender import KAFKA_FAULTS, Appender
 from streams.pipeline.journal.records import Draft, own_draft
@@ -26,6 +28,7 @@ from streams.pipeline.owner.state import Outcome, PartitionState, cursor_key
 from streams.pipeline.pacing import EngineThread
 from streams.pipeline.rounds.run import Offsets, Run, Waiting
 from streams.pipeline.settings import HEARTBEAT_SECONDS, Settings
+from streams.policy import ConfigError, check_config
 from streams.telemetry import Telemetry
 
 log = logging.getLogger(__name__)
@@ -216,6 +219,7 @@ class Owner:
             if own_events := engine.events_to_journal():
                 yield own_draft(cluster, *own_events)
             elif engine.policy_change != self._settings.policy:
+                _warn_of_faults(cluster, engine.policy_change)
                 yield own_draft(cluster, self._settings.policy)
             elif now_us is None or state.has_untold_loss(cluster) or _needs_tick(engine, now_us):
                 yield own_draft(cluster)
@@ -267,6 +271,18 @@ class Owner:
                 self._telemetry.observe_input(cluster, newest_input_us)
             for warning in step.warnings:
                 log.warning("cluster %r: %s", cluster, warning)
+
+
+def _warn_of_faults(cluster: str, stored: PolicyChange | None) -> None:
+    try:
+        if stored and stored.config:
+            check_config(orjson.loads(stored.config))
+    except ConfigError as error:
+        log.warning(
+            "cluster %r: this worker's policy replaces a stored one, parts of which this release passes over: %s",
+            cluster,
+            "; ".join(error.faults),
+        )
 
 
 def _needs_tick(engine: Engine, now_us: int) -> bool:
