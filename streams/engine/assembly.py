@@ -48,7 +48,6 @@ class Assembly:
         self.plugins: list[Plugin] = []
         self.has_plugins = False
         self.policy_change: PolicyChange | None = None
-        self.policy_fault = ""  # why that policy cannot be used; the cluster then waits for another
         try:
             self._deleted = Deletions(self.store)
             self.policy_change = _stored_policy(self.store)
@@ -112,13 +111,7 @@ class Assembly:
         self.restart_plugins()
 
     def _policy_of(self, change: PolicyChange | None) -> Policy:
-        """A later release may have stored one with an argument that this one lacks. That must not block a rollback."""
-        self.policy_fault = ""
-        try:
-            return self._read_policy(change.config if change else None)
-        except Exception as error:
-            self.policy_fault = describe(error)
-            return self._read_policy(None)
+        return self._read_policy(change.config if change else None)
 
     def _load(self, saved: Saved, policy: Policy) -> None:
         self.cluster = Cluster(self._name, policy, self.store)
@@ -154,7 +147,7 @@ class Assembly:
         self.plugins = [plugin_type(cluster) for plugin_type in plugin_types]
         cluster.plugins = Plugins(self.plugins)
         self.cycle = Cycle(cluster, self._explains)
-        self.pods.on_binding = self._judge if cluster.is_shadow and self.plugins and not self.policy_fault else None
+        self.pods.on_binding = self._judge if cluster.is_shadow and self.plugins else None
         for pod in cluster.pods.values():
             self.pods.introduce(pod)
 

@@ -147,15 +147,11 @@ class Engine:
         """For `why`, whatever the pod: a message for each cause of a pause that needs somebody's attention."""
         found = {cause: note["message"] for cause, note in self._parts.feed.awaited.by_cause.items()}
         found |= {"fault": self.unreported_fault} if self.unreported_fault else {}
-        found |= {"policy": self._parts.policy_fault} if self._parts.policy_fault else {}
         return {"troubles": found} if found else {}
 
     def _pause_causes(self) -> list[str]:
-        parts = self._parts
-        causes = parts.feed.pause_causes()
-        if parts.policy_fault or not parts.has_plugins:
-            return list(dict.fromkeys([*causes, "policy" if parts.has_plugins else "fault"]))
-        return causes
+        causes = self._parts.feed.pause_causes()
+        return causes if self._parts.has_plugins or "fault" in causes else [*causes, "fault"]
 
     def _resume(self, saved: Saved) -> None:
         parts = self._parts

@@ -19,7 +19,7 @@ from faust.types import TP
 from streams.kafka.connection import REQUEST_TIMEOUT_SECONDS
 from streams.kafka.patches.fetcher import repair_fetcher
 from streams.kafka.refusals import lasting_refusal
-from streams.kafka.releases import worker_client_id
+from streams.kafka.releases import SHADOW_SUFFIX, worker_client_id
 from streams.kafka.security import Security
 from streams.kafka.token_file import TokenFile
 from streams.kafka.topics import INPUTS, TABLES, partition_of_cluster
@@ -158,7 +158,7 @@ def _new_app(settings: Settings, datadir: str) -> App:
     return App(
         settings.topics.group,
         broker=[f"kafka://{server}" for server in settings.connection.servers],
-        broker_client_id=worker_client_id(),
+        broker_client_id=worker_client_id() + (SHADOW_SUFFIX if settings.policy.shadow else ""),
         broker_credentials=_credentials(settings.connection.security),
         canonical_url=settings.advertised_url,
         datadir=datadir,

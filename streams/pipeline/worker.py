@@ -4,20 +4,18 @@ import asyncio
 import logging
 import signal
 import tempfile
-import warnings
 from collections.abc import Coroutine
 from contextlib import suppress
 from typing import Any
 
 import uvloop
-from faust.exceptions import AlreadyConfiguredWarning
 
 from streams.kafka.admin import ensure_topics
 from streams.kafka.coordinators import check_coordinators
 from streams.pipeline.app import Pipeline
 from streams.pipeline.garbage import collect_garbage
 from streams.pipeline.owner.preflight import check_changelogs_exist, check_stored
-from streams.pipeline.owner.shadow import SHADOW_SUFFIX, check_no_live_workers
+from streams.pipeline.owner.shadow import check_no_live_workers
 from streams.pipeline.owner.watch import Watch
 from streams.pipeline.routes.http import serve_http
 from streams.pipeline.routes.why import WhyRoute
@@ -43,10 +41,6 @@ async def run_worker(settings: Settings) -> None:
     telemetry = Telemetry()
     with tempfile.TemporaryDirectory(prefix="moorline-") as datadir:  # Faust makes one, though it stores nothing
         pipeline = Pipeline(settings, telemetry, datadir)
-        if settings.policy.shadow:
-            # Faust warns of any setting that changes late, but it reads this one only when it connects.
-            with warnings.catch_warnings(action="ignore", category=AlreadyConfiguredWarning):
-                pipeline.app.conf.broker_client_id += SHADOW_SUFFIX
         why = WhyRoute(settings, pipeline.owner, pipeline.partitions_by_worker)
         async with serve_http(settings.http_host, settings.http_port, pipeline.owner, telemetry, why):
             await _prepare(settings)

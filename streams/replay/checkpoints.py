@@ -22,6 +22,6 @@ def restore_engine(cluster: str, batch: Batch, *, explain: bool | str = False) -
     parts = [event for event in batch.events if isinstance(event, Checkpoint)]
     rows = (Row(cast(Table, table), key, value) for part in parts for table, key, value in part.rows)
     engine = Engine.restore(cluster, PLUGINS, read_policy, rows, explain=explain)
-    if fault := engine.unreported_fault or engine.troubles().get("troubles", {}).get("policy"):
+    if fault := engine.unreported_fault:
         raise UnreadableFile(f"the checkpoint of cluster {cluster!r} is damaged, or from another release: {fault}")
     return engine

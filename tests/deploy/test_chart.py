@@ -78,6 +78,7 @@ def test_in_shadow_nothing_may_write():
     assert {verb for rule in rules for verb in rule["verbs"]} == {"list", "watch"}
     assert "moorline-binder" not in json.dumps(list(objects.values()))
     assert "--shadow" in chart.pod_of(objects, "worker")["spec"]["containers"][0]["args"]
+    assert objects["Deployment", "moorline-worker"]["spec"]["strategy"]["rollingUpdate"] == {"maxUnavailable": "100%"}
 
 
 @pytest.mark.parametrize("component", ["worker", "bridge", "binder"])

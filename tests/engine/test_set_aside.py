@@ -182,13 +182,3 @@ def test_a_release_that_can_read_the_row_finds_the_hold_but_no_pod_that_was_dele
     running.restart([sound.get(key, row) for key, row in running.rows.items()])
 
     assert_goes_on(hear_own_events(running, 6))
-
-
-def test_a_stored_policy_that_cannot_be_read_pauses_the_cluster_until_another_comes(running):
-    newer = policy(profile(Coscheduling={"ofTheNextRelease": True}))["config"]
-    note = json.dumps({"config": json.dumps(newer), "shadow": False}).encode()
-    running.restart([*running.rows.values(), Row("progress", "policy", note)])
-    assert running.at(1, pod("small"), pod("large", cpu="6")) == []
-    assert "ofTheNextRelease" in running.engine.why("default/small")["troubles"]["policy"]
-
-    assert_goes_on(running.at(2, policy(profile())))

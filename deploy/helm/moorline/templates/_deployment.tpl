@@ -15,7 +15,12 @@ metadata:
   {{- include "moorline.metadata" . | nindent 2 }}
 spec:
   replicas: {{ .replicas }}
+  {{- if and $isWorker $values.shadow }}
+  {{- /* A shadow worker does not start beside live ones, so those must go without waiting for it. */}}
+  strategy: {type: RollingUpdate, rollingUpdate: {maxUnavailable: 100%}}
+  {{- else }}
   strategy: {type: {{ .strategy }}}
+  {{- end }}
   selector:
     matchLabels:
       {{- include "moorline.selector" .root | nindent 6 }}
