@@ -9,6 +9,7 @@ from aiokafka.errors import MessageSizeTooLargeError
 
 from streams.kafka.batches import Message, send_all
 from streams.kafka.connection import Connection, KafkaProblem, stop_producer
+from streams.kafka.patches.transactions import with_true_cause
 from streams.kafka.reader import read_to_end
 from streams.kafka.topics import TABLES, Topics
 from streams.pipeline.journal.appender import KAFKA_PATIENCE_SECONDS
@@ -82,10 +83,11 @@ class Changelog:
     async def _confirm_ownership(self) -> None:
         """Raises if a newer owner has fenced this one, which may then have read a part of that owner's commit."""
         never_committed = (b"/%d/probe" % self._partition, None, FORMAT_HEADERS)
-        async with asyncio.timeout(KAFKA_PATIENCE_SECONDS):
-            await self._producer.begin_transaction()
-            await self._send({self._topics.changelog("progress"): [never_committed]})
-            await self._producer.abort_transaction()
+        with with_true_cause(self._producer):
+            async with asyncio.timeout(KAFKA_PATIENCE_SECONDS):
+                await self._producer.begin_transaction()
+                await self._send({self._topics.changelog("progress"): [never_committed]})
+                await self._producer.abort_transaction()
 
     async def commit(self, outcome: Outcome) -> None:
         """One transaction for the rows and the records out.
@@ -93,7 +95,10 @@ class Changelog:
         The group's offsets stay outside it. The cursor, which is one of the rows, says how far the journal is applied.
         """
         by_topic = self._messages_by_topic(outcome)
-        with self._health.waiting(self._partition, f"commit to {', '.join(by_topic)}", by_topic):
+        with (
+            self._health.waiting(self._partition, f"commit to {', '.join(by_topic)}", by_topic),
+            with_true_cause(self._producer),
+        ):
             async with asyncio.timeout(KAFKA_PATIENCE_SECONDS):
                 # 1. Begin only now that the engines have finished, so that no cycle can time the transaction out.
                 await self._producer.begin_transaction()
