@@ -35,7 +35,7 @@ def test_after_a_loss_only_a_list_of_every_kind_that_began_later_ends_the_pause(
 
     (letter,) = of_kind("DeadLetter", scenario.at(1, *nodes_again, LOSS, pod("web")))
 
-    assert (letter["needsList"], "1,200 inputs of topic moorline.pods" in letter["message"]) == (True, True)
+    assert (letter["needsList"], "(1,200 in all)" in letter["message"]) == (True, True)
     assert scenario.at(2, pods_begin, pod("web"), pods_end) == []
     assert scenario.engine.why("default/web")["paused"] == ["gap"]
     assert placements(scenario.at(3, *nodes_again)) == {"web": "n1"}

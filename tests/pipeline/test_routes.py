@@ -66,6 +66,8 @@ def test_an_idle_worker_tells_of_an_outage_and_then_of_a_changelog_that_the_brok
         text = eventually(lambda: DOWN in (text := worker.scrape()) and text)
         assert ONE_NODE in text
         assert worker.get("/healthz")[0] == 200
+        status, answer = worker.get("/why?pod=default/web")
+        assert (status, "in trouble with Kafka" in answer) == (503, True)
 
         broker.start()
         worker.wait_ready()

@@ -74,8 +74,8 @@ class Feed:
             self._close_list(kind)
         source = event.source
         message = (
-            f"{event.count:,} inputs of topic {source.topic}, partition {source.partition} expired before they were "
-            "read; the cluster is paused until a full list, or until `moorline resume` accepts the loss"
+            f"inputs of topic {source.topic}, partition {source.partition} expired before they were read "
+            f"({event.count:,} in all); the cluster is paused until a full list, or until `moorline resume` accepts the loss"
         )
         self.awaited.add("gap", message)
         self._cluster.warnings.append(message)

@@ -1,9 +1,12 @@
 """Whether this worker can commit, for /readyz and /metrics. Asking never waits for Kafka."""
 
+import logging
 import time
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
+
+log = logging.getLogger(__name__)
 
 # A leader's election takes less, so one broker's restart does not count as trouble.
 TROUBLE_SECONDS = 10
@@ -23,6 +26,7 @@ class KafkaHealth:
         self._failed: dict[int, tuple[Request, str]] = {}  # by journal partition, until its next commit
         self._reached_at = -float("inf")
         self._unreached = "Kafka has not answered yet"
+        self._is_logged = False  # the present outage
 
     def trouble(self) -> str | None:
         """One line, or None while all is well."""
@@ -63,10 +67,14 @@ class KafkaHealth:
         self._failed = {partition: each for partition, each in self._failed.items() if partition in partitions}
 
     def note_reached(self) -> None:
+        self._is_logged = False
         self._reached_at, self._unreached = time.monotonic(), "Kafka does not answer"
 
     def note_unreached(self, cause: str) -> None:
         self._unreached = cause
+        if not self._is_logged:
+            self._is_logged = True
+            log.warning("%s; trying again", cause)
 
 
 def describe(fault: BaseException) -> str:

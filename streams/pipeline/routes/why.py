@@ -73,6 +73,8 @@ class WhyRoute:
 
     async def _ask_own(self, key: str, cluster: str | None) -> Json:
         """With no cluster, the answer holds only hints."""
+        if trouble := self._owner.health.trouble():  # the engines are then locked, or ahead of what is committed
+            raise NoAnswer(f"the worker is in trouble with Kafka, and places nothing: {trouble}")
         try:
             async with asyncio.timeout(_ENGINE_SECONDS), self._asking_engines:
                 answer = await self._owner.read(lambda engines: self._look(ask_engines(engines, key, cluster or "")))
