@@ -75,7 +75,8 @@ class Feed:
         source = event.source
         message = (
             f"inputs of topic {source.topic}, partition {source.partition} expired before they were read "
-            f"({event.count:,} in all); the cluster is paused until a full list, or until `moorline resume` accepts the loss"
+            f"({event.count:,} in all); the cluster is paused until a full list, "
+            "or until `moorline resume` accepts the loss"
         )
         self.awaited.add("gap", message)
         self._cluster.warnings.append(message)
