@@ -13,11 +13,13 @@ from aiokafka.errors import TopicAuthorizationFailedError, for_code
 from streams.kafka.connection import FETCH_BYTES, Connection, KafkaProblem
 from streams.kafka.creation import TopicPlan, create_topics
 from streams.kafka.durability import DURABILITY_SETTINGS, TRANSACTION_LOG, describe_risks
-from streams.kafka.metadata import read_metadata
+from streams.kafka.metadata import Metadata, read_metadata
 from streams.kafka.topic_lists import name_topics
 from streams.kafka.topics import TABLES, Topics
 
 log = logging.getLogger(__name__)
+
+_PROPAGATION_SECONDS = 30  # for every broker to learn of a new topic
 
 # A batch is filled to BATCH_BYTES, or holds one record of at most this size. Kafka's default limit is 1 MiB.
 MAX_RECORD_BYTES = 1_000_000
@@ -42,7 +44,7 @@ async def ensure_topics(connection: Connection, topics: Topics, layout: Layout) 
         existing = await _partition_counts(admin, list(required))
         if missing := [name for name in required if name not in existing]:
             await _create(admin, missing, topics, layout)
-            await _await_topics(admin, missing, patience_seconds=30)
+            await _await_topics(admin, missing, _PROPAGATION_SECONDS)
             await _check(admin, topics, layout)  # another client may have created one first
         await _warn_of_risks(admin, required)
 
@@ -132,8 +134,8 @@ async def _check(admin: AIOKafkaAdminClient, topics: Topics, layout: Layout) -> 
 
 
 async def _warn_of_risks(admin: AIOKafkaAdminClient, required: dict[str, dict[str, str]]) -> None:
-    settings = await _read_settings(admin, list(required))
-    for risk in describe_risks(await read_metadata(admin, [*required, TRANSACTION_LOG]), settings):
+    metadata, settings = await _describe_all(admin, list(required))
+    for risk in describe_risks(metadata, settings):
         log.warning("%s", risk)
     unchecked: dict[str, list[str]] = {}
     for name, shown in settings.items():
@@ -141,6 +143,17 @@ async def _warn_of_risks(admin: AIOKafkaAdminClient, required: dict[str, dict[st
             unchecked.setdefault(f"{setting}={required[name][setting]}", []).append(name)
     for need, names in sorted(unchecked.items()):
         log.warning("Kafka does not show whether %s holds on %s; make sure that it does", need, name_topics(names))
+
+
+async def _describe_all(admin: AIOKafkaAdminClient, names: list[str]) -> tuple[Metadata, dict[str, dict[str, str]]]:
+    """Each request may go to another broker, and one that lags leaves out a topic that has only just been created."""
+    deadline = time.monotonic() + _PROPAGATION_SECONDS
+    while True:
+        metadata = await read_metadata(admin, [*names, TRANSACTION_LOG])
+        settings = await _read_settings(admin, names)
+        if all(name in metadata.replicas and name in settings for name in names) or time.monotonic() > deadline:
+            return metadata, settings
+        await asyncio.sleep(0.1)
 
 
 async def _read_settings(admin: AIOKafkaAdminClient, names: list[str]) -> dict[str, dict[str, str]]:

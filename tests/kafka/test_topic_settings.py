@@ -9,6 +9,8 @@ from aiokafka.errors import InvalidConfigurationError, PolicyViolationError
 from streams.demo.jar_broker import jars_can_run
 from streams.kafka.admin import Layout, ensure_topics
 from streams.kafka.connection import Connection, KafkaProblem
+from streams.kafka.durability import TRANSACTION_LOG
+from streams.kafka.metadata import read_metadata
 from streams.kafka.topics import Topics
 from tests.conftest import skip_loudly
 from tests.faults.brokers import running_brokers
@@ -106,6 +108,22 @@ def test_too_few_replicas_get_one_warning_at_every_start(brokers, start, replica
     for _ in range(2):
         (warning,) = start(brokers[0], replicas)
         assert words in warning
+
+
+def test_a_broker_that_has_not_heard_of_the_new_topics_does_not_hide_the_warning(brokers, start, monkeypatch):
+    lagging_answers = 2
+
+    async def read_from_a_lagging_broker(admin, names=()):
+        nonlocal lagging_answers
+        if TRANSACTION_LOG in names and lagging_answers:
+            lagging_answers -= 1
+            names = ()
+        return await read_metadata(admin, names)
+
+    monkeypatch.setattr("streams.kafka.admin.read_metadata", read_from_a_lagging_broker)
+    (warning,) = start(brokers[0], 1)
+    assert "only one replica of topics" in warning
+    assert lagging_answers == 0
 
 
 def test_one_replica_on_the_only_broker_gets_no_warning(broker, start):
