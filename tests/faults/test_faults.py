@@ -6,6 +6,7 @@ import json
 import pytest
 
 from streams.demo.jar_broker import jars_can_run
+from streams.demo.processes import ServerFailed
 from tests.conftest import skip_loudly
 from tests.faults.auditor import audit
 from tests.faults.report import count
@@ -89,6 +90,9 @@ def test_the_auditor_sees_through_forged_evidence(evidence, forge, check, words)
 
 def test_the_auditor_catches_a_worker_without_fencing():
     with running_trial(seed=7, brokers=1, workers=2, fenced=False) as trial:
-        trial.zombie("before-begin")
+        try:
+            trial.zombie("before-begin")
+        except ServerFailed as failure:  # the zombie has put the cursor back, which a worker may notice first
+            assert "the journal has a gap" in str(failure)
         found = audit(trial.stop_at_once())
     assert {"outputs_once", "replay"} <= found.keys()

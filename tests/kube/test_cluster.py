@@ -471,7 +471,7 @@ def test_no_secret_of_a_pod_reaches_any_topic_even_if_the_pod_is_unreadable(site
         each["spec"]["containers"][0] |= secrets | {"livenessProbe": probe}
     site.create(node("secret", "secret"), foreign, bad, good)
     site.await_bound(good)
-    (letter,) = until(lambda: site.records("dead-letters"))
+    (letter,) = until(lambda: [each for each in site.records("dead-letters") if not each.get("needsList")])
     assert (letter["key"], letter["field"]) == ("default/secret-bad", "spec.tolerations")
     everything = b"\n".join(site.raw())
     assert b"secret-good" in everything

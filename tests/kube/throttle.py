@@ -1,6 +1,7 @@
 """Has a real API server's priority and fairness answer 429 to chosen requests of one service account."""
 
 import http.client
+import itertools
 import json
 import ssl
 import uuid
@@ -11,6 +12,8 @@ from tests.kube.installation import until
 
 _FLOW_CONTROL = "/apis/flowcontrol.apiserver.k8s.io/v1"
 _REVIEWS = "/apis/authentication.k8s.io/v1/selfsubjectreviews"  # which every account may create
+# Every throttle's schema matches the reviews. The newest must win them, or it could not take its own seat.
+_PRECEDENCES = itertools.count(200, -1)
 
 
 class Throttle(ExitStack):
@@ -37,8 +40,8 @@ class Throttle(ExitStack):
                 {"verbs": ["create"], "resources": ["selfsubjectreviews"], **everywhere},
             ],
         }
-        level = {"name": self._name}
-        self._create("flowschemas", {"priorityLevelConfiguration": level, "matchingPrecedence": 100, "rules": [rule]})
+        schema = {"priorityLevelConfiguration": {"name": self._name}, "matchingPrecedence": next(_PRECEDENCES)}
+        self._create("flowschemas", schema | {"rules": [rule]})
         until(lambda: self._ask().headers["X-Kubernetes-PF-PriorityLevel-UID"] == level_uid)
         until(self._take_seat)
         return self
