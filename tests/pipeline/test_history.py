@@ -158,7 +158,7 @@ def test_a_replaced_worker_cannot_close_its_checkpoint(installation):
 
     async def write_checkpoint(changelog, cursor):
         rows = {"progress": {b"default/clock": b'{"cursor":%d}' % cursor}}
-        state = SimpleNamespace(time_us=0, snapshot=lambda: Snapshot(cursor, {"default": Marks(1)}, rows))
+        state = SimpleNamespace(time_us=0, snapshot=lambda: Snapshot(cursor, {"default": Marks(1)}, None, rows))
         checkpointer, closed = Checkpointer(settings, 0, state, changelog), await count_closings()
         await checkpointer.tend()
         state.time_us = 1
