@@ -47,6 +47,23 @@ class NodeExplanation(Struct, frozen=True, rename="camel", omit_defaults=True):
     rejected_by: list[str] | None = None
 
 
+class VolumePromise(Struct, frozen=True, omit_defaults=True, gc=False):
+    """What a claim in the pod's namespace is to get: an existing volume, or a new one for the pod's node."""
+
+    claim: str
+    uid: str
+    volume: str = ""
+    provision: bool = False
+
+
+class Volumes(Struct, frozen=True, tag="volumes", gc=False):
+    volumes: tuple[VolumePromise, ...]  # by claim name
+
+
+# What a pod gets on its node beside its requests. The fields of each kind are those that it adds to a Decision.
+Allocation = Volumes
+
+
 class Source(Struct, frozen=True, omit_defaults=True):
     """Where an input came from: a Kafka record, or a line of a file."""
 
@@ -77,6 +94,7 @@ class Decision(Record, kw_only=True):
     reasons: tuple[Reason, ...] = ()
     gang: GangStatus | None = None
     wait_reason: WaitReason | None = None  # for the pod's condition; None once it is Scheduled
+    volumes: tuple[VolumePromise, ...] | UnsetType = UNSET  # for the binder to write before the bind
     nodes: dict[str, NodeExplanation] | UnsetType = UNSET
 
 
