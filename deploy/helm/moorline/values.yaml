@@ -53,6 +53,7 @@ bridge:
 binder:
   replicas: 1
   maxEvictionsPerMinute: 120
+  volumeTimeoutSeconds: 600  # how long a pod waits for its volumes to be bound, before it is placed anew
   extraArgs: []
   resources:
     requests: {cpu: 250m, memory: 256Mi}

@@ -10,7 +10,7 @@ rules:
     resources: [poddisruptionbudgets]
     verbs: [list, watch]
   - apiGroups: [storage.k8s.io]
-    resources: [storageclasses]
+    resources: [storageclasses, csinodes, csidrivers, volumeattachments, csistoragecapacities]
     verbs: [list, watch]
   - apiGroups: [scheduling.x-k8s.io, scheduling.sigs.k8s.io]
     resources: [elasticquotas, podgroups]
