@@ -65,6 +65,9 @@ def test_an_upgrade_that_reuses_an_older_charts_values_gets_the_defaults(tmp_pat
     values = yaml.safe_load((upgraded / "values.yaml").read_text())
     for added in ("shippedPolicy", "fixedUser", "resourceQuota", "networkPolicy", "flowSchema"):
         del values[added]
+    for added in ("defaultScheduler", "schedulerName", "nodeNames", "dnsPolicy"):
+        del values[added]
+    del values["binder"]["volumeTimeoutSeconds"]
     (upgraded / "values.yaml").write_text(yaml.safe_dump(values))
     arguments = [upgraded if each == chart.CHART else each for each in chart.helm_arguments(*chart.REQUIRED)]
 
@@ -141,7 +144,19 @@ def test_a_new_policy_restarts_the_workers_and_names_the_binders_pods():
         ("kafka.sasl.mechanism=PLAIN", "needs kafka.sasl.secret"),
         ("kafka.sasl.secret=login", "needs kafka.sasl.mechanism"),
         ("policy.profiles[0].schedulerName=default-scheduler", "would race kube-scheduler"),
+        ("policy.profiles[0].schedulerName=default-scheduler,schedulerName=system", "set defaultScheduler=true"),
         ("policy.profiles=null", "would race kube-scheduler"),
+        ("defaultScheduler=true", "set schedulerName to another scheduler's name, or pin them with nodeNames"),
+        ("defaultScheduler=true,schedulerName=", "would wait for Moorline, which is the scheduler default-scheduler"),
+        ("defaultScheduler=true,shippedPolicy=gpu", "would wait for Moorline"),
+        ("defaultScheduler=true,schedulerName=moorline", "would wait for Moorline, which is the scheduler moorline"),
+        ("schedulerName=moorline", "would wait for Moorline"),
+        ("nodeNames={a},nodeSelector.pool=system", "either nodeNames or nodeSelector"),
+        ("nodeNames={a},priorityClassName=high", "nodeNames needs the priorityClassName"),
+        ("nodeNames={a,a}", "nodeNames"),
+        ("nodeNames={Node_1}", "nodeNames"),
+        ("dnsPolicy=None", "dnsPolicy"),
+        ("binder.volumeTimeoutSeconds=0", "volumeTimeoutSeconds"),
         ("kafka.tls.caSecrets=ca", "caSecrets"),
         ("kafka.sasl.mechanism=OAUTHBEARER", "needs kafka.sasl.secret"),
         ("shippedPolicy=gpus", "shippedPolicy"),

@@ -13,7 +13,8 @@ import pytest
 from streams.demo import manifests
 from streams.demo.control_plane import control_plane
 from tests.deploy import chart, compose
-from tests.deploy.programs import ROOT, Container, fetch, run
+from tests.deploy.components import start_component
+from tests.deploy.programs import ROOT, fetch, run
 from tests.deploy.prometheus import Prometheus, alert_rules, panels
 from tests.deploy.sickness import SYMPTOMS, sick_targets
 from tests.kube.fixtures import find_binary
@@ -43,21 +44,6 @@ def install(plane, *values):
     define_operators_kinds(plane)
     run("helm", "install", *chart.helm_arguments(*chart.REQUIRED, *values), "--kubeconfig", plane.kubeconfig)
     return chart.render(*values)
-
-
-def kubeconfig_of(plane, account):
-    path = f"/api/v1/namespaces/{chart.NAMESPACE}/serviceaccounts/{account}/token"
-    config = json.loads(plane.kubeconfig.read_text())
-    config["users"][0]["user"] = {"token": json.loads(plane.call("POST", path, {"spec": {}}))["status"]["token"]}
-    (plane.folder / account).write_text(json.dumps(config))
-    return plane.folder / account
-
-
-def start_component(plane, objects, component, folder):
-    arguments, variables = chart.command_of(objects, component, folder)
-    if account := chart.pod_of(objects, component)["spec"].get("serviceAccountName"):
-        variables["KUBECONFIG"] = kubeconfig_of(plane, account)
-    return Container(arguments, variables, folder / f"{component}.log")
 
 
 @pytest.fixture(scope="module")

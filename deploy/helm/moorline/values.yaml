@@ -10,6 +10,10 @@ cluster: default
 # Judge what another scheduler does, and change nothing: no binder, and no right to write.
 shadow: false
 
+# Also place the pods of default-scheduler, in kube-scheduler's stead. Read docs/only-scheduler.md first.
+# Moorline's own pods then need schedulerName or nodeNames.
+defaultScheduler: false
+
 kafka:
   brokers: ""  # required. HOST:PORT, or several with commas between
   prefix: moorline.
@@ -35,7 +39,7 @@ policy:
   profiles:
     - schedulerName: moorline
 
-# In place of `policy`: gpu or services, with the one profile moorline.
+# In place of `policy`: gpu or services, with the one profile moorline (and default-scheduler, with defaultScheduler).
 shippedPolicy: ""
 
 worker:
@@ -60,6 +64,9 @@ binder:
 
 # For all of Moorline's own pods.
 priorityClassName: system-cluster-critical  # so that the pods that Moorline places cannot preempt it
+schedulerName: default-scheduler  # the scheduler that places them. Never one of Moorline's profiles
+nodeNames: []  # or need no scheduler: each of these nodes runs one worker, one bridge and one binder
+dnsPolicy: ""  # Default resolves Kafka's name as the node does, and so needs no cluster DNS
 nodeSelector: {}
 tolerations: []
 podAnnotations: {}

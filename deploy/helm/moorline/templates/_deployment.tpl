@@ -1,5 +1,18 @@
-{{/* One component's Deployment. Takes root, component, replicas, strategy and args. */}}
+{{/* One component's Deployment, or one for each of nodeNames. Takes root, component, replicas, strategy and args. */}}
 {{- define "moorline.deployment" -}}
+{{- include "moorline.checkScheduling" .root.Values -}}
+{{- range $node := .root.Values.nodeNames }}
+{{- /* A DaemonSet would not do, since its pods go through a scheduler. A node's name may be too long for a label. */}}
+{{- $pinned := dict "node" $node "pin" (sha256sum $node | trunc 8) "replicas" (min $.replicas 1) }}
+---
+{{ include "moorline.oneDeployment" (mergeOverwrite (omit $ "replicas") $pinned) }}
+{{- else }}
+{{- include "moorline.oneDeployment" . }}
+{{- end }}
+{{- end }}
+
+{{/* Takes the same and, if it is pinned, its node and the pin that tells it from the component's other Deployments. */}}
+{{- define "moorline.oneDeployment" -}}
 {{- $values := .root.Values -}}
 {{- $own := get $values .component -}}
 {{- $name := include "moorline.name" .root -}}
@@ -7,6 +20,10 @@
 {{- $hasPolicyFile := and $isWorker (not $values.shippedPolicy) -}}
 {{- /* With defaults, since `helm upgrade --reuse-values` leaves out the values that an older chart lacked. */ -}}
 {{- $user := mergeOverwrite (dict "enabled" true "uid" 65532 "gid" 65532) ($values.fixedUser | default dict) -}}
+{{- $args := .args -}}
+{{- if and $values.defaultScheduler (eq .component "binder") -}}
+{{- $args = append $args "--scheduler-name=default-scheduler" | uniq -}}
+{{- end -}}
 {{- $kafkaFiles := include "moorline.kafkaFiles" $values.kafka | trim -}}
 {{- $repository := required "set image.repository to an image built from deploy/Dockerfile" $values.image.repository -}}
 apiVersion: apps/v1
@@ -25,19 +42,31 @@ spec:
     matchLabels:
       {{- include "moorline.selector" .root | nindent 6 }}
       app.kubernetes.io/component: {{ .component }}
+      {{- with .pin }}
+      moorline.dev/pin: {{ quote . }}
+      {{- end }}
   template:
     metadata:
       labels:
         {{- include "moorline.labels" .root | nindent 8 }}
         app.kubernetes.io/component: {{ .component }}
+        {{- with .pin }}
+        moorline.dev/pin: {{ quote . }}
+        {{- end }}
       {{- /* A worker reads its policy once, so a new one must restart it. */}}
-      {{- $checksum := ternary (dict "checksum/policy" (toJson $values.policy | sha256sum)) dict $isWorker }}
+      {{- $checksum := ternary (dict "checksum/policy" (include "moorline.policy" $values | sha256sum)) dict $isWorker }}
       {{- with merge $checksum $values.podAnnotations }}
       annotations: {{ toJson . }}
       {{- end }}
     spec:
       # Moorline cannot place the pods that it needs in order to place pods.
-      schedulerName: default-scheduler
+      schedulerName: {{ $values.schedulerName | default "default-scheduler" | quote }}
+      {{- with .node }}
+      nodeName: {{ quote . }}
+      {{- end }}
+      {{- with $values.dnsPolicy }}
+      dnsPolicy: {{ . }}
+      {{- end }}
       # Otherwise a Service's name could set a MOORLINE_* variable.
       enableServiceLinks: false
       {{- if $isWorker }}
@@ -75,7 +104,7 @@ spec:
           image: {{ printf "%s:%s" $repository (default .root.Chart.AppVersion $values.image.tag | toString) | quote }}
           imagePullPolicy: {{ $values.image.pullPolicy }}
           args:
-            {{- range concat (list .component "--http=0.0.0.0:10251") .args $own.extraArgs }}
+            {{- range concat (list .component "--http=0.0.0.0:10251") $args $own.extraArgs }}
             - {{ quote . }}
             {{- end }}
           env:

@@ -14,9 +14,9 @@ app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
 app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- end }}
 
-{{/* Takes root and component. */}}
+{{/* Takes root and component, and perhaps labels and a pin. */}}
 {{- define "moorline.metadata" -}}
-name: {{ include "moorline.name" .root }}-{{ .component }}
+name: {{ include "moorline.name" .root }}-{{ .component }}{{ with .pin }}-{{ . }}{{ end }}
 namespace: {{ .root.Release.Namespace | quote }}
 labels:
   {{- include "moorline.labels" .root | nindent 2 }}

@@ -3,8 +3,8 @@
 {{- if ne (omit .Values.policy "apiVersion" "kind" | toJson) `{"profiles":[{"schedulerName":"moorline"}]}` }}
 {{- fail "set either shippedPolicy or policy, not both" }}
 {{- end }}
-{{- /* The image has the policy. Its other profile would hold room for kube-scheduler's pods. */}}
-{{- $config = printf "%s:moorline" .Values.shippedPolicy }}
+{{- /* The image has the policy. Its other profile is default-scheduler, and would hold room for kube-scheduler's pods. */}}
+{{- $config = printf (.Values.defaultScheduler | default false | ternary "%s" "%s:moorline") .Values.shippedPolicy }}
 {{- else }}
 apiVersion: v1
 kind: ConfigMap
@@ -12,7 +12,7 @@ metadata:
   {{- include "moorline.metadata" (dict "root" . "component" "policy") | nindent 2 }}
 data:
   policy.yaml: |
-    {{- toYaml .Values.policy | nindent 4 }}
+    {{- include "moorline.policy" .Values | fromJson | toYaml | nindent 4 }}
 {{- end }}
 {{- $args := list (printf "--config=%s" $config) (printf "--partitions=%v" .Values.worker.partitions) }}
 {{- if .Values.shadow }}
