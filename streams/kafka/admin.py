@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass
 
 from aiokafka.admin import AIOKafkaAdminClient
@@ -40,8 +40,7 @@ async def ensure_topics(connection: Connection, topics: Topics, layout: Layout) 
     """Raises KafkaProblem if a topic cannot be made, or exists in a form that would lose state or order."""
     required = _required_settings(topics)
     async with connection.admin() as admin:
-        await _check(admin, topics, layout)  # first, so that a wrong call creates nothing
-        existing = await _partition_counts(admin, list(required))
+        existing = await _check(admin, topics, layout)  # first, so that a wrong call creates nothing
         if missing := [name for name in required if name not in existing]:
             await _create(admin, missing, topics, layout)
             await _await_topics(admin, missing, _PROPAGATION_SECONDS)
@@ -74,9 +73,17 @@ async def _partition_counts(admin: AIOKafkaAdminClient, names: Sequence[str]) ->
     return (await read_metadata(admin, names)).partitions
 
 
-async def _await_topics(admin: AIOKafkaAdminClient, names: Sequence[str], patience_seconds: float) -> dict[str, int]:
+async def _attempts(patience_seconds: float) -> AsyncIterator[None]:
+    """Yields at once, and then after each short pause until the time is up."""
     deadline = time.monotonic() + patience_seconds
-    while True:
+    yield
+    while time.monotonic() <= deadline:
+        await asyncio.sleep(0.1)
+        yield
+
+
+async def _await_topics(admin: AIOKafkaAdminClient, names: Sequence[str], patience_seconds: float) -> dict[str, int]:
+    async for _ in _attempts(patience_seconds):
         metadata = await read_metadata(admin, names)
         if metadata.forbidden:
             raise KafkaProblem(
@@ -86,9 +93,7 @@ async def _await_topics(admin: AIOKafkaAdminClient, names: Sequence[str], patien
         missing = [name for name in names if name not in metadata.partitions]
         if not missing:
             return {name: metadata.partitions[name] for name in names}
-        if time.monotonic() > deadline:
-            raise KafkaProblem(f"topic {missing[0]} does not exist: check --prefix, or start a worker to create it")
-        await asyncio.sleep(0.1)
+    raise KafkaProblem(f"topic {missing[0]} does not exist: check --prefix, or start a worker to create it")
 
 
 async def _create(admin: AIOKafkaAdminClient, names: list[str], topics: Topics, layout: Layout) -> None:
@@ -118,7 +123,8 @@ async def _checkpoint_retention_ms(admin: AIOKafkaAdminClient, topics: Topics, l
     return -1 if journal_ms < 0 else min(journal_ms + DAY_MS, 2**63 - 1)
 
 
-async def _check(admin: AIOKafkaAdminClient, topics: Topics, layout: Layout) -> None:
+async def _check(admin: AIOKafkaAdminClient, topics: Topics, layout: Layout) -> dict[str, int]:
+    """Returns the partition counts of the topics that exist."""
     counts = await _partition_counts(admin, list(_required_settings(topics)))
     required = {name: settings for name, settings in _required_settings(topics).items() if name in counts}
     for name in sorted(required, key=lambda name: name != topics.journal):
@@ -131,6 +137,7 @@ async def _check(admin: AIOKafkaAdminClient, topics: Topics, layout: Layout) -> 
         for setting, value in required[name].items():
             if actual.get(setting, value) != value:  # one that a service does not show gets a warning instead
                 raise KafkaProblem(f"topic {name} has {setting}={actual[setting]}, but needs {setting}={value}")
+    return counts
 
 
 async def _warn_of_risks(admin: AIOKafkaAdminClient, required: dict[str, dict[str, str]]) -> None:
@@ -147,13 +154,12 @@ async def _warn_of_risks(admin: AIOKafkaAdminClient, required: dict[str, dict[st
 
 async def _describe_all(admin: AIOKafkaAdminClient, names: list[str]) -> tuple[Metadata, dict[str, dict[str, str]]]:
     """Each request may go to another broker, and one that lags leaves out a topic that has only just been created."""
-    deadline = time.monotonic() + _PROPAGATION_SECONDS
-    while True:
+    async for _ in _attempts(_PROPAGATION_SECONDS):
         metadata = await read_metadata(admin, [*names, TRANSACTION_LOG])
         settings = await _read_settings(admin, names)
-        if all(name in metadata.replicas and name in settings for name in names) or time.monotonic() > deadline:
-            return metadata, settings
-        await asyncio.sleep(0.1)
+        if all(name in metadata.replicas and name in settings for name in names):
+            break
+    return metadata, settings
 
 
 async def _read_settings(admin: AIOKafkaAdminClient, names: list[str]) -> dict[str, dict[str, str]]:
