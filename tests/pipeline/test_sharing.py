@@ -1,14 +1,21 @@
 """Workers share the clusters, and clusters share a worker's time."""
 
+import asyncio
+from unittest.mock import create_autospec
+
 from faust.types import TP
 
 from streams.demo.manifests import node, pod
+from streams.kafka.patches.positions import Position
 from streams.pipeline.rounds.backlogs import Backlogs
+from streams.pipeline.rounds.main_loop import Consumer, MainLoop
+from streams.pipeline.rounds.run import RunHandler
 from tests.pipeline.installation import eventually
 from tests.pipeline.test_journal import fetched
 
 CLUSTERS = ("east", "north/4")  # one in each partition
 PODS, OTHER_PODS, JOURNAL = TP("pods", 0), TP("pods", 1), TP("journal", 0)
+PODS_PER_RUN = 1000
 
 
 def records(offsets, cluster="east"):
@@ -72,6 +79,29 @@ def test_what_a_worker_appended_is_applied_without_a_fetch_unless_a_record_lies_
     assert applied([4, 5, 6, 7], []) == [4, 5, 6, 7]
 
 
+def test_a_flood_does_not_pour_into_a_journal_that_no_fetch_has_brought_a_record_of():
+    """The first fetch shows that the journal ends at offset 40, and the broker is slow to answer the next."""
+    consumer, handler = create_autospec(Consumer, instance=True), create_autospec(RunHandler, instance=True)
+    consumer.active_partitions.return_value = {PODS, JOURNAL}
+    consumer.fetch.side_effect = [{PODS: records(range(8000))}, {}, {}]
+    consumer.positions.return_value = {PODS: Position(8000, True), JOURNAL: Position(40, True)}
+    handler.rank.side_effect = lambda topic: 0 if topic == "pods" else 1
+    handler.take_appended.side_effect = [{JOURNAL: records([offset])} for offset in (40, 41, 42)]
+    loop = MainLoop(consumer, handler)
+
+    for _ in range(3):
+        asyncio.run(loop.run_round())
+
+    runs = [run for call in consumer.deliver.await_args_list for run in call.args[0].runs]
+    assert [(run.partition, run.records[-1].offset) for run in runs] == [
+        (PODS, 999),
+        (JOURNAL, 40),
+        (PODS, 1999),
+        (JOURNAL, 41),
+        (PODS, 2999),
+    ]
+
+
 def test_a_new_worker_takes_a_cluster_and_the_other_is_not_reopened(installation):
     def place(name):
         for cluster in CLUSTERS:
@@ -92,21 +122,30 @@ def test_a_new_worker_takes_a_cluster_and_the_other_is_not_reopened(installation
 
 
 def test_neighbours_are_served_long_before_a_backlog_ends(installation):
-    """All of it is there before the worker starts, with the neighbours' pods sent last."""
-    installation.create_topics()
-    installation.send("nodes", node("n1"), cluster="east")
-    burst = [pod(f"burst-{number}") for number in range(8000)]
-    installation.send_many("pods", burst, cluster="east")
-    neighbours = {"west": 0, "north/4": 1}  # in the busy cluster's partitions of input and journal, and in the others
-    for cluster, partition in neighbours.items():
-        installation.send("pods", node("n1"), pod("web"), cluster=cluster, partition=partition)
+    """All of it is there before the worker starts, with the neighbours' pods sent last, and fits into one fetch.
 
-    worker = installation.worker()
-    placed_at = [installation.wait_for(cluster, "web", "Scheduled")["time"] for cluster in neighbours]
+    The clusters have their policies by then. So a pod is decided in the step that brings it, and the times of the
+    Decisions show the order in which the inputs were taken, however long each round lasts.
+    """
+    neighbours = {"west": 0, "north/4": 1}  # in the busy cluster's partitions of input and journal, and in the others
+    worker = installation.worker().wait_ready()
+    for cluster, partition in {"east": 0, **neighbours}.items():
+        installation.send("pods", node("n1"), pod("first"), cluster=cluster, partition=partition)
+        installation.wait_for(cluster, "first", "Scheduled")
+    worker.stop()
+    burst = [f"burst-{number}" for number in range(8 * PODS_PER_RUN)]
+    installation.send_many("pods", map(pod, burst), cluster="east")
+    for cluster, partition in neighbours.items():
+        installation.send("pods", pod("web"), cluster=cluster, partition=partition)
+
+    worker.start()
+    placed_at = {cluster: installation.wait_for(cluster, "web", "Scheduled")["time"] for cluster in neighbours}
     worker.kill()  # what was passed must not count as done
     worker.start()
-    installation.wait_for("east", "burst-7999", "Unschedulable")
-    decisions = installation.decisions("east")
-    assert sorted(each["pod"]["name"] for each in decisions) == sorted(each["metadata"]["name"] for each in burst)
-    assert sum(each["time"] < max(placed_at) for each in decisions) <= len(burst) / 2
-    assert len(installation.decisions("west")) == 1
+    installation.wait_for("east", burst[-1], "Unschedulable")
+
+    _, *decisions = installation.decisions("east")
+    assert sorted(each["pod"]["name"] for each in decisions) == sorted(burst)
+    for cluster in neighbours:
+        assert sum(each["time"] < placed_at[cluster] for each in decisions) <= PODS_PER_RUN, cluster
+        assert [each["pod"]["name"] for each in installation.decisions(cluster)] == ["first", "web"]

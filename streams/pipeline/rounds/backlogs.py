@@ -105,6 +105,14 @@ class Backlogs:
             self._add(partition, [record for record in records if record.offset >= end] if end else records)
         return self._runs(each for each in self._by_partition.keys() - waiting if self.is_input(each))
 
+    def note_position(self, partition: TP, offset: int) -> None:
+        """Where the consumer stands after a fetch that brought nothing of this partition.
+
+        Until a journal's end is known its appends wait for a fetch, and meanwhile a flood would pour into it.
+        """
+        if not self.is_input(partition):
+            self.journal_ends.setdefault(partition, offset)
+
     def add_appended(self, appended: Mapping[TP, Sequence[ConsumerRecord]]) -> None:
         """What this worker has appended to the journal needs no fetch, unless another's record lies before it."""
         for partition, records in appended.items():

@@ -93,7 +93,10 @@ class MainLoop:
             return {}
         has_work = self._backlogs.busy and not self._inputs.may_hide_a_loss
         fetched = await self._consumer.fetch(wanted, self._backlogs.journal_ends, 0 if has_work else _POLL_SECONDS)
-        self._inputs.note_fetch(fetched, self._consumer.positions(), self._consumer.take_jumps())
+        positions = self._consumer.positions()
+        self._inputs.note_fetch(fetched, positions, self._consumer.take_jumps())
+        for partition in positions.keys() - fetched.keys():
+            self._backlogs.note_position(partition, positions[partition].offset)
         if not (fetched or self._inputs.losses):
             self._mark_positions()
         return fetched
