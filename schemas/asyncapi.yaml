@@ -133,6 +133,14 @@ channels:
         $ref: '#/components/messages/StorageClass'
       Service:
         $ref: '#/components/messages/Service'
+      CSINode:
+        $ref: '#/components/messages/CSINode'
+      CSIDriver:
+        $ref: '#/components/messages/CSIDriver'
+      VolumeAttachment:
+        $ref: '#/components/messages/VolumeAttachment'
+      CSIStorageCapacity:
+        $ref: '#/components/messages/CSIStorageCapacity'
       Pause:
         $ref: '#/components/messages/Pause'
       Resume:
@@ -156,6 +164,8 @@ channels:
         $ref: '#/components/messages/BindResult'
       EvictionResult:
         $ref: '#/components/messages/EvictionResult'
+      BinderStatus:
+        $ref: '#/components/messages/BinderStatus'
       WatchEvent:
         $ref: '#/components/messages/WatchEvent'
       List:
@@ -380,6 +390,30 @@ components:
         $ref: '#/components/schemas/Headers'
       payload:
         $ref: ./events/Service.json
+    CSINode:
+      name: CSINode
+      headers:
+        $ref: '#/components/schemas/Headers'
+      payload:
+        $ref: ./events/CSINode.json
+    CSIDriver:
+      name: CSIDriver
+      headers:
+        $ref: '#/components/schemas/Headers'
+      payload:
+        $ref: ./events/CSIDriver.json
+    VolumeAttachment:
+      name: VolumeAttachment
+      headers:
+        $ref: '#/components/schemas/Headers'
+      payload:
+        $ref: ./events/VolumeAttachment.json
+    CSIStorageCapacity:
+      name: CSIStorageCapacity
+      headers:
+        $ref: '#/components/schemas/Headers'
+      payload:
+        $ref: ./events/CSIStorageCapacity.json
     Pause:
       name: Pause
       headers:
@@ -404,6 +438,12 @@ components:
         $ref: '#/components/schemas/Headers'
       payload:
         $ref: ./events/EvictionResult.json
+    BinderStatus:
+      name: BinderStatus
+      headers:
+        $ref: '#/components/schemas/Headers'
+      payload:
+        $ref: ./events/BinderStatus.json
     Decision:
       name: Decision
       headers:

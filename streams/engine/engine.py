@@ -7,9 +7,10 @@ from typing import Any, Self
 from streams.engine.assembly import Assembly, describe
 from streams.engine.base.stages import Stages, run_to_end
 from streams.engine.base.step import Gauge, Row, Step, Tally
+from streams.engine.cluster.binders import note_binder_status
 from streams.engine.cluster.cluster import Cluster
 from streams.engine.cluster.evictions import answer_eviction
-from streams.engine.cluster.saved import Saved, read_rows
+from streams.engine.cluster.saved import Clock, Saved, read_rows
 from streams.engine.explain.gauges import engine_gauges
 from streams.engine.explain.why import describe_pod
 from streams.engine.placement.decisions import note_waiting
@@ -39,7 +40,7 @@ class Engine:
 
         `explain` adds every node's scores to the Decisions of all pods, or of the one with this key.
         """
-        saved = saved or Saved()
+        saved = saved or Saved(Clock(is_from_files=True))
         explains = (lambda pod: explain in (True, pod.key)) if explain else None
         self._parts = Assembly(cluster, plugin_types, read_policy, explains, saved)
         self.unreported_fault = ""  # one that was met outside a step, until a SetAside brings it into one
@@ -214,6 +215,8 @@ class Engine:
                 parts.pods.answer_bind(event)
             case events.EvictionResult():
                 answer_eviction(parts.cluster, event)
+            case events.BinderStatus():
+                note_binder_status(parts.cluster, event)
             case events.Rejected():
                 feed.reject(event)
             case events.Sync():
@@ -223,6 +226,7 @@ class Engine:
             case events.Switch():
                 feed.switch(event.paused)
             case events.AwaitPolicy():
+                parts.cluster.clock.is_from_files = False
                 feed.set_awaits_policy(parts.policy_change is None)
             case events.PolicyChange():
                 parts.change_policy(event)

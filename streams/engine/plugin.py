@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from typing import Any, Self
 
 from streams.engine.base.step import Gauge
+from streams.engine.cluster.allocator import Allocator
 from streams.engine.cluster.cluster import Cluster
 from streams.engine.groups.protocols import Grouper
 from streams.engine.placement.lender import Lender
@@ -21,13 +22,14 @@ from streams.engine.state.roles import Listener, Role
 from streams.model.kinds.pod.objects import Shape
 from streams.model.kinds.registry import KINDS
 
-_ROLES = (Listener, Rule, Lender, Preemptor, Grouper, RetryHints)
+_ROLES = (Listener, Rule, Allocator, Lender, Preemptor, Grouper, RetryHints)
 # A plugin that defines one of these names must define the others too, or it would be passed over in silence.
 _NEEDS = {
     "on_object": ("watches",),
     "watches": ("on_object",),
     "on_assign": ("on_release",),
     "on_release": ("on_assign",),
+    "allocate": ("on_promise",),
     "admits_copies": ("admit",),
     "lending": ("admit", "within_hard_limits", "soft_limits_lifted", "lends_after_us"),
     "preempts_for": ("find_victims",),

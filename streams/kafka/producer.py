@@ -13,11 +13,11 @@ from streams.kafka.admin import count_partitions
 from streams.kafka.batches import Message, cluster_headers, send_all
 from streams.kafka.connection import REQUEST_TIMEOUT_SECONDS, Connection
 from streams.kafka.topics import DEFAULT_CLUSTER, INPUTS, Topics, partition_of_cluster
+from streams.model.codec.control import RESULT_TYPES
 from streams.model.codec.writing import write_event
 from streams.model.events import Event
 from streams.model.kinds.registry import KINDS
 
-_RESULTS = ("BindResult", "EvictionResult")
 _RECORDS_PER_WAIT = 5000
 
 
@@ -34,7 +34,7 @@ def input_of_kind(kind: str) -> str:
     """The input topic, without its prefix."""
     if kind in KINDS:
         return KINDS[kind].topic
-    return "bind-results" if kind in _RESULTS else "resources"
+    return "bind-results" if kind in RESULT_TYPES else "resources"
 
 
 def route(event: Any) -> tuple[str, bytes | None]:

@@ -45,6 +45,11 @@ class EvictionResult(Struct, frozen=True):
     message: str = ""
 
 
+class BinderStatus(Struct, frozen=True):
+    scheduler_name: str  # empty for every name that has no status of its own
+    writes: tuple[str, ...]  # the fields of a Decision that it acts on before a bind
+
+
 class Sync(Struct, frozen=True):
     phase: Literal["begin", "end"]
     kind: str  # as in Object.kind; so are `kinds`
@@ -134,6 +139,7 @@ Event = (
     | Delete
     | BindResult
     | EvictionResult
+    | BinderStatus
     | Sync
     | Heartbeat
     | Switch

@@ -14,6 +14,7 @@ from streams.plugins.node_declared_features import NodeDeclaredFeatures
 from streams.plugins.node_ports import NodePorts
 from streams.plugins.node_resources_fit.plugin import NodeResourcesFit
 from streams.plugins.node_unschedulable import NodeUnschedulable
+from streams.plugins.node_volume_limits.plugin import NodeVolumeLimits
 from streams.plugins.pod_affinity.plugin import InterPodAffinity
 from streams.plugins.taint_toleration import TaintToleration
 from streams.plugins.topology_spread.plugin import PodTopologySpread
@@ -31,6 +32,7 @@ PLUGINS: tuple[type[Plugin], ...] = (
     NodeResourcesFit,
     BalancedAllocation,
     ImageLocality,
+    NodeVolumeLimits,
     VolumeBinding,
     PodTopologySpread,
     InterPodAffinity,

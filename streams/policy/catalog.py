@@ -32,6 +32,7 @@ CATALOG = {
     "NodeResourcesFit": Listing(1, node_resources_fit.read_args),
     "NodeResourcesBalancedAllocation": Listing(1, balanced_allocation.read_args),
     "ImageLocality": Listing(1),
+    "NodeVolumeLimits": Listing(),
     "VolumeBinding": Listing(None, volume_binding.read_args),
     "PodTopologySpread": Listing(2, topology_spread.read_args),
     "InterPodAffinity": Listing(2, pod_affinity.read_args),

@@ -46,6 +46,7 @@ class Pods:
         state.priority = resolve_priority(state, self._priority_classes, self._pod_groups)[0]
         if load:
             state.load_time_us, state.decision_id = load.load_time_us, load.decision
+            state.allocations = load.allocations
             cluster.assign(state, cluster.nodes.named(load.node))
             if load.decision:
                 cluster.unbound[key] = state
@@ -70,6 +71,7 @@ class Pods:
         if node:
             for plugin in cluster.plugins.counting:
                 plugin.on_assign(state, node)
+            cluster.tell_of_promises(state, node, 1)
         if state.nomination:
             for plugin in cluster.plugins.overriding(Listener.on_nomination):
                 plugin.on_nomination(state, 1)
@@ -230,6 +232,8 @@ class Pods:
     def _stop_counting(self, state: PodState, pod: Pod, node: NodeState) -> None:
         cluster = self._cluster
         self._end_placement(state)
+        if state.allocations:
+            cluster.cut_allocations(state, node)
         if state.progress:
             note_victim_gone(cluster, state)
         cluster.changes.left.append(pod)

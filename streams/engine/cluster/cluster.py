@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 from streams.engine.base.step import Tally
 from streams.engine.base.timers import Timers
+from streams.engine.cluster.allocator import Allocator
 from streams.engine.cluster.decided import Decided
 from streams.engine.cluster.failed_nodes import FailedNodes
 from streams.engine.cluster.queue import Queue
@@ -22,7 +23,7 @@ from streams.engine.state.roles import Listener, Plugins
 from streams.model.base.objects import Object
 from streams.model.base.times import format_time
 from streams.model.kinds.admin.objects import Namespace, PodDisruptionBudget
-from streams.model.records import MetricCleanup, ObjectReference, Record
+from streams.model.records import Allocation, MetricCleanup, ObjectReference, Record
 
 AnyObject = TypeVar("AnyObject", bound=Object)
 
@@ -95,9 +96,42 @@ class Cluster:
         self.queue.park(pod, pod.last_decision, self.waits.follow(pod))
 
     def place(self, pod: PodState, node: NodeState) -> None:
-        """The only way in which Moorline puts a pod on a node, in a trial or outside one. `release` undoes it."""
+        """The only way in which Moorline puts a pod on a node, in a trial or outside one. `unplace` undoes it."""
         pod.load_time_us = self.clock.now_us
+        chosen = [plugin.allocate(pod, node) for plugin in self.plugins.overriding(Allocator.allocate)]
         self.assign(pod, node)
+        if any(chosen):
+            try:
+                self.set_allocations(pod, node, tuple(filter(None, chosen)))
+            except Exception:
+                self.release(pod)
+                raise
+
+    def unplace(self, pod: PodState) -> NodeState:
+        node = self.release(pod)
+        if pod.allocations:
+            self.set_allocations(pod, node, ())
+        return node
+
+    def set_allocations(self, pod: PodState, node: NodeState, allocations: tuple[Allocation, ...]) -> None:
+        """It writes no row, and wakes no pod."""
+        try:
+            self.tell_of_promises(pod, node, -1)
+            pod.allocations = allocations
+            self.tell_of_promises(pod, node, 1)
+        except Exception:
+            pod.allocations = ()
+            raise
+
+    def cut_allocations(self, pod: PodState, node: NodeState, left: tuple[Allocation, ...] = ()) -> None:
+        """Outside any trial: the pod has left the node, or some of what it was promised there has ended."""
+        self.changes.unallocated += pod.allocations
+        self.store.loads_changed.add(pod.key)
+        self.set_allocations(pod, node, left)
+
+    def tell_of_promises(self, pod: PodState, node: NodeState, sign: int) -> None:
+        for plugin in self.plugins.overriding(Allocator.on_promise) if pod.allocations else ():
+            plugin.on_promise(pod, node, sign)
 
     def assign(self, pod: PodState, node: NodeState, *, supposed: bool = False) -> None:
         """The pod starts to count on the node, with the load time that it has."""

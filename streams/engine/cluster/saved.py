@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from msgspec import Struct, json
+from msgspec.structs import replace
 
 from streams.engine.base.step import Row, Table
 from streams.engine.state.entities import PodState, Progress
@@ -14,6 +15,7 @@ from streams.model.codec.writing import read_object
 from streams.model.kinds.node.objects import Node
 from streams.model.kinds.pod.objects import Pod
 from streams.model.kinds.registry import KINDS
+from streams.model.records import Allocation
 
 POD_PREFIX = "pod/"
 CLOCK_KEY = "clock"
@@ -27,6 +29,7 @@ class Load(Struct, rename="camel", omit_defaults=True, gc=False):
     node: str
     load_time_us: int
     decision: str = ""
+    allocations: tuple[Allocation, ...] = ()
 
 
 class Clock(Struct, rename="camel"):
@@ -34,6 +37,7 @@ class Clock(Struct, rename="camel"):
     records_sent: int = 0
     missed_changes: bool = False  # changes went by while the cluster was paused
     evictions_put_off: bool = False  # a plan was dropped because further inputs were waiting
+    is_from_files: bool = False  # no worker wrote this history, so no real binder depends on it
 
 
 _decode_load = json.Decoder(Load).decode
@@ -89,7 +93,7 @@ def saved_from_memory(clock: Clock, objects: Iterable[Object], pods: Iterable[Po
         # A fault may have come while a bound pod was off its node.
         node_name = pod.node.name if pod.node else pod.object.node_name
         if node_name and not (pod.pending or pod.object.finished):
-            saved.loads[pod.key] = Load(node_name, pod.load_time_us, pod.decision_id)
+            saved.loads[pod.key] = Load(node_name, pod.load_time_us, pod.decision_id, pod.allocations)
         if pod.progress:
             saved.progress[pod.key] = pod.progress
     _mend(saved)
@@ -133,7 +137,7 @@ def _true_load(
         return None
     if pod.node_name:
         if load and load.node == pod.node_name:
-            return Load(load.node, load.load_time_us) if load.decision else load
+            return replace(load, decision="") if load.decision else load
         return Load(pod.node_name, now_us if pod.scheduled_us is None else pod.scheduled_us)
     if not (load and load.decision and load.node in node_names):
         return None

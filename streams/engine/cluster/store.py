@@ -119,4 +119,4 @@ class Store:
 def _load_value(state: PodState | None) -> bytes | None:
     if state is None or state.node is None:
         return None
-    return _encode(Load(state.node.name, state.load_time_us, state.decision_id))
+    return _encode(Load(state.node.name, state.load_time_us, state.decision_id, state.allocations))

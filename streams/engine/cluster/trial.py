@@ -74,8 +74,10 @@ class Trial:
                 cluster.excused.remove(pod)
             elif kind == "nomination lifted":
                 cluster.nominees.set_down(pod)
+            elif kind == "placed":
+                cluster.unplace(pod)
             else:
-                cluster.release(pod, supposed=kind == "supposed on")
+                cluster.release(pod, supposed=True)
 
     def keep(self) -> None:
         """The caller then announces each placement, which ends the pod's nomination."""

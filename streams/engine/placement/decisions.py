@@ -1,6 +1,7 @@
 """Makes the outcome of a turn stand: the pod's rows, its place in the queue, and its Decision."""
 
 from msgspec import UNSET
+from msgspec.structs import asdict, replace
 
 from streams.engine.cluster.cluster import Cluster
 from streams.engine.cluster.nominations import fulfil_nomination
@@ -13,16 +14,17 @@ from streams.model.records import Decision, GangStatus
 
 def announce_placement(cluster: Cluster, pod: PodState, placement: Placement, gang: GangStatus | None = None) -> None:
     """The pod already counts on the node."""
-    pod.decision_id = cluster.send(
-        Decision(
-            pod=pod.reference,
-            scheduler_name=pod.object.shape.scheduler_name,
-            status="Scheduled",
-            node=placement.node.name,
-            gang=gang,
-            nodes=UNSET if placement.explanation is None else placement.explanation,
-        )
+    decision = Decision(
+        pod=pod.reference,
+        scheduler_name=pod.object.shape.scheduler_name,
+        status="Scheduled",
+        node=placement.node.name,
+        gang=gang,
+        nodes=UNSET if placement.explanation is None else placement.explanation,
     )
+    for allocation in pod.allocations:
+        decision = replace(decision, **asdict(allocation))
+    pod.decision_id = cluster.send(decision)
     cluster.decided.add(pod, pod.decision_id)
     pod.pending = False
     cluster.queue.remove(pod)
@@ -42,7 +44,8 @@ def announce_placement(cluster: Cluster, pod: PodState, placement: Placement, ga
 
 def undo_placement(cluster: Cluster, pod: PodState) -> None:
     """For a pod that this cycle placed, of which nobody has heard yet. Its wait goes on, and it is due again."""
-    node = cluster.release(pod)
+    cluster.changes.unallocated += pod.allocations
+    node = cluster.unplace(pod)
     for plugin in cluster.plugins.overriding(Listener.on_remove):
         plugin.on_remove(pod)
     pod.pending, pod.decision_id = True, ""

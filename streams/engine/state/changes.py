@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from streams.engine.state.entities import NodeState, PodState
 from streams.model.kinds.pod.objects import Pod
+from streams.model.records import Allocation
 
 
 @dataclass(slots=True)
@@ -20,6 +21,7 @@ class Changes:
     top_priority_left: int | None = None  # of the pods that stopped counting on a node
     updated: set[NodeState] = field(default_factory=set)  # a pod there changed without moving
     reranked: set[NodeState] = field(default_factory=set)  # a pod there may have become a possible victim
+    unallocated: list[Allocation] = field(default_factory=list)  # what has ended, whole or in part
     woken: list[PodState] = field(default_factory=list)
     undone: list[PodState] = field(default_factory=list)  # placed in this cycle, and pending again
     waited: list[tuple[PodState, int]] = field(default_factory=list)  # each with how long it had waited before
@@ -40,4 +42,5 @@ class Changes:
             or self.promises
             or self.updated
             or self.kinds
+            or self.unallocated
         )

@@ -11,7 +11,7 @@ from streams.engine.state.policy import Profile
 from streams.model.base.times import SECOND_US
 from streams.model.kinds.node.objects import Node
 from streams.model.kinds.pod.objects import Pod
-from streams.model.records import PodReference, Status, WaitReason
+from streams.model.records import Allocation, PodReference, Status, WaitReason
 
 QueueOrder = tuple[int, int, str, str]
 
@@ -107,6 +107,7 @@ class NodeState:
 
 class PodState:
     __slots__ = (
+        "allocations",
         "decision_id",
         "key",
         "load_time_us",
@@ -131,6 +132,7 @@ class PodState:
         self.node: NodeState | None = None  # where it counts: bound, placed, or put by a trial
         self.load_time_us = 0
         self.decision_id = ""  # the id of the Scheduled Decision, while the pod is placed and not seen bound
+        self.allocations: tuple[Allocation, ...] = ()  # what its placement gave it on that node
         self.progress: Progress | None = None
 
     @property

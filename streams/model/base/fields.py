@@ -8,7 +8,7 @@ import msgspec
 from streams.model.base import limits
 from streams.model.base.decode import DECODE_ERRORS
 from streams.model.base.faults import Fault, check_count, quote
-from streams.model.base.meta import ObjectId, ObjectMeta, OwnerReference, Quantities
+from streams.model.base.meta import ObjectId, ObjectMeta, OwnerReference, Quantities, Quantity
 from streams.model.base.quantity import parse_amount
 from streams.model.base.times import parse_duration, parse_time
 
@@ -63,6 +63,13 @@ def read_time(text: str | None, path: str) -> int | None:
 def read_duration(text: str, path: str) -> int:
     try:
         return parse_duration(text)
+    except ValueError as error:
+        raise Fault(path, str(error)) from None
+
+
+def read_amount(resource: str, quantity: Quantity, path: str) -> int | None:
+    try:
+        return None if quantity is None else parse_amount(resource, quantity)
     except ValueError as error:
         raise Fault(path, str(error)) from None
 

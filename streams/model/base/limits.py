@@ -11,6 +11,7 @@ MOST_ITEMS_IN_A_FILE_LIST = 1_000_000
 MOST_ITEMS_IN_A_RECORD = 50_000  # each may become a dead letter, while its partition waits
 MOST_NAME_CHARACTERS = 253
 MOST_TEXT_CHARACTERS = 1024  # of a label's value, a resource's name and the like, which Decisions repeat
+MOST_VOLUME_HANDLE_CHARACTERS = 16 * KIB  # some drivers put a path and options into it
 MOST_QUANTITY_CHARACTERS = 100
 LARGEST_AMOUNT = 10**36  # far above any quota's "unlimited"
 

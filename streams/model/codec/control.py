@@ -1,5 +1,7 @@
 """Builds Moorline's own events."""
 
+from typing import get_args
+
 import msgspec
 from msgspec.structs import astuple
 
@@ -27,10 +29,7 @@ FILES_ONLY = (
     "SET_ASIDE",
     "BRING_BACK",
 )
-RESULT_TYPES: dict[str, type[wire.BindResult | wire.EvictionResult]] = {
-    "BindResult": wire.BindResult,
-    "EvictionResult": wire.EvictionResult,
-}
+RESULT_TYPES: dict[str, type[wire.FromBinder]] = {each.__name__: each for each in get_args(wire.FromBinder)}
 
 _CONTROL_DECODERS = {name: Decoder(wire_type) for name, wire_type in CONTROL_TYPES.items()}
 _RESULT_DECODERS = {name: Decoder(wire_type) for name, wire_type in RESULT_TYPES.items()}
@@ -73,11 +72,13 @@ def read_control(type_name: str, raw: bytes, timestamp_us: int | None) -> events
     return None
 
 
-def read_result(kind: str, raw: bytes | msgspec.Raw) -> events.BindResult | events.EvictionResult:
+def read_result(kind: str, raw: bytes | msgspec.Raw) -> events.Event:
     return build_result(_RESULT_DECODERS[kind].decode(raw))
 
 
-def build_result(result: wire.BindResult | wire.EvictionResult) -> events.BindResult | events.EvictionResult:
+def build_result(result: wire.FromBinder) -> events.Event:
+    if isinstance(result, wire.BinderStatus):
+        return events.BinderStatus(result.scheduler_name, result.writes)
     namespace = read_name(result.pod.namespace, "pod.namespace") or DEFAULT_NAMESPACE
     name, uid, message = read_name(result.pod.name, "pod.name"), result.pod.uid, result.message[:_LONGEST_MESSAGE]
     if isinstance(result, wire.BindResult):

@@ -5,7 +5,7 @@ Any other field may hold a secret, so this file names what stays, and never what
 
 import re
 from contextlib import suppress
-from typing import Any
+from typing import Any, get_args
 
 import msgspec
 
@@ -19,7 +19,7 @@ from streams.model.kinds.kind import Kind
 from streams.model.kinds.registry import find_kind
 
 _CONTROLS = {"SYNC": wire.Sync, "HEARTBEAT": wire.Heartbeat}
-_RESULTS = {"BindResult": wire.BindResult, "EvictionResult": wire.EvictionResult}
+_RESULTS = {each.__name__: each for each in get_args(wire.FromBinder)}
 
 # In broken JSON nothing tells which field a value belongs to, once the opening fields that name the event are past.
 _OPENING = re.compile(

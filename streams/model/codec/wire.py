@@ -4,7 +4,8 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Raw, field
 
-from streams.model.base.meta import Id, Manifest, Name, NonEmpty, OptionalName, Positive, Time, Wire
+from streams.model.base import limits
+from streams.model.base.meta import Id, Manifest, Name, NonEmpty, OptionalName, Positive, Text, Time, Wire
 from streams.model.records import Source
 
 
@@ -31,6 +32,16 @@ class EvictionResult(Manifest, frozen=True, kw_only=True):
     evicted: bool
     eviction: Id = ""
     message: str = ""
+
+
+class BinderStatus(Manifest, frozen=True, kw_only=True):
+    """Which fields of a Decision a binder writes. Without `schedulerName` it speaks for every other name."""
+
+    writes: Annotated[tuple[Text, ...], Meta(max_length=limits.MOST_TERMS)]
+    scheduler_name: Text = ""
+
+
+FromBinder = BindResult | EvictionResult | BinderStatus
 
 
 class Control(Wire, frozen=True, tag_field="type"):

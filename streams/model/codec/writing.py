@@ -100,6 +100,9 @@ def _describe(event: events.Event) -> dict[str, object]:
             return {"type": "DELETED", "object": deleted}
         case events.BindResult() | events.EvictionResult():
             return {"type": "ADDED", "object": _describe_result(event)}
+        case events.BinderStatus():
+            status = wire.BinderStatus(API_VERSION, writes=event.writes, scheduler_name=event.scheduler_name)
+            return {"type": "ADDED", "object": status}
         case events.PolicyChange():
             config = None if event.config is None else msgspec.Raw(event.config)
             return {"type": "POLICY", "config": config, "shadow": event.shadow}

@@ -7,7 +7,15 @@ from streams.model.kinds.node.read import NODE, NODE_METRIC, NODE_METRICS
 from streams.model.kinds.pod.read import POD
 from streams.model.kinds.quota.read import ELASTIC_QUOTA
 from streams.model.kinds.service.read import SERVICE
-from streams.model.kinds.storage.read import PERSISTENT_VOLUME, PERSISTENT_VOLUME_CLAIM, STORAGE_CLASS
+from streams.model.kinds.storage.read import (
+    CSI_DRIVER,
+    CSI_NODE,
+    CSI_STORAGE_CAPACITY,
+    PERSISTENT_VOLUME,
+    PERSISTENT_VOLUME_CLAIM,
+    STORAGE_CLASS,
+    VOLUME_ATTACHMENT,
+)
 from streams.model.kinds.topology.read import HYPER_NODE
 
 # By the name that its JSON has in `kind`. The schemas and the messages list the kinds in this order.
@@ -28,6 +36,10 @@ KINDS = {
         PERSISTENT_VOLUME_CLAIM,
         STORAGE_CLASS,
         SERVICE,
+        CSI_NODE,
+        CSI_DRIVER,
+        VOLUME_ATTACHMENT,
+        CSI_STORAGE_CAPACITY,
     )
 }
 

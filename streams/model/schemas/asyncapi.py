@@ -12,7 +12,7 @@ INPUT_TOPICS = {
     "pod-groups": ("namespace/name", ()),
     "hyper-nodes": ("name", ()),
     "resources": ("Kind/name or Kind/namespace/name", ("Pause", "Resume")),
-    "bind-results": ("namespace/name", ("BindResult", "EvictionResult")),
+    "bind-results": ("namespace/name", ("BindResult", "EvictionResult", "BinderStatus")),
 }
 OUTPUT_TOPICS = {
     "decisions": ("namespace/name", ("Decision", "Eviction")),

@@ -4,7 +4,7 @@ from streams.plugins.shared.arguments import Field
 
 
 def read_args(fields: Field) -> None:
-    """They are checked and have no effect: Moorline neither binds volumes nor scores their capacity."""
+    """They are checked and have no effect: the binder has its own timeout, and capacity gives no score."""
     fields["bindTimeoutSeconds"].integer()
     for point in fields["shape"].items():
         point["utilization"].integer()

@@ -8,6 +8,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from streams.model.base.cloud_disks import Attachable
 from streams.model.base.objects import Amounts, Object
 from streams.model.base.selectors.objects import Labels, LabelSelector, NodeAffinity, Requirement
 from streams.model.kinds.gang.objects import Membership
@@ -107,6 +108,7 @@ class Shape(Struct, frozen=True, kw_only=True, eq=False, weakref=True):
     images: tuple[str, ...] = ()  # one for each container and init container, always with a tag
     claims: tuple[Claim, ...] = ()
     disks: tuple[Disk, ...] = ()
+    attachables: tuple[Attachable, ...] = ()  # those that it names itself, without a claim
     spread: tuple[SpreadConstraint, ...] = ()
     pod_affinity: PodAffinity | None = None
     controller: Controller | None = None

@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from streams.model.base import limits
+from streams.model.base.cloud_disks import find_attachable
 from streams.model.base.faults import check_count
 from streams.model.base.fields import read_embedded
 from streams.model.base.meta import Count
@@ -94,6 +95,7 @@ def build_shape(recipe: ShapeRecipe) -> Shape:
         images=tuple([_with_tag(container.image) for container in spec.containers + spec.init_containers]),
         claims=_find_claims(spec.volumes, recipe.name_and_uid) if spec.volumes else (),
         disks=_find_all_disks(spec.volumes) if spec.volumes else (),
+        attachables=tuple(filter(None, map(find_attachable, spec.volumes))) if spec.volumes else (),
         spread=tuple(build_spread_constraint(constraint, labels) for constraint in spread) if spread else (),
         pod_affinity=build_pod_affinity(affinity, recipe.namespace, labels) if affinity else None,
         controller=recipe.controller,

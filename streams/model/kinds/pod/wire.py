@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, field
 
 from streams.model.base import limits
+from streams.model.base.cloud_disks import CloudDisks
 from streams.model.base.meta import (
     Int32,
     LabelKeys,
@@ -71,15 +72,6 @@ class ClaimSource(Wire, frozen=True):
     claim_name: Text
 
 
-class AwsDisk(Wire, frozen=True):
-    volume_id: Text = field(name="volumeID")
-
-
-class GceDisk(Wire, frozen=True):
-    pd_name: Text
-    read_only: bool = False
-
-
 class IscsiDisk(Wire, frozen=True):
     iqn: Text
     read_only: bool = False
@@ -92,12 +84,10 @@ class RbdDisk(Wire, frozen=True):
     read_only: bool = False
 
 
-class Volume(Wire, frozen=True):
+class Volume(CloudDisks, frozen=True):
     name: Text = ""
     persistent_volume_claim: ClaimSource | None = None
     ephemeral: Present | None = None
-    aws_elastic_block_store: AwsDisk | None = None
-    gce_persistent_disk: GceDisk | None = None
     iscsi: IscsiDisk | None = None
     rbd: RbdDisk | None = None
 

@@ -1,1 +1,1 @@
-"""PersistentVolume, PersistentVolumeClaim and StorageClass."""
+"""Volumes, their claims and classes, and what CSI drivers say of nodes."""

@@ -1,0 +1,22 @@
+"""What each scheduler name's binder has said that it can do."""
+
+from streams.engine.cluster.cluster import Cluster
+from streams.engine.state.entities import PodState
+from streams.model.events import BinderStatus
+
+BINDER_STATUS = "BinderStatus"  # in `Changes.kinds`
+
+_NOTES = "binder/"
+
+
+def note_binder_status(cluster: Cluster, status: BinderStatus) -> None:
+    key, note = _NOTES + status.scheduler_name, {"writes": sorted(set(status.writes))}
+    if cluster.store.note(key) != note:
+        cluster.store.put_note(key, note)
+        cluster.changes.kinds.add(BINDER_STATUS)
+
+
+def binder_writes(cluster: Cluster, pod: PodState, field: str) -> bool:
+    """A binder that ignored this field of a Decision would bind the pod, and leave it stranded on its node."""
+    note = cluster.store.note(_NOTES + pod.object.shape.scheduler_name) or cluster.store.note(_NOTES)
+    return field in note["writes"] if note else cluster.is_shadow or cluster.clock.is_from_files
