@@ -17,6 +17,7 @@ from streams.kube.credentials import Credentials, NoCredentials, load_credential
 log = logging.getLogger(__name__)
 
 NO_ANSWER = 0
+MERGE_PATCH = "application/merge-patch+json"
 
 _TIMEOUT = aiohttp.ClientTimeout(total=70, sock_connect=5)  # the server itself gives up after 60 s
 _LEAST_SECONDS_BETWEEN_LOGINS = 1
@@ -80,10 +81,17 @@ class ApiServer:
                 await backoff.wait(error.retry_after_seconds)
 
     async def call_once(
-        self, method: str, path: str, body: object = None, *, query: Mapping[str, object] | None = None
+        self,
+        method: str,
+        path: str,
+        body: object = None,
+        *,
+        query: Mapping[str, object] | None = None,
+        content_type: str | None = None,
     ) -> bytes:
+        """A PATCH is a strategic merge patch, unless `content_type` says otherwise."""
         with self._failures_as_api_errors():
-            async with await self._request(method, path, body, query) as response:
+            async with await self._request(method, path, body, query, content_type) as response:
                 return await response.read()
 
     @asynccontextmanager
@@ -121,12 +129,12 @@ class ApiServer:
                 await self._clients.pop(0).close()
 
     async def _request(
-        self, method: str, path: str, body: object, query: Mapping[str, object] | None
+        self, method: str, path: str, body: object, query: Mapping[str, object] | None, content_type: str | None = None
     ) -> aiohttp.ClientResponse:
         if time.monotonic() >= self._renew_at:
             await self._renew_login()
-        content_type = "application/strategic-merge-patch+json" if method == "PATCH" else "application/json"
-        headers = {"Content-Type": content_type, "Accept": "application/json", "User-Agent": "moorline"}
+        usual_type = "application/strategic-merge-patch+json" if method == "PATCH" else "application/json"
+        headers = {"Content-Type": content_type or usual_type, "Accept": "application/json", "User-Agent": "moorline"}
         response: aiohttp.ClientResponse = await self._clients[-1].request(
             method,
             self.address + path,

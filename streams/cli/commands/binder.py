@@ -19,12 +19,14 @@ if TYPE_CHECKING:
 @flag("--max-evictions-per-minute", default=120, type=click.IntRange(min=1), help="Further evictions wait.")
 @flag("--concurrency", default=32, type=click.IntRange(1, 1000), help="Binds under way at once.")
 @flag("--ignore-taints", is_flag=True, help="Bind to cordoned and tainted nodes, for a policy that places pods there.")
+@flag("--volume-timeout", default=600, type=click.IntRange(min=1), help="Seconds that a bind waits for its volumes.")
 def command(
     settings: Settings,
     scheduler_name: tuple[str, ...],
     max_evictions_per_minute: int,
     concurrency: int,
     ignore_taints: bool,
+    volume_timeout: int,
 ) -> None:
     """Carry out Decisions and Evictions through the API server, answer each, and tell waiting pods why they wait.
 
@@ -34,5 +36,5 @@ def command(
 
     from streams.kube.binder.binder import Binder, Duties
 
-    duties = Duties(frozenset(scheduler_name), concurrency, max_evictions_per_minute, ignore_taints)
+    duties = Duties(frozenset(scheduler_name), concurrency, max_evictions_per_minute, ignore_taints, volume_timeout)
     asyncio.run(Binder(settings, duties).run())

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from streams.kafka.feed import ClusterFeed
 from streams.kafka.producer import event_producer
+from streams.kube.binder.announcer import Announcer
 from streams.kube.binder.answers import Answers
 from streams.kube.binder.dispatcher import Dispatcher, Tools
 from streams.kube.binder.events import EventWriter
@@ -14,6 +15,8 @@ from streams.kube.binder.nodes import Nodes
 from streams.kube.binder.orders import Orders, read_orders
 from streams.kube.binder.pacing import Pacing
 from streams.kube.binder.pods import Pods
+from streams.kube.binder.volumes.step import VolumeStep
+from streams.kube.binder.volumes.storage import Storage
 from streams.kube.leadership import STARTING, Term, lead_when_chosen
 from streams.kube.service import Service, Settings
 
@@ -26,6 +29,7 @@ class Duties:
     concurrency: int
     evictions_per_minute: int
     ignores_taints: bool
+    volume_timeout_seconds: int
 
 
 class Binder:
@@ -36,7 +40,9 @@ class Binder:
         pacing = Pacing(duties.concurrency, duties.evictions_per_minute)
         self._nodes = Nodes(self._service.api)
         node_check = NodeCheck(self._nodes, pods, duties.ignores_taints)
-        self._tools = Tools(pods, node_check, pacing, EventWriter(pods, pacing, metrics), metrics)
+        steps = (VolumeStep(Storage(self._service.api), pods, duties.volume_timeout_seconds),)
+        self._tools = Tools(pods, node_check, pacing, EventWriter(pods, pacing, metrics), metrics, steps)
+        self._announcer = Announcer(self._service.api, steps, duties.scheduler_names)
 
     async def run(self) -> None:
         await self._service.run(self._work)
@@ -55,7 +61,9 @@ class Binder:
         ):
             tasks.create_task(self._nodes.follow())
             arrived = await orders.backlog()
-            answers = Answers(ClusterFeed(producer, settings.cluster), orders.close)
+            feed = ClusterFeed(producer, settings.cluster)
+            answers = Answers(feed, orders.close)
+            tasks.create_task(self._announcer.run(term, feed))
             tasks.create_task(answers.run())
             tasks.create_task(_keep_committing(term, orders))
             dispatcher = Dispatcher(self._tools, term, orders, answers, tasks)

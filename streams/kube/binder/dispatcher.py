@@ -6,6 +6,7 @@ import time
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TypeVar
 from weakref import WeakValueDictionary
 
@@ -18,7 +19,9 @@ from streams.kube.binder.node_check import NodeCheck
 from streams.kube.binder.orders import Order, Orders
 from streams.kube.binder.pacing import Pacing
 from streams.kube.binder.pods import Pods
+from streams.kube.binder.prebind import PreBind
 from streams.kube.binder.records import Decision, Eviction
+from streams.kube.binder.step import Step, Turns
 from streams.kube.leadership import Term
 
 log = logging.getLogger(__name__)
@@ -38,6 +41,7 @@ class Tools:
     pacing: Pacing
     events: EventWriter
     metrics: BinderMetrics
+    steps: tuple[Step, ...] = ()  # in the order in which they run before a bind
 
 
 @dataclass
@@ -62,6 +66,7 @@ class Dispatcher:
     def __init__(self, tools: Tools, term: Term, orders: Orders, answers: Answers, tasks: asyncio.TaskGroup) -> None:
         self._tools = tools
         self._metrics = tools.metrics
+        self._prebind = PreBind(tools.steps, tools.pods, tools.node_check, tools.metrics)
         self._term = term
         self._orders = orders
         self._answers = answers
@@ -101,13 +106,22 @@ class Dispatcher:
 
         with self._metrics.pending["binds"].track_inprogress(), self._metrics.bind_duration.time():
             try:
-                refusal = await self._try(order, lane, tools.pacing.bind, bind)
+                turns = self._turns(order, lane)
+                refusal = await self._prebind.find_refusal(decision, turns) or await turns.ask(bind)
             except _Superseded:
                 self._metrics.binds["superseded"].inc()
                 self._orders.close(order)
                 return
         self._metrics.binds["bound" if refusal is None else "refused"].inc()
         self._answer(order, refusal)
+
+    def _turns(self, order: Order, lane: _Lane) -> Turns:
+        pacing = self._tools.pacing
+        return Turns(
+            ask=partial(self._try, order, lane, pacing.bind),
+            poll=partial(self._try, order, lane, pacing.poll),
+            be_in_force=partial(self._be_in_force, order, lane),
+        )
 
     async def _evict(self, order: Order, eviction: Eviction, lane: _Lane) -> None:
         tools = self._tools
@@ -171,7 +185,7 @@ class Dispatcher:
         request: Callable[[], Awaitable[_T]],
         tries: float = float("inf"),
     ) -> _T:
-        """Neither silence nor throttling counts as a try. A 409 is from a status write that crossed another change."""
+        """Neither silence nor throttling counts as a try. A 409 is from a patch that crossed another change."""
         backoff = Backoff()
         while True:
             try:

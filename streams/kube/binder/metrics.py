@@ -1,6 +1,6 @@
 """The binder's series."""
 
-from prometheus_client import Counter, Histogram
+from prometheus_client import Counter, Gauge, Histogram
 
 from streams.kube.service import Service
 
@@ -27,3 +27,8 @@ class BinderMetrics:
             registry=registry,
             buckets=_BUCKETS_SECONDS,
         ).labels(cluster)
+        self._cluster = cluster
+        self._waiting_binds = service.gauge("waiting_binds", "Binds that wait for a pre-bind step.", "step")
+
+    def waiting_binds(self, step: str) -> Gauge:
+        return self._waiting_binds.labels(self._cluster, step)

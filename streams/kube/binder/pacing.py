@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
 _REPORTS_AT_ONCE = 4
+_POLLS_AT_ONCE = 4  # so that many waiting binds poll less often, and do not crowd the others out
 _LONGEST_YIELD_SECONDS = 0.5  # so that a steady stream of binds slows reports down, but cannot stop them
 
 
@@ -12,6 +13,7 @@ class Pacing:
     def __init__(self, concurrency: int, evictions_per_minute: int) -> None:
         self._bind_slots = asyncio.Semaphore(concurrency)
         self._report_slots = asyncio.Semaphore(_REPORTS_AT_ONCE)
+        self._poll_slots = asyncio.Semaphore(_POLLS_AT_ONCE)
         self._eviction_slots = asyncio.Semaphore(evictions_per_minute)
         self._binds = 0
         self._no_binds = asyncio.Event()
@@ -28,6 +30,11 @@ class Pacing:
             self._binds -= 1
             if not self._binds:
                 self._no_binds.set()
+
+    @asynccontextmanager
+    async def poll(self) -> AsyncIterator[None]:
+        async with self._poll_slots:
+            yield
 
     @asynccontextmanager
     async def eviction(self) -> AsyncIterator[None]:

@@ -1,28 +1,25 @@
 """One try at each thing that the binder asks of the API server. An ApiError that may pass means: try again."""
 
-import logging
 import socket
 import time
 from datetime import UTC, datetime
 from urllib.parse import quote
 
-import orjson
 from msgspec.structs import asdict
 
 from streams.kube.api import ApiError, ApiServer
 from streams.kube.binder.conditions import Json, status_patch
+from streams.kube.binder.permissions import Caller
+from streams.kube.binder.step import Refusal
 from streams.model.records import Decision, Eviction, PodReference
-
-log = logging.getLogger(__name__)
 
 _LONGEST_NOTE_BYTES = 1024  # the API server's limit
 
 
 class Pods:
     def __init__(self, api: ApiServer) -> None:
-        self._api = api
+        self._caller = Caller(api)
         self._instance = socket.gethostname()[:128]
-        self._denied: set[str] = set()
 
     async def bind(self, decision: Decision) -> str | None:
         """Returns why it was refused, if it was."""
@@ -34,14 +31,25 @@ class Pods:
             "target": {"kind": "Node", "name": decision.node},
         }
         try:
-            await self._call("create pods/binding", "POST", f"{_path(pod)}/binding", binding)
+            await self._caller.call("create pods/binding", "POST", f"{_path(pod)}/binding", binding)
         except ApiError as error:
             if error.may_pass:
                 raise
             # An earlier try may have gone through, whether this binder's or its predecessor's.
-            found = await self.read_if_allowed(pod)
-            return None if found and found["spec"].get("nodeName") == decision.node else str(error)
+            return None if await self.is_bound_as_decided(decision) else str(error)
         return None
+
+    async def is_bound_as_decided(self, decision: Decision) -> bool:
+        found = await self.read_if_allowed(decision.pod)
+        return found is not None and found["spec"].get("nodeName") == decision.node
+
+    async def check_unbound(self, pod: PodReference) -> None:
+        """Raises a Refusal unless the pod still waits for a node."""
+        found = await self._read(pod)
+        if found is None or "deletionTimestamp" in found["metadata"]:
+            raise Refusal(f"pod {pod.namespace}/{pod.name} has been deleted")
+        if node := found["spec"].get("nodeName"):
+            raise Refusal(f"pod {pod.namespace}/{pod.name} is already assigned to node {node}")
 
     async def evict(self, eviction: Eviction) -> str | None:
         """Returns why it was refused, if it was. A victim that is gone already counts as evicted."""
@@ -50,7 +58,7 @@ class Pods:
         if pod.uid:
             body["deleteOptions"] = {"preconditions": {"uid": pod.uid}}
         try:
-            await self._call("create pods/eviction", "POST", f"{_path(pod)}/eviction", body)
+            await self._caller.call("create pods/eviction", "POST", f"{_path(pod)}/eviction", body)
         except ApiError as error:
             budget = error.causes.get("DisruptionBudget")
             if error.may_pass and (not budget or "still being processed" in budget):
@@ -75,7 +83,7 @@ class Pods:
         if found is None or found["spec"].get("nodeName"):
             return False
         if patch := status_patch(decision, found, f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"):
-            await self._call("patch pods/status", "PATCH", f"{_path(decision.pod)}/status", patch)
+            await self._caller.call("patch pods/status", "PATCH", f"{_path(decision.pod)}/status", patch)
         return True
 
     async def write_event(self, record: Decision | Eviction) -> None:
@@ -94,7 +102,7 @@ class Pods:
             "note": note.encode()[:_LONGEST_NOTE_BYTES].decode(errors="ignore"),
         }
         path = f"/apis/events.k8s.io/v1/namespaces/{quote(pod.namespace, safe='')}/events"
-        await self._call("create events.events.k8s.io", "POST", path, event)
+        await self._caller.call("create events.events.k8s.io", "POST", path, event)
 
     async def read_if_allowed(self, pod: PodReference) -> Json | None:
         """None if it is gone, or may not be read."""
@@ -107,23 +115,8 @@ class Pods:
 
     async def _read(self, pod: PodReference) -> Json | None:
         """None if it is gone, even if another has its name."""
-        try:
-            found: Json = orjson.loads(await self._call("get pods", "GET", _path(pod)))
-        except ApiError as error:
-            if error.status == 404:
-                return None
-            raise
-        return found if pod.uid in ("", found["metadata"]["uid"]) else None
-
-    async def _call(self, permission: str, method: str, path: str, body: Json | None = None) -> bytes:
-        try:
-            return await self._api.call_once(method, path, body)
-        except ApiError as error:
-            # Admission answers 403 too, but only the authorizer words it so.
-            if error.status == 403 and " cannot " in str(error) and permission not in self._denied:
-                self._denied.add(permission)
-                log.warning("the permission to %s is missing: %s", permission, error)
-            raise
+        found = await self._caller.get("pods", _path(pod))
+        return found if found and pod.uid in ("", found["metadata"]["uid"]) else None
 
 
 def _path(pod: PodReference) -> str:

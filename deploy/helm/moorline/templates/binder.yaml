@@ -1,10 +1,11 @@
 {{- if not .Values.shadow }}
 {{- $args := list (printf "--cluster=%v" .Values.cluster) (printf "--max-evictions-per-minute=%d" (int .Values.binder.maxEvictionsPerMinute)) }}
-{{- range .Values.policy.profiles | default (list dict) }}
-{{- if eq (default "default-scheduler" .schedulerName) "default-scheduler" }}
-{{- fail "give each of policy.profiles a schedulerName other than default-scheduler, or Moorline would race kube-scheduler for its pods; for a shipped policy, set shippedPolicy" }}
+{{- /* With a default, since `helm upgrade --reuse-values` leaves out the values that an older chart lacked. */}}
+{{- $args = append $args (printf "--volume-timeout=%d" (int (.Values.binder.volumeTimeoutSeconds | default 600))) }}
+{{- range include "moorline.schedulerNames" .Values | fromJsonArray }}
+{{- $args = append $args (printf "--scheduler-name=%s" .) }}
 {{- end }}
-{{- $args = append $args (printf "--scheduler-name=%s" .schedulerName) }}
+{{- range .Values.policy.profiles | default (list dict) }}
 {{- /* A profile that filters without one of these plugins means to place pods where the binder would refuse them. */}}
 {{- $plugins := .plugins | default dict }}
 {{- range $plugin := list "TaintToleration" "NodeUnschedulable" }}
@@ -30,6 +31,9 @@ rules:
   - apiGroups: [""]
     resources: [pods/status]
     verbs: [patch]
+  - apiGroups: [""]
+    resources: [persistentvolumes, persistentvolumeclaims]
+    verbs: [get, patch]
   - apiGroups: [events.k8s.io]
     resources: [events]
     verbs: [create]
