@@ -27,9 +27,11 @@ FLAGS = {"bridge": ("--heartbeat-interval", "1", "--metrics-interval", "1"), "bi
 _CLUSTER_WIDE = {"Node", "Namespace", "HyperNode", "NodeMetric", "NodeMetrics", "PriorityClass", "ClusterRole"}
 _CLUSTER_WIDE |= {"ClusterRoleBinding", "CustomResourceDefinition", "ValidatingWebhookConfiguration"}
 _CLUSTER_WIDE |= {"ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding", "FlowSchema"}
+_CLUSTER_WIDE |= {"PersistentVolume", "StorageClass"}
 _PLURALS = {
     "NodeMetrics": "nodes",
     "PriorityClass": "priorityclasses",
+    "StorageClass": "storageclasses",
     "ValidatingAdmissionPolicy": "validatingadmissionpolicies",
 }
 
@@ -121,6 +123,9 @@ class Installation(ExitStack):
         for manifest in objects:
             self.plane.call("DELETE", f"{path(manifest)}?gracePeriodSeconds=0")
 
+    def patch(self, manifest, **changes):
+        self.plane.call("PATCH", path(manifest), changes)
+
     def get(self, manifest):
         return json.loads(self.plane.call("GET", path(manifest)))
 
@@ -193,4 +198,5 @@ class Installation(ExitStack):
         return [each for each in stored if (each["kind"], each["metadata"]["name"]) == (kind, name)]
 
     def about(self, topic, manifest):
-        return [record for record in self.records(topic) if record["pod"]["name"] == manifest["metadata"]["name"]]
+        name = manifest["metadata"]["name"]
+        return [record for record in self.records(topic) if record.get("pod", {}).get("name") == name]
