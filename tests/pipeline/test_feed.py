@@ -58,7 +58,8 @@ def test_pause_and_resume(running, run):
     running.wait_for("switched", "web", "Scheduled")
 
 
-def test_a_sync_deletes_what_it_leaves_out_and_keeps_its_place(running, run):
+def test_a_sync_deletes_what_it_leaves_out_and_keeps_its_place(running, run, monkeypatch):
+    monkeypatch.setattr("streams.kafka.whole_state._PATIENCE_SECONDS", 60)  # or a slow worker would cause the warning
     run("produce", "synced", file=lines(node("old"), quota("team", {"cpu": "1"}, {"cpu": "2"})))
     status, _, err = run("produce", "synced", "--sync", file=lines(node("new"), pod("web")))
     assert status == 0 and "warning" not in err

@@ -71,4 +71,4 @@ def test_a_row_that_cannot_be_read_stops_only_its_cluster(installation):
 
     installation.wait_for(NEIGHBOUR, "second", "Scheduled")
     eventually(lambda: "cannot be read: objects Node/n1" in worker.log())
-    assert is_paused(worker, "east", "fault")
+    eventually(lambda: is_paused(worker, "east", "fault"))

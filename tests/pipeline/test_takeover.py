@@ -76,10 +76,20 @@ def test_workers_with_different_policies_do_not_fight_and_a_zombie_repeats_nothi
             installation.wait_for(cluster, name, "Scheduled")
 
     def wait_until_each_has_one_cluster():
-        def owned(worker):
-            return sum(f'cluster="{cluster}"' in worker.scrape() for cluster in CLUSTERS)
+        """And has given it its own policy, which may be a round after it has opened the partition."""
 
-        eventually(lambda: owned(zombie) == owned(other) == 1)
+        def owned(worker):
+            return [cluster for cluster in CLUSTERS if f'cluster="{cluster}"' in worker.scrape()]
+
+        def with_other_policy():
+            last = {each.key: each.value for each in installation.read("journal") if b'"POLICY"' in each.value}
+            return [cluster for cluster in CLUSTERS if b"NodePorts" in last[cluster.encode()]]
+
+        def is_settled():
+            own, others = owned(zombie), owned(other)
+            return len(own) == len(others) == 1 and own != others == with_other_policy()
+
+        eventually(is_settled)
 
     def count_policies():
         return sum(b'"POLICY"' in record.value for record in installation.read("journal"))

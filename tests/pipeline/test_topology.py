@@ -40,5 +40,5 @@ def test_a_replacement_lands_beside_its_job_after_the_worker_was_killed(installa
     replacement = installation.wait_for("east", "job-2", "Scheduled")
     assert (replacement["node"], replacement["gang"]["hyperNode"]) == (spare, "small")
     assert installation.wait_for("east", "a-stranger", "Scheduled")["node"] in RACKS["large"]
-    assert read_series(worker.scrape(), "moorline_jobs_by_tier", by="tier") == {"1": 1}
+    eventually(lambda: read_series(worker.scrape(), "moorline_jobs_by_tier", by="tier") == {"1": 1})
     installation.assert_history_replays()

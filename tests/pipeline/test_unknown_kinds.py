@@ -58,7 +58,7 @@ def test_a_row_is_kept_the_journal_is_passed_over_and_only_an_input_is_a_dead_le
     assert installation.wait_for("default", "first", "Scheduled")["node"] == "n1"
     (letter,) = installation.records("dead-letters", "default")
     assert (letter["field"], letter["source"]["topic"]) == ("kind", installation.prefix + "pods")
-    assert "a SYNC of the unknown kind" in worker.log()
+    eventually(lambda: "a SYNC of the unknown kind" in worker.log())
     installation.assert_history_replays()
 
     since = format_time((eventually(checkpoints)[-1].timestamp + 1) * 1000)

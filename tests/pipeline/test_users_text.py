@@ -22,7 +22,8 @@ def test_odd_names_forge_no_line_and_survive_a_restart(installation):
     worker = installation.worker()
     assert installation.wait_for(ODD, ODD, "Scheduled")["node"] == ODD
 
-    samples = [each for family in text_string_to_metric_families(worker.scrape()) for each in family.samples]
+    text = eventually(lambda: "scheduler_elastic_quota_spec{" in (scraped := worker.scrape()) and scraped)
+    samples = [each for family in text_string_to_metric_families(text) for each in family.samples]
     assert {label for each in samples for label, value in each.labels.items() if value == ODD} >= {
         "cluster",
         "name",

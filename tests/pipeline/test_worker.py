@@ -12,6 +12,8 @@ from aiokafka import AIOKafkaProducer
 
 from streams.demo.manifests import node, node_metric, pod
 from streams.kafka.topics import OUTPUTS
+from streams.model.base.times import SECOND_US, parse_time
+from streams.pipeline.owner.owner import MAX_TICK_GAP_US
 from tests.pipeline.installation import MOORLINE, Installation, eventually
 from tests.schema_check import validate_event, validate_record
 
@@ -104,19 +106,29 @@ def test_inputs_of_an_aborted_transaction_are_not_taken(running):
 
 
 def test_an_expired_metric_places_a_waiting_pod_with_no_event(running):
-    with_node(running, "expiry")
-    hot = node_metric("n1", time.time_ns() // 1000, cpu="15")
-    running.send("pods", hot, pod("patient"), cluster="expiry")
+    def decisions_if_in_time():
+        """A pod whose first turn comes after the expiry shows nothing, so another cluster is tried."""
+        cluster = f"expiry-{uuid.uuid4().hex[:8]}"
+        with_node(running, cluster)
+        reported_us = time.time_ns() // 1000
+        running.send("pods", node_metric("n1", reported_us, cpu="15"), pod("patient"), cluster=cluster)
+        running.wait_for(cluster, "patient", "Scheduled")
+        decisions = running.decisions(cluster, "patient")
+        return parse_time(decisions[0]["time"]) < reported_us + EXPIRY_SECONDS * SECOND_US and decisions
 
-    running.wait_for("expiry", "patient", "Scheduled")
-    refused, _ = running.decisions("expiry", "patient")
+    refused, _ = eventually(decisions_if_in_time)
     assert [reason["plugin"] for reason in refused["reasons"]] == ["LoadAwareScheduling"]
 
 
 def test_an_idle_cluster_does_not_fill_the_journal(running):
+    def journal():
+        return [each for each in running.read("journal") if each.key == b"idle"]
+
     with_node(running, "idle")
-    time.sleep(2)
-    assert len([each for each in running.read("journal") if each.key == b"idle"]) == 2  # the node, and the policy
+    (policy,) = eventually(lambda: [each for each in journal() if b'"POLICY"' in each.value])
+    time.sleep(2)  # for ticks that must not come; a longer wait changes nothing
+    due_ms = policy.timestamp + MAX_TICK_GAP_US // 1000
+    assert len([each for each in journal() if each.timestamp < due_ms]) == 2  # the node, and the policy
 
 
 def test_routes(running):
@@ -128,7 +140,7 @@ def test_routes(running):
     assert running.process.get("/table/")[0] == 404
     placed = 'scheduler_schedule_attempts_total{cluster="routes",profile="default-scheduler",result="scheduled"} 1'
     waiting = 'scheduler_pending_pods{cluster="routes",queue="unschedulable"} 1'
-    eventually(lambda: all(series in running.process.scrape() for series in (placed, waiting)), 10)
+    eventually(lambda: all(series in running.process.scrape() for series in (placed, waiting)))
     assert "moorline_journal_lag_records{" in running.process.scrape()
 
 

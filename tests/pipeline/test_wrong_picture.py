@@ -62,7 +62,7 @@ def test_expired_inputs_pause_the_clusters_of_their_partition(installation, work
     installation.wait_for("north/4", "second", "Scheduled")
     (letter,) = eventually(lambda: installation.records("dead-letters", "east"))
     assert (letter["source"]["topic"], letter["needsList"]) == (installation.prefix + "resources", True)
-    assert is_paused(worker, "east", "gap")
+    eventually(lambda: is_paused(worker, "east", "gap"))
     assert installation.decisions("east", "second") == []
 
     if way_on == "resume":
@@ -155,7 +155,7 @@ def test_one_append_that_is_a_day_ahead_does_not_leave_the_cluster_stale(install
     installation.send("pods", heartbeat, pod("second"), cluster="east")
 
     installation.wait_for("east", "second", "Scheduled")
-    assert "s ahead; the rules go by the true time again" in worker.log()
+    eventually(lambda: "s ahead; the rules go by the true time again" in worker.log())
     worker.stop()
     assert "CLOCK" in [line["type"] for line in installation.assert_history_replays()]
 
