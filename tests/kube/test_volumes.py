@@ -16,7 +16,7 @@ from streams.kube.binder.volumes.storage import Storage
 from tests.kube import storage
 from tests.kube.by_hand import BY_HAND, SURE_TERM, Case, answers_to, await_answer, carry_out, run, send, service_of
 from tests.kube.fixtures import rbac_control_plane
-from tests.kube.installation import Installation, metric, until
+from tests.kube.installation import Installation, metric, node, pod, until
 
 
 @pytest.fixture(scope="module")
@@ -308,3 +308,103 @@ class TestTheBinderAlone:
         assert await_answer(site, waiting)["bound"]
         assert (site.node_of(case.pod), refused.selected()) == (case.name, None)
         assert len(answers_to(site, waiting)) == len(answers_to(site, later)) == 1
+
+
+def stateful_set(name):
+    """Its pods start together, since no kubelet makes one ready."""
+    template = pod(name, name, labels={"app": name})
+    spec = {
+        "replicas": 1,
+        "podManagementPolicy": "Parallel",
+        "selector": {"matchLabels": {"app": name}},
+        "template": {"metadata": {"labels": {"app": name}}, "spec": template["spec"]},
+        "volumeClaimTemplates": [{"metadata": {"name": "data"}, "spec": storage.claim_spec(name)}],
+    }
+    return {"apiVersion": "apps/v1", "kind": "StatefulSet", "metadata": {"name": name}, "spec": spec}
+
+
+def create_pool(site, name, *more, provisioner=storage.DRIVER):
+    """Two nodes, each with room for one pod, and a storage class, all known to the worker."""
+    objects = [node(f"{name}-a", name, "1"), node(f"{name}-b", name, "1"), storage.storage_class(name, provisioner)]
+    site.create(*objects, *more)
+    site.await_known(*objects, *more)
+
+
+def provision_until_bound(site, class_name, waiting, claim_name):
+    """Returns the pod's node, having checked that the claim's volume was made for it."""
+
+    def provision_and_look():
+        storage.provision(site, class_name)
+        return site.node_of(waiting)
+
+    node_name = until(provision_and_look)
+    claim = site.get(storage.claim(claim_name, class_name))
+    expected = storage.volume(claim["spec"]["volumeName"], class_name, node_name)
+    assert site.get(expected)["spec"]["nodeAffinity"] == expected["spec"]["nodeAffinity"]
+    return node_name
+
+
+def is_known_as_available(site, volume_name):
+    return any(row.get("status", {}).get("phase") == "Available" for row in site.rows("PersistentVolume", volume_name))
+
+
+def placements(site, manifest):
+    return [each for each in site.about("decisions", manifest) if each["status"] == "Scheduled"]
+
+
+class TestWithControllers:
+    @pytest.fixture(scope="class", autouse=True)
+    @classmethod
+    def running(cls, site):
+        with storage.kube_controller_manager(site.plane):
+            site.start()
+            yield
+            assert site.records("dead-letters") == []
+            for process in (site.binder, site.bridge, site.worker):
+                assert "Traceback" not in process.log()
+                process.kill()
+
+    def test_a_stateful_set_scales_up(self, site):
+        create_pool(site, "db")
+        site.create(database := stateful_set("db"))
+        first = provision_until_bound(site, "db", pod("db-0", "db"), "data-db-0")
+        site.patch(database, spec={"replicas": 2})
+        second = provision_until_bound(site, "db", pod("db-1", "db"), "data-db-1")
+        assert {first, second} == {"db-a", "db-b"}
+
+    def test_a_generic_ephemeral_volume_is_made(self, site):
+        create_pool(site, "job")
+        scratch = {"name": "scratch", "ephemeral": {"volumeClaimTemplate": {"spec": storage.claim_spec("job")}}}
+        site.create(job := pod("job", "job", volumes=[scratch]))
+        assert provision_until_bound(site, "job", job, "job-scratch") == "job-a"
+
+    def test_the_smallest_local_volume_that_suits_is_matched_and_decides_the_node(self, site):
+        disks = {"small": ("local-a", "1Gi"), "fitting": ("local-b", "2Gi"), "large": ("local-b", "8Gi")}
+        volumes = [storage.volume(name, "local", *place) for name, place in disks.items()]
+        claim = storage.claim("local", "local", size="2Gi")
+        create_pool(site, "local", *volumes, claim, provisioner="kubernetes.io/no-provisioner")
+        for name in disks:  # a volume is Pending at first, and the worker passes it over
+            until(lambda name=name: is_known_as_available(site, name))
+        site.create(user := storage.pod_with("local", "local", claim))
+        assert site.await_bound(user) == ["local-b"]
+        assert site.get(claim)["spec"]["volumeName"] == "fitting"
+
+    def test_a_provisioner_that_gives_up_costs_the_pod_a_retry(self, site):
+        create_pool(site, "retry", claim := storage.claim("retry", "retry"))
+        site.create(user := storage.pod_with("retry", "retry", claim))
+        until(lambda: storage.selected_node(site, claim))
+        site.patch(claim, metadata={"annotations": {storage.SELECTED_NODE: None}})
+        until(lambda: len(placements(site, user)) > 1)
+        assert site.about("bind-results", user)[0]["message"] == 'provisioning failed for PVC "retry"'
+        assert provision_until_bound(site, "retry", user, "retry") == placements(site, user)[-1]["node"]
+
+    def test_a_binder_killed_between_its_writes_and_the_bind_is_followed_by_one_that_finishes(self, site):
+        create_pool(site, "kill", claim := storage.claim("kill", "kill"))
+        site.create(user := storage.pod_with("kill", "kill", claim))
+        selected = until(lambda: storage.selected_node(site, claim))
+        site.binder.kill()
+        assert site.node_of(user) is None
+        site.binder.start()
+        assert provision_until_bound(site, "kill", user, "kill") == selected
+        (placement,) = placements(site, user)
+        assert await_answer(site, placement)["bound"]

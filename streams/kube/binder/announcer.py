@@ -4,10 +4,8 @@ import asyncio
 import logging
 from collections.abc import Collection, Sequence
 
-import orjson
-
 from streams.kafka.feed import ClusterFeed
-from streams.kafka.producer import Input
+from streams.kafka.producer import Input, to_input
 from streams.kube.api import ApiError, ApiServer
 from streams.kube.backoff import Backoff
 from streams.kube.binder.permissions import is_allowed
@@ -61,4 +59,4 @@ class Announcer:
 
 def _status(scheduler_name: str, writes: Sequence[str]) -> Input:
     status = {"apiVersion": API_VERSION, "kind": "BinderStatus", "schedulerName": scheduler_name, "writes": writes}
-    return Input("bind-results", None, orjson.dumps(status))
+    return to_input(status)
