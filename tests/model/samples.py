@@ -120,12 +120,18 @@ OBJECTS = [
     manifest("PersistentVolume", spec={"nodeAffinity": {"required": {"nodeSelectorTerms": [_NODE_TERM]}}}),
     manifest("PersistentVolumeClaim", spec={"volumeName": "v", "accessModes": ["ReadWriteOncePod"]}),
     manifest("StorageClass", "storage.k8s.io/v1", volumeBindingMode="WaitForFirstConsumer"),
+    manifest("CSINode", "storage.k8s.io/v1", spec={"drivers": [{"name": "d", "allocatable": {"count": 8}}]}),
+    manifest("CSIDriver", "storage.k8s.io/v1", spec={"storageCapacity": True}),
+    manifest("VolumeAttachment", "storage.k8s.io/v1", spec={"attacher": "d", "nodeName": "n1"}),
+    manifest("CSIStorageCapacity", "storage.k8s.io/v1", storageClassName="x", nodeTopology={}, capacity=1.5),
     manifest("Service", spec={"selector": {"app": "web"}, "ports": [{"port": 80}]}),
 ]
 OTHER_EVENTS = [
     *[{"type": "DELETED", "object": each} for each in OBJECTS],
     {"apiVersion": "moorline.dev/v1", "kind": "BindResult", "pod": _POD_ID, "bound": False, "decision": "d"},
     {"apiVersion": "moorline.dev/v1", "kind": "EvictionResult", "pod": _POD_ID, "evicted": True, "message": "a\nb"},
+    {"apiVersion": "moorline.dev/v1", "kind": "BinderStatus", "schedulerName": "moorline", "writes": ["volumes"]},
+    {"apiVersion": "moorline.dev/v1", "kind": "BinderStatus", "writes": []},
     {"type": "SYNC", "phase": "begin", "kind": "NodeMetrics", "kinds": ["Node", "NodeMetrics"], "list": "7"},
     {"type": "SYNC", "phase": "begin", "kind": "Pod", "kinds": []},
     {"type": "SYNC", "phase": "end", "kind": "Pod"},

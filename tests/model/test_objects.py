@@ -8,6 +8,8 @@ from tests.model.samples import NOON, NOON_US, manifest, node_metric, only, quot
 Q = "quota.scheduling.koordinator.sh/"
 MINUTE_US = 60_000_000
 
+STORAGE = "storage.k8s.io/v1"
+
 
 def node(annotations=None, **status):
     return manifest("Node", metadata={"annotations": annotations}, status=status)
@@ -96,7 +98,7 @@ def test_a_claim():
     }
     spec = {"accessModes": ["ReadWriteOncePod"]}
     claim = stored(manifest("PersistentVolumeClaim", "v1", metadata, spec=spec, status={"phase": "Lost"}))
-    assert (claim.bind_completed, claim.controller_uid, claim.single_pod, claim.lost) == (True, "b", True, True)
+    assert (claim.bind_completed, claim.controller_uid, claim.lost, claim.size_bytes) == (True, "b", True, None)
 
 
 def test_a_namespace_carries_its_name_as_a_label():
@@ -114,6 +116,25 @@ def test_a_namespace_carries_its_name_as_a_label():
             "status.podsMetric[0].podUsage.resources.cpu",
         ),
         (manifest("NodeMetrics", "metrics.k8s.io/v1beta1", window=20), "window"),
+        (manifest("PersistentVolume", spec={"capacity": {"storage": "1GB"}}), "spec.capacity.storage"),
+        (manifest("PersistentVolume", spec={"volumeMode": "block"}), "spec.volumeMode"),
+        (
+            manifest("PersistentVolumeClaim", spec={"resources": {"requests": {"storage": -1}}}),
+            "spec.resources.requests.storage",
+        ),
+        (
+            manifest("StorageClass", STORAGE, allowedTopologies=[{"matchLabelExpressions": [{"values": ["a"]}]}]),
+            "allowedTopologies[0].matchLabelExpressions[0].key",
+        ),
+        (
+            manifest("CSINode", STORAGE, spec={"drivers": [{"name": "d", "allocatable": {"count": -1}}]}),
+            "spec.drivers[0].allocatable.count",
+        ),
+        (manifest("CSIDriver", STORAGE, spec={"storageCapacity": "yes"}), "spec.storageCapacity"),
+        (manifest("VolumeAttachment", STORAGE, spec={"attacher": "d"}), "spec.nodeName"),
+        (manifest("CSIStorageCapacity", STORAGE, storageClassName="c", maximumVolumeSize="1GB"), "maximumVolumeSize"),
+        (manifest("CSIStorageCapacity", STORAGE), "storageClassName"),
+        ({"apiVersion": "moorline.dev/v1", "kind": "BinderStatus", "writes": "volumes"}, "writes"),
         (quota(max={"cpu": -1}), "spec.max.cpu"),
         (quota(min={"cpu": 2}, max={"cpu": 1}), "spec.min.cpu"),
         (quota(min={"cpu": 0}), "spec.min.cpu"),

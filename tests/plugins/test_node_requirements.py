@@ -75,6 +75,7 @@ def of_qos_class(qos_class, annotations):
 CLAIM = manifest("PersistentVolumeClaim", spec={"storageClassName": "x"})
 WITH_CLAIM = bare_pod(volumes=[{"name": "data", "persistentVolumeClaim": {"claimName": "x"}}])
 LATE_CLASS = manifest("StorageClass", "storage.k8s.io/v1", volumeBindingMode="WaitForFirstConsumer")
+OLD_BINDER = {"apiVersion": "moorline.dev/v1", "kind": "BinderStatus", "writes": []}
 
 
 @pytest.mark.parametrize(
@@ -84,7 +85,7 @@ LATE_CLASS = manifest("StorageClass", "storage.k8s.io/v1", volumeBindingMode="Wa
         ([of_qos_class("LSE", RESOURCE_SPEC)], "NodeNUMAResource", "Unsupported"),
         ([of_qos_class("LSR", RESOURCE_SPEC)], "NodeNUMAResource", "Unsupported"),
         ([bare_pod(resourceClaims=[{"name": "gpu"}])], "DynamicResources", "Unsupported"),
-        ([CLAIM, LATE_CLASS, WITH_CLAIM], "VolumeBinding", "Unsupported"),
+        ([CLAIM, LATE_CLASS, WITH_CLAIM, OLD_BINDER], "VolumeBinding", "Unsupported"),
         ([CLAIM, WITH_CLAIM], "VolumeBinding", "Unschedulable"),
     ],
 )

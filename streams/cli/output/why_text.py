@@ -79,6 +79,8 @@ def _facts(answer: Json) -> Iterator[tuple[str, str]]:
         yield "Lending", _lending(answer["lending"])
     if "gang" in answer:
         yield "Gang", _gang(answer["gang"])
+    for claim in answer.get("claims", ()):
+        yield "Claim", f"{claim['name']} {_claim(claim)}"
 
 
 def _pauses(answer: Json) -> Iterator[tuple[str, str]]:
@@ -110,6 +112,17 @@ def _gang(gang: Json) -> str:
     )
     earmark = f"; {count(gang['earmarkedNodes'], 'node')} left to drain for it" if "earmarkedNodes" in gang else ""
     return f"{gang['name']} {need}; {states}{earmark}"
+
+
+def _claim(claim: Json) -> str:
+    promised_volume = (claim["promise"] or {}).get("volume")
+    if claim["volume"]:
+        return f"has volume {claim['volume']}"
+    if claim["selectedNode"]:
+        return f"waits for its provisioner to make a volume for {claim['selectedNode']}"
+    if claim["promise"]:
+        return f"is promised volume {promised_volume}" if promised_volume else "is promised a new volume"
+    return "has no volume yet"
 
 
 def _obstacles(answer: Json) -> Iterator[str]:

@@ -101,33 +101,33 @@ class Cluster:
         chosen = [plugin.allocate(pod, node) for plugin in self.plugins.overriding(Allocator.allocate)]
         self.assign(pod, node)
         if any(chosen):
-            try:
-                self.set_allocations(pod, node, tuple(filter(None, chosen)))
-            except Exception:
-                self.release(pod)
-                raise
+            self._promise(pod, node, tuple(filter(None, chosen)))
+
+    def _promise(self, pod: PodState, node: NodeState, allocations: tuple[Allocation, ...]) -> None:
+        pod.allocations, plugins = allocations, self.plugins.overriding(Allocator.on_promise)
+        try:
+            for plugin in plugins:
+                plugin.on_promise(pod, node, 1)
+        except Exception:
+            for earlier in plugins[: plugins.index(plugin)]:
+                earlier.on_promise(pod, node, -1)
+            pod.allocations = ()
+            self.release(pod)
+            raise
 
     def unplace(self, pod: PodState) -> NodeState:
         node = self.release(pod)
-        if pod.allocations:
-            self.set_allocations(pod, node, ())
+        self.tell_of_promises(pod, node, -1)
+        pod.allocations = ()
         return node
-
-    def set_allocations(self, pod: PodState, node: NodeState, allocations: tuple[Allocation, ...]) -> None:
-        """It writes no row, and wakes no pod."""
-        try:
-            self.tell_of_promises(pod, node, -1)
-            pod.allocations = allocations
-            self.tell_of_promises(pod, node, 1)
-        except Exception:
-            pod.allocations = ()
-            raise
 
     def cut_allocations(self, pod: PodState, node: NodeState, left: tuple[Allocation, ...] = ()) -> None:
         """Outside any trial: the pod has left the node, or some of what it was promised there has ended."""
         self.changes.unallocated += pod.allocations
         self.store.loads_changed.add(pod.key)
-        self.set_allocations(pod, node, left)
+        self.tell_of_promises(pod, node, -1)
+        pod.allocations = left
+        self.tell_of_promises(pod, node, 1)
 
     def tell_of_promises(self, pod: PodState, node: NodeState, sign: int) -> None:
         for plugin in self.plugins.overriding(Allocator.on_promise) if pod.allocations else ():

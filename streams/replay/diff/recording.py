@@ -12,7 +12,7 @@ from streams.model.base.objects import Amounts, object_key
 from streams.model.events import Batch, Checkpoint, PolicyChange, Upsert
 from streams.model.kinds.node.objects import Node, Report
 from streams.model.kinds.pod.objects import Pod
-from streams.model.records import Decision, Eviction, Record
+from streams.model.records import Decision, Eviction, Record, VolumePromise
 from streams.replay.diff.life import Life, Stage, stage_of
 from streams.replay.diff.load import Usages
 from streams.replay.run import Replay
@@ -26,15 +26,22 @@ class Order(NamedTuple):
     key: str
     node: str
     evicts: bool
+    volumes: tuple[VolumePromise, ...] = ()
 
 
 def orders_in(records: Iterable[Record]) -> dict[Order, str]:
     """Each with its record's id."""
     return {
-        Order(key_of(record), record.node or "", isinstance(record, Eviction)): record.id
+        _order(record): record.id
         for record in records
         if isinstance(record, Eviction) or (isinstance(record, Decision) and record.status == "Scheduled")
     }
+
+
+def _order(record: Decision | Eviction) -> Order:
+    if isinstance(record, Eviction):
+        return Order(key_of(record), record.node, evicts=True)
+    return Order(key_of(record), record.node or "", evicts=False, volumes=record.volumes or ())
 
 
 def key_of(record: Decision | Eviction) -> str:

@@ -12,7 +12,17 @@ from streams.engine.base.step import Step
 from streams.engine.cluster.cluster import Cluster
 from streams.engine.engine import Engine
 from streams.model.base.objects import object_key
-from streams.model.events import Batch, BindResult, Delete, Event, EvictionResult, PolicyChange, Sync, Upsert
+from streams.model.events import (
+    Batch,
+    BinderStatus,
+    BindResult,
+    Delete,
+    Event,
+    EvictionResult,
+    PolicyChange,
+    Sync,
+    Upsert,
+)
 from streams.model.kinds.gang.objects import PodGroup
 from streams.model.kinds.node.objects import Report
 from streams.model.kinds.pod.objects import Pod
@@ -21,7 +31,10 @@ from streams.replay.diff.life import Life, Stage
 from streams.replay.diff.load import move_usage
 from streams.replay.diff.recording import Moment, Order, Recording, orders_in
 from streams.replay.diff.stand_ins import StandIn, StandIns, upsert
+from streams.replay.diff.storage import OpenClaims
 from streams.replay.run import Replay
+
+_STAND_IN_BINDER = BinderStatus("", ("volumes",))  # a shadow run has no binder of its own
 
 
 class Simulation:
@@ -35,6 +48,7 @@ class Simulation:
         self._policy_change = PolicyChange(config.json)
         self._replay = Replay(warn, config, explain=explain)
         self._stand_ins = StandIns()
+        self._open_claims = OpenClaims()
         self._record_ids: dict[str, str] = {}  # this run's, by the recorded one's
 
     @property
@@ -72,7 +86,7 @@ class Simulation:
         for event in moment.batch.events:
             events += self._translate(event, moment)
         if self.recording.begins_in_shadow and moment is self.recording.moments[0]:
-            events.append(self._policy_change)
+            events += [self._policy_change, _STAND_IN_BINDER]
         batch = Batch(moment.batch.time_us, events)
         step = self._replay.step(self.recording.name, batch)
         self._act_on(orders_in(step.records if step else ()), moment.orders)
@@ -88,6 +102,8 @@ class Simulation:
                 return self._translate_pod(event, pod)
             case Upsert(object=Report() as report) if self.taken_over and report.name in moment.shares:
                 return [upsert(self._move_load(report, moment))]
+            case Upsert() if self._open_claims:
+                return self._open_claims.translate(self.cluster, event)
             case Delete(kind=Pod.kind) | BindResult() | EvictionResult() if self._stand_in_for(event):
                 return []
             case BindResult():
@@ -129,6 +145,8 @@ class Simulation:
         life = self.lives[key]
         self.taken_over.add(life)
         state = None if new else self.cluster.pods.get(key)
+        if state:
+            self._open_claims.take_over(self.cluster, state.object.shape)
         if state and state.node:
             return self._stand_ins.take_over(life, state.object, state.node.name, state.load_time_us)
         return self._stand_ins.take_over(life, state.object if state else life.pod)

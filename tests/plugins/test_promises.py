@@ -1,0 +1,117 @@
+"""Promises outlive restarts, end with their claims, and go only to a binder that can write them."""
+
+import pytest
+
+from streams.cli.output.why_text import describe
+from streams.engine.cluster.allocator import Allocator
+from streams.engine.plugin import Plugin
+from streams.plugins.registry import PLUGINS
+from tests.scenario import Scenario, decisions, deleted, node, placements, pod, policy, statuses
+from tests.storage import HOSTNAME, binder_status, claim, mounts, storage_class, volume
+
+NO_BINDER = "the binder does not write volumes"
+CLUSTER = (node("n1", labels={HOSTNAME: "n1"}), storage_class(), volume("pv", "n1"), claim("a"), claim("b"))
+
+
+def user(name, **spec):
+    return pod(name, volumes=mounts(name), **spec)
+
+
+def promised(records):
+    return {
+        name: [each.get("volume") for each in d["volumes"]] for name, d in decisions(records).items() if "volumes" in d
+    }
+
+
+def test_a_promise_is_in_the_pods_row_and_survives_a_restart():
+    scenario = Scenario()
+    assert promised(scenario.at(0, *CLUSTER, user("a"))) == {"a": ["pv"]}
+    scenario.at(1, user("a", nodeName="n1"))
+    scenario.restart()
+    assert statuses(scenario.at(2, user("b"))) == {"b": "UnschedulableAndUnresolvable"}
+    scenario.restart()
+    assert promised(scenario.at(3, deleted(user("a")))) == {"b": ["pv"]}
+
+
+def test_a_claim_that_comes_back_does_not_get_its_promise_back():
+    scenario = Scenario()
+    scenario.at(0, *CLUSTER, user("a"), user("b"))
+    assert promised(scenario.at(1, deleted(claim("a")))) == {"b": ["pv"]}
+    scenario.at(2, claim("a"))
+    scenario.restart()
+    assert [key for key, row in scenario.table("load-cache").items() if "allocations" in row] == ["default/b"]
+
+
+def test_a_promise_ends_with_a_claim_that_went_while_the_cluster_was_set_aside():
+    scenario = Scenario()
+    scenario.at(0, *CLUSTER, user("a"), user("b"))
+    assert scenario.at(1, {"type": "SET_ASIDE", "message": "a fault"}, deleted(claim("a"))) == []
+    assert promised(scenario.at(2, {"type": "BRING_BACK"})) == {"b": ["pv"]}
+
+
+def test_a_promised_volume_that_went_to_another_claim_is_not_promised_again():
+    scenario = Scenario()
+    scenario.at(0, *CLUSTER, volume("pv-2", "n1"), user("a"))
+    records = scenario.at(1, volume("pv", "n1", claimed_by="b"), pod("second", volumes=mounts("a")))
+    assert promised(records) == {"second": ["pv-2"]}
+
+
+def test_a_victim_keeps_its_promise_while_it_is_supposed_gone():
+    scenario = Scenario()
+    scenario.at(0, *CLUSTER, user("a", cpu="10"))
+    assert [record["status"] for record in scenario.at(1, user("b", priority=9))] == ["Unschedulable"]
+
+
+def test_a_claim_with_no_size_gets_nothing_and_says_so():
+    waiting = decisions(Scenario().at(0, *CLUSTER, claim("a", size=None), user("a")))["a"]
+    assert waiting["status"] == "UnschedulableAndUnresolvable"
+    assert waiting["message"].endswith('The feed gives no size for persistentvolumeclaim "a".')
+
+
+def test_a_worker_waits_for_its_binder_also_after_a_restart():
+    scenario = Scenario()
+    scenario.at(0, {"type": "AWAIT_POLICY"}, policy({}), *CLUSTER)
+    scenario.restart()
+    waiting = decisions(scenario.at(1, user("a")))["a"]
+    assert (waiting["reasons"][0]["message"], waiting["waitReason"]) == (NO_BINDER, "Unsupported")
+    assert scenario.at(2, binder_status("volumes", scheduler_name="another")) == []
+    assert placements(scenario.at(3, binder_status("volumes", "teleports"))) == {"a": "n1"}
+
+
+@pytest.mark.parametrize(("own", "others", "is_placed"), [((), ("volumes",), False), (("volumes",), (), True)])
+def test_the_status_for_the_pods_scheduler_name_comes_first(own, others, is_placed):
+    scenario = Scenario()
+    scenario.at(0, *CLUSTER, binder_status(*own, scheduler_name="default-scheduler"), binder_status(*others))
+    scenario.restart()
+    assert bool(placements(scenario.at(1, user("a")))) == is_placed
+
+
+def test_a_shadow_run_assumes_a_binder_that_writes_volumes():
+    scenario = Scenario()
+    scenario.at(0, {"type": "AWAIT_POLICY"}, policy({}) | {"shadow": True}, *CLUSTER, user("a"))
+    assert [verdict["feasible"] for verdict in scenario.at(1, user("a", nodeName="n1"))] == [True]
+
+
+def test_why_names_the_promise_and_the_claim_that_stands_in_the_way():
+    scenario = Scenario()
+    scenario.at(0, *CLUSTER, user("a"), user("b"))
+    placed, waiting = ("\n".join(describe(scenario.engine.why(f"default/{name}"))) for name in "ab")
+    assert "a is promised volume pv" in placed
+    assert "n1  claim b finds no free volume, and class local provisions none" in waiting
+
+
+@pytest.mark.parametrize("hook", ["allocate", "on_promise"])
+def test_a_faulty_allocator_costs_one_pod_and_no_volume(hook):
+    class Faulty(Plugin, Allocator):
+        name = "Faulty"
+
+        def allocate(self, pod, node):
+            assert hook != "allocate" or pod.object.name != "a"
+
+        def on_promise(self, pod, node, sign):
+            assert hook != "on_promise" or pod.object.name != "a"
+
+    scenario = Scenario(plugins=(*PLUGINS, Faulty))
+    records = scenario.at(0, *CLUSTER, user("a"), user("b"))
+    assert (statuses(records), promised(records)) == ({"a": "Error", "b": "Scheduled"}, {"b": ["pv"]})
+    assert list(scenario.table("load-cache")) == ["default/b"]
