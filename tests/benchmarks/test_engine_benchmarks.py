@@ -48,3 +48,7 @@ def test_more_jobs_stay_close_with_the_topology_plugin_than_without():
 def test_preemption():
     output = run("preemption", "--nodes", "100")
     assert (output.count("one a batch: first"), output.count("victims chosen: first")) == (3, 8)
+
+
+def test_volumes():
+    assert run("volumes", "--nodes", "50", "--volumes", "600").count("seen bound: first") == 4

@@ -20,6 +20,7 @@ from streams.engine.state.entities import NodeState, PodState
 from streams.engine.state.roles import Listener
 from streams.model.base.objects import Object
 from streams.model.kinds.node.objects import Node
+from streams.model.kinds.pod.objects import Pod
 from streams.model.kinds.storage.objects import (
     CSIDriver,
     CSIStorageCapacity,
@@ -43,7 +44,14 @@ from streams.plugins.volume_binding.zones import nodes_outside
 
 class VolumeBinding(Plugin, Listener, Rule, Allocator, RetryHints):
     name = "VolumeBinding"
-    watches = (Node.kind, PersistentVolume.kind, PersistentVolumeClaim.kind, StorageClass.kind, CSIStorageCapacity.kind)
+    watches = (
+        Node.kind,
+        PersistentVolume.kind,
+        PersistentVolumeClaim.kind,
+        StorageClass.kind,
+        CSIStorageCapacity.kind,
+        CSIDriver.kind,
+    )
 
     def __init__(self, cluster: Cluster) -> None:
         super().__init__(cluster)
@@ -53,8 +61,11 @@ class VolumeBinding(Plugin, Listener, Rule, Allocator, RetryHints):
         self._chooser = Chooser(cluster, self._inventory, self._capacities)
         self._touched = TouchedClaims(cluster)
         self._has_checked_promises = False
+        # A turn asks for them to filter and again to allocate, and a preemption once for each victim.
+        self._last_choices: tuple[Pod, list[Choice]] | None = None
 
     def on_object(self, old: Object | None, new: Object | None) -> None:
+        self._last_choices = None
         match old, new:
             case Node(), Node() if old.labels == new.labels:
                 pass
@@ -85,6 +96,7 @@ class VolumeBinding(Plugin, Listener, Rule, Allocator, RetryHints):
 
     def before_cycle(self, placer: Placer) -> None:
         """Claims may have gone while the cluster was set aside, with no plugin to hear of it."""
+        self._last_choices = None
         if not self._has_checked_promises:
             self._has_checked_promises = True
             for key in list(self._inventory.promises):
@@ -101,6 +113,7 @@ class VolumeBinding(Plugin, Listener, Rule, Allocator, RetryHints):
                 self._users.add(use, node.slot, -1)
 
     def on_promise(self, pod: PodState, node: NodeState, sign: int) -> None:
+        self._last_choices = None
         for promise in promises_in(pod.allocations):
             if sign > 0:
                 self._inventory.add_promise(promise, pod, node)
@@ -136,8 +149,10 @@ class VolumeBinding(Plugin, Listener, Rule, Allocator, RetryHints):
         return Volumes(tuple(choice.promise_at(node.slot) for choice in choices)) if choices else None
 
     def _choices(self, pod: PodState) -> list[Choice]:
-        claims = known_claims(self.cluster, pod.object.shape)
-        return self._chooser.choose(pod, [claim for claim in claims if is_open(self.cluster, claim)])
+        if self._last_choices is None or self._last_choices[0] is not pod.object:
+            claims = [claim for claim in known_claims(self.cluster, pod.object.shape) if is_open(self.cluster, claim)]
+            self._last_choices = pod.object, self._chooser.choose(pod, claims)
+        return self._last_choices[1]
 
     def _affinity_filters(self, volumes: list[PersistentVolume]) -> Iterator[Filter]:
         for volume in volumes:

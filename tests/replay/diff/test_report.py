@@ -15,6 +15,7 @@ from streams.replay.diff.recording import Recording
 from streams.replay.diff.report import compare
 from streams.replay.diff.simulation import Simulation
 from streams.replay.run import Replay
+from tests import storage
 
 EXAMPLES = Path(__file__).parents[3] / "examples"
 SPREAD, PACK = (load_config(EXAMPLES / f"{name}.yaml") for name in ("spread", "pack"))
@@ -287,3 +288,21 @@ def test_a_pod_that_was_created_with_its_node_is_not_moved(history):
     pinned = pod("pinned", nodeName="n2", metadata={"creationTimestamp": format_time(time_us(5))})
     file = history({0: [POLICY | {"shadow": True}, node("n1"), node("n2")], 5: [pinned, pod("free")]})
     assert placements(file, only_on("n1")) == [(5, "free", "n1")]
+
+
+def test_a_claim_follows_its_pod_to_another_node_and_not_the_history(history):
+    a, b = (pod(name, volumes=storage.mounts(name)) for name in "ab")
+    volumes = [storage.volume("one", "n1"), storage.volume("two", "n2"), storage.volume("three", "n2")]
+    claims = [storage.storage_class(), storage.claim("a"), storage.claim("b")]
+    file = history(
+        {
+            0: [POLICY, node("n1", "4"), node("n2", "4"), *volumes, *claims, a],
+            1: [storage.volume("one", "n1", claimed_by="a"), storage.claim("a", bound_to="one"), bound_to("n1", a)],
+            5: [b],
+        }
+    )
+    simulation, steps = simulate(file, only_on("n2"))
+    promises = [each.volumes[0] for _, step in steps for each in step.records if getattr(each, "node", None) == "n2"]
+    assert [(each.claim, each.volume) for each in promises] == [("a", "three"), ("b", "two")]
+    assert simulation.engine.why("default/a")["claims"][0]["volume"] is None
+    assert simulation.cluster.objects["PersistentVolume"]["one"].claim_ref is None
