@@ -30,7 +30,7 @@ class Choice:
     def promise_at(self, slot: int) -> VolumePromise:
         volume = self.kept
         if self.found and (rank := self.found[1][slot]) != NO_VOLUME:
-            volume = self.found[0].volumes[rank]
+            volume = self.found[0].by_rank[rank]
         return VolumePromise(self.claim.name, self.claim.uid, volume.name if volume else "", volume is None)
 
 

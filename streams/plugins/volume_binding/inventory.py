@@ -79,9 +79,8 @@ class Inventory:
         return None
 
     def _update_pool(self, volume: PersistentVolume | None) -> None:
-        if volume and (pool := self._pools.get(volume.grade)) and volume.name in pool.rank_of:
-            is_free = volume.name in self._offered[volume.grade] and volume.name not in self.promised
-            pool.free[pool.rank_of[volume.name]] = is_free
+        if volume and (pool := self._pools.get(volume.grade)):
+            pool.set_free(volume.name, volume.name in self._offered[volume.grade] and volume.name not in self.promised)
 
 
 def _suits(volume: PersistentVolume, claim: PersistentVolumeClaim) -> bool:

@@ -22,52 +22,56 @@ def is_offered(volume: PersistentVolume) -> bool:
 
 
 class Pool:
-    """A volume's rank is its place among them, by size and then name. The lowest is the best."""
+    """A volume's rank is its place among them all, by size and then name. The lowest is the best.
+
+    Each has a row in the masks. Those with one node affinity have neighbouring rows, in order of rank.
+    """
 
     def __init__(self, offered: Iterable[PersistentVolume], promised: Container[str]) -> None:
-        self.volumes = sorted(offered, key=lambda volume: (volume.capacity_bytes, volume.name))
-        self.rank_of = {volume.name: rank for rank, volume in enumerate(self.volumes)}
-        self.free: Mask = np.array([volume.name not in promised for volume in self.volumes], np.bool_)
-        numbers: dict[NodeSelector | None, int] = {}
-        self._affinity_of = np.array(
-            [numbers.setdefault(volume.node_affinity, len(numbers)) for volume in self.volumes], np.int64
-        )
-        self._affinities = list(numbers)
-        self._by_affinity = np.argsort(self._affinity_of, kind="stable")  # the ranks, rising within each
+        self.by_rank = sorted(offered, key=lambda volume: (volume.capacity_bytes, volume.name))
+        groups: dict[NodeSelector | None, list[int]] = {}
+        for rank, volume in enumerate(self.by_rank):
+            groups.setdefault(volume.node_affinity, []).append(rank)
+        ranks = [rank for group in groups.values() for rank in group]
+        self._rows = [self.by_rank[rank] for rank in ranks]
+        self._row_of = {volume.name: row for row, volume in enumerate(self._rows)}
+        self._ranks = np.array([*ranks, NO_VOLUME])
+        self._free = np.array([volume.name not in promised for volume in self._rows])
+        self._affinities = list(groups)
+        self._first_rows = np.cumsum([0, *map(len, groups.values())])
         self._pairs: tuple[Reach, Pairs] | None = None
         self._with_modes = Cache(self._find_with_modes, _MOST_MASKS)
         self._selected_by = Cache(self._find_selected_by, _MOST_MASKS)
 
     def describes(self, volume: PersistentVolume) -> bool:
         """Whether it is here as it now is, apart from being free."""
-        rank = self.rank_of.get(volume.name)
-        return rank is not None and _offer(self.volumes[rank]) == _offer(volume)
+        row = self._row_of.get(volume.name)
+        return row is not None and _offer(self._rows[row]) == _offer(volume)
+
+    def set_free(self, name: str, is_free: bool) -> None:
+        if name in self._row_of:
+            self._free[self._row_of[name]] = is_free
 
     def best_on_each_node(
         self, claim: PersistentVolumeClaim, taken: Sequence[Integers], reach: Reach, slot_count: int
     ) -> Integers:
         """A rank for each slot. `taken` has the same for each earlier claim of the pod."""
-        best = np.full(slot_count, NO_VOLUME)
-        candidates = self._by_affinity[self._matching(claim)[self._by_affinity]]
-        if not len(candidates):
-            return best
-        # For each pair of an affinity and a node, walk along that affinity's candidates, past those taken there.
-        pairs = self._pairs_in(reach)
-        counts = np.bincount(self._affinity_of[candidates], minlength=len(self._affinities))
-        ends = counts.cumsum()
-        places = (ends - counts)[pairs.selectors]
+        rows = np.append(np.flatnonzero(self._matching(claim)), len(self._rows))
+        firsts, pairs = rows.searchsorted(self._first_rows), self._pairs_in(reach)
+        # For each pair of an affinity and a node, walk along that affinity's matches, past those taken there.
+        places = firsts.take(pairs.selectors)
         for ranks in np.sort(taken, axis=0) if taken else ():
-            places += candidates.take(places, mode="clip") == ranks[pairs.slots]
-        ranks = np.where(places < ends[pairs.selectors], candidates.take(places, mode="clip"), NO_VOLUME)
+            places += self._ranks.take(rows.take(places, mode="clip")) == ranks.take(pairs.slots)
+        ranks = self._ranks.take(rows.take(places, mode="clip"))
+        np.putmask(ranks, places >= firsts[1:].take(pairs.selectors), NO_VOLUME)
+        best = np.full(slot_count, NO_VOLUME)
         np.minimum.at(best, pairs.slots, ranks)
         return best
 
     def _matching(self, claim: PersistentVolumeClaim) -> Mask:
-        matching = self.free & self._with_modes[claim.access_modes]
-        if claim.selector:
-            matching &= self._selected_by[claim.selector]
-        matching[: bisect_left(self.volumes, claim.size_bytes or 0, key=lambda volume: volume.capacity_bytes)] = False
-        return matching
+        least_rank = bisect_left(self.by_rank, claim.size_bytes or 0, key=lambda volume: volume.capacity_bytes)
+        matching: Mask = self._free & self._with_modes[claim.access_modes] & (self._ranks[:-1] >= least_rank)
+        return matching & self._selected_by[claim.selector] if claim.selector else matching
 
     def _pairs_in(self, reach: Reach) -> Pairs:
         if self._pairs is None or self._pairs[0] is not reach:
@@ -75,23 +79,23 @@ class Pool:
         return self._pairs[1]
 
     def _find_with_modes(self, modes: frozenset[str]) -> Mask:
-        return np.array([modes <= volume.access_modes for volume in self.volumes], np.bool_)
+        return np.array([modes <= volume.access_modes for volume in self._rows], np.bool_)
 
     def _find_selected_by(self, selector: LabelSelector) -> Mask:
         needed = selector.needed_labels()
-        ranks = [rank for label in needed for rank in self._by_label.get(label, ())]
-        selected = np.zeros(len(self.volumes), np.bool_)
-        for rank in ranks if needed else range(len(self.volumes)):
-            selected[rank] = selector.matches(self.volumes[rank].labels)
+        rows = [row for label in needed for row in self._by_label.get(label, ())]
+        selected = np.zeros(len(self._rows), np.bool_)
+        for row in rows if needed else range(len(self._rows)):
+            selected[row] = selector.matches(self._rows[row].labels)
         return selected
 
     @cached_property
     def _by_label(self) -> dict[tuple[str, str], list[int]]:
         """Claims may each select their own volume by a label."""
         by_label: dict[tuple[str, str], list[int]] = {}
-        for rank, volume in enumerate(self.volumes):
+        for row, volume in enumerate(self._rows):
             for label in volume.labels.items():
-                by_label.setdefault(label, []).append(rank)
+                by_label.setdefault(label, []).append(row)
         return by_label
 
 
