@@ -1,9 +1,12 @@
 """From the first release, installed, to this one: a part at a time, on a live cluster."""
 
+import json
+
 import pytest
 
 from streams.demo.worker import WorkerProcess
 from tests.fixtures.releases import install_first_release
+from tests.kube import storage_objects as storage
 from tests.kube.fixtures import rbac_control_plane
 from tests.kube.installation import PATIENCE_SECONDS, Installation, metric, node, path, pod, service, until
 
@@ -14,6 +17,23 @@ MARKED = pod("marked", "roomy", nodeName="roomy", metadata={"annotations": NEVER
 WEB = service("web")
 LEAVING, WAITING = pod("leaving", "full", "3", nodeName="full"), pod("waiting", "full", "3")
 
+# It does not know these kinds either, and keeps neither the size of a claim or a volume nor a class's provisioner.
+CSI_OBJECTS = (
+    storage.csi_node("roomy"),
+    storage.csi_driver(storage.DRIVER),
+    storage.attachment("attached", "full", {"persistentVolumeName": "elsewhere"}),
+    storage.capacity("pool", "late"),
+)
+LATE, DISK, DATA = storage.storage_class("late"), storage.volume("disk", "late"), storage.claim("data", "late")
+DISK_PATH = "/api/v1/persistentvolumes/disk"
+STATEFUL = pod("stateful", "roomy", volumes=[{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}])
+
+NEW_KINDS = ("Service", *(each["kind"] for each in CSI_OBJECTS))
+NEW_RESOURCES = (
+    "services",
+    *(f"{each}.storage.k8s.io" for each in ("csinodes", "csidrivers", "volumeattachments", "csistoragecapacities")),
+)
+
 
 class Upgrade:
     """Starts with every part of the first release running, and WAITING in need of LEAVING's room."""
@@ -23,6 +43,8 @@ class Upgrade:
         self.placed = []
         nodes = node("roomy", "roomy", "64"), node("full", "full")
         site.create(*nodes, MARKED, WEB, LEAVING, WAITING)
+        storage.apply(site.plane, *CSI_OBJECTS, LATE, DISK, DATA)
+        site.plane.call("PATCH", f"{DISK_PATH}/status", {"status": {"phase": "Available"}})
         parts = self._new_worker(), site.new("bridge"), site.new("binder")
         self.worker, self.bridge, self.binder = (site.enter_context(release.running(each)) for each in parts)
         site.await_waiting(WAITING, "Unschedulable")
@@ -53,15 +75,46 @@ class Upgrade:
         self.site.await_waiting(too_large, "Unschedulable")
         self.placed.append(held)
 
+    def assert_the_old_binder_gets_no_volumes(self):
+        """It would bind the pod and leave the claim unbound. Other pods are bound as ever."""
+        site = self.site
+        site.create(STATEFUL)
+        (condition,) = until(lambda: site.get(STATEFUL)["status"].get("conditions"))
+        assert "the binder does not write volumes" in condition["message"]
+        self._place("after-stateful")
+        assert [each["status"] for each in site.about("decisions", STATEFUL)] == ["UnschedulableAndUnresolvable"]
+        assert site.node_of(STATEFUL) is None
+
+    def assert_the_new_binder_reserves_the_volume(self):
+        """The match takes both sizes, which the first release did not store. No controller runs here to complete it."""
+        reference = until(lambda: json.loads(self.site.plane.call("GET", DISK_PATH))["spec"].get("claimRef"))
+        assert reference["name"] == "data"
+
     def assert_nothing_is_lost(self):
         site = self.site
         assert until(lambda: site.rows("Service", "web"))[-1]["spec"] == {"selector": {"app": "web"}}
         until(lambda: site.rows("Pod", "marked")[-1]["metadata"].get("annotations") == NEVER_A_VICTIM)
+        self._assert_storage_is_complete()
         self._place("last")
         for each in self.placed:
             assert [decision["status"] for decision in site.about("decisions", each)].count("Scheduled") == 1
         for process in (self.worker, self.bridge, self.binder):
             assert "Traceback" not in process.wait_ready().log()
+
+    def _assert_storage_is_complete(self):
+        for each in CSI_OBJECTS:
+            until(lambda each=each: self.site.rows(each["kind"], each["metadata"]["name"]))
+        self._assert_completed(LATE, lambda row: row.get("provisioner"), storage.DRIVER)
+        self._assert_completed(DISK, lambda row: row.get("spec", {}).get("capacity"), {"storage": "10Gi"})
+        self._assert_completed(DATA, lambda row: row["spec"].get("resources"), {"requests": {"storage": "5Gi"}})
+
+    def _assert_completed(self, manifest, read, expected):
+        """A list brings the field, though the object has not changed since the first release stored it without."""
+        kind, name = manifest["kind"], manifest["metadata"]["name"]
+        completed = until(lambda: next(filter(read, self.site.rows(kind, name)), None))
+        first = self.site.rows(kind, name)[0]
+        assert (read(first), read(completed)) == (None, expected)
+        assert first["metadata"]["resourceVersion"] == completed["metadata"]["resourceVersion"]
 
     def _new_worker(self):
         return WorkerProcess(self.site.broker.address, self.site.topics.prefix, "--partitions", "2")
@@ -91,7 +144,7 @@ def test_with_the_bridge_first(upgrade):
     upgrade.replace_bridge()
     upgrade.replace_binder()
     letters = until(lambda: site.records("dead-letters"))
-    assert all("Service" in letter["payload"] for letter in letters)
+    assert all(any(kind in letter["payload"] for kind in (*NEW_KINDS, "BinderStatus")) for letter in letters)
     assert site.rows("Service", "web") == []
     assert "annotations" not in site.rows("Pod", "marked")[-1]["metadata"]
 
@@ -104,14 +157,19 @@ def test_with_the_bridge_first(upgrade):
 def test_with_the_workers_first_and_the_bridges_role_last(upgrade):
     site = upgrade.site
     (role,) = [each for each in site.shipped("ClusterRole") if each["metadata"]["name"].endswith("bridge")]
-    rules = [rule | {"resources": [each for each in rule["resources"] if each != "services"]} for rule in role["rules"]]
+    new = {each.partition(".")[0] for each in NEW_RESOURCES}
+    rules = [rule | {"resources": [each for each in rule["resources"] if each not in new]} for rule in role["rules"]]
     site.plane.call("PATCH", path(role), {"rules": rules})
 
     upgrade.replace_worker()
     upgrade.replace_bridge()
-    assert "WARNING" in next(line for line in upgrade.bridge.log().splitlines() if "going on without services" in line)
-    assert metric(upgrade.bridge, "moorline_bridge_resource_state", resource="services", state="forbidden") == 1
+    for resource in NEW_RESOURCES:
+        (line,) = [each for each in upgrade.bridge.log().splitlines() if f"going on without {resource}:" in each]
+        assert "WARNING" in line
+        assert metric(upgrade.bridge, "moorline_bridge_resource_state", resource=resource, state="forbidden") == 1
+    upgrade.assert_the_old_binder_gets_no_volumes()
     upgrade.replace_binder()
+    upgrade.assert_the_new_binder_reserves_the_volume()
     site.plane.call("PATCH", path(role), {"rules": role["rules"]})
 
     upgrade.assert_nothing_is_lost()
