@@ -62,6 +62,22 @@ def test_the_first_profile_serves_default_scheduler_too(values, names, tmp_path)
     assert profiles["default-scheduler"] == profiles[names[0]]
 
 
+@pytest.mark.parametrize(
+    ("value", "names"),
+    [
+        (
+            "policy.profiles[0].schedulerName=batch,policy.profiles[1].schedulerName=default-scheduler",
+            ["batch", "default-scheduler"],
+        ),
+        ("policy.profiles=null", ["default-scheduler"]),
+    ],
+)
+def test_a_policy_that_has_the_name_is_taken_as_it_is(value, names, tmp_path):
+    objects = chart.render(*BESIDE_ANOTHER, value)
+
+    assert list(workers_profiles(objects, tmp_path)) == binders_names(objects) == names
+
+
 def test_the_value_restarts_the_workers_and_the_binder_but_not_the_bridge():
     before, after = chart.render("schedulerName=system-scheduler"), chart.render(*BESIDE_ANOTHER)
 

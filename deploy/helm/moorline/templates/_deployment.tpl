@@ -20,10 +20,6 @@
 {{- $hasPolicyFile := and $isWorker (not $values.shippedPolicy) -}}
 {{- /* With defaults, since `helm upgrade --reuse-values` leaves out the values that an older chart lacked. */ -}}
 {{- $user := mergeOverwrite (dict "enabled" true "uid" 65532 "gid" 65532) ($values.fixedUser | default dict) -}}
-{{- $args := .args -}}
-{{- if and $values.defaultScheduler (eq .component "binder") -}}
-{{- $args = append $args "--scheduler-name=default-scheduler" | uniq -}}
-{{- end -}}
 {{- $kafkaFiles := include "moorline.kafkaFiles" $values.kafka | trim -}}
 {{- $repository := required "set image.repository to an image built from deploy/Dockerfile" $values.image.repository -}}
 apiVersion: apps/v1
@@ -104,7 +100,7 @@ spec:
           image: {{ printf "%s:%s" $repository (default .root.Chart.AppVersion $values.image.tag | toString) | quote }}
           imagePullPolicy: {{ $values.image.pullPolicy }}
           args:
-            {{- range concat (list .component "--http=0.0.0.0:10251") $args $own.extraArgs }}
+            {{- range concat (list .component "--http=0.0.0.0:10251") .args $own.extraArgs }}
             - {{ quote . }}
             {{- end }}
           env:
