@@ -6,7 +6,7 @@ from contextlib import ExitStack
 import pytest
 
 from streams.demo import manifests
-from streams.policy import load_config
+from streams.policy import load_config, read_policy
 from tests.deploy import chart
 from tests.deploy.components import start_component
 from tests.deploy.programs import run
@@ -28,10 +28,14 @@ def places_of(templates):
     return sorted((each["spec"]["containers"][0]["name"], each["spec"].get("nodeName")) for each in templates)
 
 
-def workers_profiles(objects, folder):
+def workers_config(objects, folder):
     arguments, _ = chart.command_of(objects, "worker", folder)
     (config,) = [each.removeprefix("--config=") for each in arguments if each.startswith("--config=")]
-    return {profile.pop("schedulerName"): profile for profile in json.loads(load_config(config).json)["profiles"]}
+    return load_config(config).json
+
+
+def workers_profiles(objects, folder):
+    return {each.pop("schedulerName"): each for each in json.loads(workers_config(objects, folder))["profiles"]}
 
 
 def binders_names(objects):
@@ -75,7 +79,10 @@ def test_the_first_profile_serves_default_scheduler_too(values, names, tmp_path)
 def test_a_policy_that_has_the_name_is_taken_as_it_is(value, names, tmp_path):
     objects = chart.render(*BESIDE_ANOTHER, value)
 
-    assert list(workers_profiles(objects, tmp_path)) == binders_names(objects) == names
+    policy = read_policy(workers_config(objects, tmp_path))
+
+    assert [name for name in ("batch", "default-scheduler", "system-scheduler") if policy.profile_for(name)] == names
+    assert binders_names(objects) == names
 
 
 def test_the_value_restarts_the_workers_and_the_binder_but_not_the_bridge():
