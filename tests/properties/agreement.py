@@ -26,6 +26,7 @@ def assert_agrees(decision, expected):
         assert actual["nodes"].get(name) == explanation, (
             f"{where} on {name}: the twins say {explanation}, the engine {actual['nodes'].get(name)}"
         )
+    assert decision.get("volumes") == expected.get("volumes"), f"{where}: {decision.get('volumes')} for {expected}"
     for field in expected.keys() - {"reasons"}:
         assert actual[field] == expected[field], f"{field} of {where}: {decision['message']}"
     for reason, wanted in zip(in_order(decision["reasons"]), in_order(expected["reasons"]), strict=True):

@@ -1,6 +1,6 @@
 from hypothesis import HealthCheck, Phase, given, settings, strategies
 
-from tests.properties.features import is_calm
+from tests.properties.features import has_storage, is_calm
 
 SEEDS = range(50)
 
@@ -16,6 +16,10 @@ def for_many_seeds(test):
 def for_calm_seeds(test):
     """Leaves out the histories with pauses and earmarks."""
     return for_seeds(is_calm, test)
+
+
+def for_storage_seeds(test):
+    return for_seeds(has_storage, test)
 
 
 def for_seeds(applies, test):

@@ -1,17 +1,19 @@
-"""Moorline overbooks no node or quota, and places no gang in part.
+"""Moorline overbooks no node or quota, gives no volume twice, and places no gang in part.
 
 Others may: a pod bound behind its back, a node that shrinks, or a member that is deleted.
 """
 
 import json
 
+from tests.properties.closed_loop.history import play as play_closed_loop
 from tests.properties.history import play, relive
 from tests.properties.holds import follow_all, turns
-from tests.properties.seeds import for_many_seeds
+from tests.properties.seeds import for_many_seeds, for_storage_seeds
 from tests.scenario import Scenario, batch_of, of_kind
-from tests.twins import node_ports, node_resources_fit, quota
+from tests.twins import node_ports, node_resources_fit, node_volume_limits, quota
 from tests.twins.gang import Unit, gang_of
 from tests.twins.objects import allocatable, key_of
+from tests.twins.open_claims import refers_to
 from tests.twins.profile import args_of, is_on, profile_for
 from tests.twins.world import Unreadable
 
@@ -42,6 +44,48 @@ def assert_within_limits(world, pod, node):
     for resource, asked in pod.request.items():
         if asked and not node_resources_fit.is_ignored(resource, args_of(profile, node_resources_fit.NAME)):
             assert sum(each.request[resource] for each in pods) <= size.get(resource, 0), resource
+
+
+def placements_in_both_histories(seed):
+    """Each placed pod, with the world just after its Decision."""
+    for cycles in (play(seed), play_closed_loop(seed)):
+        for world, cycle in relive(cycles):
+            for _, decision in decisions_in(world, cycle):
+                world.follow(decision)
+                if decision["status"] == "Scheduled":
+                    yield world, world.pods[key_of(decision["pod"])]
+
+
+@for_storage_seeds
+def test_no_volume_is_promised_to_a_second_claim_unless_the_feed_gives_it_to_that_one(seed):
+    for world, pod in placements_in_both_histories(seed):
+        for own in (promise for promise in pod.promises if promise.volume):
+            volume = world.objects["PersistentVolume"][own.volume]
+            if "claimRef" in volume["spec"]:
+                assert refers_to(volume, world.objects["PersistentVolumeClaim"][own.claim]), own
+                continue
+            # Where a claimRef has come and gone, two claims may have a promise. Each then keeps its own.
+            others = [each for other in world.pods.values() if other is not pod for each in other.promises]
+            earlier = {each.claim for each in others if each.volume == own.volume}
+            assert own.claim in earlier or not earlier, (own, earlier)
+            assert own.claim in earlier or [each.volume for each in pod.promises].count(own.volume) == 1, own
+
+
+@for_storage_seeds
+def test_no_placement_takes_a_driver_over_its_attach_limit(seed):
+    for world, pod in placements_in_both_histories(seed):
+        if is_on(profile_for(world.config, pod.json), node_volume_limits.NAME, "filter"):
+            assert_within_attach_limits(world, pod, world.nodes[pod.node])
+
+
+def assert_within_attach_limits(world, pod, node):
+    neighbours = [other for other in world.pods_on(node) if other is not pod]
+    before = {each for other in neighbours for each in node_volume_limits.volumes_of(world, other)}
+    added = node_volume_limits.volumes_of(world, pod) - before
+    after = node_volume_limits.by_driver(before | added | node_volume_limits.attached_to(world, node))
+    limits = node_volume_limits.limits_of(world, node)
+    for driver in limits.keys() & dict(added).keys():
+        assert after[driver] <= limits[driver], (pod.key, driver)
 
 
 @for_many_seeds

@@ -10,6 +10,6 @@ A twin is a module with a `NAME`, listed in `scheduler.TWINS`, and either or bot
 
 `pod` is a `world.Pod`, a node is its JSON, and `args` is the plugin's arguments as the configuration gives them.
 
-`unsupported` and `quota` are asked before any node. `gang` and `preemption` stand above `scheduler`, and try pods
-through it.
+`claims` and `open_claims` serve the two volume twins. `unsupported` and `quota` are asked before any node. `gang` and
+`preemption` stand above `scheduler`, and try pods through it.
 """

@@ -19,6 +19,10 @@ def name_of(thing):
     return thing["metadata"]["name"]
 
 
+def uid_of(thing):
+    return thing["metadata"].get("uid", "")
+
+
 def key_of(metadata):
     return f"{metadata.get('namespace') or 'default'}/{metadata['name']}"
 

@@ -11,6 +11,7 @@ from tests.twins import (
     node_ports,
     node_resources_fit,
     node_unschedulable,
+    node_volume_limits,
     pod_affinity,
     quota,
     reach,
@@ -34,6 +35,7 @@ TWINS = [
     node_resources_fit,
     balanced_allocation,
     image_locality,
+    node_volume_limits,
     volume_binding,
     topology_spread,
     pod_affinity,
@@ -53,16 +55,16 @@ def decide(world, pod, *, within=None, pick=None):
         return early
     names = sorted(world.nodes if within is None else within)
     if pod.hold and pod.hold.node in names and may_take_held_node(world, pod):
-        return scheduled(pod.hold.node)
+        return scheduled(world, pod, pod.hold.node)
     rejections = {name: dict(rejections_of(world, pod, world.nodes[name])) for name in names}
     nodes = {name: {"rejectedBy": list(found)} for name, found in rejections.items() if found}
     if feasible := [name for name, found in rejections.items() if not found]:
         nodes |= scores_of(world, pod, feasible)
-        return scheduled(winner(world, {name: nodes[name]["total"] for name in feasible}, pick), nodes)
+        return scheduled(world, pod, winner(world, {name: nodes[name]["total"] for name in feasible}, pick), nodes)
     if busy := last_resorts(world, pod, names):
         args = args_of(profile_for(world.config, pod.json), load_aware.NAME)
         scores = load_aware.score(world, pod, [world.nodes[name] for name in busy], args)
-        return scheduled(winner(world, dict(zip(busy, scores, strict=True)), pick), nodes)
+        return scheduled(world, pod, winner(world, dict(zip(busy, scores, strict=True)), pick), nodes)
     return refusal([next(iter(found.items())) for found in rejections.values()]) | {"node": None, "nodes": nodes}
 
 
@@ -80,10 +82,10 @@ def may_take_held_node(world, pod):
             other.hold = hold
 
 
-def scheduled(node, nodes=None):
-    return {"status": "Scheduled", "node": node, "reasons": [], "waitReason": None} | (
-        {"nodes": nodes} if nodes else {}
-    )
+def scheduled(world, pod, node, nodes=None):
+    optional = {"nodes": nodes, "volumes": volume_binding.entries(world, pod, world.nodes[node])}
+    outcome = {"status": "Scheduled", "node": node, "reasons": [], "waitReason": None}
+    return outcome | {field: value for field, value in optional.items() if value}
 
 
 def winner(world, totals, pick):
@@ -105,7 +107,7 @@ def early_refusal(world, pod):
     if is_on(profile_for(world.config, pod.json), volume_binding.NAME, "filter"):
         faults[:0] = [(volume_binding.NAME, message)] if (message := volume_binding.fault(world, pod)) else []
     for plugin, message in faults:
-        is_unsupported = plugin != volume_binding.NAME or "first consumer" in message
+        is_unsupported = plugin != volume_binding.NAME or message == volume_binding.NOT_WRITTEN
         reason = {"plugin": plugin, "nodes": len(world.nodes), "message": message}
         return refused([reason], "Unsupported" if is_unsupported else "Unschedulable", resolvable=False)
     return quota.refusal(world, pod)

@@ -1,27 +1,17 @@
+from tests.twins import open_claims
+from tests.twins.claims import affinity_holds, claim_named, claims_of, is_open, known_claims, volume_of
 from tests.twins.objects import annotation, dig, labels_of, name_of
+from tests.twins.profile import DEFAULT_NAME, is_on, profile_for
 from tests.twins.rejection import Rejection
-from tests.twins.selectors import requirement_holds
 
 NAME = "VolumeBinding"
 BOUND = "pv.kubernetes.io/bind-completed"
 CURRENT, BETA = "topology.kubernetes.io/", "failure-domain.beta.kubernetes.io/"
 ZONE_LABELS = [prefix + word for prefix in (CURRENT, BETA) for word in ("zone", "region")]
+NOT_WRITTEN = "the binder does not write volumes"
 IN_USE = (
     "node(s) unavailable due to PersistentVolumeClaim with ReadWriteOncePod access mode already in-use by another pod"
 )
-
-
-def claims_of(pod):
-    """Each claim's name, and whether it is ephemeral."""
-    for volume in dig(pod.json, "spec", "volumes", default=[]):
-        if "persistentVolumeClaim" in volume:
-            yield volume["persistentVolumeClaim"]["claimName"], False
-        elif "ephemeral" in volume:
-            yield f"{name_of(pod.json)}-{volume['name']}", True
-
-
-def claim_named(world, pod, name):
-    return world.objects["PersistentVolumeClaim"].get(f"{pod.namespace}/{name}")
 
 
 def fault(world, pod):
@@ -40,28 +30,40 @@ def claim_fault(world, pod, name, is_ephemeral):
         )
     volume = claim["spec"].get("volumeName", "")
     owners = [each["uid"] for each in dig(claim, "metadata", "ownerReferences", default=[]) if each.get("controller")]
-    mode = dig(world.objects["StorageClass"], claim["spec"].get("storageClassName"), "volumeBindingMode")
-    advice = "and Moorline does not provision volumes: bind it first, or use kube-scheduler for this pod"
+    is_delayed, is_bound = is_open(world, claim), volume and annotation(claim, BOUND) is not None
     faults = [
         (dig(claim, "status", "phase") == "Lost", f'{text} bound to non-existent persistentvolume "{volume}"'),
         (dig(claim, "metadata", "deletionTimestamp"), f"{text} is being deleted"),
         (is_ephemeral and pod.uid not in owners, f"{text} was not created for this pod"),
-        (not volume and mode == "WaitForFirstConsumer", f"{text} waits for its first consumer, {advice}"),
-        (not volume or annotation(claim, BOUND) is None, "pod has unbound immediate PersistentVolumeClaims"),
-        (volume not in world.objects["PersistentVolume"], f'persistentvolume "{volume}" not found'),
+        (is_delayed and not binder_writes_volumes(world, pod), NOT_WRITTEN),
+        (not is_delayed and not is_bound, "pod has unbound immediate PersistentVolumeClaims"),
+        (not is_delayed and not volume_of(world, claim), f'persistentvolume "{volume}" not found'),
     ]
     return next(((rank, message) for rank, (is_so, message) in enumerate(faults, start=1) if is_so), None)
+
+
+def binder_writes_volumes(world, pod):
+    """Over files, a binder that has not announced itself writes everything."""
+    writes, name = world.binder_writes, pod.json["spec"].get("schedulerName") or DEFAULT_NAME
+    return "volumes" in writes.get(name, writes.get("", ["volumes"]))
+
+
+def entries(world, pod, node):
+    """The `volumes` of a Decision that places the pod there."""
+    return open_claims.meet(world, pod, node)[0] if is_on(profile_for(world.config, pod.json), NAME, "filter") else []
 
 
 def reject(world, pod, node, args):
     if any(disks_clash(pod, other) for other in world.pods_on(node)):
         return Rejection(["node(s) had no available disk"], resolvable=True)
-    claims = [claim_named(world, pod, name) for name, _ in claims_of(pod)]
+    claims = known_claims(world, pod)
     if any("ReadWriteOncePod" in claim["spec"]["accessModes"] and is_in_use(world, pod, claim) for claim in claims):
         return Rejection([IN_USE], resolvable=True)
-    volumes = [world.objects["PersistentVolume"][claim["spec"]["volumeName"]] for claim in claims]
+    volumes = [volume for claim in claims if (volume := volume_of(world, claim))]
     if not all(affinity_holds(volume, node) for volume in volumes):
         return Rejection(["node(s) didn't match PersistentVolume's node affinity"], resolvable=False)
+    if message := open_claims.meet(world, pod, node)[1]:
+        return Rejection([message], resolvable=False)
     if not all(zones_hold(volume, node) for volume in volumes):
         return Rejection(["node(s) had no available volume zone"], resolvable=False)
     return None
@@ -90,14 +92,6 @@ def is_same_disk(kind, one, another):
     if kind == "rbd" and not set(one["monitors"]) & set(another["monitors"]):
         return False
     return all(one.get(field) == another.get(field) for field in ("volumeID", "pdName", "iqn", "pool", "image"))
-
-
-def affinity_holds(volume, node):
-    required = dig(volume, "spec", "nodeAffinity", "required")
-    return required is None or any(
-        term and all(requirement_holds(each, labels_of(node)) for each in term.get("matchExpressions", []))
-        for term in required["nodeSelectorTerms"]
-    )
 
 
 def zones_hold(volume, node):

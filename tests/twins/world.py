@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from tests.twins import requests
 from tests.twins.membership import named_gang
-from tests.twins.objects import age_order, condition, dig, key_of, name_of
+from tests.twins.objects import age_order, condition, dig, key_of, name_of, uid_of
 from tests.twins.profile import profile_for
 from tests.twins.units import SECOND_US, instant_us
 
@@ -34,6 +34,12 @@ class Hold(NamedTuple):
         return bool(other and self.gang and other.gang == self.gang)
 
 
+class Promise(NamedTuple):
+    claim: str  # its key
+    volume: str | None  # None to provision one
+    node: str
+
+
 @dataclass(eq=False)
 class Pod:
     key: str
@@ -45,6 +51,7 @@ class Pod:
     bound: bool = False
     load_time_us: int | None = None
     decision: dict | None = None  # the last one that still stands
+    promises: tuple = ()  # those that it carries, wherever it is supposed to be
     refusals: int = 0
     backoff_until_us: int = 0
     refusal_message: str = ""  # the binder's
@@ -72,8 +79,19 @@ class Pod:
     def held(self):
         return self.node is not None and not self.bound
 
+    def place(self, outcome, time_us):
+        self.node, self.load_time_us = outcome["node"], time_us
+        self.promises = tuple(
+            Promise(f"{self.namespace}/{entry['claim']}", entry.get("volume"), self.node)
+            for entry in outcome.get("volumes", ())
+        )
+
+    def unplace(self):
+        self.node, self.load_time_us, self.promises = None, None, ()
+
     def release(self):
-        self.node = self.load_time_us = self.decision = None
+        self.unplace()
+        self.decision = None
         self.forget_eviction()
 
     def forget_eviction(self, spared_until_us=0):
@@ -92,8 +110,10 @@ class World:
         self.listed = {}  # by the kind of each open list, the keys in it so far
         self.over_runtime_since_us = {}  # by quota
         self.last_until_us = {}  # by the name of a node that has failed a pod
+        self.binder_writes = {}  # by scheduler name, or "" for any
         self.placed_now = set()  # the keys of the pods that the cycle under way has placed
         self.unit_waited_us = 0  # during a unit's turn
+        self.tried_together = ()  # during a unit's turn, the keys of its pending members
         self.is_up_to_max = False  # while `max` stands in for runtime
         self._really_on = {}  # by pod, while it is supposed to be elsewhere
 
@@ -138,6 +158,12 @@ class World:
     def pods_loading(self, node):
         """Whatever is supposed: a victim is still in the report, and a holder brings no load yet."""
         return [pod for pod in self.pods.values() if self._really_on.get(pod, pod.node) == name_of(node)]
+
+    def promises(self):
+        """The oldest first."""
+        carriers = [pod for pod in self.pods.values() if pod.promises]
+        carriers.sort(key=lambda pod: (pod.load_time_us, self.place_in_queue(pod)))
+        return [promise for pod in carriers for promise in pod.promises]
 
     def holders_against(self, pod, node_name):
         return [other for other, held in self.holders_binding(pod) if held == node_name]
@@ -221,6 +247,8 @@ class World:
             self._hear_eviction_result(thing)
         elif thing["kind"] == "BindResult":
             self._hear_bind_result(thing)
+        elif thing["kind"] == "BinderStatus":
+            self.binder_writes[thing.get("schedulerName", "")] = thing["writes"]
         elif thing["kind"] == "Pod":
             self._hear_pod(thing, deleted)
         else:
@@ -244,7 +272,7 @@ class World:
         if record["status"] != "Preempting":
             pod.hold = None
         if record["status"] == "Scheduled":
-            pod.node, pod.load_time_us = record["node"], self.now_us
+            pod.place(record, self.now_us)
             self.placed_now.add(pod.key)
 
     def undo(self, pod):
@@ -296,6 +324,9 @@ class World:
         key = stored_key(thing)
         if not self._is_listed(thing) and key in stored and is_older(thing, stored[key]):
             return
+        is_last_of_its_uid = key in stored and (deleted or uid_of(thing) != uid_of(stored[key]))
+        if thing["kind"] == "PersistentVolumeClaim" and is_last_of_its_uid:
+            self._end_promises_to(key)
         if not deleted:
             stored[key] = thing
         elif stored.pop(key, None) and thing["kind"] == "Node":
@@ -303,6 +334,10 @@ class World:
             for pod in self.pods_on(thing):
                 if pod.held:
                     pod.release()
+
+    def _end_promises_to(self, claim):
+        for pod in self.pods.values():
+            pod.promises = tuple(promise for promise in pod.promises if promise.claim != claim)
 
     def _hear_pod(self, thing, deleted):
         key, uid = key_of(thing["metadata"]), thing["metadata"].get("uid", "")
@@ -336,6 +371,7 @@ class World:
         elif node:
             if node != pod.node:
                 pod.forget_eviction()
+                pod.promises = ()
                 scheduled = condition(thing, "PodScheduled")
                 since = scheduled.get("lastTransitionTime") if scheduled.get("status") == "True" else None
                 pod.load_time_us = instant_us(since) if since else self.now_us

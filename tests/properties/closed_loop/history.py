@@ -3,9 +3,10 @@
 from functools import lru_cache, partial
 
 from streams.model.base.times import SECOND_US
-from tests.properties.closed_loop import setup
+from tests.properties.closed_loop import setup, storage
 from tests.properties.closed_loop.controllers import CONTROLLERS, replica
-from tests.properties.features import is_calm
+from tests.properties.features import has_storage, is_calm
+from tests.properties.features.storage.supply import first_storage
 from tests.properties.history import run_cycle
 from tests.properties.story import Story
 from tests.scenario import START_US, Scenario
@@ -20,10 +21,11 @@ QUIET_FOR_US = 3600 * SECOND_US
 def play(seed):
     """The cycles until it has settled, or MOST_CYCLES of them."""
     story, scenario, cycles = Story(seed, [], []), Scenario(explain=False), []
-    world, script = story.world, script_of(story, earmarks=not is_calm(seed))
+    world, script = story.world, script_of(story, earmarks=not is_calm(seed), volumes=has_storage(seed))
+    before, after = (storage.BEFORE, storage.AFTER) if has_storage(seed) else ((), ())
     world.now_us = active_us = START_US
     while len(cycles) < MOST_CYCLES:
-        cycle = run_cycle(story, scenario, [*CONTROLLERS, *(script.pop(0) if script else ())])
+        cycle = run_cycle(story, scenario, [*before, *CONTROLLERS, *(script.pop(0) if script else ()), *after])
         cycles.append(cycle)
         if cycle.events or any(pod.held or pod.eviction or pod.terminating for pod in world.pods.values()):
             active_us = world.now_us
@@ -36,12 +38,16 @@ def play(seed):
     return cycles
 
 
-def script_of(story, *, earmarks):
+def script_of(story, *, earmarks, volumes):
     """The moves of each of the first rounds."""
     has_quotas, apps = story.chance(0.8), [f"w{index}" for index in range(story.randint(3, 6))]
     script = [[partial(open_cluster, earmarks=earmarks, has_quotas=has_quotas)], *([] for _ in range(5))]
+    script[0] += [first_storage] if volumes else []
     for name in apps:
-        story.choice(script).append(partial(start, setup.new_workload(story, name, apps, has_quotas=has_quotas)))
+        moves, workload = story.choice(script), setup.new_workload(story, name, apps, has_quotas=has_quotas)
+        if volumes and "schedulerName" not in workload.template["spec"]:
+            storage.give_claims(story, workload.template)
+        moves.append(partial(start, workload))
     for move in story.some([lose_node, scale_down], 0.2):
         story.choice(script[2:]).append(move)
     return script

@@ -15,6 +15,7 @@ from tests.properties.features import (
     quotas,
     resources,
     shares,
+    storage,
     victims,
     volumes,
 )
@@ -31,9 +32,16 @@ def is_calm(seed):
     return seed % 5 != 4
 
 
+def has_storage(seed):
+    """Whether the history is mostly about open claims and attach limits."""
+    return seed % 7 in (1, 4)
+
+
 def features_of(seed):
     """Those that the history has, those that it may have, and the chance of each."""
     theme, chance = THEMES[seed % len(THEMES)]
     sure = [*REQUIRED, *theme, *(() if is_calm(seed) else (gangs, outages))]
+    if has_storage(seed):
+        sure, chance = [*sure, storage], chance / 2
     possible = [module for module in OPTIONAL if module not in sure and not (module is quotas and shares in sure)]
     return [module.FEATURE for module in sure], [module.FEATURE for module in possible], chance

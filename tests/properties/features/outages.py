@@ -7,11 +7,13 @@ from tests.scenario import members, pod_group
 from tests.twins.world import Unreadable
 
 KINDS = ("Pod", "Pod", "Node", "ElasticQuota", "PodGroup", "PodDisruptionBudget", "PersistentVolumeClaim")
+STORAGE_KINDS = ("PersistentVolume", "CSINode", "CSIStorageCapacity", "VolumeAttachment")
 
 
 def relist(story):
     """The list lacks a few objects, and may end only in a later batch."""
-    kind, world = story.choice(KINDS), story.world
+    world = story.world
+    kind = story.pick(*KINDS, *(each for each in STORAGE_KINDS if world.objects[each]))
     stored = [pod.json for pod in world.pods.values()] if kind == "Pod" else list(world.objects[kind].values())
     yield {"type": "SYNC", "phase": "begin", "kind": kind}
     yield from story.some(stored, 0.9)

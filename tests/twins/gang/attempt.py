@@ -31,10 +31,10 @@ def attempt(unit, members, walks, try_member):
             if pod.key not in tried and is_wanted(pod):
                 tried[pod.key] = try_member(world, pod)
                 if tried[pod.key]["node"]:
-                    pod.node, pod.load_time_us = tried[pod.key]["node"], world.now_us
+                    pod.place(tried[pod.key], world.now_us)
     made = Attempt(tried, unit.is_met())
     for key in made.placed:
-        world.pods[key].node = world.pods[key].load_time_us = None
+        world.pods[key].unplace()
     return made
 
 

@@ -42,7 +42,8 @@ def turn(world, leader, *, is_spare=False):
     """By pod key, in the order of the output: the fields of each Decision, repeated ones too."""
     unit = Unit(world, leader)
     members = member_order(world, unit.pending())
-    with world.supposing(unit_waited_us=max(map(world.waited_us, members))):
+    waited_us, keys = max(map(world.waited_us, members)), {pod.key for pod in members}
+    with world.supposing(unit_waited_us=waited_us, tried_together=keys):
         outcomes = spare_outcomes(unit, members, leader) if is_spare else outcomes_of(unit, members, leader)
     placed = {key for key, outcome in outcomes.items() if outcome["node"]}
     return {
@@ -62,7 +63,7 @@ def outcomes_of(unit, members, leader):
     if made.is_met:
         after = world.snapshot()
         for key, outcome in made.placed.items():
-            after.pods[key].node, after.pods[key].load_time_us = outcome["node"], world.now_us
+            after.pods[key].place(outcome, world.now_us)
         missed = [after.pods[pod.key] for pod in members if pod.key in made.missed]
         return made.placed | {pod.key: spare.diagnosed(after, pod, made.missed[pod.key]) for pod in missed}
     hopeless = [pod.key for pod in members if decide(world, pod)["status"] == "UnschedulableAndUnresolvable"]
