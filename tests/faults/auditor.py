@@ -105,6 +105,7 @@ class Books:
     def __init__(self):
         self.pods, self.groups = {}, {}
         self.placed = {}  # the Decision, by the pod's name
+        self.deleted_claims = set()
         self.started = set()
         self.listed = set()
 
@@ -123,6 +124,8 @@ class Books:
                 self.listed.add(name)
             elif kind == "PodGroup" and event["type"] != "DELETED":
                 self.groups[name] = body["spec"]
+            elif kind == "PersistentVolumeClaim" and event["type"] == "DELETED":
+                self.deleted_claims.add(name)
             elif kind == "BindResult" and not body["bound"]:
                 name = body["pod"]["name"]
                 if self.placed.get(name, {}).get("id") == body["decision"]:
@@ -141,6 +144,7 @@ class Books:
                 placements[name] = self.placed[name] = decision
         if placements:
             yield from self._overbooked()
+            yield from self._promised_twice()
             yield from self._broken_gangs(placements)
 
     def _overbooked(self):
@@ -155,6 +159,15 @@ class Books:
             limit = {"node": NODE_CPU, "port": 1, "quota": QUOTAS.get(name, (0, amount))[1]}[what]
             if amount > limit:
                 yield f"{what} {name} is booked for {amount} of {limit}"
+
+    def _promised_twice(self):
+        claims = defaultdict(set)
+        for entry in (entry for decision in self.placed.values() for entry in decision.get("volumes", ())):
+            if entry["claim"] not in self.deleted_claims:
+                claims[entry["volume"]].add(entry["claim"])
+        yield from (
+            f"volume {volume} is promised to {sorted(each)}" for volume, each in claims.items() if len(each) > 1
+        )
 
     def _broken_gangs(self, placements):
         for gang in {self._label(name, GANG_LABEL) for name in placements} - self.started - {None}:

@@ -11,6 +11,7 @@ def count(evidence):
     counts["inputs"], counts["records out"] = len(evidence.inputs), len(records)
     counts["repeated appends"] = evidence.journal_entries - len(evidence.inputs)
     counts["gang placements"] = sum(each.get("status") == "Scheduled" and bool(each["gang"]) for each in records)
+    counts["promised volumes"] = sum(len(each.get("volumes", ())) for each in records)
     counts["load rows written"] = len(evidence.written["load-cache"])
     counts["load rows left"] = len(evidence.changelogs["load-cache"])
     counts.update(f"evicted by {record['reason']}" for record in records if record["kind"] == "Eviction")

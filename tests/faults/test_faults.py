@@ -42,6 +42,7 @@ def test_the_run_was_a_hard_one(evidence):
     for name in (
         "repeated appends",
         "gang placements",
+        "promised volumes",
         "Eviction",
         "DeadLetter",
         "QuotaStatus",
@@ -56,6 +57,13 @@ def crowd_one_node(evidence):
         if (output := json.loads(record.value)).get("status") == "Scheduled":
             evidence.outputs[index] = forged = copy.copy(record)
             forged.value = json.dumps(output | {"node": "n00"}).encode()
+
+
+def promise_one_volume_to_all(evidence):
+    for index, record in enumerate(evidence.outputs):
+        if entries := (output := json.loads(record.value)).get("volumes"):
+            evidence.outputs[index] = forged = copy.copy(record)
+            forged.value = json.dumps(output | {"volumes": [entries[0] | {"volume": "kept-0"}]}).encode()
 
 
 def drop_a_gang_member(evidence):
@@ -75,6 +83,7 @@ def move_a_load_time(evidence):
     ("forge", "check", "words"),
     [
         (crowd_one_node, "bookings", "node n00 is booked"),
+        (promise_one_volume_to_all, "bookings", "volume kept-0 is promised to"),
         (drop_a_gang_member, "bookings", "starts with only"),
         (move_a_load_time, "load_times", "moved"),
         (lambda evidence: evidence.inputs.pop(0), "inputs_once", "inputs were sent"),

@@ -6,6 +6,7 @@ import time
 
 from streams.demo import manifests
 from streams.demo.manifests import HOSTNAME, POD_GROUP, QUOTA_NAME, ZONE
+from tests.faults import storage
 from tests.faults.bug import HOOKS, cursed_node
 
 NODE_CPU = 8
@@ -14,6 +15,7 @@ NODES = [name for names in RACKS.values() for name in names]
 QUOTAS = {"red": (20, 44), "blue": (20, 44)}  # CPUs: min and max
 PROBE_NODE = "reserved"
 MOST_JOBS = 34
+KEPT_CLAIMS = ("first", "second", "last")
 
 
 class World:
@@ -39,10 +41,14 @@ class World:
             manifests.quota(name, *({"cpu": str(cpu), "memory": "200Gi"} for cpu in bounds))
             for name, bounds in QUOTAS.items()
         ]
-        return [self._revised(each) for each in (*nodes, *network, *quotas, *_volume())]
+        volumes = [*storage.bound_claim_and_volume(), *storage.static_supply(RACKS, len(KEPT_CLAIMS))]
+        claims = [storage.open_claim(name, storage.KEPT) for name in KEPT_CLAIMS]
+        objects = [self._revised(each) for each in (*nodes, *network, *quotas, *volumes, *claims)]
+        return [*objects, *(self._reserved_pod("keeper", name) for name in KEPT_CLAIMS[:-1])]
 
     def move(self):
         moves = {self._submit_pod: 6, self._submit_gang: 1.5, self._report: 2, self._garble: 0.4}
+        moves[self._submit_stateful_pod] = 1.2
         events = self._draw.choices(list(moves), list(moves.values()))[0]()
         if len(self._jobs) > MOST_JOBS:
             for manifest in self._jobs.pop(self._draw.randrange(len(self._jobs) // 2)):
@@ -50,8 +56,8 @@ class World:
         return events
 
     def probe(self):
-        """A pod for which there is always room."""
-        return self._new_pod("probe", 1, tolerations=[{"key": "probes"}], nodeSelector={HOSTNAME: PROBE_NODE})
+        """A pod for which there is always room. It gets a keeper's volume if a fault has lost that promise."""
+        return self._reserved_pod("probe", KEPT_CLAIMS[-1])
 
     def full_list(self):
         """Of the pods, which are all that can have been lost or revived."""
@@ -94,7 +100,7 @@ class World:
             ({"app": "web"}, {"topologySpreadConstraints": [spread]}),
             ({}, {"affinity": {"podAntiAffinity": repel}}),
             ({}, {"nodeSelector": {ZONE: draw.choice(list(RACKS))}}),
-            ({}, {"volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]}),
+            ({}, {"volumes": storage.mounts("data")}),
         ]
         labels, spec = draw.choice(traits)
         if draw.random() < 0.6:
@@ -104,6 +110,12 @@ class World:
             pod["spec"]["containers"][0]["ports"] = [{"containerPort": 80, "hostPort": 80}]
         self._jobs.append([pod])
         return [pod]
+
+    def _submit_stateful_pod(self):
+        name = f"claim-{next(self._serials)}"
+        claim = self._revised(storage.open_claim(name, storage.PASSING))
+        self._jobs.append([claim, self._new_pod("stateful", 1, volumes=storage.mounts(name))])
+        return list(self._jobs[-1])
 
     def _submit_gang(self):
         name, size = f"gang-{next(self._serials)}", self._draw.randint(2, 4)
@@ -123,6 +135,10 @@ class World:
     def _garble(self):
         return [manifests.pod(f"garbled-{next(self._serials)}", "plenty")]
 
+    def _reserved_pod(self, stem, claim_name):
+        place = {"tolerations": [{"key": "probes"}], "nodeSelector": {HOSTNAME: PROBE_NODE}}
+        return self._new_pod(stem, 1, volumes=storage.mounts(claim_name), **place)
+
     def _new_pod(self, stem, cpu, **fields):
         name = f"{stem}-{next(self._serials)}"
         self.pods[name] = self._revised(manifests.pod(name, str(cpu), metadata={"uid": f"uid-{name}"}, **fields))
@@ -136,14 +152,3 @@ class World:
 
     def _revised(self, manifest):
         return manifest | {"metadata": manifest["metadata"] | {"resourceVersion": str(next(self._serials))}}
-
-
-def _volume():
-    terms = [{"matchExpressions": [{"key": ZONE, "operator": "In", "values": ["rack-0"]}]}]
-    volume = {"metadata": {"name": "disk"}, "spec": {"nodeAffinity": {"required": {"nodeSelectorTerms": terms}}}}
-    bound = {"name": "data", "namespace": "default", "annotations": {"pv.kubernetes.io/bind-completed": "yes"}}
-    claim = {"metadata": bound, "spec": {"volumeName": "disk"}, "status": {"phase": "Bound"}}
-    return [
-        {"apiVersion": "v1", "kind": "PersistentVolume", **volume},
-        {"apiVersion": "v1", "kind": "PersistentVolumeClaim", **claim},
-    ]
