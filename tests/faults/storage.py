@@ -1,4 +1,4 @@
-"""The cluster's volumes. No event shows who has a static one, so only a worker's promise keeps it from a second claim."""
+"""The cluster's volumes. No event shows who has a static one, so only a promise keeps it from a second claim."""
 
 from streams.demo.manifests import ZONE
 
