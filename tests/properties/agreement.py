@@ -1,8 +1,12 @@
 """Lines the engine's Decisions up with the twins' turns."""
 
+import re
+
 from tests.twins.gang import NAME
 from tests.twins.objects import key_of
 from tests.twins.rejection import Prose
+
+ADVICE = " The pod's own | The feed gives no size "  # which has tests of its own
 
 
 def gist(decision):
@@ -21,7 +25,7 @@ def is_news(pod, decision):
 def assert_agrees(decision, expected):
     where = f"{key_of(decision['pod'])} at {decision['time']}"
     actual = {"nodes": {}, "gang": None, **decision}
-    actual["message"] = decision["message"].partition(" The pod's own ")[0]  # advice, which has tests of its own
+    actual["message"] = re.split(ADVICE, decision["message"])[0]
     for name, explanation in expected.get("nodes", {}).items():
         assert actual["nodes"].get(name) == explanation, (
             f"{where} on {name}: the twins say {explanation}, the engine {actual['nodes'].get(name)}"

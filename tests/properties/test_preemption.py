@@ -14,7 +14,7 @@ from tests.twins.preemption import lone_turn
 from tests.twins.preemption.turn import MINUTE_US, is_ending
 from tests.twins.preemption.victims import heeds_quotas, is_untouchable
 from tests.twins.quota import Ledger
-from tests.twins.scheduler import is_by_threshold, plain_rejections
+from tests.twins.scheduler import is_by_threshold, plain_rejections, scheduled
 
 MOST_ROUNDS, QUIET_ROUNDS = 40, 4
 
@@ -49,6 +49,7 @@ def assert_fit_afterwards(world, turn, key):
     for other in world.pods.values():
         if other.node and (other.eviction or other.terminating):
             other.node, other.json = None, other.json | {"status": {"phase": "Failed"}}
+    world.tried_together = {each.key for each in takers if gang_of(world, each)}
     for holder in holders:
         node = world.nodes[holder.decision["node"]]
         # Which neighbours a pod may have depends on the order of placement, and on pods that are not its victims.
@@ -58,7 +59,7 @@ def assert_fit_afterwards(world, turn, key):
         }
         in_the_way = found - {"PodTopologySpread", "InterPodAffinity"}
         assert not in_the_way, f"{holder.key} at {world.now_us}"
-        holder.node, holder.load_time_us = holder.decision["node"], world.now_us
+        holder.place(scheduled(world, holder, holder.decision["node"]), world.now_us)
         assert_within_quota(world, holder, fixed)
     assert not gang_of(world, pod) or any(Unit(world, leader).is_met() for leader in takers)
 

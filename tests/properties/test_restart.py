@@ -2,6 +2,7 @@
 
 import json
 import random
+from itertools import pairwise
 
 from tests.properties.history import play
 from tests.properties.seeds import for_many_seeds
@@ -23,10 +24,9 @@ def assert_goes_on_alike(scenario, cycle):
 
 @for_many_seeds
 def test_an_engine_restored_after_every_batch_gives_the_same_records_and_rows(seed):
-    dice, rows = random.Random(seed), {}
-    for cycle in play(seed):
-        assert_goes_on_alike(restored(rows, dice), cycle)
-        rows = cycle.rows
+    dice = random.Random(seed)
+    for before, cycle in pairwise(play(seed)):
+        assert_goes_on_alike(restored(before.rows, dice), cycle)
 
 
 @for_many_seeds
