@@ -18,10 +18,10 @@ DRIVER_OF = {provisioner: driver for provisioner, driver, _ in IN_TREE.values()}
 
 
 def reject(world, pod, node, args):
-    if not (limits := limits_of(world, node)):
+    if not (limits := limits_of(world, node)) or not (own := volumes_of(world, pod)):
         return None
     of_pods = {each for other in world.pods_on(node) for each in volumes_of(world, other)}
-    used, new = by_driver(of_pods | attached_to(world, node)), by_driver(volumes_of(world, pod) - of_pods)
+    used, new = by_driver(of_pods | attached_to(world, node)), by_driver(own - of_pods)
     if any(new[driver] and used[driver] + new[driver] > limit for driver, limit in limits.items()):
         return Rejection([MESSAGE], resolvable=True)
     return None
@@ -38,7 +38,9 @@ def limits_of(world, node):
 
 def volumes_of(world, pod):
     """Each is a driver and an id."""
-    found = [in_tree_disk(volume) for volume in dig(pod.json, "spec", "volumes", default=[])]
+    if "volumes" not in pod.json["spec"]:
+        return set()
+    found = [in_tree_disk(volume) for volume in pod.json["spec"]["volumes"]]
     found += [disk_of(world, claim) for claim in known_claims(world, pod)]
     return set(filter(None, found))
 

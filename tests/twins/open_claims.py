@@ -31,9 +31,11 @@ def meet_one(world, pod, claim, node, taken):
     if selected := selected_node(world, pod, claim, node):
         return None, provisioning_fault(world, claim, node) if selected == name_of(node) else NO_VOLUME
     suitable = sorted((each for each in world.objects["PersistentVolume"].values() if suits(each, claim)), key=name_of)
-    if reserved := [volume for volume in suitable if is_reserved_for(world, volume, claim)]:
+    promised = {promise.volume for promise in promises_to(world, claim)}
+    if reserved := [volume for volume in suitable if is_reserved_for(volume, claim, promised)]:
         return reserved[0], None if affinity_holds(reserved[0], node) else NO_VOLUME
-    free = [each for each in suitable if name_of(each) not in taken and is_free(world, each) and serves(each, claim)]
+    given = {*taken, *(promise.volume for promise in world.promises())}
+    free = [each for each in suitable if name_of(each) not in given and is_offered(each) and serves(each, claim)]
     if reachable := [volume for volume in free if affinity_holds(volume, node)]:
         return min(reachable, key=capacity_of), None
     return None, provisioning_fault(world, claim, node)
@@ -65,18 +67,17 @@ def bytes_in(quantity):
 
 
 def suits(volume, claim):
-    def traits(thing):
-        spec = thing["spec"]
-        return class_name(thing), spec.get("volumeMode", "Filesystem"), spec.get("volumeAttributesClassName", "")
-
-    is_staying = not dig(volume, "metadata", "deletionTimestamp")
-    return is_staying and traits(volume) == traits(claim) and capacity_of(volume) >= size_of(claim)
+    is_alike = grade_of(volume) == grade_of(claim)
+    return is_alike and not dig(volume, "metadata", "deletionTimestamp") and capacity_of(volume) >= size_of(claim)
 
 
-def is_reserved_for(world, volume, claim):
-    if "claimRef" in volume["spec"]:
-        return refers_to(volume, claim)
-    return any(promise.volume == name_of(volume) for promise in promises_to(world, claim))
+def grade_of(claim_or_volume):
+    spec = claim_or_volume["spec"]
+    return class_name(claim_or_volume), spec.get("volumeMode", "Filesystem"), spec.get("volumeAttributesClassName", "")
+
+
+def is_reserved_for(volume, claim, promised):
+    return refers_to(volume, claim) if "claimRef" in volume["spec"] else name_of(volume) in promised
 
 
 def refers_to(volume, claim):
@@ -85,10 +86,8 @@ def refers_to(volume, claim):
     return is_named and reference.get("uid", "") in ("", uid_of(claim))
 
 
-def is_free(world, volume):
-    is_promised = any(promise.volume == name_of(volume) for promise in world.promises())
-    is_available = dig(volume, "status", "phase", default="Available") == "Available"
-    return is_available and not is_promised and "claimRef" not in volume["spec"]
+def is_offered(volume):
+    return dig(volume, "status", "phase", default="Available") == "Available" and "claimRef" not in volume["spec"]
 
 
 def serves(volume, claim):

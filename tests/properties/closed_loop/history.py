@@ -22,7 +22,7 @@ def play(seed):
     """The cycles until it has settled, or MOST_CYCLES of them."""
     story, scenario, cycles = Story(seed, [], []), Scenario(explain=False), []
     world, script = story.world, script_of(story, earmarks=not is_calm(seed), volumes=has_storage(seed))
-    before, after = (storage.BEFORE, storage.AFTER) if has_storage(seed) else ((), ())
+    before, after = (storage.first_moves(story), storage.LAST_MOVES) if has_storage(seed) else ((), ())
     world.now_us = active_us = START_US
     while len(cycles) < MOST_CYCLES:
         cycle = run_cycle(story, scenario, [*before, *CONTROLLERS, *(script.pop(0) if script else ()), *after])

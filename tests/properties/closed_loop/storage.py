@@ -8,7 +8,7 @@ from tests.twins.open_claims import refers_to
 
 def give_claims(story, template):
     """A claim for each replica, one for all of them, or none."""
-    if story.chance(0.5):
+    if story.chance(0.75):
         workloads.use_ephemeral_claim(story, template)
     if story.chance(0.35):
         workloads.mount_claim(template, "common", template["metadata"]["labels"]["app"])
@@ -41,6 +41,9 @@ def keep_attachments(story):
     yield from (manifests.new_attachment(story, *place) for name, place in wanted.items() if name not in known)
 
 
-# Attachments come first, so that a volume stays attached for a round after its pod has gone.
-BEFORE = (keep_attachments, meet_claims)
-AFTER = (collect_garbage, workloads.make_missing_claims)
+def first_moves(story):
+    """Attachments come first, so that they outlast a pod by a round. With them, evictions free few slots."""
+    return [*story.some([keep_attachments]), meet_claims]
+
+
+LAST_MOVES = (collect_garbage, workloads.make_missing_claims)

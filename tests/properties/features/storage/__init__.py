@@ -10,7 +10,7 @@ from tests.properties.features.storage import controllers, supply, workloads
 from tests.properties.story import Feature
 
 FEATURE = Feature(
-    opening=(supply.first_storage, workloads.make_missing_claims, workloads.add_stateful_set),
+    opening=(supply.enough_nodes, supply.first_storage, workloads.make_missing_claims, workloads.add_stateful_set),
     moves=supply.MOVES | workloads.MOVES | controllers.MOVES,
     node_traits={supply.label_node: 0.97},
     pod_traits={workloads.share_claim: 0.35, workloads.use_ephemeral_claim: 0.1, workloads.use_inline_disk: 0.12},

@@ -1,6 +1,6 @@
 """Storage comes, changes and goes, and binders say what they can write."""
 
-from tests.properties.features.nodes import NAMES
+from tests.properties.features.nodes import NAMES, new_node
 from tests.properties.features.storage import manifests
 from tests.properties.features.storage.manifests import CLAIM, PROVISIONERS, VOLUME, ZONES
 from tests.twins.objects import name_of
@@ -18,6 +18,11 @@ def label_node(story, node):
 
 def node_names(story):
     return list(story.world.nodes) or NAMES
+
+
+def enough_nodes(story):
+    for name in NAMES[: max(0, 3 - len(story.world.nodes))]:
+        yield new_node(story, name)
 
 
 def first_storage(story):

@@ -1,14 +1,18 @@
 """Pods and gangs with claims of their own, or shared ones."""
 
 from tests.properties.features.pods import instance, new_template
-from tests.properties.features.storage.manifests import CLAIM, CLASSES, MANY, ONCE, new_claim
+from tests.properties.features.storage.manifests import CLAIM, CLASSES, DRIVER, MANY, ONCE, VOLUME, manifest, new_claim
+from tests.scenario import pod as new_pod
 from tests.scenario import pod_group
-from tests.twins.claims import claim_named, claims_of
+from tests.twins.claims import claim_named, claims_of, is_open
 from tests.twins.membership import KEYS
-from tests.twins.node_volume_limits import IN_TREE
-from tests.twins.objects import name_of
+from tests.twins.node_volume_limits import IN_TREE, by_driver, volumes_of
+from tests.twins.objects import annotation, key_of, name_of
+from tests.twins.open_claims import SELECTED_NODE
+from tests.twins.topology_spread import HOSTNAME
 
 SHARED = ("db", "cache")
+MOST_WAITING = 3
 
 
 def mount(pod, name, source):
@@ -53,9 +57,25 @@ def with_own_claims(story, template, count):
     return made
 
 
+def withdraw_some(story):
+    """The twins try every waiting pod after every cycle, so a long queue makes a history slow."""
+    waiting = story.world.queue()
+    for pod in story.sample(waiting, max(0, len(waiting) - MOST_WAITING)):
+        yield story.deletion(pod.json)
+
+
+def plain_template(story):
+    return new_pod("template", cpu="100m", memory="10Mi", priority=story.pick(0, 0, 10, 300))
+
+
+def small_template(story):
+    """Mostly so plain that its volumes decide where it goes."""
+    return plain_template(story) if story.chance(0.65) else new_template(story)
+
+
 def add_stateful_set(story):
-    template, count = new_template(story), story.pick(1, 1, 2)
-    template["spec"] |= story.some({"priority": story.pick(10, 300)}, 0.4)
+    yield from withdraw_some(story)
+    template, count = small_template(story), story.pick(1, 1, 2)
     for _ in range(story.pick(1, 2, 3)):
         yield with_own_claims(story, template, count)
     yield from make_missing_claims(story, class_name=story.choice(CLASSES))
@@ -63,18 +83,57 @@ def add_stateful_set(story):
 
 def submit_gang(story):
     """Its members have a claim each, or one for all."""
-    name, size, template = f"job-{story.serial()}", story.pick(2, 2, 3), new_template(story)
+    yield from withdraw_some(story)
+    name, size, template = f"job-{story.serial()}", story.pick(2, 2, 3), small_template(story)
     group = pod_group(name, size - story.pick(0, 0, 1))
     group["metadata"]["namespace"] = template["metadata"]["namespace"]
     template["metadata"]["labels"][KEYS[0][1]] = name
     template["spec"] |= story.some({"priority": 300}, 0.4)
     if is_shared := story.chance(0.5):
         mount_claim(template, "common", name)
+        template["spec"]["containers"][0]["ports"] = story.some([{"containerPort": 80, "hostPort": 80}])
     yield story.revised(group)
     for _ in range(size):
         yield with_own_claims(story, template, 0 if is_shared else 1)
     mode = story.pick(MANY, MANY, ONCE) if is_shared else ONCE
     yield from make_missing_claims(story, mode=mode, class_name=story.choice(CLASSES))
+
+
+def add_second_user(story):
+    """Of a claim that is not bound yet, but most often has a promise or what a binder has written."""
+    promised = [promise.claim for promise in story.world.promises()]
+    written = [
+        key_of(volume["spec"]["claimRef"])
+        for volume in story.world.objects[VOLUME].values()
+        if "claimRef" in volume["spec"]
+    ]
+    claims = story.world.objects[CLAIM]
+    written += [key for key, claim in claims.items() if annotation(claim, SELECTED_NODE)]
+    for key in story.one_of(
+        each for each in promised + written * 2 if each in claims and is_open(story.world, claims[each])
+    ):
+        made = with_own_claims(story, plain_template(story), story.pick(0, 0, 1))
+        made["metadata"]["namespace"] = claims[key]["metadata"]["namespace"]
+        mount_claim(made, "common", name_of(claims[key]))
+        yield made
+        yield from make_missing_claims(story)
+
+
+def press_for_a_slot(story):
+    """A node's limit falls to what its pods use, and a pod that outranks them needs a volume there."""
+    world = story.world
+    for name in story.one_of(
+        pod.node for pod in world.pods.values() if pod.node in world.nodes and volumes_of(world, pod)
+    ):
+        used = by_driver({each for pod in world.pods_on(world.nodes[name]) for each in volumes_of(world, pod)})
+        drivers = [
+            {"name": driver, "nodeID": name, "allocatable": {"count": count}} for driver, count in sorted(used.items())
+        ]
+        yield manifest(story, "CSINode", {"name": name}, spec={"drivers": drivers})
+        made = with_own_claims(story, plain_template(story), story.pick(1, 1, 2))
+        made["spec"] |= {"priority": 500, "nodeSelector": {HOSTNAME: name}}
+        yield made
+        yield from make_missing_claims(story, class_name="zonal" if DRIVER in used else "old")
 
 
 def recreate_claim(story):
@@ -91,4 +150,12 @@ def recreate_claim(story):
         yield made
 
 
-MOVES = {make_missing_claims: 14, add_stateful_set: 9, submit_gang: 6, recreate_claim: 4}
+MOVES = {
+    make_missing_claims: 8,
+    add_second_user: 8,
+    press_for_a_slot: 6,
+    add_stateful_set: 8,
+    submit_gang: 5,
+    recreate_claim: 4,
+    withdraw_some: 4,
+}
