@@ -2,6 +2,7 @@ from collections import Counter
 
 from tests.twins.claims import class_of, known_claims, volume_of
 from tests.twins.objects import dig, key_of, name_of
+from tests.twins.open_claims import NO_PROVISIONER
 from tests.twins.rejection import Rejection
 
 NAME = "NodeVolumeLimits"
@@ -49,7 +50,9 @@ def disk_of(world, claim):
     if volume := volume_of(world, claim):
         return csi_disk(volume["spec"]) or in_tree_disk(volume["spec"])
     provisioner = class_of(world, claim).get("provisioner")
-    return provisioner and (DRIVER_OF.get(provisioner, provisioner), ("claim", key_of(claim["metadata"])))
+    if provisioner in (None, NO_PROVISIONER):
+        return None
+    return (DRIVER_OF.get(provisioner, provisioner), ("claim", key_of(claim["metadata"])))
 
 
 def csi_disk(source):
