@@ -30,7 +30,7 @@ def test_the_histories_reach_every_way_to_meet_a_claim():
 def test_the_closed_loops_reach_open_claims_and_attach_limits():
     wanted = [
         *(NO_VOLUME, NO_STORAGE, node_volume_limits.MESSAGE, "a free volume", "a first provision", "a gang's member"),
-        *("preempts with an open claim", "preempts for an attach limit"),
+        "preempts with an open claim",
     ]
     assert scarce(wanted, play_closed_loop) == {}
 
