@@ -17,10 +17,11 @@ from streams.kafka.connection import Connection
 from streams.kafka.producer import Input, event_input, event_producer, route
 from streams.kafka.topics import Topics
 from streams.model.base.decode import DECODE_ERRORS
+from streams.model.base.faults import WITHHELD
 from streams.model.codec.control import FILES_ONLY
 from streams.model.codec.generated_names import GeneratedNames
 from streams.model.codec.payload import make_payload
-from streams.model.codec.reading import read_event
+from streams.model.codec.reading import WATCH_TYPES, read_event
 from streams.model.events import Event, Rejected, Sync
 from streams.model.files.documents import read_documents
 from streams.model.records import Source
@@ -102,9 +103,10 @@ class FileInputs:
 
 
 def _pruned(text: bytes, fault: Rejected) -> bytes:
-    """Only the fields that Moorline reads, unless they would not give the same DeadLetter, as with broken JSON."""
+    """Only the fields that Moorline reads, since any other may hold a secret. The result is a DeadLetter too."""
     pruned = make_payload(text).encode()
-    return pruned if read_event(pruned, fault.source).events == [fault] else text
+    is_unreadable = any(isinstance(event, Rejected) for event in read_event(pruned, fault.source).events)
+    return pruned if is_unreadable else WITHHELD.encode()
 
 
 def _loads(text: bytes) -> Any:
@@ -120,6 +122,9 @@ def _items(text: bytes) -> dict[str, Any]:
         plain = _decode_exactly(text)
     except DECODE_ERRORS:
         return {}
+    if isinstance(plain, dict) and plain.get("type") in WATCH_TYPES:
+        inner = _items(msgspec.json.encode(plain.get("object")))
+        return {path: plain | {"object": item} if isinstance(item, dict) else item for path, item in inner.items()}
     if isinstance(plain, list) and any(isinstance(item, dict) for item in plain):
         return {f"[{index}]": item for index, item in enumerate(plain)}
     kind = plain.get("kind") if isinstance(plain, dict) else None

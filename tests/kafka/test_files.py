@@ -1,7 +1,12 @@
 import json
 
+import pytest
+
 from streams.demo.manifests import bind_result, deleted, node, node_metric, pod
 from streams.kafka.files import FileInputs
+from streams.model.codec.reading import read_event
+from streams.model.events import Rejected
+from streams.model.records import Source
 
 
 def read(tmp_path, *lines):
@@ -79,3 +84,28 @@ def test_pods_get_their_generated_names_before_they_are_sent(tmp_path):
     assert [each.key for each in inputs] == [b"default/task-%05d" % count for count in (1, 2, 3, 4)]
     assert b"task-00002" in inputs[1].value
     assert [fault.field for fault in faults] == ["spec.containers[0].resources.requests.cpu"]
+
+
+SECRET_CLASS = {
+    "apiVersion": "storage.k8s.io/v1",
+    "kind": "StorageClass",
+    "metadata": {"name": "fast"},
+    "parameters": {"password": "hunter2"},
+}
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        json.dumps(SECRET_CLASS)[:-1] + ",}",
+        SECRET_CLASS | {"metadata": {"name": "fast", "annotations": {"applied": ["hunter2"]}}},
+        {"kind": "List", "items": SECRET_CLASS},
+        {"type": "ADDED", "object": {"kind": "List", "items": [SECRET_CLASS, pod("w", "1GB")]}},
+    ],
+    ids=["broken", "annotation", "items", "watched list"],
+)
+def test_an_unreadable_event_stays_a_dead_letter_without_its_secrets(tmp_path, line):
+    inputs, faults, _ = read(tmp_path, node("n1"), line, node("n2"))
+    events = [event for each in inputs for event in read_event(each.value, Source(topic="t")).events]
+    assert len(faults) == sum(isinstance(event, Rejected) for event in events) == 1
+    assert not any(b"hunter2" in each.value for each in inputs)

@@ -72,7 +72,9 @@ class Kind:
         pruned: dict[str, Any] = prune(manifest, self.wire_type)
         match pruned:
             case {"metadata": {"annotations": dict(annotations)} as metadata}:
-                metadata["annotations"] = pick(annotations, self.annotations)
+                # A list or an object is a fault in any annotation, and has been emptied.
+                wrong = {key: value for key, value in annotations.items() if isinstance(value, dict | list)}
+                metadata["annotations"] = pick(annotations, self.annotations) | wrong
         return pruned
 
     def delete(self, metadata: ObjectId) -> Delete:
