@@ -141,6 +141,8 @@ channels:
         $ref: '#/components/messages/VolumeAttachment'
       CSIStorageCapacity:
         $ref: '#/components/messages/CSIStorageCapacity'
+      Queue:
+        $ref: '#/components/messages/Queue'
       Pause:
         $ref: '#/components/messages/Pause'
       Resume:
@@ -414,6 +416,12 @@ components:
         $ref: '#/components/schemas/Headers'
       payload:
         $ref: ./events/CSIStorageCapacity.json
+    Queue:
+      name: Queue
+      headers:
+        $ref: '#/components/schemas/Headers'
+      payload:
+        $ref: ./events/Queue.json
     Pause:
       name: Pause
       headers:

@@ -12,7 +12,9 @@ Status = Literal["Scheduled", "Unschedulable", "UnschedulableAndUnresolvable", "
 WaitReason = Literal[
     "SchedulerError", "BindRefused", "Unsupported", "WaitingForQuota", "WaitingForGang", "Unschedulable"
 ]
-EvictionReason = Literal["PreemptionByScheduler", "QuotaReclaim", "QuotaPreemption"]
+EvictionReason = Literal["PreemptionByScheduler", "QuotaReclaim", "QuotaPreemption", "GangBelowMinimum"]
+GangPhase = Literal["Pending", "Inqueue", "Running", "Unknown", "Completed"]
+GangReason = Literal["QueueNotReady", "NotEnoughTasks", "NotEnoughResources"]
 
 
 class PodReference(Struct, frozen=True, gc=False):
@@ -27,13 +29,23 @@ class ObjectReference(Struct, frozen=True):
     name: str
 
 
+class StatusOwner(Struct, frozen=True, rename="camel"):
+    """The object whose `status` a record describes."""
+
+    api_version: str
+    kind: str
+    namespace: str
+    name: str
+    uid: str
+
+
 class Reason(Struct, frozen=True):
     plugin: str
     nodes: int
     message: str
 
 
-class GangStatus(Struct, frozen=True, rename="camel"):
+class GangSummary(Struct, frozen=True, rename="camel"):
     name: str
     placed: int
     hyper_node: str | None = None
@@ -92,7 +104,7 @@ class Decision(Record, kw_only=True):
     node: str | None = None
     message: str = ""
     reasons: tuple[Reason, ...] = ()
-    gang: GangStatus | None = None
+    gang: GangSummary | None = None
     wait_reason: WaitReason | None = None  # for the pod's condition; None once it is Scheduled
     volumes: tuple[VolumePromise, ...] | UnsetType = UNSET  # for the binder to write before the bind
     nodes: dict[str, NodeExplanation] | UnsetType = UNSET
@@ -138,7 +150,25 @@ class QuotaStatus(Record, kw_only=True):
     used: dict[str, str]
     runtime: dict[str, str]
     guarantee: dict[str, str]
+    object: StatusOwner | UnsetType = UNSET  # a built-in quota has none
+    past_use: str | UnsetType = UNSET  # with fair share: the decayed use above `min`, in the resource's unit-seconds
     problem: str | UnsetType = UNSET
+    deleted: bool | UnsetType = UNSET
+
+
+class GangStatus(Record, kw_only=True):
+    """How a gang with a PodGroup stands. Sent when anything but `message` changes. A deleted one has only `name`."""
+
+    name: str
+    object: StatusOwner | UnsetType = UNSET
+    scheduler_name: str | None | UnsetType = UNSET
+    phase: GangPhase | UnsetType = UNSET
+    running: int | UnsetType = UNSET
+    succeeded: int | UnsetType = UNSET
+    failed: int | UnsetType = UNSET
+    reason: GangReason | None | UnsetType = UNSET
+    message: str | None | UnsetType = UNSET
+    expected_start: str | None | UnsetType = UNSET
     deleted: bool | UnsetType = UNSET
 
 
@@ -165,7 +195,7 @@ def record_key(record: Record) -> bytes | None:
     """The record's Kafka key."""
     if isinstance(record, (Decision, Eviction, Verdict)):
         return f"{record.pod.namespace}/{record.pod.name}".encode()
-    if isinstance(record, QuotaStatus):  # nearly as many, and a class pattern is several times slower
+    if isinstance(record, (QuotaStatus, GangStatus)):  # nearly as many, and a class pattern is several times slower
         return f"{record.cluster}/{record.name}".encode()
     match record:
         case MetricCleanup(object=subject):

@@ -12,7 +12,7 @@ from streams.engine.state.entities import PodState
 from streams.engine.state.roles import Role
 from streams.model.base.objects import Amounts
 from streams.model.kinds.gang.objects import TopologyRequest
-from streams.model.records import GangStatus
+from streams.model.records import GangSummary
 
 WHOLE_CLUSTER = 0  # the domain of every node
 
@@ -102,7 +102,7 @@ class Group(Protocol):
     def short_of_room(self, most: int) -> Refusal:
         """What to say, without an attempt, if at most so many members can be placed."""
 
-    def finish_turn(self, placed: Sequence[PodState], domain_name: str | None) -> Callable[[PodState], GangStatus]:
+    def finish_turn(self, placed: Sequence[PodState], domain_name: str | None) -> Callable[[PodState], GangSummary]:
         """Called before the turn's Decisions. The result describes a member's gang as the turn leaves it."""
 
 

@@ -9,10 +9,10 @@ from streams.engine.placement.outcomes import Failure, Placement
 from streams.engine.state.entities import LastDecision, PodState
 from streams.engine.state.roles import Listener
 from streams.model.base.times import SECOND_US
-from streams.model.records import Decision, GangStatus
+from streams.model.records import Decision, GangSummary
 
 
-def announce_placement(cluster: Cluster, pod: PodState, placement: Placement, gang: GangStatus | None = None) -> None:
+def announce_placement(cluster: Cluster, pod: PodState, placement: Placement, gang: GangSummary | None = None) -> None:
     """The pod already counts on the node."""
     decision = Decision(
         pod=pod.reference,
@@ -61,7 +61,7 @@ def undo_placement(cluster: Cluster, pod: PodState) -> None:
     cluster.wake(pod)
 
 
-def announce_failure(cluster: Cluster, pod: PodState, failure: Failure, gang: GangStatus | None = None) -> None:
+def announce_failure(cluster: Cluster, pod: PodState, failure: Failure, gang: GangSummary | None = None) -> None:
     """Makes a Decision only if it would say something new."""
     decision = failure.last_decision(pod.nomination.node if pod.nomination else None)
     if decision != pod.last_decision:
@@ -74,7 +74,7 @@ def announce_failure(cluster: Cluster, pod: PodState, failure: Failure, gang: Ga
     _count_attempt(cluster, pod, "error" if failure.status == "Error" else "unschedulable")
 
 
-def _waiting_decision(pod: PodState, decision: LastDecision, failure: Failure, gang: GangStatus | None) -> Decision:
+def _waiting_decision(pod: PodState, decision: LastDecision, failure: Failure, gang: GangSummary | None) -> Decision:
     nominated = f"{decision.node} is held until its victims are gone; " if decision.node else ""
     return Decision(
         pod=pod.reference,

@@ -7,6 +7,7 @@ from streams.engine.placement.checks import Filter, Refusal, RelativeScorer, Sco
 from streams.engine.state.entities import PodState
 from streams.engine.state.roles import Role
 from streams.model.base.objects import Amounts
+from streams.model.kinds.gang.objects import PodGroup
 
 
 class Rule(Role):
@@ -25,6 +26,10 @@ class Rule(Role):
         self, pod: PodState, amounts: Amounts, owed: Sequence[tuple[Sequence[PodState], Amounts]]
     ) -> Refusal | None:
         """Whether the pod's group could use this much, beside what groups with these placed members are owed."""
+        return None
+
+    def admit_pod_group(self, group: PodGroup) -> Refusal | None:
+        """What would stop any pod of this PodGroup, before it has one."""
         return None
 
     def local_filters(self, pod: PodState) -> Sequence[Filter]:

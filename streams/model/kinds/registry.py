@@ -5,7 +5,7 @@ from streams.model.kinds.gang.read import POD_GROUP
 from streams.model.kinds.kind import Kind
 from streams.model.kinds.node.read import NODE, NODE_METRIC, NODE_METRICS
 from streams.model.kinds.pod.read import POD
-from streams.model.kinds.quota.read import ELASTIC_QUOTA
+from streams.model.kinds.quota.read import ELASTIC_QUOTA, QUEUE
 from streams.model.kinds.service.read import SERVICE
 from streams.model.kinds.storage.read import (
     CSI_DRIVER,
@@ -40,6 +40,7 @@ KINDS = {
         CSI_DRIVER,
         VOLUME_ATTACHMENT,
         CSI_STORAGE_CAPACITY,
+        QUEUE,
     )
 }
 

@@ -10,7 +10,7 @@ from streams.engine.placement.checks import Refusal
 from streams.engine.placement.placer import Placer
 from streams.engine.state.entities import PodState
 from streams.model.kinds.gang.objects import GangDefinition
-from streams.model.records import GangStatus
+from streams.model.records import GangSummary
 from streams.plugins.coscheduling.gang import NAME, Gang, MemberState, member_order, membership
 from streams.plugins.coscheduling.min_resources import lacking_min_resources
 from streams.plugins.coscheduling.need import Shortfalls
@@ -137,8 +137,8 @@ class Unit:
         room = f"there is room for at most {most}" if most < self.fewest_needed else "they do not fit together"
         return Refusal(NAME, f"{needs}, and {room}", resolvable=True)
 
-    def finish_turn(self, placed: Sequence[PodState], domain_name: str | None) -> Callable[[PodState], GangStatus]:
+    def finish_turn(self, placed: Sequence[PodState], domain_name: str | None) -> Callable[[PodState], GangSummary]:
         counts = Counter(membership(pod).gang for pod in (*self.placed, *placed))
-        statuses = {name: GangStatus(name, counts[name], domain_name) for name in self._gangs}
+        statuses = {name: GangSummary(name, counts[name], domain_name) for name in self._gangs}
         self._on_placed(self.name, {membership(pod).gang for pod in placed})
         return lambda pod: statuses[membership(pod).gang]

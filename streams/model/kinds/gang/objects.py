@@ -57,3 +57,4 @@ class PodGroup(Object, frozen=True, kw_only=True):
 
     definition: GangDefinition
     priority_class_name: str = ""  # of a Volcano PodGroup
+    queue: str = ""  # likewise, and never empty there

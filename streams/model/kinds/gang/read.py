@@ -73,6 +73,7 @@ def build_pod_group(group: wire.PodGroup) -> PodGroup:
         **read_metadata(group.metadata, namespaced=True),
         definition=definition,
         priority_class_name=spec.priority_class_name if definition.volcano else "",
+        queue=(spec.queue or "default") if definition.volcano else "",
     )
 
 

@@ -31,6 +31,7 @@ class PodGroupSpec(Wire, frozen=True):
     min_task_member: Annotated[dict[Text, Count], Meta(max_length=limits.MOST_TERMS)] = {}
     min_resources: Quantities = {}
     priority_class_name: Text = ""
+    queue: Text = ""
     network_topology: NetworkTopology | None = None
     sub_group_policy: Annotated[tuple[SubGroupPolicy, ...], Meta(max_length=limits.MOST_TERMS)] = ()
 

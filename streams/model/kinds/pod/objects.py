@@ -114,6 +114,8 @@ class Shape(Struct, frozen=True, kw_only=True, eq=False, weakref=True):
     controller: Controller | None = None
 
     quota_name: str = ""
+    queue: str = ""  # Volcano's
+    declared: "Shape | None" = None  # the pod's own shape, where this one has the queue of its PodGroup
     preemptible: bool = True  # Koordinator's label, which counts where quotas do
     never_victim: bool = False  # Volcano's, which always counts
 

@@ -34,15 +34,25 @@ _QOS_CLASS = "koordinator.sh/qosClass"
 _QUOTA_NAME = "quota.scheduling.koordinator.sh/name"
 _PREEMPTIBLE = "quota.scheduling.koordinator.sh/preemptible"
 _PREEMPTABLE = "volcano.sh/preemptable"  # as an annotation, or else a label
-SHAPE_LABELS = frozenset({_PREEMPTABLE, _PRIORITY_CLASS, _QOS_CLASS, _QUOTA_NAME, _PREEMPTIBLE})
+_QUEUE_LABEL = "volcano.sh/queue-name"
+SHAPE_LABELS = frozenset({_PREEMPTABLE, _QUEUE_LABEL, _PRIORITY_CLASS, _QOS_CLASS, _QUOTA_NAME, _PREEMPTIBLE})
 
 _SCALING_FACTORS = "scheduling.koordinator.sh/load-estimated-scaling-factors"
 _AFTER_SCHEDULED = "scheduling.koordinator.sh/load-estimated-seconds-after-pod-scheduled"
 _AFTER_INITIALIZED = "scheduling.koordinator.sh/load-estimated-seconds-after-initialized"
 _RESERVATION_AFFINITY = "scheduling.koordinator.sh/reservation-affinity"
 _RESOURCE_SPEC = "scheduling.koordinator.sh/resource-spec"
+_QUEUE_ANNOTATION = "scheduling.volcano.sh/queue-name"
 SHAPE_ANNOTATIONS = frozenset(
-    {_PREEMPTABLE, _SCALING_FACTORS, _AFTER_SCHEDULED, _AFTER_INITIALIZED, _RESERVATION_AFFINITY, _RESOURCE_SPEC}
+    {
+        _PREEMPTABLE,
+        _QUEUE_ANNOTATION,
+        _SCALING_FACTORS,
+        _AFTER_SCHEDULED,
+        _AFTER_INITIALIZED,
+        _RESERVATION_AFFINITY,
+        _RESOURCE_SPEC,
+    }
 )
 
 _FACTORS = msgspec.json.Decoder(dict[str, Count])
@@ -100,6 +110,9 @@ def build_shape(recipe: ShapeRecipe) -> Shape:
         pod_affinity=build_pod_affinity(affinity, recipe.namespace, labels) if affinity else None,
         controller=recipe.controller,
         quota_name=labels.get(_QUOTA_NAME, ""),
+        queue=(recipe.annotations.get(_QUEUE_ANNOTATION) or labels.get(_QUEUE_LABEL, ""))[
+            : limits.MOST_TEXT_CHARACTERS
+        ],
         preemptible=labels.get(_PREEMPTIBLE) != "false",
         never_victim=recipe.annotations.get(_PREEMPTABLE, labels.get(_PREEMPTABLE)) == "false",
         has_resource_claims=bool(spec.resource_claims),

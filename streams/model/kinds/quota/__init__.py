@@ -1,1 +1,1 @@
-"""ElasticQuota: a share of the cluster."""
+"""ElasticQuota and Volcano's Queue: shares of the cluster."""

@@ -1,4 +1,4 @@
-"""Builds an ElasticQuota, and finds the faults that lie within one."""
+"""Builds an ElasticQuota or a Queue, and finds the faults that lie within one."""
 
 import msgspec
 
@@ -8,7 +8,14 @@ from streams.model.base.objects import Amounts
 from streams.model.base.quantity import format_amount
 from streams.model.kinds.kind import SIG_SCHEDULING_VERSIONS, Kind
 from streams.model.kinds.quota import wire
-from streams.model.kinds.quota.objects import PER_NAMESPACE_GROUP, ROOT_QUOTA, ElasticQuota
+from streams.model.kinds.quota.objects import (
+    PER_NAMESPACE_GROUP,
+    QUEUE_API_VERSION,
+    ROOT_QUEUE,
+    ROOT_QUOTA,
+    ElasticQuota,
+    Queue,
+)
 
 _PARENT = "quota.scheduling.koordinator.sh/parent"
 _IS_PARENT = "quota.scheduling.koordinator.sh/is-parent"
@@ -33,6 +40,7 @@ def build_quota(quota: wire.ElasticQuota) -> ElasticQuota:
     serves_own = per_namespace and not is_parent
     return ElasticQuota(
         **fields,
+        api_version=quota.api_version,
         min=promise,
         max=ceiling,
         weights=_read_weights(annotations.get(_SHARED_WEIGHT, ""), ceiling),
@@ -41,6 +49,23 @@ def build_quota(quota: wire.ElasticQuota) -> ElasticQuota:
         lends=labels.get(_ALLOW_LENDING) != "false",
         per_namespace=per_namespace,
         namespaces=_read_namespaces(annotations.get(_NAMESPACES, ""), (fields["namespace"],) if serves_own else ()),
+    )
+
+
+def build_queue(queue: wire.Queue) -> Queue:
+    fields, spec = read_metadata(queue.metadata, namespaced=False), queue.spec
+    if spec.parent == fields["name"] != ROOT_QUEUE:
+        raise Fault("spec.parent", f"must not be the queue itself, got {quote(spec.parent)}")
+    return Queue(
+        **fields,
+        capability=read_amounts(spec.capability, "spec.capability"),
+        deserved=read_amounts(spec.deserved, "spec.deserved"),
+        guarantee=read_amounts(spec.guarantee.resource, "spec.guarantee.resource"),
+        weight=spec.weight or 1,
+        parent=ROOT_QUOTA if spec.parent in ("", ROOT_QUEUE) else spec.parent,
+        priority=spec.priority,
+        reclaimable=spec.reclaimable,
+        state="" if queue.status.state == "Open" else queue.status.state,
     )
 
 
@@ -78,3 +103,4 @@ ELASTIC_QUOTA = Kind(
     topic="quotas",
     annotations=_QUOTA_ANNOTATIONS,
 )
+QUEUE = Kind(wire.Queue, (QUEUE_API_VERSION,), build_queue, plural="queues")
