@@ -161,14 +161,14 @@ class GangStatus(Record, kw_only=True):
 
     name: str
     object: StatusOwner | UnsetType = UNSET
-    scheduler_name: str | None | UnsetType = UNSET
+    scheduler_name: str | UnsetType | None = UNSET
     phase: GangPhase | UnsetType = UNSET
     running: int | UnsetType = UNSET
     succeeded: int | UnsetType = UNSET
     failed: int | UnsetType = UNSET
-    reason: GangReason | None | UnsetType = UNSET
-    message: str | None | UnsetType = UNSET
-    expected_start: str | None | UnsetType = UNSET
+    reason: GangReason | UnsetType | None = UNSET
+    message: str | UnsetType | None = UNSET
+    expected_start: str | UnsetType | None = UNSET
     deleted: bool | UnsetType = UNSET
 
 
