@@ -80,7 +80,7 @@ def test_no_placement_takes_a_driver_over_its_attach_limit(seed):
 
 def assert_within_attach_limits(world, pod, node):
     neighbours = [other for other in world.pods_on(node) if other is not pod]
-    before = {each for other in neighbours for each in node_volume_limits.volumes_of(world, other)}
+    before = node_volume_limits.volumes_of_all(world, neighbours)
     added = node_volume_limits.volumes_of(world, pod) - before
     after = node_volume_limits.by_driver(before | added | node_volume_limits.attached_to(world, node))
     limits = node_volume_limits.limits_of(world, node)

@@ -1,3 +1,4 @@
+import math
 from collections import Counter
 
 from tests.twins.claims import class_of, known_claims, volume_of
@@ -21,11 +22,28 @@ DRIVER_OF = {provisioner: driver for provisioner, driver, _ in IN_TREE.values()}
 def reject(world, pod, node, args):
     if not (limits := limits_of(world, node)) or not (own := volumes_of(world, pod)):
         return None
-    of_pods = {each for other in world.pods_on(node) for each in volumes_of(world, other)}
+    of_pods = volumes_of_all(world, world.pods_on(node))
     used, new = by_driver(of_pods | attached_to(world, node)), by_driver(own - of_pods)
     if any(new[driver] and used[driver] + new[driver] > limit for driver, limit in limits.items()):
         return Rejection([MESSAGE], resolvable=True)
     return None
+
+
+def keeps_awaited_slot(world, pod, node):
+    """Whether the pod shares a volume with victims alone, and the node's holders lack slots of that driver."""
+    if not (limits := limits_of(world, node)) or not (holders := world.holders_against(pod, name_of(node))):
+        return False
+    of_pods = volumes_of_all(world, world.pods_on(node))
+    staying = volumes_of_all(world, [other for other in world.pods_on(node) if not other.eviction])
+    used, awaited = by_driver(of_pods | attached_to(world, node)), by_driver(volumes_of_all(world, holders) - of_pods)
+    return any(
+        awaited[driver] and used[driver] + awaited[driver] > limits.get(driver, math.inf)
+        for driver, _ in volumes_of(world, pod) & (of_pods - staying)
+    )
+
+
+def volumes_of_all(world, pods):
+    return {each for pod in pods for each in volumes_of(world, pod)}
 
 
 def by_driver(volumes):

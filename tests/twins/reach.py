@@ -1,6 +1,6 @@
-"""How far a hold reaches beyond its node: as far as its pod's anti-affinity and spread."""
+"""What a hold keeps beyond room on its node: its pod's anti-affinity and spread, and its victims' volumes."""
 
-from tests.twins import pod_affinity, topology_spread
+from tests.twins import node_volume_limits, pod_affinity, topology_spread
 from tests.twins.objects import dig, labels_of
 from tests.twins.profile import args_of, profile_for
 from tests.twins.rejection import Rejection
@@ -17,6 +17,8 @@ def reject(world, pod, node, plugin):
         breaks_spread(world, pod, node, other, world.nodes[held]) for other, held in list(world.holders_binding(pod))
     ):
         return Rejection([topology_spread.MESSAGE], resolvable=True)
+    if plugin == node_volume_limits.NAME and node_volume_limits.keeps_awaited_slot(world, pod, node):
+        return Rejection([node_volume_limits.MESSAGE], resolvable=True)
     return None
 
 

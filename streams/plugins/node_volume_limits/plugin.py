@@ -23,6 +23,7 @@ from streams.model.kinds.storage.objects import (
 )
 from streams.plugins.node_volume_limits.attached import Attached
 from streams.plugins.node_volume_limits.checks import WithinLimit
+from streams.plugins.node_volume_limits.nominees import beside_nominees
 from streams.plugins.node_volume_limits.volumes import Ledger, count_attachment, count_pod, volumes_of
 from streams.plugins.shared.claims import TouchedClaims
 
@@ -108,7 +109,11 @@ class NodeVolumeLimits(Plugin, Listener, Rule, RetryHints):
         for volume in volumes_of(self.cluster, pod.object.shape):
             if self._attached.is_limited(volume.driver):
                 by_driver.setdefault(volume.driver, set()).add(volume)
-        return [WithinLimit(self.name, self.cluster, self._attached, *each) for each in sorted(by_driver.items())]
+        limits = [WithinLimit(self.name, self.cluster, self._attached, *each) for each in sorted(by_driver.items())]
+        if not (limits and self.cluster.nominees.node_of):
+            return limits
+        limited = {volume for volumes in by_driver.values() for volume in volumes}
+        return [*limits, *beside_nominees(self.name, self.cluster, self._attached, pod, limited)]
 
     def take_news(self, changes: Changes) -> WakeTest | None:
         cluster = self.cluster
@@ -123,6 +128,8 @@ class NodeVolumeLimits(Plugin, Listener, Rule, RetryHints):
             each for pod in changes.arrived if _has_volumes(pod.shape) for each in volumes_of(cluster, pod.shape)
         }
         touched, drivers = self._take_touched()
+        if touched and any(touched.has_one_of(nominee.object.shape) for nominee in cluster.nominees.node_of):
+            return lambda pod: True  # the slots that a nominee waits for may now be another driver's, or none
 
         def could_help(pod: PodState) -> bool:
             volumes = volumes_of(cluster, pod.object.shape)

@@ -1,12 +1,12 @@
 """Pods and gangs with claims of their own, or shared ones."""
 
-from tests.properties.features.pods import instance, new_template
+from tests.properties.features.pods import instance, new_template, unbound
 from tests.properties.features.storage.manifests import CLAIM, CLASSES, DRIVER, MANY, ONCE, VOLUME, manifest, new_claim
 from tests.scenario import pod as new_pod
 from tests.scenario import pod_group
 from tests.twins.claims import claim_named, claims_of, is_open
 from tests.twins.membership import KEYS
-from tests.twins.node_volume_limits import IN_TREE, by_driver, volumes_of
+from tests.twins.node_volume_limits import IN_TREE, by_driver, volumes_of, volumes_of_all
 from tests.twins.objects import annotation, key_of, name_of
 from tests.twins.open_claims import SELECTED_NODE
 from tests.twins.topology_spread import HOSTNAME
@@ -125,7 +125,7 @@ def press_for_a_slot(story):
     for name in story.one_of(
         pod.node for pod in world.pods.values() if pod.node in world.nodes and volumes_of(world, pod)
     ):
-        used = by_driver({each for pod in world.pods_on(world.nodes[name]) for each in volumes_of(world, pod)})
+        used = by_driver(volumes_of_all(world, world.pods_on(world.nodes[name])))
         drivers = [
             {"name": driver, "nodeID": name, "allocatable": {"count": count}} for driver, count in sorted(used.items())
         ]
@@ -134,6 +134,12 @@ def press_for_a_slot(story):
         made["spec"] |= {"priority": 500, "nodeSelector": {HOSTNAME: name}}
         yield made
         yield from make_missing_claims(story, class_name="zonal" if DRIVER in used else "old")
+
+
+def replace_victim(story):
+    """Like a ReplicaSet, whose next pod has the same claims and comes while the victim is still there."""
+    for victim in story.one_of(pod for pod in story.world.pods.values() if pod.eviction):
+        yield instance(story, unbound(story, victim))
 
 
 def recreate_claim(story):
@@ -154,6 +160,7 @@ MOVES = {
     make_missing_claims: 8,
     add_second_user: 8,
     press_for_a_slot: 6,
+    replace_victim: 5,
     add_stateful_set: 8,
     submit_gang: 5,
     recreate_claim: 4,
