@@ -36,6 +36,8 @@ def micros(text):
 
 def identity(event):
     body = event.get("object", event)
+    if body["kind"] == "BinderStatus":  # a cluster gets only one
+        return body["kind"], ""
     return body["kind"], body.get("decision") or body.get("eviction") or body["metadata"]["resourceVersion"]
 
 

@@ -44,7 +44,7 @@ class World:
         volumes = [*storage.bound_claim_and_volume(), *storage.static_supply(RACKS, len(KEPT_CLAIMS))]
         claims = [storage.open_claim(name, storage.KEPT) for name in KEPT_CLAIMS]
         objects = [self._revised(each) for each in (*nodes, *network, *quotas, *volumes, *claims)]
-        return [*objects, *(self._reserved_pod("keeper", name) for name in KEPT_CLAIMS[:-1])]
+        return [storage.BINDER_STATUS, *objects, *(self._reserved_pod("keeper", name) for name in KEPT_CLAIMS[:-1])]
 
     def move(self):
         moves = {self._submit_pod: 6, self._submit_gang: 1.5, self._report: 2, self._garble: 0.4}
