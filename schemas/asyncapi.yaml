@@ -205,6 +205,15 @@ channels:
     messages:
       QuotaStatus:
         $ref: '#/components/messages/QuotaStatus'
+  gang-status:
+    address: '{prefix}gang-status'
+    description: 'Key: cluster/namespace/name.'
+    parameters:
+      prefix:
+        $ref: '#/components/parameters/prefix'
+    messages:
+      GangStatus:
+        $ref: '#/components/messages/GangStatus'
   dead-letters:
     address: '{prefix}dead-letters'
     description: 'Key: that of the input.'
@@ -268,6 +277,10 @@ operations:
     action: send
     channel:
       $ref: '#/channels/quota-status'
+  send-gang-status:
+    action: send
+    channel:
+      $ref: '#/channels/gang-status'
   send-dead-letters:
     action: send
     channel:
@@ -476,6 +489,12 @@ components:
         $ref: '#/components/schemas/Headers'
       payload:
         $ref: ./records/QuotaStatus.json
+    GangStatus:
+      name: GangStatus
+      headers:
+        $ref: '#/components/schemas/Headers'
+      payload:
+        $ref: ./records/GangStatus.json
     DeadLetter:
       name: DeadLetter
       headers:

@@ -15,7 +15,7 @@ from streams.kafka.creation import TopicPlan, create_topics
 from streams.kafka.durability import DURABILITY_SETTINGS, TRANSACTION_LOG, describe_risks
 from streams.kafka.metadata import Metadata, read_metadata
 from streams.kafka.topic_lists import name_topics
-from streams.kafka.topics import TABLES, Topics
+from streams.kafka.topics import STATUS_KIND_OF_OUTPUT, TABLES, Topics
 
 log = logging.getLogger(__name__)
 
@@ -63,7 +63,7 @@ def _required_settings(topics: Topics) -> dict[str, dict[str, str]]:
     deleted, compacted = {"cleanup.policy": "delete"}, {"cleanup.policy": "compact"}
     return {
         **dict.fromkeys(topics.inputs + topics.outputs, deleted),
-        topics.named("quota-status"): compacted,
+        **{topics.named(name): compacted for name in STATUS_KIND_OF_OUTPUT},
         **dict.fromkeys((topics.journal, topics.checkpoints), deleted | {"message.timestamp.type": "LogAppendTime"}),
         **{topics.changelog(table): compacted for table in TABLES},
     }

@@ -52,18 +52,24 @@ async def create_topics(
                 for setting in plans[name].optional.keys() - tried[name].keys():
                     topics_without[setting].append(name)
             elif error is not errors.TopicAlreadyExistsError:
-                raise _refusal(name, tried[name], error, message)
+                raise _refusal(name, partitions, plans[name].needed, error, message)
             del untried[name]
     for setting, names in sorted(topics_without.items()):
         log.warning("Kafka does not let %s be set on %s; %s", setting, name_topics(names), _EFFECT_WITHOUT[setting])
 
 
 def _refusal(
-    name: str, settings: Mapping[str, str], error: type[errors.BrokerResponseError], message: Sequence[str | None]
+    name: str,
+    partitions: int,
+    needed: Mapping[str, str],
+    error: type[errors.BrokerResponseError],
+    message: Sequence[str | None],
 ) -> KafkaProblem:
     cause = ("".join(filter(None, message)) or error.message).rstrip(".")
+    settings = ", ".join(f"{setting}={value}" for setting, value in needed.items())
     if error is errors.TopicAuthorizationFailedError:
         cause += "; allow this client Create and Describe on it"
+        cause += f", or create it yourself with {partitions} partition(s) and {settings}"
     elif error in _SETTING_REFUSALS:
-        cause += "; it needs " + ", ".join(f"{setting}={value}" for setting, value in settings.items())
+        cause += f"; it needs {settings}"
     return KafkaProblem(f"cannot create topic {name}: {cause}")

@@ -26,10 +26,13 @@ OUTPUT_OF_KIND = {
     "Eviction": "decisions",
     "MetricCleanup": "metric-cleanup",
     "QuotaStatus": "quota-status",
+    "GangStatus": "gang-status",
     "DeadLetter": "dead-letters",
     "Verdict": "shadow",
 }
 OUTPUTS = tuple(dict.fromkeys(OUTPUT_OF_KIND.values()))
+# The topics out that are compacted, so that they always have the newest record of each key.
+STATUS_KIND_OF_OUTPUT = {OUTPUT_OF_KIND[kind]: kind for kind in ("QuotaStatus", "GangStatus")}
 CHECKPOINTS = "checkpoints"
 TABLES = ("objects", "load-cache", "progress")
 

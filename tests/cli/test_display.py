@@ -41,6 +41,16 @@ def shown(*records, width=160):
         (record("MetricCleanup", object={"kind": "Node", "namespace": "", "name": "n1"}), "MetricCleanup Node n1"),
         (record("QuotaStatus", name="q", used={}, runtime={"cpu": "8"}), "QuotaStatus q cpu 0 of 8"),
         (
+            record("Eviction", pod=POD, node="n1", reason="GangBelowMinimum", **{"for": POD}),
+            "Eviction ml/a n1 (GangBelowMinimum)",
+        ),
+        (record("GangStatus", name="ml/j", phase="Running", running=2, failed=0), "GangStatus ml/j Running, 2 running"),
+        (
+            record("GangStatus", name="ml/j", phase="Inqueue", reason="NotEnoughTasks", message="1 of 2"),
+            "GangStatus ml/j Inqueue, NotEnoughTasks: 1 of 2",
+        ),
+        (record("GangStatus", name="ml/j", deleted=True), "GangStatus ml/j deleted"),
+        (
             record("DeadLetter", source={"topic": "pods", "partition": 1, "offset": 7}, field="kind", message="wrong"),
             "DeadLetter pods[1]@7 kind: wrong",
         ),

@@ -30,6 +30,7 @@ KEYS_AND_RECORDS = [
     ),
     (b"Node/n1", records.MetricCleanup(**STAMP, object=records.ObjectReference("Node", "", "n1"), series=[])),
     (b"east/a", records.QuotaStatus(**STAMP, name="a", parent="", deleted=True, **AMOUNTS)),
+    (b"east/ml/job", records.GangStatus(**STAMP, name="ml/job", deleted=True)),
     (None, records.DeadLetter(**STAMP, source=records.Source(), field="", message="", payload="")),
     (b"k", records.DeadLetter(**STAMP, source=records.Source(), field="", message="", payload="", key="k")),
 ]

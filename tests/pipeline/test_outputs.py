@@ -1,7 +1,7 @@
 import json
 
 from streams.kafka.admin import MAX_RECORD_BYTES
-from streams.model.records import Decision, PodReference, QuotaStatus, Reason
+from streams.model.records import Decision, GangStatus, PodReference, QuotaStatus, Reason
 from streams.pipeline.owner.outputs import Outbox
 
 
@@ -10,6 +10,12 @@ def test_a_deleted_quota_is_a_tombstone():
     outbox = Outbox()
     outbox.add("east", [QuotaStatus(cluster="east", name="team", parent="", deleted=True, **amounts)])
     assert outbox.messages == {"quota-status": [(b"east/team", None, [("cluster", b"east")])]}
+
+
+def test_a_deleted_pod_group_is_a_tombstone():
+    outbox = Outbox()
+    outbox.add("east", [GangStatus(cluster="east", name="ml/job", deleted=True)])
+    assert outbox.messages == {"gang-status": [(b"east/ml/job", None, [("cluster", b"east")])]}
 
 
 def test_a_record_too_large_for_kafka_is_cut_short():

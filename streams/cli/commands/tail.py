@@ -12,7 +12,7 @@ import click
 from streams.cli.flags.environment import flag
 from streams.cli.flags.kafka import check_cluster, kafka_flags
 from streams.cli.messages import Writer, say, stop, write_lines
-from streams.kafka.topics import OUTPUT_OF_KIND
+from streams.kafka.topics import OUTPUT_OF_KIND, OUTPUTS, STATUS_KIND_OF_OUTPUT
 
 if TYPE_CHECKING:
     from streams.kafka.connection import Connection
@@ -46,10 +46,11 @@ def command(
     write = _table_writer(summary.add) if as_table else _line_writer(summary.add)
 
     async def follow() -> None:
-        async with record_reader(connection, topics, from_beginning=from_beginning or no_follow) as reader:
+        names = await _find_outputs(connection, topics)
+        async with record_reader(connection, topics, names, from_beginning=from_beginning or no_follow) as reader:
             async for records in reader.until_end() if no_follow else reader.for_ever():
                 wanted = (each for each in records if cluster in (None, each.cluster))
-                if lines := [line for each in wanted if (line := each.value or _deleted_quota(each))]:
+                if lines := [line for each in wanted if (line := each.value or _deleted_status(each))]:
                     write(lines)
 
     repair_fetcher()
@@ -60,19 +61,32 @@ def command(
             say(str(summary))
 
 
-def _deleted_quota(tombstone: Output) -> bytes | None:
+async def _find_outputs(connection: Connection, topics: Topics) -> list[str]:
+    """Workers of release 0.1.0 make no topic for GangStatus, and ACLs that were written for them do not cover it."""
+    from streams.kafka.admin import count_partitions, has_topic
+
+    gang_status = OUTPUT_OF_KIND["GangStatus"]
+    others = [name for name in OUTPUTS if name != gang_status]
+    await count_partitions(connection, [topics.named(name) for name in others])  # waits for a worker that is starting
+    if await has_topic(connection, topics.named(gang_status)):
+        return list(OUTPUTS)
+    say(f"Going on without topic {topics.named(gang_status)}, which does not exist or may not be described")
+    return others
+
+
+def _deleted_status(tombstone: Output) -> bytes | None:
     """As `replay` shows one, as far as a tombstone tells: it has no id, and its time is when it was sent."""
     import orjson
 
     from streams.model.base.times import format_time
     from streams.model.records import API_VERSION
 
-    if tombstone.topic != OUTPUT_OF_KIND["QuotaStatus"] or tombstone.key is None:
+    if tombstone.topic not in STATUS_KIND_OF_OUTPUT or tombstone.key is None:
         return None
     return orjson.dumps(
         {
             "apiVersion": API_VERSION,
-            "kind": "QuotaStatus",
+            "kind": STATUS_KIND_OF_OUTPUT[tombstone.topic],
             "cluster": tombstone.cluster,
             "time": format_time(tombstone.timestamp_ms * 1000),
             "name": tombstone.key.decode(errors="replace").removeprefix(f"{tombstone.cluster}/"),

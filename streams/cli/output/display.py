@@ -120,7 +120,8 @@ def _describe(record: _Record) -> _Row:
             detail = record.get("message") or _describe_gang(record.get("gang"))
             return _Row(outcome, style, _name(record["pod"]), record.get("node") or "", detail)
         case "Eviction":
-            detail = f"for {_name(record['for'])} ({record['reason']})"
+            beneficiary = "" if record["for"] == record["pod"] else f"for {_name(record['for'])} "
+            detail = f"{beneficiary}({record['reason']})"
             return _Row("Eviction", "magenta", _name(record["pod"]), record["node"], detail)
         case "Verdict":
             outcome, style = ("Feasible", "green") if record["feasible"] else ("Infeasible", "bold red")
@@ -130,6 +131,8 @@ def _describe(record: _Record) -> _Row:
             return _Row("MetricCleanup", "blue", subject)
         case "QuotaStatus":
             return _Row("QuotaStatus", "blue", record["name"], detail=_describe_quota(record))
+        case "GangStatus":
+            return _Row("GangStatus", "blue", record["name"], detail=_describe_gang_status(record))
         case "DeadLetter":
             detail = ": ".join(filter(None, (record["field"], record["message"])))
             return _Row("DeadLetter", "bold red", _describe_source(record["source"]), detail=detail)
@@ -152,6 +155,18 @@ def _describe_quota(status: _Record) -> str:
         return "deleted"
     shares = (f"{name} {status['used'].get(name, '0')} of {amount}" for name, amount in status["runtime"].items())
     return status.get("problem") or ", ".join(shares)
+
+
+def _describe_gang_status(status: _Record) -> str:
+    if status.get("deleted"):
+        return "deleted"
+    parts = [status["phase"]]
+    parts += [f"{status[state]} {state}" for state in ("running", "succeeded", "failed") if status.get(state)]
+    if status.get("expectedStart"):
+        parts.append(f"expected to start at {status['expectedStart']}")
+    if status.get("reason"):
+        parts.append(": ".join(filter(None, (status["reason"], status.get("message")))))
+    return ", ".join(parts)
 
 
 def _describe_source(source: _Record) -> str:

@@ -18,6 +18,7 @@ OUTPUT_TOPICS = {
     "decisions": ("namespace/name", ("Decision", "Eviction")),
     "metric-cleanup": ("Kind/name or Kind/namespace/name", ("MetricCleanup",)),
     "quota-status": ("cluster/name", ("QuotaStatus",)),
+    "gang-status": ("cluster/namespace/name", ("GangStatus",)),
     "dead-letters": ("that of the input", ("DeadLetter",)),
     "shadow": ("namespace/name", ("Verdict",)),
 }

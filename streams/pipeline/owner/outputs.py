@@ -11,7 +11,7 @@ import orjson
 from streams.kafka.admin import MAX_RECORD_BYTES
 from streams.kafka.batches import Message, cluster_headers
 from streams.kafka.topics import OUTPUT_OF_KIND
-from streams.model.records import QuotaStatus, Record, encode_record, record_key
+from streams.model.records import GangStatus, QuotaStatus, Record, encode_record, record_key
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +33,7 @@ class Outbox:
 
 
 def _value(record: Record) -> bytes | None:
-    if type(record) is QuotaStatus and record.deleted is True:
+    if isinstance(record, (QuotaStatus, GangStatus)) and record.deleted is True:
         return None
     value = encode_record(record)
     if len(value) > MAX_RECORD_BYTES:
