@@ -56,7 +56,7 @@ def inputs_once(evidence):
         place, event = (record.topic, record.partition, record.offset), json.loads(record.value)
         if event.get("type") in CONTROLS:
             continue
-        if b"garbled" in record.key:
+        if b"garbled" in (record.key or b""):
             garbled[place] += place not in lost
         elif place in lost:
             perhaps_lost.add((cluster_of(record), identity(event)))
