@@ -70,7 +70,9 @@ async def record_reader(
         yield RecordReader(consumer, topics)
 
 
-async def read_to_end(consumer: AIOKafkaConsumer) -> AsyncIterator[list[ConsumerRecord]]:
+async def read_to_end(
+    consumer: AIOKafkaConsumer, most_at_once: int | None = None
+) -> AsyncIterator[list[ConsumerRecord]]:
     """Reads the assigned partitions at least as far as they are committed now. Each list is of one partition."""
     ends = await consumer.end_offsets(list(consumer.assignment()))
     positions: dict[TopicPartition, int] = {}
@@ -86,5 +88,5 @@ async def read_to_end(consumer: AIOKafkaConsumer) -> AsyncIterator[list[Consumer
             progress_at = time.monotonic()
         elif time.monotonic() - progress_at > REQUEST_TIMEOUT_SECONDS:
             raise Unreachable(f"Kafka sent nothing of topic {behind[0].topic} for {REQUEST_TIMEOUT_SECONDS} s")
-        for records in (await consumer.getmany(*behind, timeout_ms=50)).values():
+        for records in (await consumer.getmany(*behind, timeout_ms=50, max_records=most_at_once)).values():
             yield records

@@ -1,8 +1,10 @@
-"""The chart gives the binder what its pre-bind steps need."""
+"""The chart gives the binder what its pre-bind steps and its status writes need."""
 
 import pytest
 
+from streams.kube.binder.statuses.kinds import WRITTEN_KINDS
 from streams.kube.binder.volumes.step import VolumeStep
+from streams.model.kinds.registry import KINDS
 from tests.deploy import chart
 from tests.deploy.test_rbac import granted_to
 
@@ -20,3 +22,18 @@ def test_the_volume_timeout_reaches_the_binder_even_with_the_values_of_an_older_
     objects = chart.render(f"binder.volumeTimeoutSeconds={value}")
 
     assert f"--volume-timeout={seconds}" in chart.pod_of(objects, "binder")["spec"]["containers"][0]["args"]
+
+
+def test_only_write_status_gives_the_flag_and_the_right_to_patch_those_kinds():
+    def arguments(*values):
+        return chart.pod_of(chart.render(*values), "binder")["spec"]["containers"][0]["args"]
+
+    needed = {
+        (group, KINDS[kind].plural + subresource, verb)
+        for group, kind in WRITTEN_KINDS
+        for subresource in ("", "/status")
+        for verb in ("get", "patch")
+    }
+
+    assert granted_to("binder", "binder.writeStatus=true") - granted_to("binder") == needed
+    assert set(arguments("binder.writeStatus=true")) - set(arguments()) == {"--write-status"}

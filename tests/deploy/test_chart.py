@@ -44,6 +44,7 @@ def test_a_definition_that_the_cluster_has_can_be_skipped():
 
     assert ("CustomResourceDefinition", "podgroups.scheduling.x-k8s.io") in objects
     assert ("CustomResourceDefinition", "podgroups.scheduling.volcano.sh") not in objects
+    assert ("CustomResourceDefinition", "queues.scheduling.volcano.sh") not in objects
 
 
 @pytest.mark.parametrize(
@@ -67,7 +68,7 @@ def test_an_upgrade_that_reuses_an_older_charts_values_gets_the_defaults(tmp_pat
         del values[added]
     for added in ("defaultScheduler", "schedulerName", "nodeNames", "dnsPolicy"):
         del values[added]
-    del values["binder"]["volumeTimeoutSeconds"]
+    del values["binder"]["volumeTimeoutSeconds"], values["binder"]["writeStatus"]
     (upgraded / "values.yaml").write_text(yaml.safe_dump(values))
     arguments = [upgraded if each == chart.CHART else each for each in chart.helm_arguments(*chart.REQUIRED)]
 

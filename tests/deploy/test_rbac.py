@@ -7,8 +7,9 @@ from streams.model.kinds.registry import KINDS
 from tests.deploy import chart
 
 
-def granted_to(component):
-    (role,) = [each for (kind, name), each in chart.render().items() if kind == "ClusterRole" and component in name]
+def granted_to(component, *values):
+    objects = chart.render(*values)
+    (role,) = [each for (kind, name), each in objects.items() if kind == "ClusterRole" and component in name]
     return {
         (group, plural, verb)
         for rule in role["rules"]

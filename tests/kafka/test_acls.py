@@ -108,8 +108,8 @@ def test_the_documented_acls_suffice_and_each_is_used(kafka, files, prefix, api_
         assert result.returncode == 0, result.stderr
         return result.stdout.decode()
 
-    def service(command):
-        return ClusterCommand(command, kafka.login, prefix, api_server.kubeconfig, *login(command))
+    def service(command, *flags):
+        return ClusterCommand(command, kafka.login, prefix, api_server.kubeconfig, *login(command), *flags)
 
     def verdicts(kind):
         found = {each for each in VERDICT.findall(kafka.log.read_text()) if each[-1].startswith((prefix, "kafka-"))}
@@ -139,10 +139,12 @@ def test_the_documented_acls_suffice_and_each_is_used(kafka, files, prefix, api_
         run("produce", "--cluster", "other", files / "answer.json")
         run("resume", "--cluster", "other")
         eventually(lambda: {"web", "batch"} <= set(re.findall(r"\w+", run("tail", "--no-follow"))))
-        binder = running.enter_context(service("binder"))  # only now, so that it must look for earlier answers
+        # Only now, so that it must look for earlier answers.
+        binder = running.enter_context(service("binder", "--write-status"))
         eventually(lambda: '"nodeName"' in api_server.call("GET", "/api/v1/namespaces/default/pods/web"))
         assert '"web"' in run("export", "--since", "2000-01-01T00:00:00Z")
         assert worker.get("/why?pod=default/web")[0] == 200
+        eventually(lambda: not [grant for grant in unused_grants() if grant.user == "binder"])  # statuses trail binds
         for process in (worker, bridge, binder):
             assert "Kafka refuses" not in process.wait_ready().log()
 

@@ -27,7 +27,7 @@ FLAGS = {"bridge": ("--heartbeat-interval", "1", "--metrics-interval", "1"), "bi
 _CLUSTER_WIDE = {"Node", "Namespace", "HyperNode", "NodeMetric", "NodeMetrics", "PriorityClass", "ClusterRole"}
 _CLUSTER_WIDE |= {"ClusterRoleBinding", "CustomResourceDefinition", "ValidatingWebhookConfiguration"}
 _CLUSTER_WIDE |= {"ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding", "FlowSchema"}
-_CLUSTER_WIDE |= {"PersistentVolume", "StorageClass"}
+_CLUSTER_WIDE |= {"PersistentVolume", "StorageClass", "Queue"}
 _PLURALS = {
     "NodeMetrics": "nodes",
     "PriorityClass": "priorityclasses",
@@ -68,8 +68,8 @@ def service(name):
     return {"apiVersion": "v1", "kind": "Service", "metadata": {"name": name}, "spec": spec}
 
 
-def render_chart():
-    values = "image.repository=moorline,kafka.brokers=kafka:9092,crds.install=true"
+def render_chart(*more_values):
+    values = ",".join(("image.repository=moorline", "kafka.brokers=kafka:9092", "crds.install=true", *more_values))
     command = [find_binary("helm"), "template", "moorline", CHART, "--namespace", "default", "--set", values]
     return list(filter(None, yaml.safe_load_all(subprocess.run(command, capture_output=True, check=True).stdout)))
 
@@ -85,20 +85,21 @@ def path(manifest):
 
 
 class Installation(ExitStack):
-    def __init__(self, plane, broker, prefix):
+    def __init__(self, plane, broker, prefix, *chart_values):
         super().__init__()
         self.plane = plane
         self.broker = broker
         self.topics = Topics(prefix)
-        self.chart = render_chart()
+        self.chart = render_chart(*chart_values)
         self.create(*self.shipped("ServiceAccount", "ClusterRole", "ClusterRoleBinding", "FlowSchema"))
 
     def shipped(self, *kinds):
         return [manifest for manifest in self.chart if manifest["kind"] in kinds]
 
-    def start(self):
+    def start(self, *binder_flags):
         self.worker = self.enter_context(WorkerProcess(self.broker.address, self.topics.prefix, "--partitions", "2"))
-        self.bridge, self.binder = self.enter_context(self.new("bridge")), self.enter_context(self.new("binder"))
+        self.bridge = self.enter_context(self.new("bridge"))
+        self.binder = self.enter_context(self.new("binder", None, *binder_flags))
         for process in (self.worker, self.bridge, self.binder):
             process.wait_ready(2 * PATIENCE_SECONDS)
 

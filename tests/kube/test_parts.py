@@ -62,7 +62,7 @@ def test_a_status_is_written_only_if_it_says_something_new_and_keeps_its_transit
 
 
 def test_of_two_groups_objects_with_one_name_the_other_takes_over_when_one_is_deleted():
-    first, _, last = resources = resources_stored_as("PodGroup")
+    first, *_, last = resources = resources_stored_as("PodGroup")
     merger = Merger(resources)
     of_first, of_last, deletion = (Input("pod-groups", b"ml/job", value) for value in (b"1", b"2", b"gone"))
     assert merger.put(first, of_first) == [of_first]
@@ -76,9 +76,9 @@ def test_of_two_groups_objects_with_one_name_the_other_takes_over_when_one_is_de
 @pytest.mark.parametrize("labels", [1100, 1020])
 def test_a_pod_too_large_for_kafka_becomes_a_dead_letter_that_names_its_node(labels):
     pod = manifests.pod("huge", labels={f"k{index}": "v" * 1000 for index in range(labels)}, nodeName="n")
-    record, readable = slim(Resource("Pod", "v1"), msgspec.Raw(json.dumps(pod).encode()))
+    record, read = slim(Resource("Pod", "v1"), msgspec.Raw(json.dumps(pod).encode()))
     (event,) = read_event(record.value, Source("pods")).events
-    assert not readable
+    assert read is None
     assert isinstance(event, Rejected)
     assert "more than Kafka takes" in event.message
     assert event.subject == Subject("Pod", "default", "huge", "", "n")

@@ -28,7 +28,7 @@ LATE, DISK, DATA = storage.storage_class("late"), storage.volume("disk", "late")
 DISK_PATH = "/api/v1/persistentvolumes/disk"
 STATEFUL = pod("stateful", "roomy", volumes=[{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}])
 
-NEW_KINDS = ("Service", *(each["kind"] for each in CSI_OBJECTS))
+NEW_KINDS = ("Service", "Queue", "Workload", *(each["kind"] for each in CSI_OBJECTS))
 NEW_RESOURCES = (
     "services",
     *(f"{each}.storage.k8s.io" for each in ("csinodes", "csidrivers", "volumeattachments", "csistoragecapacities")),

@@ -58,6 +58,9 @@ binder:
   replicas: 1
   maxEvictionsPerMinute: 120
   volumeTimeoutSeconds: 600  # how long a pod waits for its volumes to be bound, before it is placed anew
+  # Write the status of PodGroups, ElasticQuotas and Queues, which Volcano's jobs wait for. Stop the scheduler that
+  # writes them now first; see docs/migrating.md.
+  writeStatus: false
   extraArgs: []
   resources:
     requests: {cpu: 250m, memory: 256Mi}

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 @flag("--concurrency", default=32, type=click.IntRange(1, 1000), help="Binds under way at once.")
 @flag("--ignore-taints", is_flag=True, help="Bind to cordoned and tainted nodes, for a policy that places pods there.")
 @flag("--volume-timeout", default=600, type=click.IntRange(min=1), help="Seconds that a bind waits for its volumes.")
+@flag("--write-status", is_flag=True, help="Write the status of PodGroups, ElasticQuotas and Queues.")
 def command(
     settings: Settings,
     scheduler_name: tuple[str, ...],
@@ -27,6 +28,7 @@ def command(
     concurrency: int,
     ignore_taints: bool,
     volume_timeout: int,
+    write_status: bool,
 ) -> None:
     """Carry out Decisions and Evictions through the API server, answer each, and tell waiting pods why they wait.
 
@@ -36,5 +38,6 @@ def command(
 
     from streams.kube.binder.binder import Binder, Duties
 
-    duties = Duties(frozenset(scheduler_name), concurrency, max_evictions_per_minute, ignore_taints, volume_timeout)
+    names = frozenset(scheduler_name)
+    duties = Duties(names, concurrency, max_evictions_per_minute, ignore_taints, volume_timeout, write_status)
     asyncio.run(Binder(settings, duties).run())

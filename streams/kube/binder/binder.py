@@ -15,6 +15,7 @@ from streams.kube.binder.nodes import Nodes
 from streams.kube.binder.orders import Orders, read_orders
 from streams.kube.binder.pacing import Pacing
 from streams.kube.binder.pods import Pods
+from streams.kube.binder.statuses.statuses import Statuses
 from streams.kube.binder.volumes.step import VolumeStep
 from streams.kube.binder.volumes.storage import Storage
 from streams.kube.leadership import STARTING, Term, lead_when_chosen
@@ -30,6 +31,7 @@ class Duties:
     evictions_per_minute: int
     ignores_taints: bool
     volume_timeout_seconds: int
+    writes_status: bool
 
 
 class Binder:
@@ -43,6 +45,9 @@ class Binder:
         steps = (VolumeStep(Storage(self._service.api), pods, duties.volume_timeout_seconds),)
         self._tools = Tools(pods, node_check, pacing, EventWriter(pods, pacing, metrics), metrics, steps)
         self._announcer = Announcer(self._service.api, steps, duties.scheduler_names)
+        self._statuses = (
+            Statuses(self._service, duties.scheduler_names, pacing, metrics) if duties.writes_status else None
+        )
 
     async def run(self) -> None:
         await self._service.run(self._work)
@@ -66,6 +71,8 @@ class Binder:
             tasks.create_task(self._announcer.run(term, feed))
             tasks.create_task(answers.run())
             tasks.create_task(_keep_committing(term, orders))
+            if self._statuses:
+                tasks.create_task(self._statuses.run(term))
             dispatcher = Dispatcher(self._tools, term, orders, answers, tasks)
             self._service.health.recover(STARTING)
             while True:

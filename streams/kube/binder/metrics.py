@@ -1,10 +1,23 @@
 """The binder's series."""
 
+from typing import NamedTuple
+
 from prometheus_client import Counter, Gauge, Histogram
 
+from streams.kafka.topics import STATUS_KIND_OF_OUTPUT
 from streams.kube.service import Service
 
 _BUCKETS_SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60)
+_STATUS_RESULTS = ("written", "unchanged", "dropped", "failed")
+
+
+class StatusSeries(NamedTuple):
+    """Those of one topic."""
+
+    results: dict[str, Counter]
+    unwritten: Gauge
+    failing: Gauge
+    unreadable: Gauge
 
 
 class BinderMetrics:
@@ -27,8 +40,26 @@ class BinderMetrics:
             registry=registry,
             buckets=_BUCKETS_SECONDS,
         ).labels(cluster)
+        self.statuses = _status_series(service)
         self._cluster = cluster
         self._waiting_binds = service.gauge("waiting_binds", "Binds that wait for a pre-bind step.", "step")
 
     def waiting_binds(self, step: str) -> Gauge:
         return self._waiting_binds.labels(self._cluster, step)
+
+
+def _status_series(service: Service) -> dict[str, StatusSeries]:
+    cluster, labels = service.settings.cluster, ["cluster", "topic", "result"]
+    tries = Counter("moorline_binder_statuses", "Tries at an object's status.", labels, registry=service.registry)
+    gauges = (
+        service.gauge("unwritten_statuses", "Objects whose newest status is not written yet.", "topic"),
+        service.gauge("failing_statuses", "Objects whose last try failed.", "topic"),
+        service.gauge("status_topic_failing", "1 while the topic cannot be read.", "topic"),
+    )
+    return {
+        topic: StatusSeries(
+            {result: tries.labels(cluster, topic, result) for result in _STATUS_RESULTS},
+            *(gauge.labels(cluster, topic) for gauge in gauges),
+        )
+        for topic in STATUS_KIND_OF_OUTPUT
+    }

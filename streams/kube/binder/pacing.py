@@ -48,7 +48,10 @@ class Pacing:
     @asynccontextmanager
     async def report(self) -> AsyncIterator[None]:
         async with self._report_slots:
-            with suppress(TimeoutError):
-                async with asyncio.timeout(_LONGEST_YIELD_SECONDS):
-                    await self._no_binds.wait()
+            await self.yield_to_binds()
             yield
+
+    async def yield_to_binds(self) -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_LONGEST_YIELD_SECONDS):
+                await self._no_binds.wait()

@@ -126,6 +126,8 @@ def _path(pod: PodReference) -> str:
 def _describe(record: Decision | Eviction) -> tuple[str, str, str, str]:
     """An Event's type, reason, action and note."""
     if isinstance(record, Eviction):
+        if record.reason == "GangBelowMinimum":  # no other pod takes its place
+            return "Warning", record.reason, "Evicting", record.message
         return "Normal", "Preempted", "Preempting", record.message
     if record.status == "Scheduled":
         note = f"Successfully assigned {record.pod.namespace}/{record.pod.name} to {record.node}"

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -75,6 +76,7 @@ class Bridge:
         while True:
             while API_SERVER in health.problems or not all(mirror.is_current for mirror in mirrors):
                 await asyncio.sleep(0.1)
+            self._status.stalled.look(time.monotonic())
             await feed.heartbeat(_HEARTBEATS_UNTIL_STALE * interval_seconds)
             self._status.heartbeat.set_to_current_time()
             health.recover(STARTING)

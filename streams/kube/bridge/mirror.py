@@ -11,7 +11,7 @@ from streams.kafka.producer import Input
 from streams.kube.api import NO_ANSWER, ApiError, OnThrottled
 from streams.kube.backoff import Backoff
 from streams.kube.bridge.merging import Merger
-from streams.kube.bridge.resources import Resource, resources_stored_as
+from streams.kube.bridge.resources import Resource, group_versions, resources_stored_as
 from streams.kube.bridge.slimming import deletion, slim
 from streams.kube.bridge.status import BridgeStatus
 from streams.kube.service import Service
@@ -32,6 +32,7 @@ class Mirror:
         self._feed = feed
         self._status = status
         self._resources = resources_stored_as(kind)
+        self._choices = {choice[0].name: choice for choice in group_versions(self._resources)}
         self._merger = Merger(self._resources)
         self._sending = asyncio.Lock()
         self._unwatched = set(self._resources)
@@ -63,16 +64,20 @@ class Mirror:
             self._health.forget(self._subject)
 
     async def _list_all(self) -> dict[Resource, str | None]:
-        """Each resource's version, or None for one that cannot be had."""
+        """Each resource's resourceVersion, or None for one that cannot be had. Of a group's versions it lists one."""
         await self._feed.begin(self._kind)
         self._merger = Merger(self._resources)
-        versions = {}
-        for resource in self._resources:
+        self._status.stalled.begin_list(self._kind)
+        versions: dict[Resource, str | None] = {}
+        for choice in self._choices.values():
+            resource = choice[0]
             self._status.set_state(resource, "listing")
             if resource.is_polled:
                 await self._poll(resource)
+            elif served := await self._choose(choice):
+                versions[served] = await self._list(served)
             else:
-                versions[resource] = await self._list(resource) if await self._can_list(resource) else None
+                versions[resource] = None
         await self._feed.end(self._kind)
         self._status.count(self._kind, lists=1)
         return versions
@@ -86,8 +91,9 @@ class Mirror:
             for resource in self._resources:
                 if resource.is_polled:
                     tasks.create_task(self._keep_polling(resource, poll_seconds))
-                elif (version := versions[resource]) is None:
-                    tasks.create_task(self._await_arrival(resource, recheck_seconds))
+            for resource, version in versions.items():
+                if version is None:
+                    tasks.create_task(self._await_arrival(self._choices[resource.name], recheck_seconds))
                 else:
                     tasks.create_task(self._keep_watching(resource, version))
             await asyncio.sleep(recheck_seconds)
@@ -102,37 +108,46 @@ class Mirror:
         self._health.fail(self._subject, str(error))
         self._status.set_state(resource, "failing")
 
-    async def _can_list(self, resource: Resource) -> bool:
-        on_throttled = partial(self._note_throttling, resource)
-        if resource.is_required or not await self._find_obstacle(resource, on_throttled):
-            return True
-        # An API server that is starting knows neither roles nor CRDs yet. To believe it would delete their objects.
-        await self._api.call("GET", "/readyz")
-        if obstacle := await self._find_obstacle(resource, on_throttled):
-            self._do_without(resource, obstacle)
-        return obstacle is None
+    async def _choose(self, choice: Sequence[Resource]) -> Resource | None:
+        """The first of these versions that can be listed."""
+        if choice[0].is_required:
+            return choice[0]
+        on_throttled = partial(self._note_throttling, choice[0])
+        found = await self._find_served(choice, on_throttled)
+        if isinstance(found, ApiError):
+            # An API server that is starting knows neither roles nor CRDs yet. To believe it would delete their objects.
+            await self._api.call("GET", "/readyz")
+            found = await self._find_served(choice, on_throttled)
+        if isinstance(found, ApiError):
+            self._do_without(choice[0], found)
+            return None
+        return found
 
-    async def _find_obstacle(self, resource: Resource, on_throttled: OnThrottled | None = None) -> ApiError | None:
+    async def _find_served(
+        self, choice: Sequence[Resource], on_throttled: OnThrottled | None = None
+    ) -> Resource | ApiError:
+        """Or else the obstacle. A permission holds for every version, so a 403 ends the search."""
+        resource, *others = choice
         try:
             await self._api.call("GET", resource.path, query={"limit": 1}, on_throttled=on_throttled)
         except ApiError as error:
             if error.status not in (403, 404):
                 raise
-            return error
-        return None
+            return await self._find_served(others, on_throttled) if others and error.status == 404 else error
+        return resource
 
     def _do_without(self, resource: Resource, error: ApiError) -> None:
         if error.status == 404:
-            absent = "metrics-server" if resource.is_polled else "its CRD"
-            cause = f"the cluster does not serve {resource.api_version}; it is read once {absent} is installed"
+            versions = " or ".join(each.api_version for each in self._choices[resource.name])
+            cause = f"the cluster does not serve {versions}; it is read once {_remedy_for_absence(resource)}"
             self._status.do_without(resource, "missing", cause)
         else:
             self._status.do_without(resource, "forbidden" if error.status == 403 else "failing", str(error))
 
-    async def _await_arrival(self, resource: Resource, recheck_seconds: float) -> None:
+    async def _await_arrival(self, choice: Sequence[Resource], recheck_seconds: float) -> None:
         while True:
             await asyncio.sleep(recheck_seconds)
-            if not await self._find_obstacle(resource):
+            if isinstance(await self._find_served(choice), Resource):
                 raise Relist
 
     async def _list(self, resource: Resource) -> str:
@@ -165,7 +180,9 @@ class Mirror:
             case "ADDED" | "MODIFIED":
                 return self._put(resource, event.object)
             case "DELETED":
-                return self._merger.delete(resource, deletion(resource, decode(event.object, Object).metadata))
+                record = deletion(resource, decode(event.object, Object).metadata)
+                self._status.stalled.delete(resource, record.key)
+                return self._merger.delete(resource, record)
         return []
 
     async def _keep_polling(self, resource: Resource, poll_seconds: float) -> None:
@@ -189,8 +206,9 @@ class Mirror:
         self._status.set_state(resource, "watching")
 
     def _put(self, resource: Resource, raw: Raw) -> list[Input]:
-        record, readable = slim(resource, raw)
-        if not readable:
+        record, read = slim(resource, raw)
+        self._status.stalled.put(resource, record.key, read, raw)
+        if read is None:
             self._status.count(self._kind, unreadable=1)
         return self._merger.put(resource, record)
 
@@ -198,3 +216,10 @@ class Mirror:
         async with self._sending:  # in the order that the merger saw them
             await self._feed.send_inputs(records)
         self._status.count(self._kind, events=len(records))
+
+
+def _remedy_for_absence(resource: Resource) -> str:
+    if resource.is_polled:
+        return "metrics-server is installed"
+    is_built_in = resource.group in ("scheduling.k8s.io", "storage.k8s.io")
+    return "the API server has it turned on" if is_built_in else "its CRD is installed"

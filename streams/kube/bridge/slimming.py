@@ -9,6 +9,7 @@ from streams.kafka.admin import MAX_RECORD_BYTES
 from streams.kafka.producer import Input, route
 from streams.kube.bridge.resources import Resource
 from streams.model.base.faults import Fault
+from streams.model.base.objects import Object
 from streams.model.codec.writing import write_event
 from streams.model.kinds.registry import KINDS
 
@@ -17,7 +18,7 @@ Json = dict[str, Any]
 
 class Slim(NamedTuple):
     record: Input
-    readable: bool = True
+    object: Object | None = None  # None if it is unreadable
 
 
 def slim(resource: Resource, raw: msgspec.Raw) -> Slim:
@@ -26,11 +27,13 @@ def slim(resource: Resource, raw: msgspec.Raw) -> Slim:
         event = KINDS[resource.kind].read(raw, resource.api_version)
     except Fault:
         pruned = _prune_object(resource, msgspec.json.decode(raw))
-        return Slim(_fitted(resource, pruned, msgspec.json.encode(pruned)), readable=False)
+        return Slim(_fitted(resource, pruned, msgspec.json.encode(pruned)))
     value = write_event(event)
     if len(value) > MAX_RECORD_BYTES:
-        return Slim(_fitted(resource, orjson.loads(event.source), value), readable=False)
-    return Slim(_record(resource, {"name": event.object.name, "namespace": event.object.namespace}, value))
+        return Slim(_fitted(resource, orjson.loads(event.source), value))
+    return Slim(
+        _record(resource, {"name": event.object.name, "namespace": event.object.namespace}, value), event.object
+    )
 
 
 def deletion(resource: Resource, metadata: Json) -> Input:

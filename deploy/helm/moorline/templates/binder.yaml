@@ -2,6 +2,9 @@
 {{- $args := list (printf "--cluster=%v" .Values.cluster) (printf "--max-evictions-per-minute=%d" (int .Values.binder.maxEvictionsPerMinute)) }}
 {{- /* With a default, since `helm upgrade --reuse-values` leaves out the values that an older chart lacked. */}}
 {{- $args = append $args (printf "--volume-timeout=%d" (int (.Values.binder.volumeTimeoutSeconds | default 600))) }}
+{{- if .Values.binder.writeStatus }}
+{{- $args = append $args "--write-status" }}
+{{- end }}
 {{- range include "moorline.schedulerNames" .Values | fromJsonArray }}
 {{- $args = append $args (printf "--scheduler-name=%s" .) }}
 {{- end }}
@@ -37,6 +40,18 @@ rules:
   - apiGroups: [events.k8s.io]
     resources: [events]
     verbs: [create]
+  {{- if .Values.binder.writeStatus }}
+  {{- /* Where a definition has no status subresource, as with Volcano's PodGroup, the object itself is patched. */}}
+  - apiGroups: [scheduling.x-k8s.io, scheduling.sigs.k8s.io]
+    resources: [elasticquotas, elasticquotas/status, podgroups, podgroups/status]
+    verbs: [get, patch]
+  - apiGroups: [scheduling.volcano.sh]
+    resources: [podgroups, podgroups/status, queues, queues/status]
+    verbs: [get, patch]
+  - apiGroups: [scheduling.k8s.io]
+    resources: [podgroups, podgroups/status]
+    verbs: [get, patch]
+  {{- end }}
 ---
 {{ include "moorline.deployment" (dict "root" . "component" "binder" "replicas" .Values.binder.replicas "strategy" "RollingUpdate" "args" $args) }}
 {{- end }}

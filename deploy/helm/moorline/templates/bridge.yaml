@@ -16,7 +16,7 @@ rules:
     resources: [elasticquotas, podgroups]
     verbs: [list, watch]
   - apiGroups: [scheduling.volcano.sh]
-    resources: [podgroups]
+    resources: [podgroups, queues]
     verbs: [list, watch]
   - apiGroups: [topology.volcano.sh]
     resources: [hypernodes]

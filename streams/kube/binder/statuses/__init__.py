@@ -1,0 +1,1 @@
+"""Writes how gangs and quotas stand into the `status` of their objects."""
