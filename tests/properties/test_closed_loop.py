@@ -5,6 +5,7 @@ from collections import Counter
 
 from streams.model.events import Batch
 from tests.properties.closed_loop.history import MOST_CYCLES, play
+from tests.properties.features import has_storage
 from tests.properties.history import aftermaths
 from tests.properties.seeds import for_calm_seeds, for_many_seeds
 from tests.properties.waiting import beside_idle_room, overlooked
@@ -71,7 +72,8 @@ def retry_of_every_pod(cycle):
 
 
 def test_the_closed_loops_reach_every_outcome():
-    reached = Counter(outcome for seed in range(300) for outcome in set(outcomes(play(seed))))
+    seeds = [seed for seed in range(420) if not has_storage(seed)]
+    reached = Counter(outcome for seed in seeds for outcome in set(outcomes(play(seed))))
     wanted = [
         *("PreemptionByScheduler", "QuotaReclaim", "QuotaPreemption", "a spare turn", "a gang preempts"),
         *("another scheduler nominates", "PodTopologySpread", "InterPodAffinity", "TaintToleration"),
