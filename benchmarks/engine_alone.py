@@ -51,6 +51,10 @@ class EngineAlone:
         gc.freeze()
         gc.set_threshold(100_000, 20, 100)  # as in a worker
 
+    def skip(self, seconds: float) -> None:
+        """The next batch comes that much later."""
+        self._now_us += round(seconds * SECOND_US)
+
     def step(self, events: Iterable[Json]) -> Outcome:
         """One batch, a tenth of a second after the last."""
         self._now_us += SECOND_US // 10

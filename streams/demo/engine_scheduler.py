@@ -34,6 +34,11 @@ class EngineScheduler:
     def now_us(self) -> int:
         return self._now_us
 
+    def skip(self, seconds: int) -> None:
+        """Lets that much time pass at once."""
+        self._now_us += seconds * SECOND_US
+        self._step([])
+
     async def send(self, events: Sequence[Json]) -> None:
         self._step([event for item in events for event in read_event(orjson.dumps(item), _SOURCE).events])
 

@@ -13,6 +13,7 @@ HOSTNAME = "kubernetes.io/hostname"
 ZONE = "topology.kubernetes.io/zone"
 GPU = "nvidia.com/gpu"
 POD_GROUP = "scheduling.x-k8s.io/pod-group"  # a pod's label
+QUEUE_NAME = "volcano.sh/queue-name"
 QUOTA_NAME = "quota.scheduling.koordinator.sh/name"  # a pod's label
 
 
@@ -96,6 +97,10 @@ def quota(name: str, minimum: Quantities, maximum: Quantities, *, parent: str = 
         "metadata": {"name": name, "namespace": "default", "labels": labels},
         "spec": {"min": dict(minimum), "max": dict(maximum)},
     }
+
+
+def queue(name: str, **spec: Any) -> Json:
+    return {"apiVersion": "scheduling.volcano.sh/v1beta1", "kind": "Queue", "metadata": {"name": name}, "spec": spec}
 
 
 def pod_group(name: str, min_member: int, **spec: Any) -> Json:

@@ -24,6 +24,9 @@ class Stage:
         self.cluster = cluster
         self._console = console
 
+    def with_cluster(self, cluster: Cluster[Scheduler]) -> "Stage":
+        return Stage(self._console, cluster)
+
     def heading(self, text: str) -> None:
         self._console.print()
         self._console.print(Text(text, "bold cyan"))

@@ -40,9 +40,10 @@ class Cycle:
     def run(self) -> Stages[None]:
         """Stops after each turn."""
         cluster, queue = self._cluster, self._cluster.queue
-        # 1. Plugins review what the batch and the passing of time mean to them.
+        # 1. Plugins review what the batch and the passing of time mean to them, and to the order of turns.
         for plugin in cluster.plugins.overriding(Plugin.before_cycle):
             plugin.before_cycle(self.placer)
+        queue.sort_by(cluster.ranking())
         # 2. The parked pods that the batch could help become due, beside the new ones.
         self.waker.wake()
         quiet_rounds, records_before = 0, len(cluster.records)
@@ -64,6 +65,7 @@ class Cycle:
                 raise RuntimeError("the cycle does not end: pods keep being retried, and nothing comes of it")
         # 5. What was counted for this cycle alone is forgotten.
         queue.take_newly_due()
+        queue.sort_by(None)
         self._preemption.plans_made.clear()
 
     def _take_turns(self, pods: Iterable[PodState], take: Callable[[PodState], None]) -> Stages[None]:

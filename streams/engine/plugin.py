@@ -11,6 +11,7 @@ from typing import Any, Self
 from streams.engine.base.step import Gauge
 from streams.engine.cluster.allocator import Allocator
 from streams.engine.cluster.cluster import Cluster
+from streams.engine.cluster.queue_sort import QueueSort
 from streams.engine.groups.protocols import Grouper
 from streams.engine.placement.lender import Lender
 from streams.engine.placement.placer import Placer
@@ -22,7 +23,7 @@ from streams.engine.state.roles import Listener, Role
 from streams.model.kinds.pod.objects import Shape
 from streams.model.kinds.registry import KINDS
 
-_ROLES = (Listener, Rule, Allocator, Lender, Preemptor, Grouper, RetryHints)
+_ROLES = (Listener, Rule, Allocator, QueueSort, Lender, Preemptor, Grouper, RetryHints)
 # A plugin that defines one of these names must define the others too, or it would be passed over in silence.
 _NEEDS = {
     "on_object": ("watches",),

@@ -39,7 +39,8 @@ class SpareTurns:
 
     def _candidates(self) -> Iterator[PodState]:
         """In queue order. Once one has had its turn in vain, those that are like it are left out."""
-        heads = [(line.head.order, line) for cohort in self._cohorts() for line in self._lines_to_try(cohort)]
+        order_of = self._cluster.queue.order_of
+        heads = [(order_of(line.head), line) for cohort in self._cohorts() for line in self._lines_to_try(cohort)]
         heapq.heapify(heads)
         groups_tried = set()
         while heads:
@@ -54,17 +55,20 @@ class SpareTurns:
                 continue
             yield pod
             if line.entries and line.head is not pod:
-                heapq.heappush(heads, (line.head.order, line))
+                heapq.heappush(heads, (order_of(line.head), line))
 
     def _cohorts(self) -> list[Cohort]:
-        after_us = self._lender.lends_after_us()
         return [
             cohort
             for decision, cohorts in self._cluster.queue.cohorts.items()
-            if decision.finds_idle_room and after_us is not None
+            if decision.finds_idle_room
             for cohort in cohorts.values()
-            if waited_us(self._cluster, cohort.sample) >= after_us
+            if self._has_waited(cohort.sample)
         ]
+
+    def _has_waited(self, pod: PodState) -> bool:
+        after_us = self._lender.lends_after_us(pod)
+        return after_us is not None and waited_us(self._cluster, pod) >= after_us
 
     def _lines_to_try(self, cohort: Cohort) -> Collection[Line]:
         """The pods of an Indexed Job have a line each, so what does not depend on labels is tested once for all."""

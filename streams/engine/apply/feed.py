@@ -6,12 +6,14 @@ from typing import Any
 from streams.engine.apply.deletions import Deletions
 from streams.engine.apply.lists import AwaitedLists, OpenLists
 from streams.engine.apply.objects import Objects
+from streams.engine.apply.queues import in_its_queue
 from streams.engine.apply.unreadable_quotas import UnreadableQuotas
 from streams.engine.cluster.cluster import Cluster
 from streams.model.base.faults import quote
 from streams.model.base.objects import Object, object_key
 from streams.model.codec.rejection import subject_of
 from streams.model.events import Delete, Heartbeat, Loss, Rejected, Subject, Sync, Upsert
+from streams.model.kinds.gang.objects import PodGroup
 from streams.model.kinds.node.objects import Node
 from streams.model.kinds.pod.objects import Pod
 from streams.model.kinds.quota.objects import ElasticQuota
@@ -104,7 +106,9 @@ class Feed:
             self._open_lists.mark_seen(kind, key)
         elif _is_older(new.resource_version, old):
             return
-        if kind == Pod.kind:
+        if isinstance(new, Pod):
+            if new.membership:
+                new = in_its_queue(new, self._cluster.all(PodGroup))
             is_stored = old is not None and old.uid == new.uid  # and so neither deleted nor unreadable
             if not (is_stored or self._welcome_pod(key, new.uid, old)):
                 return

@@ -71,6 +71,8 @@ class Objects:
         elif kind == PodGroup.kind:
             if _priority_class_of(old) != _priority_class_of(new):
                 self._pods.reprioritise(gang=key)
+            if _queue_of(old) != _queue_of(new):
+                self._pods.change_queue(key)
         elif kind == Namespace.kind:
             cluster.pod_counts.forget_counts()
         elif kind == PodDisruptionBudget.kind:
@@ -119,3 +121,7 @@ class Objects:
 
 def _priority_class_of(group: Object | None) -> str:
     return group.priority_class_name if isinstance(group, PodGroup) else ""
+
+
+def _queue_of(group: Object | None) -> str:
+    return group.queue if isinstance(group, PodGroup) else ""

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from streams.engine.apply.priorities import resolve_priority
+from streams.engine.apply.queues import in_its_queue
 from streams.engine.cluster.cluster import Cluster
 from streams.engine.cluster.evictions import note_victim_gone, spare_victim
 from streams.engine.cluster.nominations import give_up_nomination
@@ -25,7 +26,7 @@ class Pods:
         self._cluster = cluster
         self._priority_classes = cluster.all(PriorityClass)
         self._pod_groups = cluster.all(PodGroup)
-        self._members: dict[str, set[PodState]] = {}  # by gang, for its PodGroup's priority
+        self._members: dict[str, set[PodState]] = {}  # by gang, for its PodGroup's priority and queue
         self.gated: set[PodState] = set()
         # Hears of a pod just before it first counts as bound, and of whether it was seen without a node.
         self.on_binding: Callable[[PodState, NodeState, bool], None] | None = None
@@ -40,7 +41,7 @@ class Pods:
     def restore(self, pod: Pod, saved: Saved) -> None:
         """Plugins hear of the pod later, from `introduce`."""
         cluster, key = self._cluster, pod.key
-        state = cluster.pods[key] = PodState(key, pod)
+        state = cluster.pods[key] = PodState(key, in_its_queue(pod, self._pod_groups))
         state.progress = saved.progress.get(key)
         load = saved.loads.get(key)
         state.priority = resolve_priority(state, self._priority_classes, self._pod_groups)[0]
@@ -132,6 +133,12 @@ class Pods:
             if resolve_priority(state, self._priority_classes, self._pod_groups) != now:
                 self._replace(state, state.object)
                 self._cluster.changes.everything |= gang is None or state.node is not None
+
+    def change_queue(self, gang: str) -> None:
+        """After this gang's PodGroup has come, gone or named another queue."""
+        for state in sorted(self._members.get(gang, ()), key=lambda state: state.key):
+            if (moved := in_its_queue(state.object, self._pod_groups)) is not state.object:
+                self._replace(state, moved)
 
     def withdraw_placement(self, state: PodState) -> None:
         self._replace(state, state.object, keep_placement=False)

@@ -9,6 +9,7 @@ from streams.engine.cluster.allocator import Allocator
 from streams.engine.cluster.decided import Decided
 from streams.engine.cluster.failed_nodes import FailedNodes
 from streams.engine.cluster.queue import Queue
+from streams.engine.cluster.queue_sort import QueueSort, Ranking
 from streams.engine.cluster.store import Store
 from streams.engine.cluster.waits import Waits
 from streams.engine.indexes.budgets import Budgets
@@ -85,6 +86,9 @@ class Cluster:
     def all(self, kind: type[AnyObject]) -> dict[str, AnyObject]:
         """By key, in no order that a result may depend on."""
         return self.objects[kind.kind]
+
+    def ranking(self) -> Ranking | None:
+        return next(filter(None, (plugin.ranking() for plugin in self.plugins.overriding(QueueSort.ranking))), None)
 
     def wake(self, pod: PodState) -> None:
         """Gives a pending pod another turn, once the changes at hand have all been applied."""

@@ -11,7 +11,15 @@ import heapq
 from bisect import bisect_left, insort
 from collections.abc import Callable, Hashable, Iterator
 
+from streams.engine.cluster.queue_sort import Ranking
 from streams.engine.state.entities import LastDecision, PodState, QueueOrder
+
+TurnOrder = tuple[int | str, ...]
+
+
+def turn_order(pod: PodState, ranking: Ranking | None) -> TurnOrder:
+    order = pod.order
+    return (order[0], ranking(pod), *order[1:]) if ranking else order
 
 
 class Line:
@@ -55,9 +63,10 @@ class Queue:
         self.cohort_count = 0
         self.altered: set[LastDecision] = set()  # whose cohorts changed; for the waker to take
         self._answers: dict[LastDecision, dict[str, bool]] = {}
-        self.due: dict[PodState, QueueOrder] = {}
+        self.due: dict[PodState, TurnOrder] = {}
         self.parked: dict[PodState, Line] = {}
-        self._heap: list[tuple[QueueOrder, int, PodState]] = []
+        self._heap: list[tuple[TurnOrder, int, PodState]] = []
+        self._ranking: Ranking | None = None
         self._newly_due: list[PodState] = []
         self._pushes = 0  # keeps two entries of one pod from being compared
 
@@ -81,9 +90,19 @@ class Queue:
                 return True
         return False
 
+    def sort_by(self, ranking: Ranking | None) -> None:
+        if ranking or self._ranking:
+            self._ranking = ranking
+            self.due.update((pod, turn_order(pod, ranking)) for pod in list(self.due))
+            self._heap = [(order, -number, pod) for number, (pod, order) in enumerate(self.due.items())]
+            heapq.heapify(self._heap)
+
+    def order_of(self, pod: PodState) -> TurnOrder:
+        return turn_order(pod, self._ranking)
+
     def activate(self, pod: PodState) -> None:
         if pod not in self.due:
-            order = self.due[pod] = pod.order
+            order = self.due[pod] = turn_order(pod, self._ranking) if self._ranking else pod.order
             self._pushes += 1
             self._newly_due.append(pod)
             heapq.heappush(self._heap, (order, self._pushes, pod))

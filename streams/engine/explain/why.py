@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from streams.engine.base.columns import ALL
+from streams.engine.cluster.queue import turn_order
 from streams.engine.groups.lookup import group_of, layout_of, waited_us
 from streams.engine.groups.protocols import WHOLE_CLUSTER
 from streams.engine.groups.upper_bounds import UpperBounds
@@ -63,13 +64,14 @@ def _state(pod: PodState) -> str:
 
 
 def _wait(placer: Placer, pod: PodState) -> Json:
-    pending, order = [other for other in placer.cluster.pods.values() if other.pending], pod.order
+    pending, ranking = [other for other in placer.cluster.pods.values() if other.pending], placer.cluster.ranking()
+    order = turn_order(pod, ranking)
     since_us = pod.waiting_since_us
     wait: Json = {
         "status": pod.last_decision.status if pod.last_decision else None,
         "waitReason": pod.last_decision.wait_reason if pod.last_decision else None,
         "since": None if since_us is None else format_time(since_us),
-        "queue": {"place": sum(other.order <= order for other in pending), "length": len(pending)},
+        "queue": {"place": sum(turn_order(other, ranking) <= order for other in pending), "length": len(pending)},
     }
     if pod.nomination:
         wait["hold"] = {
@@ -88,7 +90,7 @@ def _wait(placer: Placer, pod: PodState) -> Json:
 def _lending(placer: Placer, pod: PodState) -> Json:
     """When idle room may be lent to a pod that only a soft limit refuses, and what else stands in the way."""
     cluster, lender = placer.cluster, lender_of(placer.cluster)
-    if (after_us := lender.lends_after_us()) is None:
+    if (after_us := lender.lends_after_us(pod)) is None:
         return {"from": None, "obstacles": []}
     feasible = placer.feasible(pod)
     with lender.lending(placer) as spare_filters:

@@ -163,7 +163,7 @@ class VictimTable:
 
     def tenant_number(self, pod: PodState) -> int:
         shape = pod.object.shape
-        return self.tenants.number((shape.namespace, shape.quota_name, shape.preemptible), shape)
+        return self.tenants.number((shape.namespace, shape.quota_name, shape.queue, shape.preemptible), shape)
 
     def gang_number(self, pod: PodState) -> int:
         member = pod.object.membership
@@ -243,7 +243,7 @@ class VictimMatrix:
         return self._take("tenant", self.table.tenant_number, np.int64)
 
     def by_tenant(self, function: Callable[[Shape], Any], dtype: DTypeLike) -> Any:
-        """`function` may read only the shape's namespace, quota name and whether it is preemptible."""
+        """`function` may read only the shape's namespace, quota name, queue and whether it is preemptible."""
         return self.table.tenants.spread(self.tenants(), function, 0, dtype)
 
     def by_gang(self, function: Callable[[str], Any], otherwise: Any, dtype: DTypeLike) -> Any:

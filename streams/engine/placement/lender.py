@@ -25,8 +25,8 @@ class Lender(Role):
         """Meanwhile `admit` and `admits_copies` heed the hard limits alone."""
         return nullcontext()
 
-    def lends_after_us(self) -> int | None:
-        """How long a pod must have waited. None is never."""
+    def lends_after_us(self, pod: PodState) -> int | None:
+        """How long pods of this shape must have waited. None is never."""
         return None
 
     def lending(self, placer: Placer) -> AbstractContextManager[SpareFilters]:

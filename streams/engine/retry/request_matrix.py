@@ -27,7 +27,8 @@ class RequestMatrix:
         by_tenant: dict[Hashable, list[int]] = {}
         for row, cohort in enumerate(self.cohorts):
             pod, shape = cohort.sample, cohort.sample.object.shape
-            by_tenant.setdefault((shape.namespace, shape.quota_name, pod.priority, pod.profile), []).append(row)
+            tenant = (shape.namespace, shape.quota_name, shape.queue, pod.priority, pod.profile)
+            by_tenant.setdefault(tenant, []).append(row)
             if cohort.needs is None:
                 cohort.needs = _needs(placer, decision, pod)
             requests, self._copies_needed[row] = cohort.needs

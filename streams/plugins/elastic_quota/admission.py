@@ -64,7 +64,7 @@ def allowances(leaf: Quota, requests: Amounts, terms: Terms, *, preemptible: boo
             if resource in leaf.spec.min:
                 used = leaf.sums["pinned_used"][resource] + leaf.sums["pinned_nominated"][resource]
                 yield Allowance(leaf, resource, "min", leaf.spec.min[resource], used, request)
-    if terms.check_parents:
+    if terms.check_parents or leaf.checks_parents:
         for ancestor in leaf.lineage():
             if ancestor is not leaf:
                 yield from _within_share(ancestor, requests, terms)

@@ -7,6 +7,15 @@ from streams.model.base.quantity import parse_amount
 from streams.model.base.times import SECOND_US
 from streams.plugins.shared.arguments import Field
 
+_MINUTE_US = 60 * SECOND_US
+
+
+@dataclass(frozen=True, slots=True)
+class FairShare:
+    resource: str
+    half_life_us: int
+    period_us: int
+
 
 @dataclass(frozen=True, slots=True)
 class Args:
@@ -19,6 +28,7 @@ class Args:
     monitor_all_quotas: bool
     delay_evict_time_us: int
     lend_idle_after_us: int | None  # None is never
+    fair_share: FairShare | None
 
 
 def read_args(fields: Field) -> Args:
@@ -33,6 +43,20 @@ def read_args(fields: Field) -> Args:
         monitor_all_quotas=fields["monitorAllQuotas"].boolean(),
         delay_evict_time_us=fields["delayEvictTime"].duration_us(120 * SECOND_US),
         lend_idle_after_us=fields["lendIdleAfter"].delay_us(300 * SECOND_US),
+        fair_share=_read_fair_share(fields["fairShare"]) if fields["fairShare"].given else None,
+    )
+
+
+def _read_fair_share(fields: Field) -> FairShare:
+    def at_least_a_minute(field: Field, default_us: int) -> int:
+        if (duration_us := field.duration_us(default_us, signed=True)) < _MINUTE_US:
+            field.fault("must be at least 1m")
+        return duration_us
+
+    return FairShare(
+        resource=fields["resource"].required().text(),
+        half_life_us=at_least_a_minute(fields["halfLife"], 168 * 60 * _MINUTE_US),
+        period_us=at_least_a_minute(fields["period"], 5 * _MINUTE_US),
     )
 
 

@@ -6,15 +6,17 @@ from collections.abc import Iterator
 from streams.engine.cluster.cluster import Cluster
 from streams.engine.state.entities import NodeState, PodState
 from streams.model.base.objects import Amounts
+from streams.model.kinds.node.objects import Node
 from streams.model.kinds.pod.objects import Shape
-from streams.model.kinds.quota.objects import ElasticQuota
+from streams.model.kinds.quota.objects import ElasticQuota, Queue
 from streams.plugins.elastic_quota.args import Args
 from streams.plugins.elastic_quota.capacity import Capacity
+from streams.plugins.elastic_quota.fairness import Fairness
 from streams.plugins.elastic_quota.quota import Quota, Sum
 from streams.plugins.elastic_quota.runtimes import Runtimes
 from streams.plugins.elastic_quota.tree import Tree
 
-_AccountKey = tuple[str, str, bool]  # namespace, quota label, preemptible
+_AccountKey = tuple[str, str, str, bool]  # namespace, quota label, queue, preemptible
 _Sums = defaultdict[str, int]  # by resource
 _PINNED: dict[Sum, Sum] = {"requested": "pinned_requested", "used": "pinned_used", "nominated": "pinned_nominated"}
 _OWN_SUMS: tuple[Sum, ...] = (*_PINNED, "leaving")
@@ -27,7 +29,7 @@ class Account:
 
     __slots__ = ("destinations", "fault", "placed", "pod_count", "preemptible", "quota", "sums")
 
-    quota: Quota  # the default quota, if there is a fault
+    quota: Quota  # the default quota, if there is a fault other than a closed Queue
     fault: str
     sums: dict[Sum, _Sums]
     destinations: dict[Sum, dict[str, list[_Sums]]]  # by resource, as far as they have been needed
@@ -65,6 +67,7 @@ class Books:
         for node in cluster.nodes:
             self.capacity.add(node)
         self._warned: list[str] = []
+        self.fairness = Fairness(cluster, args.fair_share)
         self.tree_is_stale = False
         self._build()
 
@@ -73,8 +76,22 @@ class Books:
             self._build()
         self.runtimes.refresh()
 
+    def restart_fairness(self) -> None:
+        """After its rows have changed."""
+        self.fairness = Fairness(self._cluster, self._args.fair_share)
+        self.tree_is_stale = True
+
+    def on_node(self, old: Node | None, new: Node | None) -> None:
+        listed_before = set(self.capacity.listed)
+        if old:
+            self.capacity.remove(old)
+        if new:
+            self.capacity.add(self._cluster.nodes.by_name[new.name])
+        self.runtimes.total_changed = True
+        self.tree_is_stale |= self.tree.has_queues and self.capacity.listed.keys() != listed_before
+
     def account(self, shape: Shape) -> Account:
-        key = (shape.namespace, shape.quota_name, shape.preemptible)
+        key = (shape.namespace, shape.quota_name, shape.queue, shape.preemptible)
         account = self._accounts.get(key)
         if account is None:
             account = self._accounts[key] = Account(shape.preemptible)
@@ -83,7 +100,7 @@ class Books:
 
     def quota_of(self, shape: Shape) -> Quota:
         """Where a pod that is on a node counts. The pod may be gone."""
-        found = self.tree.quota_for(shape.namespace, shape.quota_name)
+        found = self.tree.quota_for(shape.namespace, shape.quota_name, shape.queue)
         return self.tree.default if isinstance(found, str) else found
 
     def count_pod(self, shape: Shape, sign: int) -> None:
@@ -92,7 +109,7 @@ class Books:
         self.add(account, "requested", shape.requests, sign)
         if not account.pod_count:
             self._accounts_in[account.quota].remove(account)
-            del self._accounts[shape.namespace, shape.quota_name, shape.preemptible]
+            del self._accounts[shape.namespace, shape.quota_name, shape.queue, shape.preemptible]
 
     def count_placed(self, pod: PodState, node: NodeState, sign: int) -> None:
         if self.capacity.note_pods_moved(node):
@@ -130,12 +147,14 @@ class Books:
         runtimes.changed.add(quota)
         if name == "used" and quota.built_in:
             runtimes.total_changed = True
-        elif name == "requested" and not quota.built_in:
+        elif (name == "requested" or account.fault) and not quota.built_in:
             runtimes.requests_changed.add(quota)
 
     def _build(self) -> None:
         self.tree_is_stale = False
-        self.tree = Tree(self._cluster.all(ElasticQuota).values(), self._args)
+        quotas, queues = self._cluster.all(ElasticQuota).values(), self._cluster.all(Queue).values()
+        self.tree = Tree(quotas, queues, self.capacity.listed, self._args)
+        self.fairness.take_tree(self.tree)
         self.runtimes = Runtimes(self.tree, self._args, self.capacity.amounts)
         self._cluster.warnings += [each for each in self.tree.warnings if each not in self._warned]
         self._warned = self.tree.warnings
@@ -147,7 +166,7 @@ class Books:
                 self.add(account, name, sums, 1)
 
     def _open(self, key: _AccountKey, account: Account) -> None:
-        found = self.tree.quota_for(key[0], key[1])
-        quota, fault = (self.tree.default, found) if isinstance(found, str) else (found, "")
+        found = self.tree.quota_for(*key[:3])
+        quota, fault = (self.tree.default, found) if isinstance(found, str) else (found, found.closure)
         account.open_in(quota, fault)
         self._accounts_in[account.quota].add(account)

@@ -14,10 +14,12 @@ class Capacity:
 
     def __init__(self) -> None:
         self.amounts: Counter[str] = Counter()
+        self.listed: Counter[str] = Counter()  # how many nodes list each resource; never 0
         self._of_down_nodes: dict[str, Amounts] = {}
 
     def remove(self, node: Node) -> None:
         self.amounts.subtract(self._of_down_nodes.pop(node.name, node.allocatable))
+        self.listed -= Counter(node.allocatable.keys())
 
     def add(self, state: NodeState) -> None:
         node = state.object
@@ -27,6 +29,7 @@ class Capacity:
             amounts = {name: min(most, state.requested.get(name, 0)) for name, most in node.allocatable.items()}
             self._of_down_nodes[node.name] = amounts
         self.amounts.update(amounts)
+        self.listed.update(node.allocatable.keys())
 
     def note_pods_moved(self, state: NodeState) -> bool:
         """Returns whether the amounts may have changed."""

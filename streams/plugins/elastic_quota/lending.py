@@ -118,8 +118,7 @@ class Loan:
             return sum(kept(child) for child in parent.children if resource in child.spec.max)
 
         def kept(quota: Quota) -> int:
-            floor = 0 if quota.spec.lends else quota.spec.min.get(resource, 0)
-            return max(floor - used(quota), kept_by_children(quota))
+            return max(quota.floor.get(resource, 0) - used(quota), kept_by_children(quota))
 
         if any(used(quota) + kept_by_children(quota) > quota.spec.max[resource] for quota in counted_in[1:]):
             return False

@@ -11,6 +11,7 @@ from streams.engine.placement.rule import Rule
 from streams.engine.plugin import Plugin
 from streams.engine.state.entities import PodState
 from streams.model.base.objects import Amounts
+from streams.model.kinds.gang.objects import PodGroup
 from streams.model.kinds.pod.objects import Shape
 from streams.plugins.elastic_quota import admission
 from streams.plugins.elastic_quota.args import Args
@@ -48,13 +49,21 @@ class QuotaLimits(Plugin, Rule, Lender):
             self._books.runtimes.refresh()
         elif self.cluster.unreadable_quotas and (unreadable := self._unreadable_quota(shape)):
             return admission.quota_refusal(f"ElasticQuota {unreadable} could not be read, so its limits are unknown")
-        is_plain = shape.preemptible and not (self._terms.check_parents or self._is_lifted)
+        is_plain = shape.preemptible and not (self._terms.check_parents or quota.checks_parents or self._is_lifted)
         if is_plain and admission.is_within_runtime(quota, shape):
             return None
         if self._loan and admission.refusal(quota, shape, self._terms) is None:
             return None
         refusal = admission.refusal(quota, shape, self._terms_for(pod))
         return refusal or (self._loan.refusal(quota, shape) if self._loan else None)
+
+    def admit_pod_group(self, group: PodGroup) -> Refusal | None:
+        self._books.refresh()
+        if not (self._is_on and group.queue and self._books.tree.has_queues):
+            return None
+        found = self._books.tree.quota_for(group.namespace, "", group.queue)
+        fault = found if isinstance(found, str) else found.closure
+        return admission.quota_refusal(fault) if fault else None
 
     def _unreadable_quota(self, shape: Shape) -> str | None:
         """The one that may have governed a pod that now falls to the default quota."""
@@ -106,8 +115,9 @@ class QuotaLimits(Plugin, Rule, Lender):
         finally:
             self._is_lifted = was_lifted
 
-    def lends_after_us(self) -> int | None:
-        return self._args.lend_idle_after_us
+    def lends_after_us(self, pod: PodState) -> int | None:
+        at_once = self._args.fair_share or self._books.account(pod.object.shape).quota.queue
+        return 0 if at_once else self._args.lend_idle_after_us
 
     @contextmanager
     def lending(self, placer: Placer) -> Iterator[SpareFilters]:

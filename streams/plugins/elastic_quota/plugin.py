@@ -8,6 +8,7 @@ from typing import Any, Self
 from streams.engine.base.columns import Mask
 from streams.engine.base.step import Gauge
 from streams.engine.cluster.cluster import Cluster
+from streams.engine.cluster.queue_sort import QueueSort, Ranking
 from streams.engine.groups.lookup import group_of, waited_us
 from streams.engine.indexes.victim_table import VictimMatrix
 from streams.engine.placement.outcomes import Plan
@@ -19,24 +20,27 @@ from streams.engine.state.changes import Changes
 from streams.engine.state.entities import CRITICAL_PRIORITY, NodeState, PodState
 from streams.engine.state.policy import Profile
 from streams.engine.state.roles import Listener
+from streams.model.base.objects import Object
 from streams.model.kinds.admin.objects import PodDisruptionBudget
 from streams.model.kinds.gang.objects import PodGroup
 from streams.model.kinds.node.objects import Node
 from streams.model.kinds.pod.objects import Shape
-from streams.model.kinds.quota.objects import ROOT_QUOTA, ElasticQuota
+from streams.model.kinds.quota.objects import ROOT_QUOTA, ElasticQuota, Queue
+from streams.plugins.elastic_quota.gauges import quota_gauges
 from streams.plugins.elastic_quota.limits import QuotaLimits
 from streams.plugins.elastic_quota.overdue import Overdue
 from streams.plugins.elastic_quota.quota import Quota
 from streams.plugins.elastic_quota.reclaim.nodes import NodeRanking
 from streams.plugins.elastic_quota.reclaim.rounds import Claimant, Round
 from streams.plugins.elastic_quota.reclaim.search import Reclaim
-from streams.plugins.elastic_quota.reports import Reporter, quota_facts, quota_gauges
+from streams.plugins.elastic_quota.reports import Reporter, quota_facts
 
+_QUOTA_KINDS = (ElasticQuota.kind, Queue.kind)
 _CHANGING_VICTIMS = frozenset({"Eviction", PodDisruptionBudget.kind, PodGroup.kind})
 
 
-class ElasticQuotas(QuotaLimits, Listener, Preemptor, RetryHints):
-    watches = (ElasticQuota.kind, Node.kind)
+class ElasticQuotas(QuotaLimits, Listener, QueueSort, Preemptor, RetryHints):
+    watches = (*_QUOTA_KINDS, Node.kind)
 
     def __init__(self, cluster: Cluster) -> None:
         super().__init__(cluster)
@@ -46,25 +50,43 @@ class ElasticQuotas(QuotaLimits, Listener, Preemptor, RetryHints):
 
     def take_over_from(self, previous: Self) -> None:
         self._reporter = previous._reporter
+        old, new = previous._args.fair_share, self._args.fair_share
+        past_use = previous._books.fairness.past_use
+        if past_use and old and new and old != new and old.resource == new.resource:
+            past_use.bring_rows_up_to_date()
+            self._books.restart_fairness()
 
     def after_restore(self) -> None:
         self._books.refresh()
         self._reporter.assume_reported(self._books.tree)
         self._books.runtimes.changed.clear()
 
-    def on_object(self, old: ElasticQuota | Node | None, new: ElasticQuota | Node | None) -> None:
+    def on_object(self, old: Object | None, new: Object | None) -> None:
         books = self._books
-        if isinstance(old, Node):
-            books.capacity.remove(old)
-        if isinstance(new, Node):
-            books.capacity.add(self.nodes.by_name[new.name])
-        for changed in (old, new):
-            if isinstance(changed, Node):
-                books.runtimes.total_changed = True
-            elif changed and changed.name != ROOT_QUOTA:
+        match old, new:
+            case (Node() | None, Node() | None):
+                books.on_node(old, new)
+            case (Queue() | None, Queue() | None):
                 books.tree_is_stale = True
-                for spec in (books.tree.default.spec, books.tree.system.spec, changed):
-                    self._reporter.seen[spec.name] = spec
+                # Pods that wait for nodes must hear that their queue has closed, or an autoscaler would add some.
+                self.cluster.changes.everything |= new is not None and new.state not in ("", old and old.state)
+            case (ElasticQuota() | None, ElasticQuota() | None):
+                for changed in (old, new):
+                    if changed and changed.name != ROOT_QUOTA:
+                        books.tree_is_stale = True
+                        for spec in (books.tree.default.spec, books.tree.system.spec, changed):
+                            self._reporter.seen[spec.name] = spec
+
+    def on_time(self) -> None:
+        if changed := self._books.fairness.advance():
+            self._books.runtimes.note_standings(changed)
+
+    def ranking(self) -> Ranking | None:
+        books = self._books
+        books.refresh()
+        if not (self._is_on and (ranks := books.fairness.ranks())):
+            return None
+        return lambda pod: ranks.get(books.account(pod.object.shape).quota, ranks[books.tree.default])
 
     def on_add(self, pod: PodState) -> None:
         if not pod.object.finished:
@@ -195,7 +217,7 @@ class ElasticQuotas(QuotaLimits, Listener, Preemptor, RetryHints):
         eased = self._eased = {quota for (quota, _), rise in moved.items() if rise > 0}
         for shape in {pod.shape for pod in changes.left}:
             eased.update(quota for quota in books.quota_of(shape).lineage() if quota.runtime)
-        if ElasticQuota.kind in changes.kinds:
+        if not changes.kinds.isdisjoint(_QUOTA_KINDS):
             return lambda _: True
         return (lambda pod: self._is_eased(pod, eased)) if eased else None
 
@@ -206,13 +228,15 @@ class ElasticQuotas(QuotaLimits, Listener, Preemptor, RetryHints):
 
     def _goes_beyond_promise(self, changes: Changes, moved: Collection[tuple[Quota, str]]) -> bool:
         """Whether priority may take more of some quota than before."""
-        if not (self._books.tree.attached or ElasticQuota.kind in changes.kinds):
+        if not changes.kinds.isdisjoint(_QUOTA_KINDS):
+            return True
+        if not self._books.tree.attached:
             return False
         grown = {self._books.quota_of(shape) for shape in {pod.shape for pod in changes.arrived}}
         if changes.arrived or changes.freed:
             # With promises in several resources, it also matters which of them the nodes are short of.
             grown.update(quota for quota in self._books.tree.attached if len(quota.spec.min) > 1)
-        return ElasticQuota.kind in changes.kinds or any(
+        return any(
             least and quota.staying(name) > quota.guarantee[name]
             for quota in grown.union(quota for quota, _ in moved)
             for name, least in quota.spec.min.items()
@@ -230,16 +254,19 @@ class ElasticQuotas(QuotaLimits, Listener, Preemptor, RetryHints):
     def after_cycle(self) -> None:
         books = self._books
         books.refresh()
+        books.fairness.meter(books.runtimes.changed)
         self._reporter.report(books.tree, books.runtimes.changed)
         books.runtimes.changed.clear()
 
     def wake_us(self) -> int | None:
-        return self._overdue.wake_us()
+        past_use = self._books.fairness.past_use
+        return min(filter(None, (self._overdue.wake_us(), past_use.wake_us() if past_use else None)), default=None)
 
     def facts(self, pod: PodState) -> dict[str, Any]:
-        found = self._books.tree.quota_for(pod.object.namespace, pod.object.shape.quota_name)
+        shape = pod.object.shape
+        found = self._books.tree.quota_for(shape.namespace, shape.quota_name, shape.queue)
         if isinstance(found, str):
-            return {"quota": {"name": pod.object.shape.quota_name or None, "problem": found}}
+            return {"quota": {"name": shape.quota_name or shape.queue or None, "problem": found}}
         return {"quota": quota_facts(found)} if self._books.tree.has_objects or found.runtime else {}
 
     def gauges(self) -> Iterable[Gauge]:

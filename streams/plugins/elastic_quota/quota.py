@@ -8,6 +8,8 @@ from typing import Literal, get_args
 
 from streams.model.base.objects import Amounts
 from streams.model.kinds.quota.objects import ROOT_QUOTA, ElasticQuota
+from streams.plugins.elastic_quota.queues import QueueQuota
+from streams.plugins.elastic_quota.standing import NEUTRAL
 
 DEFAULT_QUOTA = "koordinator-default-quota"
 SYSTEM_QUOTA = "koordinator-system-quota"
@@ -23,6 +25,13 @@ class Quota:
         self.spec = spec
         self.name = spec.name
         self.built_in = spec.name in (DEFAULT_QUOTA, SYSTEM_QUOTA)
+        self.queue = spec.queue if isinstance(spec, QueueQuota) else None
+        self.priority = self.queue.priority if self.queue else 0
+        self.is_reclaimable = self.queue is None or self.queue.reclaimable
+        # What is kept for it even while it is idle.
+        self.floor = spec.floor if isinstance(spec, QueueQuota) else {} if spec.lends else spec.min
+        self.past_use: int | None = None  # with fair share
+        self.standing = NEUTRAL
         self.problem = ""  # why it is detached from the tree
         self.parent: Quota | None = None  # None for the root, and for built-in and detached quotas
         self.children: list[Quota] = []  # by name
@@ -40,6 +49,16 @@ class Quota:
     @classmethod
     def without_object(cls, name: str, most: Amounts) -> Quota:
         return cls(ElasticQuota(name=name, min={}, max=most, weights={}, is_parent=name == ROOT_QUOTA))
+
+    @property
+    def checks_parents(self) -> bool:
+        """Whether its pods are tested at each ancestor, whatever the policy says."""
+        return self.queue is not None and self.depth > 1
+
+    @property
+    def closure(self) -> str:
+        """Why it takes no further pods, if it is a Queue that is not open."""
+        return f"queue {self.name} is {self.queue.state}" if self.queue and self.queue.state else ""
 
     def lineage(self) -> Iterator[Quota]:
         """Itself, then its ancestors below the root."""
@@ -61,4 +80,4 @@ class Quota:
 
     def request(self, resource: str) -> int:
         requested = self.requested[resource]
-        return requested if self.spec.lends or self.problem else max(requested, self.spec.min.get(resource, 0))
+        return max(requested, self.floor.get(resource, 0)) if self.floor and not self.problem else requested

@@ -1,23 +1,29 @@
 """Keeps runtimes and guarantees in step with requests and the cluster's size, redoing only what a change reaches."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from streams.plugins.elastic_quota.args import Args
 from streams.plugins.elastic_quota.quota import Quota
 from streams.plugins.elastic_quota.sharing import scale_mins, share
+from streams.plugins.elastic_quota.standing import tiers
 from streams.plugins.elastic_quota.tree import Tree
 
 
 class _Family:
     """The children of one parent that govern one resource."""
 
-    def __init__(self, parent: Quota, resource: str) -> None:
+    def __init__(self, parent: Quota, resource: str, *, is_fair: bool) -> None:
+        self._is_fair = is_fair
         self.children = [child for child in parent.children if resource in child.spec.max]
         self.mins: Sequence[int] = [child.spec.min.get(resource, 0) for child in self.children]
         self.weights = [child.spec.weights[resource] for child in self.children]
         self.promised = sum(self.mins)
         self.plenty: int | None = None  # from this amount up, the shares are those last worked out
+        self.order()
+
+    def order(self) -> None:
+        self.tiers = tiers([child.standing if self._is_fair else -child.priority for child in self.children])
 
 
 class Runtimes:
@@ -25,8 +31,11 @@ class Runtimes:
         self._tree = tree
         self._args = args
         self._allocatable = allocatable
+        self._fair_resource = args.fair_share.resource if args.fair_share else ""
         self._families = {
-            parent: {resource: _Family(parent, resource) for resource in _governed_below(parent)}
+            parent: {
+                name: _Family(parent, name, is_fair=name == self._fair_resource) for name in _governed_below(parent)
+            }
             for parent in (tree.root, *tree.attached)
             if parent.children
         }
@@ -47,6 +56,13 @@ class Runtimes:
         while self._to_share:
             for parent, resource in self._to_share.pop(min(self._to_share)):
                 self._share(parent, resource)
+
+    def note_standings(self, quotas: Collection[Quota]) -> None:
+        self.changed.update(quotas)
+        for parent in {quota.parent for quota in quotas if quota.parent}:
+            if family := self._families[parent].get(self._fair_resource):
+                family.order()
+                self._to_share[parent.depth].add((parent, self._fair_resource))
 
     def take_moves(self) -> dict[tuple[Quota, str], int]:
         """How far the runtime has risen, wherever it or the guarantee differs from the last call's.
@@ -101,7 +117,7 @@ class Runtimes:
         asks = [child.ask[resource] for child in family.children]
         family.plenty = max(family.promised, sum(asks))
         if self._args.enable_runtime_quota:
-            runtimes = share(amount, mins, asks, family.weights)
+            runtimes = share(amount, mins, asks, family.weights, family.tiers)
         else:
             runtimes = [child.spec.max[resource] for child in family.children]
         for child, runtime, guarantee in zip(family.children, runtimes, guarantees, strict=True):

@@ -5,8 +5,9 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from streams.model.base.limits import MOST_QUOTA_LEVELS
-from streams.model.kinds.quota.objects import ROOT_QUOTA, ElasticQuota
+from streams.model.kinds.quota.objects import DEFAULT_QUEUE, ROOT_QUOTA, ElasticQuota, Queue
 from streams.plugins.elastic_quota.args import Args
+from streams.plugins.elastic_quota.queues import as_quotas, queues_in_force
 from streams.plugins.elastic_quota.quota import DEFAULT_QUOTA, SYSTEM_QUOTA, Quota
 
 
@@ -15,9 +16,11 @@ def _age(spec: ElasticQuota) -> tuple[bool, int]:
 
 
 class Tree:
-    """A function of the quota objects alone. It is built anew when one changes."""
+    """A function of the quota objects, and of the resources that nodes list. It is built anew when they change."""
 
-    def __init__(self, objects: Iterable[ElasticQuota], args: Args) -> None:
+    def __init__(
+        self, objects: Iterable[ElasticQuota], queues: Iterable[Queue], node_resources: Iterable[str], args: Args
+    ) -> None:
         specs: dict[str, ElasticQuota] = {}
         self.warnings: list[str] = []
         for spec in sorted(objects, key=lambda spec: (_age(spec), spec.name, spec.namespace)):
@@ -27,6 +30,10 @@ class Tree:
                 specs[spec.key] = replace(spec, name=spec.key)
             else:
                 self.warnings.append(f"ElasticQuota {spec.key} is not in force: {specs[spec.name].key} has its name")
+        queues = queues_in_force(queues, {*specs, ROOT_QUOTA, DEFAULT_QUOTA, SYSTEM_QUOTA})
+        parents = {each.parent for each in queues} | {spec.parent for spec in specs.values()}
+        specs |= {spec.name: spec for spec in as_quotas(queues, node_resources, parents)}
+        self.has_queues = bool(queues)
         self.has_objects = bool(specs)
         self.root = Quota.without_object(ROOT_QUOTA, {})
         self.default = _built_in(DEFAULT_QUOTA, specs.pop(DEFAULT_QUOTA, None), args)
@@ -36,26 +43,33 @@ class Tree:
         for spec in specs.values():
             for namespace in spec.namespaces:
                 self._serving.setdefault(namespace, spec.name)
-        self.all_lend = all(spec.lends for spec in specs.values())
+        self.all_lend = not any(quota.floor for quota in self.quotas.values())
         self.attached = self._attach()  # parents before their children
         for quota in self.quotas.values():
             if quota.parent is None:
                 quota.problem = self._why_detached(quota)
         self.quotas |= {DEFAULT_QUOTA: self.default, SYSTEM_QUOTA: self.system}
 
-    def quota_for(self, namespace: str, label: str) -> Quota | str:
+    def quota_for(self, namespace: str, label: str, queue: str) -> Quota | str:
         """The leaf that such a pod belongs to, or what is wrong."""
-        name = label
-        if not name:
-            namesake = self.quotas.get(namespace)
-            owns = namesake and not namesake.built_in and namesake.spec.namespace == namespace
-            name = namespace if owns else self._serving.get(namespace, DEFAULT_QUOTA)
+        name = label or self._name_for(namespace)
+        if not name and queue and self.has_queues:
+            if queue in self.quotas and not self.quotas[queue].built_in:
+                name = queue
+            elif queue != DEFAULT_QUEUE:
+                return f"queue {queue} not found"
+        name = name or DEFAULT_QUOTA
         quota = self.quotas.get(name)
         if name == ROOT_QUOTA or (quota and quota.spec.is_parent and not quota.problem):
             return f"quota {name} is a parent, and holds no pods"
         if quota is None:
             return f"quota {name} not found"
         return f"quota {name} is detached: {quota.problem}" if quota.problem else quota
+
+    def _name_for(self, namespace: str) -> str:
+        namesake = self.quotas.get(namespace)
+        owns = namesake and not namesake.built_in and namesake.spec.namespace == namespace
+        return namespace if owns else self._serving.get(namespace, "")
 
     def _attach(self) -> list[Quota]:
         by_parent: dict[str, list[Quota]] = {}

@@ -120,7 +120,9 @@ class Claimant:
 
     def most_takeable(self, search_round: Round, other: Quota, resource: str) -> float:
         """The largest request that a victim in the other quota may have."""
-        if other.built_in or other is self.quota or (search_round == Round.OVERDUE and other.name not in self.overdue):
+        if other.built_in or other is self.quota or not other.is_reclaimable:
+            return 0
+        if search_round == Round.OVERDUE and other.name not in self.overdue:
             return 0
         most = float("inf")
         for quota in other.lineage():
