@@ -94,6 +94,8 @@ def test_a_broken_line_is_handed_on_and_the_rest_are_read(broken, place):
         ("a:\n\tb: 1\n", "in:2: .*not tabs"),
         ("a:\xa01\nb: 2\n", "in:2: .*no-break space"),
         ("```yaml\na: 1\n```", "in:1: .*Markdown fence"),
+        ("apiVersion: v1\nitems: []\nkind: List\n" * 2, "in:4: .*a second object begins here"),
+        ("type: ADDED\nobject: {}\n" * 2, "in:3: .*a second object begins here"),
         ("a: &a [*a]", "in:1: not valid YAML: no finished anchor"),
         ("a: 1\nb: \x01", "in:2: not valid YAML"),
         ("a: " + "[" * 1000, "in:1: not valid YAML: .*nest"),

@@ -24,6 +24,7 @@ _HINTS = {
     "^```": "remove the Markdown fence",
 }
 _OPENINGS: Any = (yaml.SequenceStartEvent, yaml.MappingStartEvent)
+_ONCE_IN_AN_OBJECT = ("kind", "object")  # twice, they mean that dumps were appended to one file
 _BYTES_AROUND_A_VALUE = 4  # in JSON: about two quotes or brackets, and a comma
 
 
@@ -93,6 +94,7 @@ class _Document:
     def _read_mapping(self, depth: int) -> dict[str, object]:
         mapping: dict[str, object] = {}
         inherited: dict[str, object] = {}
+        repeat_lines: list[int] = []
         for event in self._members():
             key = self.read(event, depth)
             key = event.value if isinstance(event, yaml.ScalarEvent) else key
@@ -100,7 +102,10 @@ class _Document:
                 raise YamlFault(event.start_mark.line, "a key must be text (is this an unrendered template?)")
             value = self.read(next(self._events), depth)
             if key in mapping:
+                repeat_lines.append(event.start_mark.line)
                 self.repeated_keys.append((event.start_mark.line, key))
+                if depth == 1 and key in _ONCE_IN_AN_OBJECT:
+                    raise YamlFault(repeat_lines[0], "a second object begins here; put a line with --- before it")
             if key == "<<":
                 _inherit(inherited, value, event.start_mark.line)
             else:
