@@ -27,6 +27,8 @@ ASSUMPTIONS = (
     "Pods arrive when they did, and once placed run as long as they did. One that never ran is withdrawn when it was.",
     "No controller reacts: a pod evicted here is not replaced. One that was evicted in the history has no known "
     "lifetime, so if it is spared here it runs to the end, beside any recorded replacement.",
+    "A simulated pod's claim gets the volume that it is promised, and keeps it until the claim is deleted. A new "
+    "volume is always made, and reaches as far as the recorded ones of its class, or else its node's zone.",
     "Nodes, quotas, pauses and the pods of other schedulers come and go as recorded.",
     "Waits count every pod, an unplaced one up to its withdrawal or the end of the history. A large pod asks for more "
     "than half of the median node in some resource.",

@@ -26,12 +26,13 @@ from streams.model.events import (
 from streams.model.kinds.gang.objects import PodGroup
 from streams.model.kinds.node.objects import Report
 from streams.model.kinds.pod.objects import Pod
+from streams.plugins.shared.claims import claim_keys
 from streams.policy import Config, read_policy
 from streams.replay.diff.life import Life, Stage
 from streams.replay.diff.load import move_usage
 from streams.replay.diff.recording import Moment, Order, Recording, orders_in
+from streams.replay.diff.stand_in_storage import StandInStorage
 from streams.replay.diff.stand_ins import StandIn, StandIns, upsert
-from streams.replay.diff.storage import OpenClaims
 from streams.replay.run import Replay
 
 _STAND_IN_BINDER = BinderStatus("", ("volumes",))  # a shadow run has no binder of its own
@@ -48,7 +49,7 @@ class Simulation:
         self._policy_change = PolicyChange(config.json)
         self._replay = Replay(warn, config, explain=explain)
         self._stand_ins = StandIns()
-        self._open_claims = OpenClaims()
+        self._storage = StandInStorage(recording)
         self._record_ids: dict[str, str] = {}  # this run's, by the recorded one's
 
     @property
@@ -80,6 +81,7 @@ class Simulation:
             self._stand_ins.give_up_name(life.pod.key, moment.batch.time_us)
             self.lives[life.pod.key] = life
         events = self._stand_ins.take_events(moment.batch.time_us)
+        events += self._storage.take_events(self._claims_in_use)
         for life in moment.born:
             if life.pod.node_name and self._is_to_place(life):  # it came and was bound within one batch
                 self._take_over(life.pod.key, life.pod)
@@ -102,8 +104,6 @@ class Simulation:
                 return self._translate_pod(event, pod)
             case Upsert(object=Report() as report) if self.taken_over and report.name in moment.shares:
                 return [upsert(self._move_load(report, moment))]
-            case Upsert() if self._open_claims:
-                return self._open_claims.translate(self.cluster, event)
             case Delete(kind=Pod.kind) | BindResult() | EvictionResult() if self._stand_in_for(event):
                 return []
             case BindResult():
@@ -116,6 +116,8 @@ class Simulation:
                 return [*self._missing_from_lists(event.kind), event]
             case PolicyChange():
                 return [self._policy_change]
+            case Upsert() | Delete() if self.taken_over and self._replay.engines:
+                return self._storage.translate(self.cluster, event)
         return [event]
 
     def _stand_in_for(self, event: Delete | BindResult | EvictionResult) -> StandIn | None:
@@ -146,8 +148,9 @@ class Simulation:
         self.taken_over.add(life)
         state = None if new else self.cluster.pods.get(key)
         if state:
-            self._open_claims.take_over(self.cluster, state.object.shape)
+            self._storage.take_over(self.cluster, state.object.shape)
         if state and state.node:
+            self._storage.bind(self.cluster, state)
             return self._stand_ins.take_over(life, state.object, state.node.name, state.load_time_us)
         return self._stand_ins.take_over(life, state.object if state else life.pod)
 
@@ -164,6 +167,10 @@ class Simulation:
                 stand_ins.evict(stand_in, now_us)
             elif stand_in and not stand_in.node:
                 stand_ins.bind(stand_in, order.node, now_us)
+                self._storage.bind(self.cluster, self.cluster.pods[order.key])
+
+    def _claims_in_use(self) -> set[str]:
+        return {key for each in self._stand_ins.present.values() for key in claim_keys(each.spec.shape)}
 
     def _gangs_in_use(self) -> set[str]:
         """A job that runs later than it did must keep its PodGroup."""
@@ -176,7 +183,7 @@ class Simulation:
         if kind == PodGroup.kind and self._replay.engines:
             groups = self.cluster.all(PodGroup)
             return [upsert(groups[name]) for name in sorted(self._gangs_in_use() & groups.keys())]
-        return []
+        return self._storage.missing_from_list(kind)
 
     def _move_load(self, report: Report, moment: Moment) -> Report:
         shares = moment.shares[report.name]

@@ -304,5 +304,45 @@ def test_a_claim_follows_its_pod_to_another_node_and_not_the_history(history):
     simulation, steps = simulate(file, only_on("n2"))
     promises = [each.volumes[0] for _, step in steps for each in step.records if getattr(each, "node", None) == "n2"]
     assert [(each.claim, each.volume) for each in promises] == [("a", "three"), ("b", "two")]
-    assert simulation.engine.why("default/a")["claims"][0]["volume"] is None
+    assert simulation.engine.why("default/a")["claims"][0]["volume"] == "three"
     assert simulation.cluster.objects["PersistentVolume"]["one"].claim_ref is None
+
+
+def test_a_claim_keeps_its_volume_past_its_pod_and_frees_it_when_deleted(history):
+    a, b = (pod(name, volumes=storage.mounts(name)) for name in "ab")
+    volumes = [storage.volume("one", "n1"), storage.volume("two", "n2")]
+    claims = [storage.storage_class(), storage.claim("a"), storage.claim("b")]
+    file = history(
+        {
+            0: [POLICY, node("n1", "4"), node("n2", "4"), *volumes, *claims, a],
+            1: [storage.volume("one", "n1", claimed_by="a"), storage.claim("a", bound_to="one"), bound_to("n1", a)],
+            5: [deleted(a)],
+            10: [b],
+            15: [{"type": "SYNC", "phase": "begin", "kind": "PersistentVolume"}, *volumes],
+            16: [{"type": "SYNC", "phase": "end", "kind": "PersistentVolume"}],
+            20: [deleted(storage.claim("a"))],
+            21: [],
+        }
+    )
+    assert placements(file, only_on("n2")) == [(0, "a", "n2"), (21, "b", "n2")]
+
+
+@pytest.mark.parametrize(("recorded_on", "later"), [("n1", []), (None, [(10, "second", "n1")])])
+def test_a_provisioned_volume_reaches_as_far_as_the_recorded_ones(history, recorded_on, later):
+    """The policy prefers n2, which is full by the time that the claim's second pod comes."""
+    first, second = (pod(name, volumes=storage.mounts("a")) for name in ("first", "second"))
+    pinned = pod("pinned", "4", nodeName="n2", schedulerName="another")
+    made = [storage.volume("made", recorded_on, claimed_by="a"), storage.claim("a", bound_to="made")]
+    file = history(
+        {
+            0: [POLICY, node("n1", "4"), node("n2", "4"), storage.storage_class("local", "csi"), storage.claim("a")],
+            1: [first],
+            2: [*made, bound_to("n1", first)],
+            5: [deleted(first), pinned],
+            10: [second],
+        }
+    )
+    term = {"matchExpressions": [{"key": manifests.HOSTNAME, "operator": "In", "values": ["n2"]}]}
+    added = {"preferredDuringSchedulingIgnoredDuringExecution": [{"weight": 1, "preference": term}]}
+    prefers = profile(pluginConfig=[{"name": "NodeAffinity", "args": {"addedAffinity": added}}])
+    assert placements(file, prefers) == [(1, "first", "n2"), *later]
