@@ -100,6 +100,55 @@ def test_why_names_the_promise_and_the_claim_that_stands_in_the_way():
     assert "n1  claim b finds no free volume, and class local provisions none" in waiting
 
 
+def why(scenario, name):
+    return "\n".join(describe(scenario.engine.why(f"default/{name}")))
+
+
+def test_why_counts_the_volumes_that_a_claim_passes_over():
+    scenario = Scenario()
+    others = volume("small", "n1", size="1Mi"), volume("taken", "n1", claimed_by="c"), volume("far", "n9")
+    scenario.at(0, *CLUSTER, *others, volume("fast", "n1", of_class="fast"), user("a"), user("b"))
+    assert "of its class: 1 claimed by another, 1 promised to another, 1 suitable, 1 too small" in why(scenario, "b")
+
+
+def with_metadata(manifest, **metadata):
+    return manifest | {"metadata": manifest["metadata"] | metadata}
+
+
+@pytest.mark.parametrize(
+    ("events", "problem"),
+    [
+        ([claim("a", of_class="")], "it names no storage class"),
+        ([claim("a", of_class="typo")], "storage class typo is unknown"),
+        ([storage_class() | {"volumeBindingMode": "Immediate"}], "class local binds immediately"),
+        ([with_metadata(claim("a", bound_to="pv"), annotations={})], "has not marked it bind-completed"),
+        ([binder_status()], "the BinderStatus for every scheduler name does not list volumes"),
+        ([with_metadata(claim("a"), annotations={"volume.kubernetes.io/selected-node": "n9"})], "that node is gone"),
+    ],
+)
+def test_why_says_what_a_claim_waits_for(events, problem):
+    scenario = Scenario()
+    scenario.at(0, *CLUSTER, *events, user("a"))
+    assert problem in why(scenario, "a")
+
+
+def test_why_shows_that_the_binder_keeps_refusing():
+    scenario = Scenario()
+    scenario.at(0, *CLUSTER, user("a"))
+    refusal = {"apiVersion": "moorline.dev/v1", "kind": "BindResult", "pod": {"namespace": "default", "name": "a"}}
+    for second in (1, 2):
+        scenario.at(second, refusal | {"bound": False, "message": "no space left"})
+    assert "refused it 2 times in a row, last with: no space left" in why(scenario, "a")
+
+
+def test_why_gives_a_nodes_limit_of_volumes():
+    scenario = Scenario()
+    limits = {"drivers": [{"name": "csi", "allocatable": {"count": 1}}]}
+    csi_node = {"apiVersion": "storage.k8s.io/v1", "kind": "CSINode", "metadata": {"name": "n1"}, "spec": limits}
+    scenario.at(0, CLUSTER[0], csi_node, storage_class("local", "csi"), claim("a"), claim("b"), user("a"), user("b"))
+    assert "n1  would have 2 volumes of csi, and its limit is 1" in why(scenario, "b")
+
+
 @pytest.mark.parametrize("hook", ["allocate", "on_promise"])
 def test_a_faulty_allocator_costs_one_pod_and_no_volume(hook):
     class Faulty(Plugin, Allocator):

@@ -67,6 +67,9 @@ def _facts(answer: Json) -> Iterator[tuple[str, str]]:
         )
     if "backoffUntil" in answer:
         yield "Retry", f"not before {_time(answer['backoffUntil'])}"
+    if refused := answer.get("refusedBinds"):
+        last = f", last with: {refused['message']}" if refused["message"] else ""
+        yield "Binder", f"refused it {count(refused['count'], 'time')} in a row{last}"
     if "evictionsPutOff" in answer:
         yield "Victims", "none for any pod, until the worker has read the cluster's inputs to their end"
     if "sparesOtherSchedulers" in answer:
@@ -80,7 +83,9 @@ def _facts(answer: Json) -> Iterator[tuple[str, str]]:
     if "gang" in answer:
         yield "Gang", _gang(answer["gang"])
     for claim in answer.get("claims", ()):
-        yield "Claim", f"{claim['name']} {_claim(claim)}"
+        yield "Claim", f"{claim['name']} {_claim(claim)}" + (f": {claim['problem']}" if "problem" in claim else "")
+        if volumes := claim.get("volumesOfClass"):
+            yield "", "volumes of its class: " + ", ".join(f"{many:,} {verdict}" for verdict, many in volumes.items())
 
 
 def _pauses(answer: Json) -> Iterator[tuple[str, str]]:
@@ -96,7 +101,8 @@ def _quota(quota: Json) -> str:
     for resource, limit in quota["runtime"].items():
         bounds = ", ".join(f"{name} {quota[name][resource]}" for name in ("min", "max") if resource in quota[name])
         amounts.append(f"{quota['used'].get(resource, 0)} of {limit} {resource}" + (f" ({bounds})" if bounds else ""))
-    return f"{quota['name']} uses {'; '.join(amounts)}" if amounts else f"{quota['name']}, with no limit"
+    use = f"{quota['name']} uses {'; '.join(amounts)}" if amounts else f"{quota['name']}, with no limit"
+    return use + (f"; its past use is {int(quota['pastUse']):,}" if "pastUse" in quota else "")
 
 
 def _lending(lending: Json) -> str:

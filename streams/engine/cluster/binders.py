@@ -20,3 +20,8 @@ def binder_writes(cluster: Cluster, pod: PodState, field: str) -> bool:
     """A binder that ignored this field of a Decision would bind the pod, and leave it stranded on its node."""
     note = cluster.store.note(_NOTES + pod.object.shape.scheduler_name) or cluster.store.note(_NOTES)
     return field in note["writes"] if note else cluster.is_shadow or cluster.clock.is_from_files
+
+
+def binder_status_name(cluster: Cluster, pod: PodState) -> str | None:
+    """The scheduler name in the status that counts for the pod, which may be empty. None if there is no status."""
+    return next((name for name in (pod.object.shape.scheduler_name, "") if cluster.store.note(_NOTES + name)), None)

@@ -80,6 +80,8 @@ def _wait(placer: Placer, pod: PodState) -> Json:
         }
     if pod.backoff_until_us is not None:
         wait["backoffUntil"] = format_time(pod.backoff_until_us)
+    if pod.progress and pod.progress.refusals:
+        wait["refusedBinds"] = {"count": pod.progress.refusals, "message": pod.progress.refusal_message or None}
     if placer.cluster.clock.evictions_put_off:
         wait["evictionsPutOff"] = True
     if pod.spares_foreign_pods:

@@ -7,6 +7,7 @@ from streams.engine.cluster.cluster import Cluster
 from streams.engine.placement.checks import Filter, Remedy
 from streams.engine.state.entities import NodeState, PodState
 from streams.model.base.cloud_disks import Attachable
+from streams.model.kinds.storage.objects import CSINode
 from streams.plugins.node_volume_limits.attached import Attached
 from streams.plugins.node_volume_limits.volumes import volumes_of
 
@@ -49,4 +50,5 @@ class WithinLimit(Filter):
         return limited
 
     def describe(self, node: NodeState) -> str:
-        return f"would be {-int(self.room()[node.slot])} over its limit of volumes for {self._driver}"
+        limit = self._cluster.all(CSINode)[node.name].limits[self._driver]
+        return f"would have {limit - int(self.room()[node.slot])} volumes of {self._driver}, and its limit is {limit}"

@@ -4,8 +4,6 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
-from msgspec import to_builtins
-
 from streams.engine.cluster.allocator import Allocator
 from streams.engine.cluster.binders import BINDER_STATUS
 from streams.engine.cluster.cluster import Cluster
@@ -35,6 +33,7 @@ from streams.plugins.volume_binding.capacities import Capacities
 from streams.plugins.volume_binding.checks import open_claim_filters
 from streams.plugins.volume_binding.choice import Choice, Chooser
 from streams.plugins.volume_binding.claims import claim_fault, is_open
+from streams.plugins.volume_binding.facts import claim_facts
 from streams.plugins.volume_binding.inventory import Inventory
 from streams.plugins.volume_binding.pool import is_offered
 from streams.plugins.volume_binding.promises import end_lapsed_promises, promises_in
@@ -184,17 +183,8 @@ class VolumeBinding(Plugin, Listener, Rule, Allocator, RetryHints):
         return lambda pod: touched.has_one_of(pod.object.shape) or not freed.isdisjoint(uses(pod.object.shape))
 
     def facts(self, pod: PodState) -> dict[str, Any]:
-        promises = {promise.claim: promise for promise in promises_in(pod.allocations)}
-        claims = [
-            {
-                "name": claim.name,
-                "volume": claim.volume_name or None,
-                "selectedNode": claim.selected_node or None,
-                "promise": to_builtins(promises.get(claim.name)),
-            }
-            for claim in known_claims(self.cluster, pod.object.shape)
-        ]
-        return {"claims": claims} if claims else {}
+        claims = known_claims(self.cluster, pod.object.shape)
+        return {"claims": [claim_facts(self.cluster, self._inventory, pod, each) for each in claims]} if claims else {}
 
 
 def _has_claims_or_disks(pod: PodState) -> bool:
