@@ -143,6 +143,8 @@ channels:
         $ref: '#/components/messages/CSIStorageCapacity'
       Queue:
         $ref: '#/components/messages/Queue'
+      Workload:
+        $ref: '#/components/messages/Workload'
       Pause:
         $ref: '#/components/messages/Pause'
       Resume:
@@ -435,6 +437,12 @@ components:
         $ref: '#/components/schemas/Headers'
       payload:
         $ref: ./events/Queue.json
+    Workload:
+      name: Workload
+      headers:
+        $ref: '#/components/schemas/Headers'
+      payload:
+        $ref: ./events/Workload.json
     Pause:
       name: Pause
       headers:

@@ -30,7 +30,7 @@ class Unsupported(Plugin, Rule):
             annotation = "scheduling.koordinator.sh/reservation-affinity"
             return _refusal("Reservation", f"Moorline has no reservations, which the annotation {annotation} asks for")
         if shape.native_group_field:
-            return _refusal("Coscheduling", f"Moorline does not read {shape.native_group_field}: use a PodGroup")
+            return _refusal("Coscheduling", f"{shape.native_group_field} names no gang: the pod must be sent whole")
         return None
 
 

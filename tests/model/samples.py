@@ -125,6 +125,7 @@ OBJECTS = [
     manifest("VolumeAttachment", "storage.k8s.io/v1", spec={"attacher": "d", "nodeName": "n1"}),
     manifest("CSIStorageCapacity", "storage.k8s.io/v1", storageClassName="x", nodeTopology={}, capacity=1.5),
     manifest("Queue", "scheduling.volcano.sh/v1beta1", spec={"capability": {"cpu": 4}}, status={"state": "Open"}),
+    manifest("Workload", "scheduling.k8s.io/v1alpha1", spec={"podGroups": [{"name": "a", "policy": {"basic": {}}}]}),
     manifest("Service", spec={"selector": {"app": "web"}, "ports": [{"port": 80}]}),
 ]
 OTHER_EVENTS = [

@@ -178,11 +178,11 @@ class _Reading(Struct):
     def _skip(self, name: str, api_version: str) -> None:
         if self.source.topic is None:
             self.parsed.skipped.append(f"{name} ({api_version})" if name in KINDS else name)
-        elif name in KINDS:
+        elif name not in KINDS:
+            raise Fault("kind", f"must be one that Moorline reads, got {quote(name)}")
+        elif not KINDS[name].has_group_of(api_version):
             wanted = " or ".join(KINDS[name].api_versions)
             raise Fault("apiVersion", f"must be {wanted} for a {name}, got {quote(api_version)}")
-        else:
-            raise Fault("kind", f"must be one that Moorline reads, got {quote(name)}")
 
 
 def _read_head(raw: bytes | Raw, path: str) -> _Head:

@@ -34,6 +34,7 @@ class Kind:
     topic: str = "resources"  # the input topic, without its prefix
     watchable: bool = True  # otherwise the bridge polls it
     required: bool = False  # every API server has it, so the bridge never takes it for not installed
+    skips_other_versions: bool = False  # of its API group, which are otherwise read like its own
     annotations: frozenset[str] = frozenset()  # those that are read
     slim: Callable[[Any], StoredManifest] | None = None  # drops what the wire type alone cannot
     stored_as: str = ""  # its Object.kind, if that is another name

@@ -1,6 +1,7 @@
 """Every kind of object that Moorline stores."""
 
 from streams.model.kinds.admin.read import NAMESPACE, POD_DISRUPTION_BUDGET, PRIORITY_CLASS
+from streams.model.kinds.gang.native import WORKLOAD
 from streams.model.kinds.gang.read import POD_GROUP
 from streams.model.kinds.kind import Kind
 from streams.model.kinds.node.read import NODE, NODE_METRIC, NODE_METRICS
@@ -41,13 +42,14 @@ KINDS = {
         VOLUME_ATTACHMENT,
         CSI_STORAGE_CAPACITY,
         QUEUE,
+        WORKLOAD,
     )
 }
 
 
 def find_kind(name: str, api_version: str) -> Kind | None:
-    """None also for a kind of the same name in another API group."""
+    """None also for a kind of the same name in another API group, and for a version that is skipped."""
     kind = KINDS.get(name)
-    if kind is None or api_version in kind.api_versions or not api_version or kind.has_group_of(api_version):
+    if kind is None or api_version in kind.api_versions or not api_version:
         return kind
-    return None
+    return kind if kind.has_group_of(api_version) and not kind.skips_other_versions else None

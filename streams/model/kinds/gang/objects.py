@@ -33,14 +33,21 @@ class GangDefinition(Struct, frozen=True, kw_only=True):
     min_resources: Amounts = {}  # without `count/`, `requests.` and `limits.` names
     match_policy: str = ""  # empty if absent or unknown
     volcano: bool = False  # from a Volcano PodGroup
+    native: bool = False  # from Kubernetes' own PodGroup or Workload
+    goes_whole: bool = False  # no member is surplus
     linked_gangs: tuple[str, ...] = ()  # each `namespace/name`
-    fault: str = ""  # names a malformed `groups` annotation and its value
+    fault: str = ""  # names a malformed `groups` annotation and its value, or a field that cannot be honoured
     topology: TopologyRequest | None = None  # `spec.networkTopology`, else Koordinator's annotation
     partitionings: tuple[Partitioning, ...] = ()
 
 
+class WorkloadEntry(Struct, frozen=True):
+    workload: str  # `namespace/name`
+    name: str  # in its `spec.podGroups`
+
+
 class Membership(Struct, frozen=True):
-    """What a pod's labels and annotations say of its gang."""
+    """What a pod says of its gang."""
 
     gang: str  # `namespace/name`
     inline: bool = False  # named by a key that needs no PodGroup
@@ -50,11 +57,20 @@ class Membership(Struct, frozen=True):
     task: str = ""
     index: int | None = None
     topology: TopologyRequest | None = None  # from Volcano's pod annotations
+    entry: WorkloadEntry | None = None  # from `spec.workloadRef`
 
 
 class PodGroup(Object, frozen=True, kw_only=True):
     kind = "PodGroup"
 
+    api_version: str
     definition: GangDefinition
     priority_class_name: str = ""  # of a Volcano PodGroup
     queue: str = ""  # likewise, and never empty there
+    has_phase: bool = False  # likewise: some scheduler has written its `status.phase`
+
+
+class Workload(Object, frozen=True, kw_only=True):
+    kind = "Workload"
+
+    definitions: Mapping[str, GangDefinition]  # by the name of an entry of `spec.podGroups`

@@ -12,6 +12,7 @@ from streams.model.base.fields import find_controller, read_amounts, read_digits
 from streams.model.base.meta import ObjectMeta
 from streams.model.base.selectors.read import build_label_selector
 from streams.model.kinds.gang import wire
+from streams.model.kinds.gang.native import NATIVE_GROUP, POD_GROUP_VERSIONS, define_native, find_native_name
 from streams.model.kinds.gang.objects import GangDefinition, Membership, Partitioning, PodGroup
 from streams.model.kinds.gang.topology_request import (
     GATHER_SPEC,
@@ -60,8 +61,22 @@ _NAMES = msgspec.json.Decoder(tuple[str, ...])
 def build_pod_group(group: wire.PodGroup) -> PodGroup:
     spec = group.spec
     annotated = _read_definition(spec.min_member, group.metadata.annotations)
+    is_native = group.api_version.startswith(NATIVE_GROUP)
+    definition = define_native(spec, annotated) if is_native else _define_custom(group, annotated)
+    return PodGroup(
+        **read_metadata(group.metadata, namespaced=True),
+        api_version=intern(group.api_version),
+        definition=definition,
+        priority_class_name=spec.priority_class_name if definition.volcano else "",
+        queue=(spec.queue or "default") if definition.volcano else "",
+        has_phase=definition.volcano and bool(group.status.phase),
+    )
+
+
+def _define_custom(group: wire.PodGroup, annotated: GangDefinition) -> GangDefinition:
+    spec = group.spec
     resources = read_amounts(spec.min_resources, "spec.minResources")
-    definition = replace(
+    return replace(
         annotated,
         min_task_member=spec.min_task_member if sum(spec.min_task_member.values()) <= spec.min_member else {},
         min_resources={name: resources[name] for name in resources if not name.startswith(_QUOTA_ONLY_PREFIXES)},
@@ -69,24 +84,22 @@ def build_pod_group(group: wire.PodGroup) -> PodGroup:
         topology=build_request(spec.network_topology) or annotated.topology,
         partitionings=tuple(map(_build_partitioning, spec.sub_group_policy)),
     )
-    return PodGroup(
-        **read_metadata(group.metadata, namespaced=True),
-        definition=definition,
-        priority_class_name=spec.priority_class_name if definition.volcano else "",
-        queue=(spec.queue or "default") if definition.volcano else "",
-    )
 
 
-def read_membership(metadata: ObjectMeta, namespace: str) -> Membership | None:
+def read_membership(
+    metadata: ObjectMeta, namespace: str, group: wire.SchedulingGroup | None, reference: wire.WorkloadReference | None
+) -> Membership | None:
     """Raises only past a limit. Any other fault makes a gang wait, and must not hide a pod from its node."""
     labels, annotations = metadata.labels, metadata.annotations
-    if not annotations and _NAME_LABEL_KEYS.isdisjoint(labels):
+    if not (annotations or group or reference) and _NAME_LABEL_KEYS.isdisjoint(labels):
         return None
-    name, inline = _find_name(metadata)
+    name, entry = find_native_name(namespace, group, reference)
+    name, inline = (name, False) if name else _find_name(metadata)
     request = read_pod_request(annotations)
     if not name and request is None:
         return None
-    check_count(len(name), limits.MOST_TEXT_CHARACTERS, "characters in a gang's name", "metadata.annotations")
+    path = "spec.workloadRef" if entry else "metadata.annotations"
+    check_count(len(name), limits.MOST_TEXT_CHARACTERS, "characters in a gang's name", path)
     definition, fault = _read_inline_definition(metadata) if inline else (None, "")
     return Membership(
         gang=intern(f"{namespace}/{name or _imply_name(metadata)}"),
@@ -97,6 +110,7 @@ def read_membership(metadata: ObjectMeta, namespace: str) -> Membership | None:
         task=intern(annotations.get(_TASK) or labels.get(_TASK, "")),
         index=_find_index(annotations),
         topology=request,
+        entry=entry,
     )
 
 
@@ -177,7 +191,7 @@ def _build_partitioning(policy: wire.SubGroupPolicy) -> Partitioning:
 
 POD_GROUP = Kind(
     wire.PodGroup,
-    (*SIG_SCHEDULING_VERSIONS, "scheduling.volcano.sh/v1beta1"),
+    (*SIG_SCHEDULING_VERSIONS, "scheduling.volcano.sh/v1beta1", *POD_GROUP_VERSIONS),
     build_pod_group,
     plural="podgroups",
     namespaced=True,

@@ -1,4 +1,4 @@
-"""The JSON of a PodGroup."""
+"""The JSON of a PodGroup, of a Workload, and of a pod's references to them."""
 
 # ruff: noqa: RUF012 (msgspec copies an empty default for each instance)
 
@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from streams.model.base import limits
-from streams.model.base.meta import Count, LabelKeys, Positive, Quantities, StoredManifest, Text, Wire
+from streams.model.base.meta import Count, LabelKeys, NonEmpty, Positive, Quantities, StoredManifest, Text, Wire
 from streams.model.base.selectors.wire import LabelSelector
 
 
@@ -26,6 +26,27 @@ class SubGroupPolicy(Wire, frozen=True):
     network_topology: NetworkTopology | None = None
 
 
+class Given(Wire, frozen=True):
+    """An object that counts by being there."""
+
+
+class GangPolicy(Wire, frozen=True):
+    min_count: Positive
+
+
+class SchedulingPolicy(Wire, frozen=True):
+    gang: GangPolicy | None = None
+    basic: Given | None = None
+
+
+class DisruptionMode(Wire, frozen=True):
+    all: Given | None = None
+
+
+class SchedulingConstraints(Wire, frozen=True):
+    topology: Annotated[tuple[Given, ...], Meta(max_length=limits.MOST_TERMS)] = ()
+
+
 class PodGroupSpec(Wire, frozen=True):
     min_member: Count = 0
     min_task_member: Annotated[dict[Text, Count], Meta(max_length=limits.MOST_TERMS)] = {}
@@ -34,9 +55,45 @@ class PodGroupSpec(Wire, frozen=True):
     queue: Text = ""
     network_topology: NetworkTopology | None = None
     sub_group_policy: Annotated[tuple[SubGroupPolicy, ...], Meta(max_length=limits.MOST_TERMS)] = ()
+    # The fields of Kubernetes' own PodGroup.
+    scheduling_policy: SchedulingPolicy | None = None
+    disruption_mode: DisruptionMode | Text | None = None
+    scheduling_constraints: SchedulingConstraints | None = None
+    parent_composite_pod_group_name: Text = ""
+    resource_claims: Annotated[tuple[Given, ...], Meta(max_length=limits.MOST_TERMS)] = ()
+
+
+class PodGroupStatus(Wire, frozen=True):
+    phase: Text = ""
 
 
 class PodGroup(StoredManifest, frozen=True, kw_only=True):
     """A gang: pods that are placed together or not at all."""
 
     spec: PodGroupSpec = PodGroupSpec()
+    status: PodGroupStatus = PodGroupStatus()
+
+
+class WorkloadPodGroup(Wire, frozen=True):
+    name: NonEmpty
+    policy: SchedulingPolicy
+
+
+class WorkloadSpec(Wire, frozen=True):
+    pod_groups: Annotated[tuple[WorkloadPodGroup, ...], Meta(max_length=limits.MOST_TERMS)] = ()
+
+
+class Workload(StoredManifest, frozen=True, kw_only=True):
+    """The gangs of one job, as Kubernetes 1.35 declares them."""
+
+    spec: WorkloadSpec = WorkloadSpec()
+
+
+class SchedulingGroup(Wire, frozen=True):
+    pod_group_name: Text = ""
+
+
+class WorkloadReference(Wire, frozen=True):
+    name: Text = ""
+    pod_group: Text = ""
+    pod_group_replica_key: Text = ""

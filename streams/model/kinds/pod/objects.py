@@ -118,11 +118,12 @@ class Shape(Struct, frozen=True, kw_only=True, eq=False, weakref=True):
     declared: "Shape | None" = None  # the pod's own shape, where this one has the queue of its PodGroup
     preemptible: bool = True  # Koordinator's label, which counts where quotas do
     never_victim: bool = False  # Volcano's, which always counts
+    active_deadline_us: int | None = None  # how long after its start the kubelet ends it
 
     has_resource_claims: bool = False
     has_reservation_affinity: bool = False
     asks_for_cpu_set: bool = False
-    native_group_field: Literal["", "spec.schedulingGroup", "spec.workloadRef"] = ""
+    native_group_field: Literal["", "spec.schedulingGroup", "spec.workloadRef"] = ""  # one that names no gang
 
 
 class Identity(Struct, frozen=True, eq=False, weakref=True):

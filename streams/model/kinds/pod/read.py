@@ -17,6 +17,8 @@ from streams.model.base.fields import (
 )
 from streams.model.base.meta import Quantities
 from streams.model.base.times import parse_time
+from streams.model.kinds.gang.native import find_native_name
+from streams.model.kinds.gang.objects import Membership
 from streams.model.kinds.gang.read import MEMBER_ANNOTATIONS, read_membership
 from streams.model.kinds.kind import Kind
 from streams.model.kinds.pod import wire
@@ -86,7 +88,7 @@ def build_pod(pod: wire.Pod) -> Pod:
         created_us=created_us,
         shape=template.shape,
         identity=template.identity,
-        membership=read_membership(metadata, namespace) if template.is_member else None,
+        membership=_read_membership(pod, namespace) if template.is_member else None,
         node_name=intern(read_name(spec.node_name, "spec.nodeName")) if spec.node_name else "",
         phase=intern(status.phase),
         gated=bool(spec.scheduling_gates),
@@ -118,13 +120,19 @@ def _find_template(pod: wire.Pod, namespace: str) -> _Template:
 def _build_template(pod: wire.Pod, spec: wire.PodSpec, namespace: str) -> _Template:
     """`spec` is the pod's, with no node name and no gates."""
     metadata = pod.metadata
+    if find_native_name(namespace, spec.scheduling_group, spec.workload_ref)[0]:
+        spec = replace(spec, scheduling_group=None, workload_ref=None)  # so that like gangs share a shape
     owner = find_controller(metadata)
     controller = Controller(owner.api_version, owner.kind, owner.name) if owner else None
     return _Template(
         _shapes.get(_make_recipe(pod, spec, namespace, controller)),
         _identities.get((namespace, metadata.labels, controller)),
-        read_membership(metadata, namespace) is not None,
+        _read_membership(pod, namespace) is not None,
     )
+
+
+def _read_membership(pod: wire.Pod, namespace: str) -> Membership | None:
+    return read_membership(pod.metadata, namespace, pod.spec.scheduling_group, pod.spec.workload_ref)
 
 
 def _make_recipe(pod: wire.Pod, spec: wire.PodSpec, namespace: str, controller: Controller | None) -> ShapeRecipe:

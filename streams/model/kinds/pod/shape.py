@@ -15,6 +15,7 @@ from streams.model.base.fields import read_embedded
 from streams.model.base.meta import Count
 from streams.model.base.selectors.objects import Labels
 from streams.model.base.selectors.read import build_node_affinity, require_labels
+from streams.model.base.times import SECOND_US
 from streams.model.kinds.pod import wire
 from streams.model.kinds.pod.affinity import build_pod_affinity, build_spread_constraint
 from streams.model.kinds.pod.objects import (
@@ -69,7 +70,7 @@ class ShapeRecipe(Struct, array_like=True, gc=False):
     """The parts of a pod that its Shape is made from. Replicas have equal recipes."""
 
     namespace: str
-    spec: wire.PodSpec  # with no node name and no gates
+    spec: wire.PodSpec  # with no node name, no gates, and no name of a gang
     labels: dict[str, str]  # SHAPE_LABELS, and those that its selectors take values from
     annotations: dict[str, str]
     controller: Controller | None
@@ -115,6 +116,7 @@ def build_shape(recipe: ShapeRecipe) -> Shape:
         ],
         preemptible=labels.get(_PREEMPTIBLE) != "false",
         never_victim=recipe.annotations.get(_PREEMPTABLE, labels.get(_PREEMPTABLE)) == "false",
+        active_deadline_us=spec.active_deadline_seconds * SECOND_US if spec.active_deadline_seconds else None,
         has_resource_claims=bool(spec.resource_claims),
         has_reservation_affinity=_RESERVATION_AFFINITY in recipe.annotations,
         asks_for_cpu_set=_RESOURCE_SPEC in recipe.annotations and labels.get(_QOS_CLASS) in _QOS_CLASSES_WITH_CPU_SETS,

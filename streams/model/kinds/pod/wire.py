@@ -24,6 +24,7 @@ from streams.model.base.meta import (
     Wire,
 )
 from streams.model.base.selectors.wire import PREFERRED_FIELD, REQUIRED_FIELD, LabelSelector, NodeAffinity, Weight
+from streams.model.kinds.gang.wire import SchedulingGroup, WorkloadReference
 
 Port = Annotated[int, Meta(ge=0, le=65535)]
 
@@ -153,8 +154,9 @@ class PodSpec(Wire, frozen=True):
     volumes: Annotated[tuple[Volume, ...], Meta(max_length=limits.MOST_VOLUMES)] = ()
     scheduling_gates: tuple[Named, ...] = ()
     resource_claims: tuple[Named, ...] = ()
-    scheduling_group: Present | None = None
-    workload_ref: Present | None = None
+    scheduling_group: SchedulingGroup | None = None
+    workload_ref: WorkloadReference | None = None
+    active_deadline_seconds: Positive | None = None
 
 
 class PodCondition(Wire, frozen=True):
