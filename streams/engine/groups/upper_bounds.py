@@ -10,7 +10,7 @@ from streams.engine.groups.lookup import layout_of
 from streams.engine.groups.protocols import WHOLE_CLUSTER, Group, Layout, Partition, count_shapes
 from streams.engine.placement.checks import UNBOUNDED, Refusal, copies_with_room
 from streams.engine.placement.placer import Placer
-from streams.engine.preemption.preemptor import Preemptor
+from streams.engine.preemption.preemptor import Preemptor, min_run_time_us
 from streams.engine.preemption.victim_search import VictimSearch
 from streams.engine.state.entities import PodState
 
@@ -73,7 +73,7 @@ class UpperBounds:
         if not any(takers.values()):
             return self._placer.most_copies(pod)
         nodes, local_filters = self._placer.cluster.nodes, self._placer.views.of(pod).filters
-        searches = {member: VictimSearch(self._placer, member, UNBOUNDED, None) for member in takers}
+        searches = {member: self._search_for(member) for member in takers}
         matrix = searches[pod].matrix(nodes.present)
         gone = np.logical_or.reduce(
             [plugin.might_take(searches[member], matrix) for member, found in takers.items() for plugin in found]
@@ -85,6 +85,10 @@ class UpperBounds:
             return np.where(matrix.table.overfull, np.inf, amounts)
 
         return self._placer.capped(copies_with_room(local_filters, free))
+
+    def _search_for(self, member: PodState) -> VictimSearch:
+        safe_us = min_run_time_us(self._placer.cluster.plugins, member)
+        return VictimSearch(self._placer, member, UNBOUNDED, None, min_run_time_us=safe_us)
 
     def most(self, shapes: Sequence[tuple[PodState, int]], layout: Layout, domains: Integers) -> Floats:
         """For each domain."""

@@ -200,6 +200,12 @@ class VictimMatrix:
             "started", lambda pod: NOT_STARTED if pod.object.started_us is None else pod.object.started_us, np.float64
         )
 
+    def start_us(self) -> Floats:
+        return self._take("start", lambda pod: pod.start_us, np.float64)
+
+    def load_time_us(self) -> Floats:
+        return self._take("load time", lambda pod: pod.load_time_us, np.float64)
+
     def evictable(self, *, by_tenant: bool) -> Mask:
         if by_tenant:
             return self._take("evictable by a tenant", lambda pod: pod.is_evictable and not pod.has_preempted, np.bool_)

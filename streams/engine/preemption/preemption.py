@@ -13,7 +13,7 @@ from streams.engine.placement.checks import UNBOUNDED, copies_with_room
 from streams.engine.placement.decisions import undo_placement
 from streams.engine.placement.outcomes import Failure, Placement, Plan
 from streams.engine.placement.placer import Placer
-from streams.engine.preemption.preemptor import Preemptor
+from streams.engine.preemption.preemptor import Preemptor, min_run_time_us
 from streams.engine.preemption.victim_search import VictimSearch
 from streams.engine.state.entities import MOST_FOREIGN_PREEMPTIONS, Nomination, PodState
 from streams.model.base.times import SECOND_US
@@ -54,8 +54,9 @@ class Preemption:
         self._cluster.tally.preemption_attempts += bool(plugins)
         for plugin in plugins:
             by_priority, is_tenant = for_group is not False, any(each.is_tenant(pod) for each in self._plugins)
+            safe_us = min_run_time_us(self._cluster.plugins, pod)
             search = VictimSearch(
-                self._placer, pod, failure.bounds, failure.resolvable_nodes, fellows, by_priority, is_tenant
+                self._placer, pod, failure.bounds, failure.resolvable_nodes, fellows, by_priority, is_tenant, safe_us
             )
             if plan := plugin.find_victims(search):
                 return plan

@@ -9,7 +9,7 @@ from streams.engine.placement.outcomes import Plan
 from streams.engine.preemption.victim_search import VictimSearch
 from streams.engine.state.changes import Changes
 from streams.engine.state.entities import PodState
-from streams.engine.state.roles import Role
+from streams.engine.state.roles import Plugins, Role
 from streams.model.base.objects import Amounts
 from streams.model.kinds.pod.objects import Shape
 
@@ -38,6 +38,10 @@ class Preemptor(Role):
         """By row and column, every pod that it could make a victim, and perhaps more."""
         raise NotImplementedError
 
+    def min_run_time_us(self, pod: PodState) -> int:
+        """How long after their start other pods are safe from this one. It binds every plugin's search."""
+        return 0
+
     def is_tenant(self, pod: PodState) -> bool:
         """Whether the pod has a share that it may claim, or that others may claim back from it."""
         return False
@@ -60,3 +64,7 @@ class Preemptor(Role):
         The answer holds for the pod's whole tenant, as in `preempts_for_tenant`.
         """
         return False
+
+
+def min_run_time_us(plugins: Plugins, pod: PodState) -> int:
+    return max((plugin.min_run_time_us(pod) for plugin in plugins.overriding(Preemptor.min_run_time_us)), default=0)

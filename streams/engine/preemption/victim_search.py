@@ -32,6 +32,7 @@ class VictimSearch:
     fellows: frozenset[PodState] = frozenset()  # its own group, which it never takes from
     by_priority: bool = True  # False if it may only claim what it was promised
     is_tenant: bool = False  # as in `Preemptor.is_tenant`
+    min_run_time_us: int = 0  # how long after its start a pod may first be taken
 
     def __post_init__(self) -> None:
         cluster = self.placer.cluster
@@ -44,6 +45,8 @@ class VictimSearch:
         return self.placer.passes(self.pod, node, self.bounds)
 
     def may_evict(self, victim: PodState) -> bool:
+        if self.min_run_time_us and self._is_too_young(victim):
+            return False
         return victim.is_evictable and not self._spares(victim) and victim not in self.fellows
 
     def evictable(self, matrix: VictimMatrix) -> Mask:
@@ -53,7 +56,21 @@ class VictimSearch:
             evictable = evictable & matrix.without(self.fellows)
         if self.pod.spares_foreign_pods:
             evictable = evictable & (matrix.by_pod(self._spares, self.placer.cluster.nodes.present) == 0)
-        return evictable
+        return evictable & ~self._too_young(matrix) if self.min_run_time_us else evictable
+
+    def _is_too_young(self, victim: PodState) -> bool:
+        """A placement of this cycle has not begun to run, so undoing it loses no work."""
+        cluster = self.placer.cluster
+        is_young = cluster.now_us - victim.start_us < self.min_run_time_us
+        return is_young and not (victim.object.terminating or cluster.decided.has_placed(victim))
+
+    def _too_young(self, matrix: VictimMatrix) -> Mask:
+        cluster = self.placer.cluster
+        young: Mask = (cluster.now_us - matrix.start_us() < self.min_run_time_us) & ~matrix.terminating()
+        just_filled = np.zeros(cluster.nodes.capacity, np.bool_)
+        just_filled[matrix.slots] = (matrix.load_time_us() == cluster.now_us).any(axis=0)
+        young &= matrix.by_pod(cluster.decided.has_placed, just_filled) == 0
+        return young
 
     def _spares(self, victim: PodState) -> bool:
         """Another scheduler knows no promises. Its preemptor's replacement would break one, and start a new reclaim."""

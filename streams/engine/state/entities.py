@@ -59,6 +59,7 @@ class Progress(Struct, rename="camel", omit_defaults=True):
 
     waiting_since_us: int | None = None
     last_decision: LastDecision | None = field(default=None, name="verdict")
+    message: str = ""  # of that Decision, if the pod is in a gang, whose status quotes it
     nomination: Nomination | None = field(default=None, name="hold")
     refusals: int = 0  # of its binds, in a row
     refusal_message: str = ""
@@ -81,7 +82,7 @@ class Progress(Struct, rename="camel", omit_defaults=True):
 
     def end_wait(self) -> None:
         self.waiting_since_us = self.last_decision = None
-        self.foreign_preemptions = 0
+        self.message, self.foreign_preemptions = "", 0
 
 
 class NodeState:
@@ -169,6 +170,11 @@ class PodState:
         """The profile of a pod that is known to have one, as every pending pod does."""
         assert self.profile is not None
         return self.profile
+
+    @property
+    def start_us(self) -> int:
+        """Of a pod on a node. Its load time stands in until the kubelet has said."""
+        return self.load_time_us if self.object.started_us is None else self.object.started_us
 
     @property
     def last_decision(self) -> LastDecision | None:

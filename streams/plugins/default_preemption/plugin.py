@@ -5,26 +5,59 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from streams.engine.base.columns import Floats, Mask, Values
+from streams.engine.cluster.cluster import Cluster
 from streams.engine.groups.lookup import gang_named
 from streams.engine.indexes.victim_table import IN_GANG, VictimFilter, VictimMatrix
 from streams.engine.placement.outcomes import Plan
 from streams.engine.plugin import Plugin
 from streams.engine.preemption.preemptor import Preemptor
 from streams.engine.preemption.victim_search import VictimSearch
+from streams.engine.retry.hints import RetryHints, WakeTest
 from streams.engine.state.changes import Changes
-from streams.engine.state.entities import NodeState, PodState
+from streams.engine.state.entities import CRITICAL_PRIORITY, NodeState, PodState
+from streams.engine.state.roles import Listener
 from streams.model.kinds.pod.objects import Shape
 from streams.plugins.default_preemption import estimate
 from streams.plugins.default_preemption.node_victims import Cost, NodeVictims
 from streams.plugins.default_preemption.promises import Promises
+from streams.plugins.default_preemption.run_times import RunTimes
 
 _UNKNOWN: Cost = (-np.inf,)
 # Where the matrices give only a bound, any number of nodes may look better than the best plan so far.
 _MOST_NODES_TRIED = 100
 
 
-class DefaultPreemption(Plugin, Preemptor):
+class DefaultPreemption(Plugin, Listener, Preemptor, RetryHints):
     name = "DefaultPreemption"
+    hears_suppositions = False
+
+    def __init__(self, cluster: Cluster) -> None:
+        super().__init__(cluster)
+        minimums_us = {profile.args[self.name].min_run_time_us for profile in cluster.policy.profiles} - {0}
+        self._run_times = RunTimes(cluster, minimums_us) if minimums_us else None
+
+    def on_assign(self, pod: PodState, node: NodeState) -> None:
+        if self._run_times:
+            self._run_times.add(pod)
+
+    def on_release(self, pod: PodState, node: NodeState) -> None:
+        if self._run_times:
+            self._run_times.remove(pod)
+
+    def on_time(self) -> None:
+        if self._run_times:
+            self._run_times.on_time()
+
+    def wake_us(self) -> int | None:
+        return self._run_times.next_us() if self._run_times and self.cluster.queue.cohorts else None
+
+    def take_news(self, changes: Changes) -> WakeTest | None:
+        if self._run_times and (reached_us := self._run_times.take_reached()):
+            return lambda pod: self.min_run_time_us(pod) in reached_us
+        return None
+
+    def min_run_time_us(self, pod: PodState) -> int:
+        return 0 if pod.priority >= CRITICAL_PRIORITY else int(self.args_for(pod).min_run_time_us)
 
     def preempts_for_tenant(self, pod: PodState) -> bool:
         return min(self.cluster.priorities, default=pod.priority) < pod.priority
