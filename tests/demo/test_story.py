@@ -29,7 +29,8 @@ def test_events_and_records_fit_the_schemas_and_the_binder_answers_each_eviction
     scheduler = Recording()
     asyncio.run(play(Console(file=io.StringIO()), scheduler))
 
-    assert {record["kind"] for record in scheduler.records} == {"Decision", "Eviction", "MetricCleanup", "QuotaStatus"}
+    kinds = {record["kind"] for record in scheduler.records}
+    assert kinds == {"Decision", "Eviction", "GangStatus", "MetricCleanup", "QuotaStatus"}
     for record in scheduler.records:
         validate_record(record)
     for event in scheduler.events:

@@ -32,10 +32,9 @@ def test_an_incomplete_gang_waits_with_the_cause_and_evicts_nobody(groups, cause
 
     records = scenario.at(1, *groups, *members("job", 3, priority=1000))
 
-    assert [(record["kind"], record["status"]) for record in records] == [
-        ("Decision", "UnschedulableAndUnresolvable")
-    ] * 3
-    for decision in records:
+    assert of_kind("Eviction", records) == []
+    assert [decision["status"] for decision in of_kind("Decision", records)] == ["UnschedulableAndUnresolvable"] * 3
+    for decision in of_kind("Decision", records):
         assert [(reason["plugin"], reason["nodes"]) for reason in decision["reasons"]] == [("Coscheduling", 0)]
         assert all(word in decision["message"] for word in cause), decision["message"]
     assert scenario.gauge("moorline_waiting_gangs") == {("incomplete",): 1, ("room",): 0}
@@ -57,7 +56,7 @@ def test_the_last_member_starts_the_whole_gang_also_after_a_restart():
     records = scenario.at(1, last)
 
     assert placements(records) == {"job-0": "n1", "job-1": "n1", "job-2": "n1"}
-    assert [decision["gang"]["placed"] for decision in records] == [3, 3, 3]
+    assert [decision["gang"]["placed"] for decision in of_kind("Decision", records)] == [3, 3, 3]
 
 
 @pytest.mark.parametrize("minimum", ["two", "-1", "1.0", "", str(2**31)])

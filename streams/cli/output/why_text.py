@@ -75,7 +75,7 @@ def _facts(answer: Json) -> Iterator[tuple[str, str]]:
     if "sparesOtherSchedulers" in answer:
         yield "Victims", "no more of other schedulers' pods, since it has evicted too many without getting their room"
     if "earmarkedNodes" in answer:
-        yield "Earmark", f"{count(answer['earmarkedNodes'], 'node')} left to drain for it"
+        yield "Earmark", _earmark(answer)
     if "quota" in answer:
         yield "Quota", _quota(answer["quota"])
     if "lending" in answer:
@@ -116,8 +116,13 @@ def _gang(gang: Json) -> str:
     states = ", ".join(
         f"{gang[state]:,} {state}" for state in ("pending", "held", "running", "succeeded") if gang[state]
     )
-    earmark = f"; {count(gang['earmarkedNodes'], 'node')} left to drain for it" if "earmarkedNodes" in gang else ""
+    earmark = f"; {_earmark(gang)}" if "earmarkedNodes" in gang else ""
     return f"{gang['name']} {need}; {states}{earmark}"
+
+
+def _earmark(owner: Json) -> str:
+    start = f", and it is expected to start by {_time(owner['expectedStart'])}" if "expectedStart" in owner else ""
+    return f"{count(owner['earmarkedNodes'], 'node')} left to drain for it{start}"
 
 
 def _claim(claim: Json) -> str:

@@ -11,21 +11,24 @@ def evict(cluster: Cluster, victim: PodState, preemptor: PodState, reason: Evict
     """With no reason, the victim is only waited for. No pod gets a second Eviction while the first stands."""
     if victim.departure and (victim.departure.eviction or reason is None):
         return
-    assert victim.node is not None
-    eviction_id = ""
     if reason:
-        eviction_id = cluster.send(
-            Eviction(
-                pod=victim.reference,
-                scheduler_name=preemptor.object.shape.scheduler_name,
-                node=victim.node.name,
-                reason=reason,
-                message=f"evicted to make room for {preemptor.key}",
-                for_pod=preemptor.reference,
-            )
-        )
-        cluster.changes.kinds.add("Eviction")
-    _set_departure(cluster, victim, Departure(cluster.now_us, eviction_id))
+        send_eviction(cluster, victim, preemptor, reason, f"evicted to make room for {preemptor.key}")
+    else:
+        _set_departure(cluster, victim, Departure(cluster.now_us, ""))
+
+
+def send_eviction(cluster: Cluster, victim: PodState, for_pod: PodState, reason: EvictionReason, message: str) -> None:
+    assert victim.node is not None
+    eviction = Eviction(
+        pod=victim.reference,
+        scheduler_name=for_pod.object.shape.scheduler_name,
+        node=victim.node.name,
+        reason=reason,
+        message=message,
+        for_pod=for_pod.reference,
+    )
+    cluster.changes.kinds.add("Eviction")
+    _set_departure(cluster, victim, Departure(cluster.now_us, cluster.send(eviction)))
 
 
 def has_victim_left(cluster: Cluster, pod: PodState) -> bool:

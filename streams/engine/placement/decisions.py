@@ -67,6 +67,7 @@ def announce_failure(cluster: Cluster, pod: PodState, failure: Failure, gang: Ga
     if decision != pod.last_decision:
         if not decision.says_the_same(pod.last_decision):
             cluster.decided.add(pod, cluster.send(_waiting_decision(pod, decision, failure, gang)))
+            cluster.edit_progress(pod).message = failure.message if gang else ""
         cluster.changes.retold |= pod.last_decision is not None
         note_waiting(cluster, pod)
         cluster.edit_progress(pod).last_decision = decision

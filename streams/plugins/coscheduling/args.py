@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from streams.plugins.shared.arguments import Field
+from streams.plugins.shared.arguments import INT32_MAX, Field
 
 MATCH_POLICIES = ("once-satisfied", "only-waiting", "waiting-and-running")
 
@@ -13,6 +13,7 @@ class Args:
     enable_preemption: bool
     hold_room_after_seconds: int
     gang_aware_victims: bool
+    evict_short_gang_after_seconds: int
 
 
 def read_args(fields: Field) -> Args:
@@ -22,6 +23,7 @@ def read_args(fields: Field) -> Args:
         enable_preemption=fields["enablePreemption"].boolean(),
         hold_room_after_seconds=fields["holdRoomAfterSeconds"].integer(3600, least=0),
         gang_aware_victims=fields["gangAwareVictims"].boolean(True),
+        evict_short_gang_after_seconds=fields["evictShortGangAfterSeconds"].integer(least=0, most=INT32_MAX),
     )
 
 

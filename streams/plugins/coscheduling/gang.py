@@ -1,13 +1,21 @@
 """One gang: its members, and what defines it."""
 
 from collections import Counter
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Literal
 
 from streams.engine.groups.protocols import PlacedGang
 from streams.engine.state.entities import PodState
 from streams.model.base.objects import Amounts
-from streams.model.kinds.gang.objects import GangDefinition, Membership, PodGroup, TopologyRequest
+from streams.model.kinds.gang.objects import (
+    GangDefinition,
+    Membership,
+    PodGroup,
+    TopologyRequest,
+    Workload,
+    WorkloadEntry,
+)
 
 NAME = "Coscheduling"
 
@@ -53,6 +61,7 @@ class Gang:
         # From here on, as of the last `survey`.
         self.by_state: dict[MemberState, list[PodState]] = {"pending": [], "held": [], "running": [], "succeeded": []}
         self.definition: GangDefinition | None = None
+        self.entry: WorkloadEntry | None = None  # the one that its members name
         self.problem = f"PodGroup {name} not found"  # why it is undefined or invalid
         self.topology: TopologyRequest | None = None
         self.owed: Amounts = {}  # of its `minResources`, once it has a placed member
@@ -70,23 +79,33 @@ class Gang:
     def placed(self) -> list[PodState]:
         return self.by_state["held"] + self.by_state["running"]
 
+    @property
+    def minimum(self) -> int:
+        return self.definition.min_member if self.definition else 0
+
+    @property
+    def is_short(self) -> bool:
+        """Whether it runs below its minimum, with no room promised to enough replacements."""
+        if not self.by_state["running"] or self.by_state["succeeded"]:
+            return False
+        return len(self.placed) + sum(pod.nomination is not None for pod in self.by_state["pending"]) < self.minimum
+
     @cached_property
     def as_victim(self) -> PlacedGang:
         requests: Counter[str] = Counter()
         for pod in self.placed:
             requests.update(pod.object.shape.requests)
         definition, lowest = self.definition or _WITHOUT_MINIMUM, min((pod.priority for pod in self.placed), default=0)
-        return PlacedGang(
-            sorted(self.placed, key=age_order), definition.min_member, requests, lowest, definition.min_task_member
-        )
+        kept = max(self.minimum, len(self.placed)) if definition.goes_whole and self.minimum else self.minimum
+        return PlacedGang(sorted(self.placed, key=age_order), kept, requests, lowest, definition.min_task_member)
 
-    def survey(self) -> None:
+    def survey(self, workloads: Mapping[str, Workload]) -> None:
         vars(self).pop("as_victim", None)
         self.by_state = {state: [] for state in self.by_state}
         for pod in self.members.values():
             if state := member_state(pod):
                 self.by_state[state].append(pod)
-        self._define([pod for pods in self.by_state.values() for pod in pods])
+        self._define([pod for pods in self.by_state.values() for pod in pods], workloads)
         self._count_owed()
         self.topology = self.definition.topology if self.definition else None
         if self.topology is None:
@@ -102,9 +121,14 @@ class Gang:
             self.owed = +left
             self.top_priority = max(pod.priority for pod in placed) if self.owed else 0
 
-    def _define(self, counting: list[PodState]) -> None:
+    def _define(self, counting: list[PodState], workloads: Mapping[str, Workload]) -> None:
+        referring = [pod for pod in counting if membership(pod).entry]
+        self.entry = membership(max(referring, key=age_order)).entry if referring else None
         if self.pod_group:
             self.definition = self.pod_group.definition
+        elif self.entry:
+            self._define_by(self.entry, workloads.get(self.entry.workload))
+            return
         elif defining := [pod for pod in counting if membership(pod).definition]:
             self.definition = membership(max(defining, key=age_order)).definition
         else:
@@ -117,3 +141,10 @@ class Gang:
             self.problem = f"PodGroup {self.name} not found"
             return
         self.problem = f"gang {self.name}: {fault}" if fault else ""
+
+    def _define_by(self, entry: WorkloadEntry, workload: Workload | None) -> None:
+        self.definition = workload.definitions.get(entry.name) if workload else None
+        if workload is None:
+            self.problem = f"Workload {entry.workload} not found"
+        else:
+            self.problem = "" if self.definition else f"Workload {entry.workload} has no pod group {entry.name}"

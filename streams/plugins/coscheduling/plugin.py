@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
+from msgspec.structs import replace
+
 from streams.engine.base.step import Gauge, Sample
 from streams.engine.cluster.cluster import Cluster
 from streams.engine.groups.protocols import Group, Grouper, PlacedGang
@@ -15,10 +17,13 @@ from streams.engine.state.changes import Changes
 from streams.engine.state.entities import PodState
 from streams.engine.state.policy import Profile
 from streams.engine.state.roles import Listener
-from streams.model.kinds.gang.objects import PodGroup
+from streams.model.base.objects import Object
+from streams.model.kinds.gang.objects import PodGroup, Workload
+from streams.model.kinds.quota.objects import ElasticQuota, Queue
 from streams.plugins.coscheduling.earmarks.earmark import Earmark, earmark_period_us
 from streams.plugins.coscheduling.earmarks.gangs import GangEarmarks, Waiting
 from streams.plugins.coscheduling.earmarks.lone_pods import LoneEarmarks
+from streams.plugins.coscheduling.follow_ups.dispatch import FollowUps
 from streams.plugins.coscheduling.gang import NAME, membership
 from streams.plugins.coscheduling.roster import Roster
 from streams.plugins.coscheduling.unit import Unit
@@ -26,17 +31,20 @@ from streams.plugins.coscheduling.unit import Unit
 
 class Coscheduling(Plugin, Listener, Rule, Grouper, RetryHints):
     name = NAME
-    watches = (PodGroup.kind,)
+    watches = (PodGroup.kind, Workload.kind, Queue.kind, ElasticQuota.kind)
 
     def __init__(self, cluster: Cluster) -> None:
         super().__init__(cluster)
-        self._roster = Roster()
+        self._roster = Roster(cluster.all(Workload))
         self._units: dict[str, dict[str, Unit]] = {}  # by gang, then by default match policy
         self._bereft: set[str] = set()  # the gangs that lost a member in this step
         self._groups_deleted: set[str] = set()
         self._earmark = Earmark(cluster)
         self._gang_earmarks = GangEarmarks(cluster, self._earmark, self._waiting)
         self._lone_earmarks = LoneEarmarks(cluster, self._earmark)
+        self._follow_ups = FollowUps(cluster, self._roster, self._earmark)
+        self._has_cycled = False  # in this step
+        self._was_redefined = False  # some gang, since the last news
         self._just_placed: set[str] = set()  # the gangs that got a placement since the last news
         self._surveyed = self._gang_earmarks.names()  # the gangs whose unit changed in this step
         for pod_group in cluster.all(PodGroup).values():
@@ -50,14 +58,39 @@ class Coscheduling(Plugin, Listener, Rule, Grouper, RetryHints):
     def after_restore(self) -> None:
         """A broker may have brought back the note of a gang that no longer waits."""
         self._survey()
+        self._follow_ups.note_changes(self._surveyed)
         self._surveyed = set(filter(self._gang_earmarks.needs_no_note, self._gang_earmarks.names()))
 
-    def on_object(self, old: PodGroup | None, new: PodGroup | None) -> None:
-        changed = new or old
-        assert changed is not None
-        self._roster.edit(changed.key).pod_group = new
+    def on_object(self, old: Any, new: Any) -> None:
+        changed: Object = new or old
+        if isinstance(changed, PodGroup):
+            self._on_pod_group(changed.key, old, new)
+        elif isinstance(changed, Workload):
+            self._roster.note_workload(changed.key)
+            self._note_redefined()
+        else:
+            self._follow_ups.statuses.note_queues_changed()
+
+    def _on_pod_group(self, name: str, old: PodGroup | None, new: PodGroup | None) -> None:
+        if old and new and replace(old, resource_version=new.resource_version, has_phase=new.has_phase) == new:
+            self._on_phase(name, new)
+            return
+        self._note_redefined()
+        self._roster.edit(name).pod_group = new
         if new is None:
-            self._groups_deleted.add(changed.key)
+            self._groups_deleted.add(name)
+
+    def _on_phase(self, name: str, group: PodGroup) -> None:
+        """No turn reads the phase, so it is no news for waiting pods."""
+        self._roster.gangs[name].pod_group = group
+        self._follow_ups.note_changes({name})
+        if not self._was_redefined:
+            self.cluster.changes.kinds.discard(PodGroup.kind)
+
+    def _note_redefined(self) -> None:
+        """To other plugins it is all one whether a PodGroup or a Workload did it."""
+        self._was_redefined = True
+        self.cluster.changes.kinds.add(PodGroup.kind)
 
     def on_add(self, pod: PodState) -> None:
         if self._is_member(pod):
@@ -70,6 +103,7 @@ class Coscheduling(Plugin, Listener, Rule, Grouper, RetryHints):
 
     def on_time(self) -> None:
         self._gang_earmarks.on_time()
+        self._follow_ups.on_time()
 
     def _is_member(self, pod: PodState) -> bool:
         member = pod.object.membership
@@ -136,12 +170,24 @@ class Coscheduling(Plugin, Listener, Rule, Grouper, RetryHints):
         self._survey()
         self._gang_earmarks.review(placer, self._surveyed)
         self._lone_earmarks.review(placer)
+        self._review_expected_start(placer)
+        self._has_cycled = True
+
+    def _review_expected_start(self, placer: Placer) -> None:
+        earmark = self._earmark.current
+        if earmark and not earmark["gang"]:
+            pod = self.cluster.pods[earmark["pod"]]
+            self._earmark.review_start(placer, pod, None, has_changed=pod in self.cluster.queue.due)
+        elif earmark and (waiting := self._waiting(earmark["gang"])):
+            unit, first = waiting
+            self._earmark.review_start(placer, first, unit, has_changed=unit.name in self._surveyed)
 
     def wide_filters(self, pod: PodState) -> Sequence[Filter]:
         return self._earmark.filters_for(pod)
 
     def wake_us(self) -> int | None:
-        times = (self._earmark.wake_us(), self._gang_earmarks.timers.next_us(), self._lone_earmarks.wake_us())
+        times = [self._earmark.wake_us(), self._gang_earmarks.timers.next_us(), self._lone_earmarks.wake_us()]
+        times += self._follow_ups.wake_times_us()
         return min((time_us for time_us in times if time_us and time_us > self.cluster.now_us), default=None)
 
     def wait_rules(self, profile: Profile) -> Iterable[WaitRule]:
@@ -157,7 +203,8 @@ class Coscheduling(Plugin, Listener, Rule, Grouper, RetryHints):
             if (gang := self._roster.gangs.get(name)) and self.cluster.queue.cohorts:
                 changes.reranked.update(pod.node for pod in gang.placed if pod.node)
         self._just_placed.clear()
-        return (lambda _: True) if self._earmark.take_ended() else None
+        self._was_redefined = False
+        return self._earmark.take_news()
 
     def take_woken(self) -> Iterable[PodState]:
         self._survey()
@@ -175,7 +222,11 @@ class Coscheduling(Plugin, Listener, Rule, Grouper, RetryHints):
         for name in sorted(self._surveyed):
             self._gang_earmarks.note_change(name)
         self._lone_earmarks.after_cycle()
+        self._follow_ups.note_changes(self._surveyed)
         self._bereft, self._groups_deleted, self._surveyed = set(), set(), set()
+        if self._has_cycled:
+            self._has_cycled = False
+            self._follow_ups.review()
 
     def facts(self, pod: PodState) -> dict[str, Any]:
         if not self._is_member(pod):
@@ -184,7 +235,7 @@ class Coscheduling(Plugin, Listener, Rule, Grouper, RetryHints):
         facts = {"name": gang.name, "minMember": gang.definition.min_member if gang.definition else None}
         facts |= {state: len(pods) for state, pods in gang.by_state.items()}
         if earmark and earmark["gang"] in (linked.name for linked in self._roster.unit_of(gang.name)):
-            facts["earmarkedNodes"] = len(earmark["nodes"])
+            facts |= self._earmark.facts()
         return {"gang": facts}
 
     def gauges(self) -> Iterable[Gauge]:

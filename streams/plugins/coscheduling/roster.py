@@ -1,10 +1,15 @@
 """All gangs of a cluster, and the links that join them into units."""
 
+from collections.abc import Mapping
+
+from streams.model.kinds.gang.objects import Workload, WorkloadEntry
 from streams.plugins.coscheduling.gang import Gang
 
 
 class Roster:
-    def __init__(self) -> None:
+    def __init__(self, workloads: Mapping[str, Workload]) -> None:
+        self._workloads = workloads
+        self._of_workload: dict[str, set[str]] = {}  # the gangs whose members name it
         self.gangs: dict[str, Gang] = {}
         self.creditors: dict[str, Gang] = {}  # those that are owed resources
         self.debts_changed = False  # for the caller to take
@@ -20,6 +25,10 @@ class Roster:
             self.gangs[name] = Gang(name)
         return self.gangs[name]
 
+    def note_workload(self, key: str) -> None:
+        for name in self._of_workload.get(key, ()):
+            self.edit(name)
+
     def note_placements(self, name: str) -> None:
         self._unsurveyed.add(name)
 
@@ -29,8 +38,10 @@ class Roster:
         affected = set(names)
         for name in names:
             gang = self.gangs[name]
-            old_links, old_debt = gang.links, (gang.owed, gang.top_priority)
-            gang.survey()
+            old_links, old_debt, old_entry = gang.links, (gang.owed, gang.top_priority), gang.entry
+            gang.survey(self._workloads)
+            if gang.entry != old_entry:
+                self._move_entry(name, old_entry, gang.entry)
             self.debts_changed |= (gang.owed, gang.top_priority) != old_debt
             if gang.owed:
                 self.creditors[name] = gang
@@ -63,6 +74,14 @@ class Roster:
                 units.append(self.unit_of(name))
                 done.update(gang.name for gang in units[-1])
         return units
+
+    def _move_entry(self, name: str, old: WorkloadEntry | None, new: WorkloadEntry | None) -> None:
+        if old:
+            self._of_workload[old.workload].remove(name)
+            if not self._of_workload[old.workload]:
+                del self._of_workload[old.workload]
+        if new:
+            self._of_workload.setdefault(new.workload, set()).add(name)
 
     def _relink(self, name: str, old_links: tuple[str, ...], new_links: tuple[str, ...]) -> None:
         for other in set(old_links):

@@ -58,7 +58,7 @@ class Unit:
 
     def _add(self, gang: Gang, default_policy: str, *, started: bool) -> None:
         definition = gang.definition or GangDefinition()
-        policy = definition.match_policy or ("volcano" if definition.volcano else default_policy)
+        policy = definition.match_policy or ("volcano" if definition.volcano or definition.native else default_policy)
         counted = [pod for state in _COUNTED[policy] for pod in gang.by_state[state]]
         has_minimums = not (started and policy == "once-satisfied")
         if has_minimums:

@@ -2,18 +2,23 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from streams.engine.cluster.cluster import Cluster
 from streams.engine.groups.lookup import group_of
+from streams.engine.groups.protocols import Group
 from streams.engine.placement.checks import Filter, TemporaryFilter
+from streams.engine.placement.placer import Placer
+from streams.engine.retry.hints import WakeTest
 from streams.engine.state.changes import Changes
 from streams.engine.state.entities import NodeState, PodState
 from streams.engine.state.policy import Profile
-from streams.model.base.times import SECOND_US
+from streams.model.base.times import SECOND_US, format_time
 from streams.plugins.coscheduling.earmarks.drain_plan import DrainPlan
+from streams.plugins.coscheduling.earmarks.expected_start import ExpectedStart
 from streams.plugins.coscheduling.gang import NAME
 
 _NOTE = "earmark"
@@ -32,6 +37,8 @@ class Earmark:
         self._filter: tuple[int, Filter] | None = None  # with the version of the nodes that it was made for
         self._is_lifted = False
         self._has_ended = False  # since the last news
+        self._starts_later = False  # likewise
+        self._reviewed: Changes | None = None  # those that the expected start has taken in
         self.ended_in_step = False  # for the caller to take
         if cluster.is_shadow:
             cluster.store.put_note(_NOTE, None)
@@ -41,9 +48,13 @@ class Earmark:
         note: dict[str, Any] | None = self._cluster.store.note(_NOTE)
         return note
 
+    @property
+    def expected_start_us(self) -> int | None:
+        return self.current.get("expectedStartUs") if self.current else None
+
     def filters_for(self, pod: PodState) -> Sequence[Filter]:
         earmark = self.current
-        if earmark is None or self._is_lifted or list(pod.order) <= earmark["order"]:
+        if earmark is None or self._is_lifted or list(pod.order) <= earmark["order"] or self._ends_in_time(pod):
             return ()
         if (group := group_of(self._cluster, pod)) and group.name == earmark["gang"]:
             return ()
@@ -54,6 +65,10 @@ class Earmark:
             owner = f"gang {earmark['gang']}" if earmark["gang"] else f"pod {earmark['pod']}"
             self._filter = nodes.version, TemporaryFilter(NAME, f"node(s) were earmarked for {owner}", mask)
         return (self._filter[1],)
+
+    def _ends_in_time(self, pod: PodState) -> bool:
+        deadline_us, start_us = pod.object.shape.active_deadline_us, self.expected_start_us
+        return deadline_us is not None and start_us is not None and self._cluster.now_us + deadline_us <= start_us
 
     @contextmanager
     def lifted(self) -> Iterator[None]:
@@ -85,14 +100,28 @@ class Earmark:
             self.end()
         return False
 
+    def review_start(self, placer: Placer, first: PodState, group: Group | None, *, has_changed: bool) -> None:
+        """At the start of a cycle, once it is settled who has the earmark."""
+        earmark, old_us = self.current, self.expected_start_us
+        assert earmark is not None
+        self._reviewed = self._cluster.changes
+        if has_changed or self._reviewed.everything or not earmark.get("startIsCurrent"):
+            with self.lifted():
+                start_us = ExpectedStart(placer, earmark["nodes"], first, group).find_us()
+            self._starts_later |= start_us is not None and (old_us is None or start_us > old_us)
+            self._set(earmark | {"expectedStartUs": start_us, "startIsCurrent": True})
+
     def note_moves(self, changes: Changes) -> None:
         """A pod that leaves an earmarked node renews the earmark. One that comes and outranks its owner casts doubt."""
         earmark = self.current
-        if earmark is None or not (changes.freed or changes.arrived):
+        if earmark is None or not (changes.freed or changes.arrived or changes.updated):
             return
         names, priority = set(earmark["nodes"]), -earmark["order"][0]
         if "periodUs" in earmark and any(node.name in names for node in changes.freed):  # format 1 has no period
             earmark = earmark | self._renewal(earmark["periodUs"])
+        touched = chain(changes.freed, changes.crowded, changes.updated)
+        if changes is not self._reviewed and any(node.name in names for node in touched):
+            earmark = earmark | {"startIsCurrent": False}
         pods = (self._cluster.pods.get(pod.key) for pod in changes.arrived)
         if any(pod and pod.node and pod.priority > priority and pod.node.name in names for pod in pods):
             earmark = earmark | {"outranked": True}
@@ -105,9 +134,18 @@ class Earmark:
     def end(self) -> None:
         self._set(None)
 
-    def take_ended(self) -> bool:
-        has_ended, self._has_ended = self._has_ended, False
-        return has_ended
+    def take_news(self) -> WakeTest | None:
+        has_ended, starts_later = self._has_ended, self._starts_later
+        self._has_ended = self._starts_later = False
+        if has_ended:
+            return lambda _: True
+        return self._ends_in_time if starts_later else None
+
+    def facts(self) -> dict[str, Any]:
+        """For `why`, of its owner."""
+        facts: dict[str, Any] = {"earmarkedNodes": len(self.current["nodes"])} if self.current else {}
+        start_us = self.expected_start_us
+        return facts if start_us is None else facts | {"expectedStart": format_time(start_us)}
 
     def wake_us(self) -> int | None:
         return self.current["endsUs"] if self.current else None

@@ -76,8 +76,7 @@ class LoneEarmarks:
         return min((time_us for time_us in times if time_us > self._cluster.now_us), default=None)
 
     def facts(self, pod: PodState) -> dict[str, Any]:
-        earmark = self._earmark.current
-        return {"earmarkedNodes": len(earmark["nodes"])} if earmark and pod is self._owner() else {}
+        return self._earmark.facts() if pod is self._owner() else {}
 
     def _owner(self) -> PodState | None:
         earmark = self._earmark.current
