@@ -32,6 +32,14 @@ def test_quotas_and_gangs():
     assert "refused and undone: first" in output
 
 
+def test_fair_share(tmp_path):
+    sizes = ("--hours", "8", "--nodes", "20", "--queues", "10", "--pods", "40")
+    output = run("fair_share", *sizes, "--chart", str(tmp_path / "chart.svg"))
+    assert re.findall(r"has ([\d.]+)% of the GPU-hours; 0.0% are idle", output) == ["75.0", "50.0", "50.0", "0.0"]
+    assert output.count("a period's end: first") == 2
+    assert (tmp_path / "chart.svg").read_text().count("<polyline") == 4
+
+
 def test_tiers_are_counted_from_the_networks_own_layout():
     network = Network(5000, 320)
     assert [network.lowest_tier_for(size) for size in (16, 17, 250, 251, 2501)] == [1, 2, 2, 3, ANYWHERE]

@@ -89,8 +89,9 @@ def test_the_gpu_policy_places_every_large_pod_of_a_small_trace(tmp_path):
     assert "default: 8-GPU pods placed: 100.0%" not in result.stdout
 
 
-def test_bars_are_to_scale_and_labels_are_escaped():
-    svg = BarChart("a < b", ["old", "new"], {"R&D": [8, 2], "none": [0, 0]}, "{:g} ms").svg()
+def test_bars_are_to_scale_and_labels_are_escaped(tmp_path):
+    BarChart("a < b", ["old", "new"], {"R&D": [8, 2], "none": [0, 0]}, "{:g} ms").write(tmp_path / "chart.svg")
+    svg = (tmp_path / "chart.svg").read_text()
     old, new, *zeros = (float(bar.get("width")) for bar in chart_parts(svg, "rect")[-4:])
     assert (old / new, zeros) == (pytest.approx(4, rel=0.01), [0, 0])
     assert {"a < b", "R&D", "8 ms"} <= {text.text for text in chart_parts(svg, "text")}
