@@ -118,7 +118,8 @@ class NodeVolumeLimits(Plugin, Listener, Rule, RetryHints):
     def take_news(self, changes: Changes) -> WakeTest | None:
         cluster = self.cluster
         if not cluster.queue.has_any("has attachable volumes", lambda pod: _has_volumes(pod.object.shape)):
-            self._take_touched()
+            if self._touched or self._eased_drivers:
+                self._take_touched()
             return None
         for pod in changes.left:
             if _has_volumes(pod.shape):
