@@ -12,7 +12,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 LOOPBACK = "127.0.0.1"
@@ -110,9 +110,19 @@ def scratch_folder(purpose: str, parent: Path | None = None) -> Iterator[Path]:
 
 
 def free_ports(count: int) -> list[int]:
-    with ExitStack() as held:
-        probes = [held.enter_context(socket.create_server((LOOPBACK, 0))) for _ in range(count)]
-        return [probe.getsockname()[1] for probe in probes]
+    """For servers that set SO_REUSEADDR, as those written in Python, Go and Java do."""
+    return [_reserve_port() for _ in range(count)]
+
+
+def _reserve_port() -> int:
+    """A server takes seconds to start, and a port that was merely free could be given to another meanwhile.
+
+    The end of a connection that closes first stays in TIME_WAIT for a minute, and the kernel gives its port to nobody.
+    """
+    with socket.create_server((LOOPBACK, 0)) as listener, socket.create_connection(listener.getsockname()):
+        listener.accept()[0].close()
+        port: int = listener.getsockname()[1]
+    return port
 
 
 def cpu_seconds(pid: int) -> float:

@@ -40,6 +40,15 @@ def test_a_server_and_its_folder_end_with_their_owner(how):
     assert not listens(port)
 
 
+def test_a_free_port_is_handed_out_once_and_can_be_listened_on():
+    ports = free_ports(500)  # chosen at random from some thousands, a few of so many would be the same
+
+    assert len(set(ports)) == len(ports)
+    assert not listens(ports[0])
+    with socket.create_server((LOOPBACK, ports[0])):
+        assert listens(ports[0])
+
+
 def test_a_server_that_ends_early_is_reported_with_its_last_words(tmp_path):
     command = ["sh", "-c", "echo no space left; exit 3"]
     with Server(command, tmp_path / "etcd.log") as server, pytest.raises(ServerFailed) as failure:

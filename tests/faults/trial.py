@@ -269,9 +269,11 @@ class Trial:
             self.done["handovers"] += 1
         (taken,) = self._await(f"a worker at {point}", lambda: list(self._orders.glob("taken.*")))
         taken.unlink()
-        time.sleep(0.05)  # for the signal that it sends itself
-        pid = int(taken.suffix[1:])
-        return next((each for each in self.workers if each.pid == pid), None) or self._signal_at(point, number)
+        victim = next((each for each in self.workers if each.pid == int(taken.suffix[1:])), None)
+        if victim is None:  # it was the one that has just been replaced
+            return self._signal_at(point, number)
+        self._await("the signal that a worker sends itself", lambda: _is_stopped_or_dead(victim))
+        return victim
 
     def _await_workers(self):
         """One that is still starting cannot take over, and by design gives up if no broker answers."""
@@ -305,7 +307,7 @@ class Trial:
                     return found
             self.feed.check_running()
             for worker in self.workers:
-                if worker.exit_status() != -signal.SIGKILL:
+                if worker.exit_status() not in (None, -signal.SIGKILL):
                     worker.check_running()
             assert time.monotonic() < deadline, f"waited {PATIENCE_SECONDS} s for {what}"
             time.sleep(0.1)
@@ -316,6 +318,11 @@ def _stop(workers):
         os.kill(worker.pid, signal.SIGTERM)
     for worker in workers:
         worker.stop()
+
+
+def _is_stopped_or_dead(worker):
+    without_reaping = os.WSTOPPED | os.WEXITED | os.WNOHANG | os.WNOWAIT
+    return worker.exit_status() is not None or os.waitid(os.P_PID, worker.pid, without_reaping) is not None
 
 
 def _is_ready(worker):

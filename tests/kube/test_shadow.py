@@ -118,6 +118,7 @@ def test_every_node_that_kube_scheduler_chooses_is_feasible_for_moorline(tmp_pat
         assert by_hand["rejectedBy"] == ["TaintToleration", "NodeResourcesFit"]
         assert installation.records("decisions") == []
 
+        until(lambda: metric(worker, "moorline_shadow_verdicts_total", feasible="false"))  # counted after the commit
         assert metric(worker, "moorline_shadow_verdicts_total", feasible="true") == len(chosen)
         assert metric(worker, "moorline_shadow_rejections_total", plugin="TaintToleration") == 1
         best = sum(verdict["rank"] == 1 for verdict in verdicts)
