@@ -13,8 +13,10 @@ from tests.kube.installation import collection, path, until
 
 KOORDINATOR = "quota.scheduling.koordinator.sh/preemptible"
 VOLCANO = "volcano.sh/preemptable"
+QUEUE_ANNOTATION, QUEUE_LABEL = "scheduling.volcano.sh/queue-name", "volcano.sh/queue-name"
 SYSTEM_QUOTA, DEFAULT_QUOTA = "koordinator-system-quota", "koordinator-default-quota"
 VALUES = (
+    "crds.install=true",
     "admissionPolicy.enabled=true",
     "admissionPolicy.exemptNamespaces={ops}",
     f"admissionPolicy.quotasByNamespace.ml={{vision,{SYSTEM_QUOTA}}}",
@@ -29,6 +31,8 @@ FORBIDDEN = [
     ({"labels": {VOLCANO: "false"}}, f"may not set {VOLCANO}"),
     ({"annotations": {VOLCANO: "false"}}, f"may not set {VOLCANO}"),
     ({"labels": {VOLCANO: "true"}, "annotations": {VOLCANO: "false"}}, f"may not set {VOLCANO}"),
+    ({"annotations": {QUEUE_ANNOTATION: "ads"}}, "namespace ml may not name the queue ads"),
+    ({"annotations": {QUEUE_ANNOTATION: "ml"}, "labels": {QUEUE_LABEL: "ads"}}, "may not name the queue ads"),
 ]
 ALLOWED = [
     {},
@@ -36,8 +40,9 @@ ALLOWED = [
     {"labels": {QUOTA_NAME: "ml"}},
     {"labels": {QUOTA_NAME: "vision"}},
     {"labels": {KOORDINATOR: "true", VOLCANO: "true"}},
+    {"annotations": {QUEUE_ANNOTATION: "vision"}, "labels": {QUEUE_LABEL: "default"}},
 ]
-MARKS = {"labels": {QUOTA_NAME: "ads", KOORDINATOR: "false"}, "annotations": {VOLCANO: "false"}}
+MARKS = {"labels": {QUOTA_NAME: "ads", QUEUE_LABEL: "ads", KOORDINATOR: "false"}, "annotations": {VOLCANO: "false"}}
 
 
 def pod(namespace, metadata, name="new"):
@@ -74,7 +79,8 @@ def plane(tmp_path_factory):
         for each in (PLAIN, MARKED, OVERRIDDEN):
             plane.call("POST", collection(each), each)
         helm(plane, "install", *VALUES)
-        until(lambda: refusal_to_create(plane, pod("ml", MARKS)))
+        for label in (QUOTA_NAME, QUEUE_LABEL):  # each has a policy of its own
+            until(lambda label=label: refusal_to_create(plane, pod("ml", {"labels": {label: "ads"}})))
         yield plane
 
 
@@ -101,6 +107,18 @@ def test_neither_anothers_grant_nor_the_default_quotas_name_opens_a_quota(plane,
     assert "may not name the quota" in refusal_to_create(plane, pod(namespace, {"labels": {QUOTA_NAME: quota}}))
 
 
+def test_a_tenants_pod_group_may_name_only_its_own_queues(plane):
+    def group(**spec):
+        return manifests.pod_group("job", 1, **spec) | {"metadata": {"name": "job", "namespace": "ml"}}
+
+    until(lambda: plane.call("POST", collection(group()), group()))  # its definition is new
+
+    for queue, is_allowed in {"": True, "default": True, "ml": True, "vision": True, "ads": False}.items():
+        renamed = group(queue=queue) | {"metadata": {"name": "other", "namespace": "ml"}}
+        answers = refusal_to_create(plane, renamed), refusal(plane, "PATCH", path(group()), {"spec": {"queue": queue}})
+        assert all(each == "" if is_allowed else "may not name the queue ads" in each for each in answers), answers
+
+
 def test_a_pod_from_before_keeps_what_it_has_and_gains_nothing(plane):
     assert refusal(plane, "PATCH", path(MARKED), {"metadata": {"labels": {"app": "web"}, "finalizers": ["a/b"]}}) == ""
     assert refusal(plane, "PATCH", f"{path(MARKED)}/status", {"status": {"phase": "Running"}}) == ""
@@ -117,4 +135,4 @@ def test_the_api_server_takes_the_policy_with_no_exemption_and_no_grant(plane):
     renamed = [each | {"metadata": {"name": "bare"}} for each in policies]
     stored = [json.loads(plane.call("POST", f"{collection(each)}?dryRun=All", each)) for each in renamed]
 
-    assert [each["spec"].get("matchResources") for each in stored] == [None, None]
+    assert [each["spec"].get("matchResources") for each in stored] == [None] * 4

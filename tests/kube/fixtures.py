@@ -25,11 +25,12 @@ def find_binary(name):
     return pytest.skip(reason)
 
 
-def rbac_control_plane(tmp_path_factory):
+def rbac_control_plane(tmp_path_factory, more_flags=None):
     binaries = tmp_path_factory.mktemp("binaries")
     for name in ("etcd", "kube-apiserver"):
         (binaries / name).symlink_to(find_binary(name))
-    return control_plane(binaries, {"authorization-mode": "RBAC", "enable-priority-and-fairness": "true"})
+    flags = {"authorization-mode": "RBAC", "enable-priority-and-fairness": "true"}
+    return control_plane(binaries, flags | (more_flags or {}))
 
 
 @pytest.fixture(scope="session")

@@ -96,8 +96,9 @@ class Installation(ExitStack):
     def shipped(self, *kinds):
         return [manifest for manifest in self.chart if manifest["kind"] in kinds]
 
-    def start(self, *binder_flags):
-        self.worker = self.enter_context(WorkerProcess(self.broker.address, self.topics.prefix, "--partitions", "2"))
+    def start(self, *binder_flags, worker_flags=()):
+        worker = WorkerProcess(self.broker.address, self.topics.prefix, "--partitions", "2", *worker_flags)
+        self.worker = self.enter_context(worker)
         self.bridge = self.enter_context(self.new("bridge"))
         self.binder = self.enter_context(self.new("binder", None, *binder_flags))
         for process in (self.worker, self.bridge, self.binder):

@@ -98,7 +98,7 @@ crds:
   install: false
   skip: []  # those that the cluster has from elsewhere, such as podgroups.scheduling.volcano.sh
 
-# Keeps tenants' pods from naming a quota that is not theirs, and from marking themselves as never a victim.
+# Keeps tenants' pods from naming a quota or queue that is not theirs, and from marking themselves as never a victim.
 # Needs Kubernetes 1.30 or later.
 admissionPolicy:
   enabled: false

@@ -1,5 +1,6 @@
 {{- if .Values.admissionPolicy.enabled }}
 {{- $name := printf "%s.%s-pods" .Release.Namespace (include "moorline.name" .) }}
+{{- $queuesName := printf "%s.%s-queues" .Release.Namespace (include "moorline.name" .) }}
 {{- $quotaLabel := "quota.scheduling.koordinator.sh/name" }}
 {{- $koordinatorMark := "quota.scheduling.koordinator.sh/preemptible" }}
 {{- $volcanoMark := "volcano.sh/preemptable" }}
@@ -59,19 +60,56 @@ spec:
       message: a pod of this namespace may not set {{ $volcanoMark }} to "false"
       reason: Forbidden
 ---
+# A queue's name leads to a quota as the label does, and a PodGroup gives it to all its members.
 apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingAdmissionPolicyBinding
+kind: ValidatingAdmissionPolicy
 metadata:
-  name: {{ $name | quote }}
+  name: {{ $queuesName | quote }}
   labels:
     {{- include "moorline.labels" . | nindent 4 }}
 spec:
-  policyName: {{ $name | quote }}
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [""], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [pods, pods/status]}
+      - {apiGroups: [scheduling.volcano.sh], apiVersions: ["*"], operations: [CREATE, UPDATE], resources: [podgroups]}
+  variables:
+    {{- range $variable, $object := dict "named" "object" "namedBefore" "oldObject" }}
+    - name: {{ $variable }}
+      expression: >-
+        {{ $object }} == null ? []
+        : request.kind.kind == 'PodGroup' ? [dyn({{ $object }}).?spec.?queue.orValue('')]
+        : [{{ $object }}.metadata.?annotations[?'scheduling.volcano.sh/queue-name'].orValue(''),
+        {{ $object }}.metadata.?labels[?'volcano.sh/queue-name'].orValue('')]
+    {{- end }}
+    - name: grants
+      expression: {{ toJson $grants | quote }}
+    - name: refused
+      expression: >-
+        variables.named.filter(queue, !(queue in ['', 'default', request.namespace] || queue in variables.namedBefore
+        || request.namespace + '/' + queue in variables.grants))
+  validations:
+    - expression: size(variables.refused) == 0
+      messageExpression: >-
+        'namespace ' + request.namespace + ' may not name the queue ' + variables.refused[0]
+        + '; ask for it in admissionPolicy.quotasByNamespace'
+      reason: Forbidden
+{{- range list $name $queuesName }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: {{ . | quote }}
+  labels:
+    {{- include "moorline.labels" $ | nindent 4 }}
+spec:
+  policyName: {{ . | quote }}
   validationActions: [Deny]
-  {{- with .Values.admissionPolicy.exemptNamespaces }}
+  {{- with $.Values.admissionPolicy.exemptNamespaces }}
   matchResources:
     namespaceSelector:
       matchExpressions:
         - {key: kubernetes.io/metadata.name, operator: NotIn, values: {{ toJson . }}}
   {{- end }}
+{{- end }}
 {{- end }}

@@ -4,7 +4,7 @@ rules:
     resources: [nodes, pods, namespaces, persistentvolumes, persistentvolumeclaims, services]
     verbs: [list, watch]
   - apiGroups: [scheduling.k8s.io]
-    resources: [priorityclasses]
+    resources: [priorityclasses, podgroups, workloads]
     verbs: [list, watch]
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]
