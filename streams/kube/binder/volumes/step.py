@@ -5,6 +5,7 @@ No write is undone, since a volume may hold data by then. The worker sees the wr
 
 import asyncio
 from functools import partial
+from weakref import WeakValueDictionary
 
 from streams.kube.binder.conditions import Json
 from streams.kube.binder.permissions import Permission
@@ -15,6 +16,7 @@ from streams.kube.binder.volumes.storage import CLAIMS, VOLUMES, Storage
 from streams.model.records import Decision, VolumePromise
 
 _POLL_PAUSE_SECONDS = 1
+_POLLS_AT_ONCE_PER_CLASS = 4
 
 _Claims = dict[VolumePromise, Json]  # as last read
 
@@ -31,6 +33,7 @@ class VolumeStep:
         self._storage = storage
         self._pods = pods
         self._timeout_seconds = timeout_seconds
+        self._lines: WeakValueDictionary[frozenset[str], asyncio.Semaphore] = WeakValueDictionary()
 
     def has_work(self, decision: Decision) -> bool:
         return bool(decision.volumes)
@@ -42,10 +45,17 @@ class VolumeStep:
                 claims = await turns.ask(partial(self._write, decision, turns))
                 while not all(map(rules.is_bound, claims.values())):
                     await asyncio.sleep(_POLL_PAUSE_SECONDS)
-                    claims = await turns.poll(partial(self._check_progress, decision))
+                    async with self._line_for(claims):
+                        claims = await turns.poll(partial(self._check_progress, decision))
         except TimeoutError:
             raise Refusal(self._describe_timeout(claims)) from None
         await turns.ask(partial(self._check_reach, decision.node or "", claims))
+
+    def _line_for(self, claims: _Claims) -> asyncio.Semaphore:
+        """Pods whose provisioner never answers pile up. They queue behind each other, and not before the rest."""
+        awaited = (claim for claim in claims.values() if not rules.is_bound(claim))
+        classes = frozenset(claim["spec"].get("storageClassName", "") for claim in awaited)
+        return self._lines.setdefault(classes, asyncio.Semaphore(_POLLS_AT_ONCE_PER_CLASS))
 
     async def _write(self, decision: Decision, turns: Turns) -> _Claims:
         """Everything is read before anything is written, so that one claim's fault ties no other to the node."""
