@@ -7,7 +7,7 @@ import click
 
 from benchmarks.engine_alone import COUNT, EngineAlone, Outcome, describe_times
 from benchmarks.workloads import make_nodes
-from streams.demo.manifests import ZONE, Json, bound_to, pod
+from streams.demo.manifests import ZONE, Json, bound_to, node, pod
 
 _HOSTNAME = "kubernetes.io/hostname"
 _DRIVER = "disk.example.com"
@@ -18,7 +18,7 @@ _ROWS = {"none": "no claim", "local": "a local volume", "zonal": "a zonal volume
 @click.command(context_settings={"show_default": True})
 @click.argument("classes", nargs=-1, type=click.Choice(list(_ROWS)))
 @click.option("--nodes", "node_count", type=COUNT, default=5000)
-@click.option("--volumes", "volume_count", type=click.IntRange(min=_PODS), default=20_000)
+@click.option("--volumes", "volume_count", type=click.IntRange(min=2 * _PODS), default=20_000)
 def main(classes: tuple[str, ...], node_count: int, volume_count: int) -> None:
     """Measure on the engine alone, one pod a batch. Every node has an attach limit and a reported capacity."""
     click.echo(f"{node_count:,} nodes, {volume_count:,} free volumes")
@@ -30,6 +30,17 @@ def main(classes: tuple[str, ...], node_count: int, volume_count: int) -> None:
         deciding, confirming = zip(*times, strict=True)
         click.echo(f"{_ROWS[of_class]}: mean {statistics.mean(deciding[1:]):.2f} ms; {describe_times(deciding)}")
         click.echo(f"  seen bound: {describe_times(confirming)}")
+        for number, (change, event) in enumerate(_changes(of_class, nodes, volumes).items(), 1):
+            engine.step([event])
+            click.echo(f"  after {change}: {_place_and_bind(engine, _PODS + number, of_class, volumes)[0]:.2f} ms")
+
+
+def _changes(of_class: str, nodes: Sequence[Json], volumes: dict[str, Json]) -> dict[str, Json]:
+    """Those that may cost the next pod a new index."""
+    labelled = nodes[0] | {"metadata": nodes[0]["metadata"] | {"labels": nodes[0]["metadata"]["labels"] | {"a": "b"}}}
+    volume = _volume(len(volumes), of_class, nodes)
+    volumes[volume["metadata"]["name"]] = volume
+    return {"a node's new label": labelled, "a new node": node("new"), "a new free volume": volume}
 
 
 def _place_and_bind(engine: EngineAlone, number: int, of_class: str, volumes: dict[str, Json]) -> tuple[float, float]:
@@ -60,7 +71,7 @@ def _storage(nodes: Sequence[Json]) -> list[Json]:
     objects = [stored("CSIDriver", _DRIVER, spec={"storageCapacity": True})]
     for name in ("local", "zonal", "dynamic"):
         objects.append(stored("StorageClass", name, provisioner=_DRIVER, volumeBindingMode="WaitForFirstConsumer"))
-    for name in (node["metadata"]["name"] for node in nodes):
+    for name in (each["metadata"]["name"] for each in nodes):
         objects.append(stored("CSINode", name, spec={"drivers": [{"name": _DRIVER, "allocatable": {"count": 25}}]}))
         topology = {"matchLabels": {_HOSTNAME: name}}
         objects.append(

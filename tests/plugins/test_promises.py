@@ -11,6 +11,9 @@ from tests.storage import HOSTNAME, binder_status, claim, mounts, storage_class,
 
 NO_BINDER = "the binder does not write volumes"
 CLUSTER = (node("n1", labels={HOSTNAME: "n1"}), storage_class(), volume("pv", "n1"), claim("a"), claim("b"))
+LIMITS = {"drivers": [{"name": "csi", "allocatable": {"count": 1}}]}
+CSI_NODE = {"apiVersion": "storage.k8s.io/v1", "kind": "CSINode", "metadata": {"name": "n1"}, "spec": LIMITS}
+ONE_SLOT = (CLUSTER[0], CSI_NODE, storage_class("local", "csi"), claim("a"), claim("b"))
 
 
 def user(name, **spec):
@@ -31,6 +34,27 @@ def test_a_promise_is_in_the_pods_row_and_survives_a_restart():
     assert statuses(scenario.at(2, user("b"))) == {"b": "UnschedulableAndUnresolvable"}
     scenario.restart()
     assert promised(scenario.at(3, deleted(user("a")))) == {"b": ["pv"]}
+
+
+@pytest.mark.parametrize("then", [deleted(claim("a")), claim("a", of_class="other")])
+def test_a_slot_is_free_when_its_pod_leaves_and_its_claim_changes_in_one_batch(then):
+    scenario = Scenario()
+    assert statuses(scenario.at(0, *ONE_SLOT, user("a"), user("b")))["b"] == "Unschedulable"
+    assert placements(scenario.at(1, deleted(user("a")), then)) == {"b": "n1"}
+
+
+def test_a_nominee_that_loses_its_claim_gives_its_node_up():
+    scenario = Scenario()
+    pods = pod("victim", cpu="6", nodeName="n1"), user("a", cpu="8", priority=9), pod("small", cpu="2")
+    assert statuses(scenario.at(0, *CLUSTER, *pods)) == {"a": "Preempting", "small": "Unschedulable"}
+    assert placements(scenario.at(1, deleted(claim("a")))) == {"small": "n1"}
+
+
+def test_a_volume_follows_the_label_that_it_selects():
+    scenario = Scenario()
+    scenario.at(0, node("n1"), *CLUSTER[1:], user("a"))
+    assert scenario.at(1, node("n1", labels={"unrelated": "label"})) == []
+    assert promised(scenario.at(2, CLUSTER[0])) == {"a": ["pv"]}
 
 
 def test_a_claim_that_comes_back_does_not_get_its_promise_back():
@@ -143,9 +167,7 @@ def test_why_shows_that_the_binder_keeps_refusing():
 
 def test_why_gives_a_nodes_limit_of_volumes():
     scenario = Scenario()
-    limits = {"drivers": [{"name": "csi", "allocatable": {"count": 1}}]}
-    csi_node = {"apiVersion": "storage.k8s.io/v1", "kind": "CSINode", "metadata": {"name": "n1"}, "spec": limits}
-    scenario.at(0, CLUSTER[0], csi_node, storage_class("local", "csi"), claim("a"), claim("b"), user("a"), user("b"))
+    scenario.at(0, *ONE_SLOT, user("a"), user("b"))
     assert "n1  would have 2 volumes of csi, and its limit is 1" in why(scenario, "b")
 
 

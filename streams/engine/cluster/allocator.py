@@ -6,7 +6,7 @@ from streams.model.records import Allocation
 
 
 class Allocator(Role):
-    """An allocation stays with the pod, and in its row, for as long as the pod counts on that node."""
+    """An allocation stays with the pod, and in its row, until the pod leaves that node or the plugin cuts it."""
 
     def allocate(self, pod: PodState, node: NodeState) -> Allocation | None:
         """Chooses, on a node that has just passed the filters, and changes nothing."""

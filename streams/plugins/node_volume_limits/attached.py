@@ -21,10 +21,10 @@ class Attached:
         self.by_attachments: Users = {}
         self._used: Counter[tuple[str, str]] = Counter()  # by driver and node name
         self._spare: dict[str, Floats] = {}  # by driver
-        self._limited = Counter(driver for each in self._csi_nodes.values() for driver in each.limits)
+        self.limited_drivers = Counter(driver for each in self._csi_nodes.values() for driver in each.limits)
 
     def is_limited(self, driver: str) -> bool:
-        return driver in self._limited
+        return driver in self.limited_drivers
 
     def count(self, users: Users, volumes: Iterable[Attachable], node_name: str, sign: int) -> None:
         """`users` is one of the two maps."""
@@ -52,8 +52,8 @@ class Attached:
         return self._spare[driver]
 
     def on_limits(self, old: CSINode | None, new: CSINode | None) -> None:
-        self._limited += Counter(list(new.limits if new else ()))
-        self._limited -= Counter(list(old.limits if old else ()))
+        self.limited_drivers += Counter(list(new.limits if new else ()))
+        self.limited_drivers -= Counter(list(old.limits if old else ()))
         for csi_node in filter(None, (old, new)):
             for driver in csi_node.limits:
                 self._update(driver, csi_node.name)

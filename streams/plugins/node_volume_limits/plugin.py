@@ -124,6 +124,8 @@ class NodeVolumeLimits(Plugin, Listener, Rule, RetryHints):
         for pod in changes.left:
             if _has_volumes(pod.shape):
                 self._ease(volumes_of(cluster, pod.shape))
+                if self._touched.has_one_of(pod.shape):  # what it was counted for can no longer be told
+                    self._eased_drivers.update(self._attached.limited_drivers)
         # A volume that another pod has brought to a node takes no further slot there.
         brought = {
             each for pod in changes.arrived if _has_volumes(pod.shape) for each in volumes_of(cluster, pod.shape)

@@ -45,6 +45,10 @@ class Chooser:
     def forget_nodes(self) -> None:
         self._reach = Reach(self._nodes)
 
+    def on_relabel(self, keys: set[str]) -> None:
+        if not self._reach.survives_relabel(keys):
+            self.forget_nodes()
+
     def choose(self, pod: PodState, open_claims: Sequence[PersistentVolumeClaim]) -> list[Choice]:
         """The smallest claim chooses first, and none goes back on its choice."""
         choices: list[Choice] = []

@@ -66,8 +66,9 @@ class VolumeBinding(Plugin, Listener, Rule, Allocator, RetryHints):
     def on_object(self, old: Object | None, new: Object | None) -> None:
         self._last_choices = None
         match old, new:
-            case Node(), Node() if old.labels == new.labels:
-                pass
+            case Node(), Node():
+                if old.labels != new.labels:
+                    self._chooser.on_relabel({key for key, _ in old.labels.items() ^ new.labels.items()})
             case (Node(), _) | (_, Node()):
                 self._chooser.forget_nodes()
             case (PersistentVolume() | None, PersistentVolume() | None):
@@ -169,6 +170,8 @@ class VolumeBinding(Plugin, Listener, Rule, Allocator, RetryHints):
         touched, self._touched = self._touched, TouchedClaims(self.cluster)
         if not self.cluster.queue.has_any("has claims or disks", _has_claims_or_disks):
             return None
+        # A nominee whose claim can no longer be used must give its node up.
+        changes.woken += [pod for pod in self.cluster.nominees.node_of if touched.has_one_of(pod.object.shape)]
         if BINDER_STATUS in changes.kinds or CSIDriver.kind in changes.kinds:
             return _has_claims_or_disks
         for promise in promises_in(changes.unallocated):

@@ -35,7 +35,7 @@ class Pool:
         ranks = [rank for group in groups.values() for rank in group]
         self._rows = [self.by_rank[rank] for rank in ranks]
         self._row_of = {volume.name: row for row, volume in enumerate(self._rows)}
-        self._ranks = np.array([*ranks, NO_VOLUME])
+        self._ranks = np.array(ranks)
         self._free = np.array([volume.name not in promised for volume in self._rows])
         self._affinities = list(groups)
         self._first_rows = np.cumsum([0, *map(len, groups.values())])
@@ -56,21 +56,26 @@ class Pool:
         self, claim: PersistentVolumeClaim, taken: Sequence[Integers], reach: Reach, slot_count: int
     ) -> Integers:
         """A rank for each slot. `taken` has the same for each earlier claim of the pod."""
-        rows = np.append(np.flatnonzero(self._matching(claim)), len(self._rows))
-        firsts, pairs = rows.searchsorted(self._first_rows), self._pairs_in(reach)
-        # For each pair of an affinity and a node, walk along that affinity's matches, past those taken there.
-        places = firsts.take(pairs.selectors)
-        for ranks in np.sort(taken, axis=0) if taken else ():
-            places += self._ranks.take(rows.take(places, mode="clip")) == ranks.take(pairs.slots)
-        ranks = self._ranks.take(rows.take(places, mode="clip"))
-        np.putmask(ranks, places >= firsts[1:].take(pairs.selectors), NO_VOLUME)
+        pairs = self._pairs_in(reach)  # of an affinity and a node that it reaches
+        matches = np.flatnonzero(self._matching(claim))
+        # A walk may pass the last match. It then reads NO_VOLUME, since `clip` keeps it on this extra entry.
+        match_ranks = np.append(self._ranks.take(matches), NO_VOLUME)
+        # 1. Each pair starts at its affinity's best match, and may go on until the next affinity's.
+        starts = matches.searchsorted(self._first_rows)
+        places, ends = starts.take(pairs.selectors), starts[1:].take(pairs.selectors)
+        # 2. It steps past each volume that an earlier claim takes on its node, best first.
+        for taken_ranks in np.sort(taken, axis=0) if taken else ():
+            places += match_ranks.take(places, mode="clip") == taken_ranks.take(pairs.slots)
+        ranks = match_ranks.take(places, mode="clip")
+        np.putmask(ranks, places >= ends, NO_VOLUME)
+        # 3. A node gets the best that any of its pairs has found.
         best = np.full(slot_count, NO_VOLUME)
         np.minimum.at(best, pairs.slots, ranks)
         return best
 
     def _matching(self, claim: PersistentVolumeClaim) -> Mask:
         least_rank = bisect_left(self.by_rank, claim.size_bytes or 0, key=lambda volume: volume.capacity_bytes)
-        matching: Mask = self._free & self._with_modes[claim.access_modes] & (self._ranks[:-1] >= least_rank)
+        matching: Mask = self._free & self._with_modes[claim.access_modes] & (self._ranks >= least_rank)
         return matching & self._selected_by[claim.selector] if claim.selector else matching
 
     def _pairs_in(self, reach: Reach) -> Pairs:

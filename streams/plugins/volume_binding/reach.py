@@ -23,11 +23,17 @@ class Pairs(NamedTuple):
 
 
 class Reach:
-    """It stands until a node comes, goes or changes its labels."""
+    """It stands until a node comes, goes or changes a label that one of the selectors reads."""
 
     def __init__(self, nodes: NodeTable) -> None:
         self._nodes = nodes
         self._by_label: dict[str, dict[str, list[tuple[int, Node]]]] = {}
+        self._keys_read: set[str] = set()
+
+    def survives_relabel(self, keys: set[str]) -> bool:
+        """Whether the pairs that it has found still hold, now that these labels of a node have changed."""
+        self._by_label.clear()
+        return self._keys_read.isdisjoint(keys)
 
     def pairs(self, selectors: Sequence[NodeSelector | None]) -> Pairs:
         """None reaches every node."""
@@ -41,6 +47,7 @@ class Reach:
         return {slot for term in selector for slot in self._slots_in(term)}
 
     def _slots_in(self, term: NodeSelectorTerm) -> list[int]:
+        self._keys_read.update(each.key for each in term.on_labels)
         choices = (
             [self._having(each.key).get(value, ()) for value in each.values]
             for each in term.on_labels
