@@ -38,7 +38,7 @@ services:
     <<: *moorline
     command: [worker, "--http=0.0.0.0:10251", --config=/etc/moorline/policy.yaml]
     ports: ["127.0.0.1:10251:10251"]
-    volumes: ["./streams/demo/policy.yaml:/etc/moorline/policy.yaml:ro"]
+    volumes: ["./deploy/compose/policy.yaml:/etc/moorline/policy.yaml:ro"]
     healthcheck:
       test: [CMD, python, -c, "from urllib.request import urlopen; urlopen('http://127.0.0.1:10251/readyz')"]
       start_period: 2m

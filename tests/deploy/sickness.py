@@ -28,6 +28,9 @@ SYMPTOMS = [
     ("MoorlinePeerUnreachable", "bridge", r'moorline_bridge_up{.*peer="kafka"', 0),
     ("MoorlinePeerUnreachable", "binder", r'moorline_binder_up{.*peer="api_server"', 0),
     ("MoorlineBridgeCannotRead", "bridge", r'moorline_bridge_resource_state{.*state="forbidden"', 1),
+    ("MoorlineJobsWaitForStatus", "bridge", r"moorline_bridge_stalled_pod_groups{", 2),
+    ("MoorlineStatusesNotWritten", "binder", r'moorline_binder_failing_statuses{.*topic="gang-status"', 3),
+    ("MoorlineStatusesNotWritten", "binder", r'moorline_binder_status_topic_failing{.*topic="quota-status"', 1),
     ("MoorlineTargetDown", "binder", r"moorline_binder_active{", "not a number"),
 ]
 

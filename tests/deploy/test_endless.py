@@ -4,8 +4,10 @@ from collections import Counter
 from streams.demo.endless import Simulation
 from streams.demo.engine_scheduler import EngineScheduler
 from streams.demo.scheduler import read_series
-from streams.demo.story import POLICY
+from tests.deploy.programs import ROOT
 from tests.pipeline.installation import moorline
+
+POLICY = ROOT / "deploy/compose/policy.yaml"
 
 
 def simulate(scheduler, seconds):

@@ -21,7 +21,10 @@ def series(worker):
 
 
 def rows(installation):
-    """The table and key of each row that a restart would load."""
+    """The table and key of each row that a restart would load.
+
+    Kafka answers a commit before it shows the records, and shows them one partition at a time. So wait for what is due.
+    """
     changes = installation.read(*(f"scheduler-{table}-changelog" for table in TABLES))
     newest = {(change.topic, change.key): change.value for change in changes}
     return {row for row, value in newest.items() if value is not None}
@@ -41,7 +44,7 @@ def test_a_thousand_quotas_and_gangs_come_and_go_and_leave_no_series_and_no_row(
     def count(kind):
         return read_series(worker.scrape(), "moorline_events_total", by="kind").get(kind, 0)
 
-    def create_and_delete(names):
+    def create_and_delete(names, is_at_peak=lambda: True):
         # Every tenth gang lacks a member, so that waiting pods are deleted as well as placed ones.
         objects = [each for index, name in enumerate(names) for each in team(name)[: 3 if index % 10 == 9 else 4]]
         totals = Counter(each["kind"] for each in objects)
@@ -56,26 +59,31 @@ def test_a_thousand_quotas_and_gangs_come_and_go_and_leave_no_series_and_no_row(
 
         produce(installation, objects)
         wait_until_applied(1)
-        peak = series(worker), rows(installation)
+        eventually(is_at_peak)
         produce(installation, map(deleted, objects))
         wait_until_applied(2)
-        return peak
+
+    def is_at_peak():
+        has_series = len(series(worker)) >= len(series_before) + 1000 * (12 + 5)
+        return has_series and len(rows(installation)) >= len(rows_before) + 1000 * 2 + 1900 * 2
+
+    def cleaned():
+        records = installation.records("metric-cleanup", "default")
+        return {(each["object"]["kind"], each["object"]["name"]) for each in records}
 
     produce(installation, [node(f"n{number}") for number in range(20)])
     eventually(lambda: count("Node") == 20 and count("PolicyChange"))
     create_and_delete(["first"])  # a counter's series begins with the first event of its kind
+    eventually(lambda: not any("first" in each for each in series(worker)))
+    eventually(lambda: not any(b"first" in key for _, key in rows(installation)))
     series_before, rows_before = series(worker), rows(installation)
+    teams = [f"team-{number}" for number in range(1000)]
 
-    peak_series, peak_rows = create_and_delete([f"team-{number}" for number in range(1000)])
+    create_and_delete(teams, is_at_peak)
 
-    assert len(peak_series) >= len(series_before) + 1000 * (12 + 5)
-    assert len(peak_rows) >= len(rows_before) + 1000 * 2 + 1900 * 2
-    assert series(worker) == series_before
-    assert rows(installation) == rows_before
-    cleaned = {
-        (each["object"]["kind"], each["object"]["name"]) for each in installation.records("metric-cleanup", "default")
-    }
-    assert cleaned >= {(kind, f"team-{number}") for kind in ("ElasticQuota", "PodGroup") for number in range(1000)}
+    eventually(lambda: series(worker) == series_before)
+    eventually(lambda: rows(installation) == rows_before)
+    eventually(lambda: cleaned() >= {(kind, name) for kind in ("ElasticQuota", "PodGroup") for name in teams})
 
 
 def test_a_deleted_quota_gets_a_tombstone_and_stays_gone_after_a_restart_and_a_takeover(installation):
@@ -113,6 +121,9 @@ def test_a_gang_waits_without_an_error_and_then_starts_in_one_transaction(instal
     *incomplete, last = team("job", size=100)
     produce(installation, [node("n1"), *incomplete])
     eventually(lambda: read_series(worker.scrape(), "moorline_gang_members", by="state").get("pending") == 99)
+    # Each kind has a topic of its own, so the pods may have come before the rest.
+    kinds = {each["kind"] for each in (node("n1"), *incomplete)}
+    eventually(lambda: kinds <= read_series(worker.scrape(), "moorline_events_total", by="kind").keys())
     installation.wait_for("default", "job-98", "UnschedulableAndUnresolvable")
     attempts = read_series(worker.scrape(), "scheduler_schedule_attempts_total", by="result")
     assert attempts["error"] == attempts["scheduled"] == 0 < attempts["unschedulable"]
@@ -127,8 +138,9 @@ def test_a_gang_waits_without_an_error_and_then_starts_in_one_transaction(instal
     assert [(each.partition, each.offset) for each in placements] == [
         (start.partition, start.offset + number) for number in range(100)
     ]
+    eventually(lambda: installation.read("quota-status") and installation.read("gang-status"))
     sent = [json.loads(record.value) for record in installation.read(*OUTPUTS)]
-    assert {record["kind"] for record in sent} == {"Decision", "QuotaStatus"}
+    assert {record["kind"] for record in sent} == {"Decision", "QuotaStatus", "GangStatus"}
     assert {each["gang"]["placed"] for each in sent if each.get("status") == "Scheduled"} == {100}
     for record in sent:
         validate_record(record)

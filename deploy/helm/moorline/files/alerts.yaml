@@ -104,3 +104,17 @@ groups:
         annotations:
           summary: The bridge of {{ $labels.cluster }} cannot read {{ $labels.resource }}.
           runbook: docs/operating.md#moorlinebridgecannotread
+      - alert: MoorlineJobsWaitForStatus
+        expr: max by (cluster) (moorline_bridge_stalled_pod_groups) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} PodGroups of {{ $labels.cluster }} have no phase and no pod, so their jobs may never start."
+          runbook: docs/operating.md#moorlinejobswaitforstatus
+      - alert: MoorlineStatusesNotWritten
+        expr: >-
+          max by (cluster, topic) (moorline_binder_failing_statuses + moorline_binder_status_topic_failing) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: The binder of {{ $labels.cluster }} cannot write statuses from {{ $labels.topic }}.
+          runbook: docs/operating.md#moorlinestatusesnotwritten
