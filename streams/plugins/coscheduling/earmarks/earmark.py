@@ -114,7 +114,7 @@ class Earmark:
     def note_moves(self, changes: Changes) -> None:
         """A pod that leaves an earmarked node renews the earmark. One that comes and outranks its owner casts doubt."""
         earmark = self.current
-        if earmark is None or not (changes.freed or changes.arrived or changes.updated):
+        if earmark is None or not (changes.freed or changes.arrived or changes.crowded or changes.updated):
             return
         names, priority = set(earmark["nodes"]), -earmark["order"][0]
         if "periodUs" in earmark and any(node.name in names for node in changes.freed):  # format 1 has no period

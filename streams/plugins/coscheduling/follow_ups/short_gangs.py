@@ -7,6 +7,10 @@ from streams.plugins.coscheduling.follow_ups.follow_up import FollowUp, Note
 from streams.plugins.coscheduling.gang import NAME, Gang
 
 
+def _may_go(pod: PodState) -> bool:
+    return pod.is_evictable and pod.object.shape.preemptible and not pod.is_leaving
+
+
 class ShortGangs(FollowUp):
     prefix = "gang-short/"
 
@@ -21,7 +25,7 @@ class ShortGangs(FollowUp):
             return {"sinceUs": since_us}
         due_us = since_us + limit_seconds * SECOND_US
         if due_us <= now_us:
-            self._evict(gang, [pod for pod in own if pod.is_evictable and not pod.is_leaving], limit_seconds)
+            self._evict(gang, list(filter(_may_go, own)), limit_seconds)
         return {"sinceUs": since_us, "dueUs": due_us}
 
     def _evict(self, gang: Gang, members: list[PodState], limit_seconds: int) -> None:
