@@ -75,6 +75,15 @@ class Scenario:
         ]
 
 
+class Restarting(Scenario):
+    """Knows only its rows after every batch."""
+
+    def at(self, seconds, *events):
+        records = super().at(seconds, *events)
+        self.restart()
+        return records
+
+
 def matches(matcher, series):
     return matcher.items() <= series.items()
 
@@ -165,6 +174,25 @@ def pod_group(name, min_member, *, annotations=None, **spec):
         "metadata": {"namespace": "default", "name": name, "annotations": annotations or {}},
         "spec": {"minMember": min_member, **spec},
     }
+
+
+def volcano_group(name, min_member, **spec):
+    return pod_group(name, min_member, **spec) | {"apiVersion": "scheduling.volcano.sh/v1beta1"}
+
+
+def native_group(name, min_count, **spec):
+    made = pod_group(name, min_count) | {"apiVersion": "scheduling.k8s.io/v1beta1"}
+    return made | {"spec": {"schedulingPolicy": gang_policy(min_count), **spec}}
+
+
+def workload(name, **min_counts):
+    entries = [{"name": entry, "policy": gang_policy(count)} for entry, count in min_counts.items()]
+    made = {"apiVersion": "scheduling.k8s.io/v1alpha1", "kind": "Workload"}
+    return made | {"metadata": {"namespace": "default", "name": name}, "spec": {"podGroups": entries}}
+
+
+def gang_policy(min_count):
+    return {"gang": {"minCount": min_count}} if min_count else {"basic": {}}
 
 
 def members(gang, count, **fields):

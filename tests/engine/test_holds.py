@@ -4,6 +4,7 @@ import pytest
 
 from tests.scenario import (
     QUOTA_PREFIX,
+    Restarting,
     Scenario,
     decisions,
     deleted,
@@ -22,13 +23,6 @@ from tests.scenario import (
 )
 
 PATIENCE_SECONDS = 1800
-
-
-class Restarting(Scenario):
-    def at(self, seconds, *events):
-        records = super().at(seconds, *events)
-        self.restart()
-        return records
 
 
 @pytest.fixture(params=[Scenario, Restarting])

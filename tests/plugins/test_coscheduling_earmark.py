@@ -3,6 +3,7 @@
 import pytest
 
 from tests.scenario import (
+    Restarting,
     Scenario,
     decisions,
     deleted,
@@ -19,12 +20,6 @@ from tests.scenario import (
 
 HOUR = 3600
 RUNNING = [pod("r1", nodeName="n1"), pod("r2", nodeName="n2"), pod("r3", cpu="9", nodeName="n3")]
-
-
-class Restarting(Scenario):
-    def at(self, seconds, *events):
-        self.restart()
-        return super().at(seconds, *events)
 
 
 @pytest.fixture(params=[Scenario, Restarting])

@@ -15,10 +15,10 @@ from tests.scenario import (
     of_kind,
     placements,
     pod,
-    pod_group,
     policy,
     profile,
     statuses,
+    volcano_group,
 )
 
 HOUR = 3600
@@ -30,10 +30,6 @@ def fair(**args):
 
 def in_queue(name, queue_name, **fields):
     return pod(name, labels={QUEUE_NAME: queue_name}, **fields)
-
-
-def volcano_group(name, min_member, **spec):
-    return pod_group(name, min_member, **spec) | {"apiVersion": "scheduling.volcano.sh/v1beta1"}
 
 
 def quotas(records):

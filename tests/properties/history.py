@@ -34,6 +34,11 @@ class Cycle(NamedTuple):
     def decisions(self):
         return self.records_of("Decision")
 
+    @property
+    def earmark(self):
+        row = self.rows.get(("progress", "earmark"))
+        return row and json.loads(row.value)
+
     def records_of(self, *kinds):
         return [record for record in map(json.loads, self.records) if record["kind"] in kinds]
 

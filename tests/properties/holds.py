@@ -5,7 +5,8 @@ follows from them.
 """
 
 from tests.twins.objects import key_of
-from tests.twins.profile import profile_for
+from tests.twins.profile import fair_resource, profile_for
+from tests.twins.quota import Ledger, read_meters
 
 
 def subject(record):
@@ -23,7 +24,16 @@ def turns(world, cycle):
     for decision in cycle.decisions:  # a waiting pod's last one may not have been sent, but a placement's always is
         if decision["status"] == "Scheduled":
             assert world.pods[subject(decision)].decision == decision
+    for eviction in from_short_gangs(cycle):
+        world.follow(eviction)
+    if fair_resource(world.config):
+        read_meters(Ledger(world))
     world.end_cycle()
+
+
+def from_short_gangs(cycle):
+    """These Evictions follow the last turn."""
+    return [each for each in cycle.records_of("Eviction") if each["reason"] == "GangBelowMinimum"]
 
 
 def follow(world, turn):

@@ -7,6 +7,7 @@ from streams.model.events import Batch
 from tests.properties.closed_loop.history import MOST_CYCLES, play
 from tests.properties.features import has_storage
 from tests.properties.history import aftermaths
+from tests.properties.holds import from_short_gangs
 from tests.properties.seeds import for_calm_seeds, for_many_seeds
 from tests.properties.waiting import beside_idle_room, overlooked
 from tests.scenario import Scenario
@@ -33,7 +34,7 @@ def test_after_any_cycle_a_retry_of_every_pod_would_place_and_evict_nobody(seed)
     for world, cycle in aftermaths(play(seed)):
         if any(pod.terminating for pod in world.pods.values()):
             ending_seen_us = cycle.time_us
-        if is_earmark_in_doubt(cycle):
+        if is_earmark_in_doubt(cycle) or from_short_gangs(cycle):  # waiting pods hear of those in the next cycle
             continue
         if waiting := [pod for pod in world.queue() if not pod.hold]:
             # One that has held back for an ending pod may go on doing so until it has waited a minute.
@@ -51,8 +52,7 @@ def test_a_cycle_ends_although_its_trials_move_a_runtime_and_put_it_back():
 
 def is_earmark_in_doubt(cycle):
     """A placement that outranks its owner is weighed in the next cycle, which that pod's binding starts."""
-    row = cycle.rows.get(("progress", "earmark"))
-    return row is not None and json.loads(row.value).get("outranked", False)
+    return bool(cycle.earmark and cycle.earmark.get("outranked"))
 
 
 def retry_of_every_pod(cycle):

@@ -4,7 +4,7 @@ from streams.model.base.times import SECOND_US
 from tests.properties.features.binder import bound_to, held_pods
 from tests.properties.features.pods import instance, unbound
 from tests.properties.history import aftermaths, play, relive, run_cycle
-from tests.properties.holds import follow, subject, turns
+from tests.properties.holds import follow, from_short_gangs, subject, turns
 from tests.properties.seeds import for_calm_seeds, for_many_seeds
 from tests.properties.story import Story
 from tests.scenario import Scenario
@@ -68,7 +68,9 @@ def assert_within_quota(world, pod, fixed):
     if heeds_quotas(world, pod):
         name = fixed.tree.wanted_by(pod)
         for resource, most in fixed.tree[name].max.items():
-            limit = fixed.runtime(name, resource) if fixed.tree[name].min.get(resource) else most  # it may be excused
+            # A victim of a built-in quota adds to what the tree shares, and later members see that.
+            runtime = max(ledger.runtime(name, resource) for ledger in (fixed, Ledger(world)))
+            limit = runtime if fixed.tree[name].min.get(resource) else most  # it may be excused
             assert not pod.request[resource] or Ledger(world).used(name, resource) <= limit
 
 
@@ -78,6 +80,8 @@ def test_no_lone_pod_waits_for_which_a_full_retry_would_find_victims(seed):
     for world, cycle in aftermaths(play(seed)):
         if any(pod.node and is_ending(world, pod) for pod in world.pods.values()):
             ending_seen_us = cycle.time_us
+        if from_short_gangs(cycle):  # waiting pods hear of these in the next cycle
+            continue
         for pod in world.queue():
             # One that has held back for an ending pod may go on doing so until it has waited a minute.
             is_patient = world.waited_us(pod) < MINUTE_US and ending_seen_us >= pod.waiting_since_us

@@ -7,9 +7,9 @@ from tests.properties.history import aftermaths, play
 from tests.properties.seeds import for_calm_seeds
 from tests.scenario import START_US, Scenario
 from tests.twins import quota
-from tests.twins.objects import key_of
 from tests.twins.quota.tree import BUILT_IN
 from tests.twins.units import SECOND_US, amounts
+from tests.twins.world import stored_key
 
 
 @for_calm_seeds
@@ -35,8 +35,8 @@ def content(record):
 def read(status, field):
     if field == "problem":
         return bool(status.get(field))
-    if field == "parent":
-        return status[field]
+    if field in ("parent", "object", "pastUse"):
+        return status.get(field)
     drops_zeros = status["name"] in BUILT_IN and field != "max"
     return {resource: value for resource, value in amounts(status[field]).items() if value or not drops_zeros}
 
@@ -68,7 +68,7 @@ def with_quotas_shuffled(dice, events):
     lanes = defaultdict(list)
     for event in events:
         thing = event.get("object", event)
-        lanes[key_of(thing["metadata"]) if thing.get("kind") == "ElasticQuota" else None].append(event)
+        lanes[stored_key(thing) if thing.get("kind") in ("ElasticQuota", "Queue") else None].append(event)
     draws = [key for key, lane in lanes.items() for _ in lane]
     return [lanes[key].pop(0) for key in dice.sample(draws, len(draws))]
 

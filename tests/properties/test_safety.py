@@ -101,7 +101,7 @@ def test_no_placement_puts_its_quota_over_its_max_nor_its_runtime_unless_lent_or
 
 def assert_within_quota(ledger, pod, is_lent, is_excused):
     name = ledger.tree.wanted_by(pod)
-    assert ledger.tree.holds_pods(name), f"{pod.key} escaped the quota {name}"
+    assert ledger.tree.admits_to(name), f"{pod.key} escaped the quota {name}"
     for resource, most in ledger.tree[name].max.items():
         if pod.request[resource]:
             is_lifted = is_lent or (is_excused and not ledger.tree[name].min.get(resource))

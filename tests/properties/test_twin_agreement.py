@@ -14,6 +14,7 @@ from tests.twins.gang import Unit, gang_of, spare
 from tests.twins.gang.turn import turn as units_turn
 from tests.twins.objects import key_of
 from tests.twins.preemption import lone_turn
+from tests.twins.quota import in_turn_order
 from tests.twins.scheduler import TWINS
 from tests.twins.units import amounts
 
@@ -87,7 +88,7 @@ def test_no_pod_is_placed_ahead_of_an_earlier_one_that_fits(seed):
             if any(record.get("status") == "Scheduled" for record in turn.records):
                 pod = world.pods[turn.key]
                 own = {each.key for each in (Unit(world, pod).pending() if gang_of(world, pod) else [pod])}
-                ahead = list(takewhile(lambda each, own=own: each.key not in own, world.queue()))
+                ahead = list(takewhile(lambda each, own=own: each.key not in own, in_turn_order(world)))
                 if not own & passed_over:
                     assert overlooked(world, [each for each in ahead if each.key not in passed_over]) == [], (
                         cycle.time_us
@@ -121,6 +122,8 @@ def test_the_histories_reach_every_outcome():
         *("Preempting", "PreemptionByScheduler", "QuotaReclaim", "QuotaPreemption", "a member is Preempting"),
         *("DynamicResources rejects", "DeviceShare rejects", "Reservation rejects", "DeadLetter", "a pause"),
         *("an earmark", "a spare turn", "over its runtime and short of nodes"),
+        *(f"a gang is {phase}" for phase in ("Pending", "Inqueue", "Running", "Unknown", "Completed")),
+        *("GangBelowMinimum", "a Workload's member is placed", "a closed queue", "past use"),
     ]
     assert {outcome: reached[outcome] for outcome in wanted if reached[outcome] < 3} == {}
 
@@ -131,11 +134,16 @@ def outcomes(cycle):
     yield from (eviction["reason"] for eviction in cycle.records_of("Eviction"))
     if cycle.is_paused:
         yield "a pause"
+    yield from (f"a gang is {status.get('phase')}" for status in cycle.records_of("GangStatus"))
     yield from ("a spare turn" for turn in cycle.turns if turn.is_spare)
     for decision in cycle.decisions:
         yield decision["status"]
         if decision.get("gang"):
             yield f"a member is {decision['status']}"
+            if ":" in decision["gang"]["name"] and decision["status"] == "Scheduled":
+                yield "a Workload's member is placed"
+        if " is Clos" in decision["message"]:
+            yield "a closed queue"
         if [reason["plugin"] for reason in decision["reasons"]] == ["Coscheduling", "ElasticQuota"]:
             yield "a gang over its quota"
         if decision["waitReason"] == "Unschedulable" and "Insufficient quotas" in decision["message"]:
@@ -158,6 +166,8 @@ def quota_outcomes(cycle):
     for status in cycle.records_of("QuotaStatus"):
         if status.get("problem"):
             yield "a detached quota"
+        if int(status.get("pastUse", 0)):
+            yield "past use"
         if status.get("deleted"):
             yield "a deleted quota"
         if any(

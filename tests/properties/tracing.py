@@ -19,6 +19,7 @@ class Turn(NamedTuple):
     holds: dict  # by pod key, before it
     records: list[dict]  # its Decisions and Evictions, whether or not they were sent
     undone: set[str]  # the keys of the pods whose placement it took back
+    earmark: dict | None  # its note, before it
 
     def of_kind(self, kind):
         return [record for record in self.records if record["kind"] == kind]
@@ -35,10 +36,11 @@ def traced():
         def watched(pod):
             assert next(numbers) < MOST_TURNS, "the cycle does not end"
             holds, count, placed = holds_of(cluster), len(cluster.records), set(cluster.unbound)
+            earmark = cluster.store.note("earmark")
             take(pod)
             records = [json.loads(encode_record(record)) for record in cluster.records[count:]]
             if records or (placed - cluster.unbound.keys()):
-                turns.append(Turn(pod.key, is_spare, holds, records, placed - cluster.unbound.keys()))
+                turns.append(Turn(pod.key, is_spare, holds, records, placed - cluster.unbound.keys(), earmark))
 
         return take_turns(cycle, pods, watched)
 

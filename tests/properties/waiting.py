@@ -14,7 +14,7 @@ def overlooked(world, pods):
 
 def beside_idle_room(world):
     """The keys of the pods that a spare turn would place."""
-    if not world.objects["ElasticQuota"]:
+    if not (world.objects["ElasticQuota"] or world.objects["Queue"]):
         return []
     waiting = [pod for pod in world.queue() if pod.decision["status"] == "Unschedulable"]
     return [

@@ -1,4 +1,4 @@
-"""The labels and annotations that name a pod's gang."""
+"""The fields, labels and annotations that name a pod's gang."""
 
 from tests.twins.objects import dig
 
@@ -15,10 +15,18 @@ KEYS = [
 ]
 
 
+def native_name(pod):
+    reference = dig(pod.json, "spec", "workloadRef", default={})
+    parts = [reference[field] for field in ("name", "podGroup", "podGroupReplicaKey") if field in reference]
+    of_workload = ":".join(parts) if reference.keys() >= {"name", "podGroup"} else None
+    return dig(pod.json, "spec", "schedulingGroup", "podGroupName") or of_workload
+
+
 def key_used(pod):
-    return next((key for key in KEYS if dig(pod.json, "metadata", *key)), None)
+    return None if native_name(pod) else next((key for key in KEYS if dig(pod.json, "metadata", *key)), None)
 
 
 def named_gang(pod):
     key = key_used(pod)
-    return key and f"{pod.namespace}/{dig(pod.json, 'metadata', *key)}"
+    name = dig(pod.json, "metadata", *key) if key else native_name(pod)
+    return name and f"{pod.namespace}/{name}"

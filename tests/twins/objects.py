@@ -27,6 +27,16 @@ def key_of(metadata):
     return f"{metadata.get('namespace') or 'default'}/{metadata['name']}"
 
 
+def owner_of(thing):
+    """As a status record names it."""
+    metadata = {field: thing["metadata"].get(field, "") for field in ("namespace", "name", "uid")}
+    return {"apiVersion": thing["apiVersion"], "kind": thing["kind"], **metadata}
+
+
+def is_volcanos(thing):
+    return thing["apiVersion"].startswith("scheduling.volcano.sh/")
+
+
 def labels_of(thing):
     return dig(thing, "metadata", "labels", default={})
 

@@ -39,5 +39,15 @@ def args_of(profile, plugin):
     return next((entry["args"] for entry in profile.get("pluginConfig") or [] if entry["name"] == plugin), {})
 
 
+def quota_args(config):
+    """A cluster has one tree, whatever its profiles."""
+    enabling = [profile for profile in profiles_of(config) if is_on(profile, "ElasticQuota", "preFilter")]
+    return args_of((enabling or profiles_of(config))[0], "ElasticQuota")
+
+
+def fair_resource(config):
+    return dig(quota_args(config), "fairShare", "resource")
+
+
 def entries(profile, point, switch):
     return {entry["name"]: entry for entry in dig(profile, "plugins", point, switch, default=[])}

@@ -137,6 +137,13 @@ def is_only_too_busy(world, pod, name):
     return is_busy and node_resources_fit.NAME not in found
 
 
+def is_closed(world, pod, name):
+    """To every search. It may take leaving pods as gone, but the pod must not keep their volumes attached."""
+    counts_volumes = is_on(profile_for(world.config, pod.json), node_volume_limits.NAME, "filter")
+    keeps_slot = counts_volumes and node_volume_limits.keeps_awaited_slot(world, pod, world.nodes[name])
+    return keeps_slot or is_only_too_busy(world, pod, name)
+
+
 def is_resolvable(world, pod, name):
     return all(rejection.resolvable for _, rejection in rejections_of(world, pod, world.nodes[name])[:1])
 

@@ -1,5 +1,6 @@
 """What a pod may ask for that Moorline cannot honour."""
 
+from tests.twins.membership import native_name
 from tests.twins.objects import annotation, labels_of
 from tests.twins.rejection import Prose
 
@@ -24,5 +25,5 @@ def faults(pod):
     if annotation(pod.json, RESERVATION):
         yield "Reservation", Prose(naming=[RESERVATION])
     for field in ("schedulingGroup", "workloadRef"):
-        if field in spec:
+        if field in spec and not native_name(pod):
             yield "Coscheduling", Prose(naming=[field])

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from tests.twins import requests
 from tests.twins.membership import named_gang
-from tests.twins.objects import age_order, condition, dig, key_of, name_of, uid_of
-from tests.twins.profile import profile_for
+from tests.twins.objects import age_order, condition, dig, is_volcanos, key_of, name_of, uid_of
+from tests.twins.profile import fair_resource, profile_for
 from tests.twins.units import SECOND_US, instant_us
 
 BUILT_IN_PRIORITIES = {"system-cluster-critical": 2_000_000_000, "system-node-critical": 2_000_001_000}
@@ -79,6 +79,10 @@ class Pod:
     def held(self):
         return self.node is not None and not self.bound
 
+    @property
+    def start_us(self):
+        return instant_us(dig(self.json, "status", "startTime")) or self.load_time_us
+
     def place(self, outcome, time_us):
         self.node, self.load_time_us = outcome["node"], time_us
         self.promises = tuple(
@@ -109,6 +113,7 @@ class World:
         self.deleted_at_us = {}  # by a pod's UID
         self.listed = {}  # by the kind of each open list, the keys in it so far
         self.over_runtime_since_us = {}  # by quota
+        self.meters = {}  # of past use, by quota
         self.last_until_us = {}  # by the name of a node that has failed a pod
         self.binder_writes = {}  # by scheduler name, or "" for any
         self.placed_now = set()  # the keys of the pods that the cycle under way has placed
@@ -209,8 +214,8 @@ class World:
 
     def _priority_of_group(self, pod):
         groups = self.objects["PodGroup"]
-        group = groups.get(named_gang(pod), {}) if groups else {}
-        if not group.get("apiVersion", "").startswith("scheduling.volcano.sh/"):
+        group = groups and groups.get(named_gang(pod))
+        if not (group and is_volcanos(group)):
             return None
         value = dig(self.objects["PriorityClass"], group["spec"].get("priorityClassName"), "value")
         return value if value is not None and value < CRITICAL else None
@@ -225,7 +230,7 @@ class World:
         )
 
     def queue(self):
-        """The pods that may be tried now, in the order of their turns."""
+        """The pods that may be tried now, by priority and age."""
         due = [pod for pod in self.pods.values() if self.is_pending(pod) and pod.backoff_until_us <= self.now_us]
         return sorted(due, key=self.place_in_queue)
 
@@ -236,6 +241,8 @@ class World:
         """Applies an event at `now_us`."""
         thing, deleted = event.get("object", event), event.get("type") == "DELETED"
         if event.get("type") == "POLICY":
+            if fair_resource(event["config"]) != fair_resource(self.config):
+                self.meters = {}
             self.config = event["config"]
         elif event.get("type") == "SYNC":
             self._hear_sync(event)

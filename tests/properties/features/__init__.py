@@ -2,9 +2,11 @@
 
 from tests.properties.features import (
     binder,
+    fair_share,
     feed,
     gangs,
     load,
+    native_gangs,
     neighbours,
     nodes,
     outages,
@@ -12,8 +14,10 @@ from tests.properties.features import (
     pods,
     policies,
     priorities,
+    queues,
     quotas,
     resources,
+    run_times,
     shares,
     storage,
     victims,
@@ -37,11 +41,18 @@ def has_storage(seed):
     return seed % 7 in (1, 4)
 
 
+def is_batch_cluster(seed):
+    """Whether the history has Queues, fair share, Kubernetes' own gangs and limits on run times."""
+    return seed % 4 < 2
+
+
 def features_of(seed):
     """Those that the history has, those that it may have, and the chance of each."""
     theme, chance = THEMES[seed % len(THEMES)]
     sure = [*REQUIRED, *theme, *(() if is_calm(seed) else (gangs, outages))]
     if has_storage(seed):
         sure, chance = [*sure, storage], chance / 2
+    if is_batch_cluster(seed):
+        sure += [fair_share, run_times, *([queues] if seed % 8 < 5 else []), *([native_gangs] if seed % 8 else [])]
     possible = [module for module in OPTIONAL if module not in sure and not (module is quotas and shares in sure)]
     return [module.FEATURE for module in sure], [module.FEATURE for module in possible], chance

@@ -5,7 +5,7 @@ from tests.twins.gang.attempt import needed
 from tests.twins.gang.definition import gang_of
 from tests.twins.gang.unit import Unit
 from tests.twins.quota.admission import admits_together, tests
-from tests.twins.quota.tree import BUILT_IN, ROOT
+from tests.twins.quota.tree import BUILT_IN, ROOT, Tree
 from tests.twins.scheduler import decide, plain_rejections
 from tests.twins.units import duration_us
 
@@ -30,7 +30,9 @@ def with_reasons_of(outcome, beyond):
 
 
 def has_waited(world, pod):
-    after = quota.Ledger(world).tree.args.get("lendIdleAfter", "5m")
+    tree = Tree(world)
+    home = tree.quotas.get(tree.wanted_by(pod))
+    after = "0s" if tree.fair_resource or (home and home.is_queue) else tree.args.get("lendIdleAfter", "5m")
     return not after.startswith("-") and world.waited_us(pod) >= duration_us(after)
 
 
@@ -40,7 +42,7 @@ def lend(world, pod, rivals=None, **options):
         return decide(world, pod, **options)
     ledger = quota.Ledger(world)
     home = ledger.tree.wanted_by(pod)
-    if not ledger.tree.holds_pods(home):
+    if not ledger.tree.admits_to(home):
         return decide(world, pod)
     borrowed = {resource for _, _, short, _ in tests(ledger, pod, home) for resource in short}
     if any(
@@ -71,10 +73,7 @@ def takes_kept_room(ledger, pod, home, resource):
 
     def kept_below(name):
         children = [child for child in tree.children(name) if resource in child.max]
-        return sum(
-            max((0 if each.lends else each.min.get(resource, 0)) - used(each.name), kept_below(each.name))
-            for each in children
-        )
+        return sum(max(each.floor.get(resource, 0) - used(each.name), kept_below(each.name)) for each in children)
 
     ancestors = [name for name in tree.ancestors(home) if ledger.counts_towards(home, name, resource)]
     if any(used(name) + kept_below(name) > tree[name].max[resource] for name in ancestors):

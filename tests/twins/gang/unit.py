@@ -105,8 +105,7 @@ class Unit:
     def is_complete(self, without=()):
         pending = self.startable([pod for pod in self.pending() if pod.key not in without])
         return all(
-            gang.definition and gang.definition.links is not None and gang.is_met(also=pending)
-            for gang in self.gangs.values()
+            gang.definition and gang.definition.is_valid and gang.is_met(also=pending) for gang in self.gangs.values()
         )
 
     def wanted_resources(self):

@@ -14,7 +14,7 @@ from tests.twins.preemption.victims import (
 from tests.twins.profile import args_of, profile_for
 from tests.twins.quota import Ledger
 from tests.twins.quota.tree import BUILT_IN, DEFAULT, Tree
-from tests.twins.scheduler import is_only_too_busy, is_resolvable, passes
+from tests.twins.scheduler import is_closed, is_resolvable, passes
 from tests.twins.units import instant_us
 from tests.twins.world import CRITICAL
 
@@ -25,7 +25,7 @@ def plan(world, pod):
     candidates = [
         found
         for name in sorted(world.nodes)
-        if is_resolvable(world, pod, name) and not is_only_too_busy(world, pod, name)
+        if is_resolvable(world, pod, name) and not is_closed(world, pod, name)
         if (found := candidate(world, pod, name))
     ]
     return min(candidates, key=lambda each: each[0])[1] if candidates else None

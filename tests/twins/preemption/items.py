@@ -41,6 +41,8 @@ def items_of_gang(definition, staying, own, may_take, rank):
         of_task = sum(task_of(other) == task_of(pod) for other in rest)
         if pod not in staying:
             yield Item(SURPLUS, [pod], [])
+        elif definition.goes_whole:
+            continue
         elif len(rest) >= definition.minimum and of_task >= definition.task_minimums.get(task_of(pod), 0):
             surplus.append(pod)
             yield Item(SURPLUS, [pod], [])

@@ -7,12 +7,12 @@ from tests.twins import node_resources_fit
 from tests.twins.objects import allocatable
 from tests.twins.preemption.items import harm, items_of, pods_of
 from tests.twins.preemption.victims import Plan, budgets_of, is_untouchable
-from tests.twins.profile import args_of, is_on, profile_for
+from tests.twins.profile import args_of, is_on, profile_for, quota_args
 from tests.twins.quota.admission import tests
 from tests.twins.quota.amounts import Ledger
 from tests.twins.quota.tree import DEFAULT
 from tests.twins.requests import add
-from tests.twins.scheduler import is_only_too_busy, passes
+from tests.twins.scheduler import is_closed, is_only_too_busy, passes
 from tests.twins.units import duration_us
 from tests.twins.world import CRITICAL
 
@@ -42,7 +42,7 @@ class Search:
         self.quota_of = {other.key: name for name, other in self.ledger.counted}
         self.leaving = [other for other in world.pods.values() if other.eviction]
         self.real = fixed.world
-        self.nodes = [name for name in world.nodes if not is_only_too_busy(world, pod, name)]
+        self.nodes = [name for name in world.nodes if not is_closed(world, pod, name)]
         self.is_excused = False  # in the round under way
 
     def best_plan(self):
@@ -177,6 +177,8 @@ class Search:
             return quota == self.home
         if quota == self.home or quota not in self.tree.quotas or (number == 3 and not self.is_overdue(quota)):
             return False
+        if not self.tree[quota].is_reclaimable:
+            return False
         chain = [name for name in self.line(quota) if name not in self.line(self.home)]
         asked = add(*(other.request for other in fresh))
         with self.world.moved(taken, None):
@@ -208,8 +210,9 @@ class Search:
 def note_overuse(world):
     """For the start of each cycle."""
     since_us, world.over_runtime_since_us = world.over_runtime_since_us, {}
-    if not world.objects["ElasticQuota"] or not (ledger := Ledger(world)).tree.args.get("monitorAllQuotas"):
+    if not quota_args(world.config).get("monitorAllQuotas"):
         return
+    ledger = Ledger(world)
     for name, quota in ledger.tree.quotas.items():
         staying = [pod for pod in ledger.pods_in(name) if pod.node and not pod.eviction]
         if staying and any(

@@ -2,10 +2,11 @@ from collections import Counter
 from typing import NamedTuple
 
 from tests.twins.objects import annotation, dig, labels_of, name_of
-from tests.twins.profile import is_on, profile_for, profiles_of
+from tests.twins.profile import args_of, is_on, profile_for, profiles_of
 from tests.twins.quota.tree import NAME, Tree, is_protected
 from tests.twins.selectors import selects
-from tests.twins.world import BUILT_IN_PRIORITIES
+from tests.twins.units import duration_us
+from tests.twins.world import BUILT_IN_PRIORITIES, CRITICAL
 
 PREEMPTABLE = "volcano.sh/preemptable"
 BY_PRIORITY = "PreemptionByScheduler"
@@ -45,7 +46,15 @@ def is_in_tree(world, pod):
     return tree.counting(pod) in tree.quotas
 
 
+def is_too_young(world, victim, pod):
+    least_us = duration_us(args_of(profile_for(world.config, pod.json), "DefaultPreemption").get("minRunTime"))
+    is_exempt = victim.terminating or victim.key in world.placed_now or world.priority(pod) >= CRITICAL
+    return least_us > 0 and not is_exempt and world.now_us - victim.start_us < least_us
+
+
 def is_untouchable(world, victim, pod):
+    if is_too_young(world, victim, pod):
+        return True
     is_spared = pod.foreign_preemptions >= 3 and profile_for(world.config, victim.json) is None
     is_spared = is_spared or (victim.has_preempted and quotas_protect(world) and is_in_tree(world, pod))
     return is_spared or is_immune(world, victim) or (is_protected(victim) and quotas_protect(world))

@@ -1,6 +1,7 @@
 """Used, request, runtime and guarantee, of one quota in one resource."""
 
 from tests.twins.objects import allocatable
+from tests.twins.quota.standing import standing
 from tests.twins.quota.tree import BUILT_IN, ROOT, Tree
 
 DOWN = ("node.kubernetes.io/unreachable", "node.kubernetes.io/not-ready")
@@ -45,7 +46,7 @@ class Ledger:
             below = sum(self.ask(child.name, resource) for child in self.tree.children(name))
         else:
             below = sum(pod.request[resource] for pod in self.pods_in(name))
-        return below if quota.lends else max(below, quota.min.get(resource, 0))
+        return max(below, quota.floor.get(resource, 0))
 
     def ask(self, name, resource):
         return min(self.request(name, resource), self.tree[name].max.get(resource, 0))
@@ -69,7 +70,11 @@ class Ledger:
         siblings, amount = self.tree.children(quota.parent), self.runtime(quota.parent, resource)
         asks = {each.name: self.ask(each.name, resource) for each in siblings}
         weights = {each.name: each.weights.get(resource, 0) for each in siblings}
-        return share(amount, self.scaled_mins(siblings, resource, amount), asks, weights)[name]
+        is_fair = resource == self.tree.fair_resource
+        ranks = {
+            each.name: standing(self.world, self.tree, each.name) if is_fair else -each.priority for each in siblings
+        }
+        return share(amount, self.scaled_mins(siblings, resource, amount), asks, weights, ranks)[name]
 
     def guarantee(self, name, resource):
         if name == ROOT:
@@ -85,8 +90,14 @@ class Ledger:
         return {name: amount * least // promised for name, least in mins.items()}
 
 
-def share(amount, mins, asks, weights):
+def share(amount, mins, asks, weights, ranks):
     has = {name: min(asks[name], mins[name]) for name in asks}
+    for rank in sorted(set(ranks.values())):
+        has = lend(amount, has, asks, {name: weights[name] if ranks[name] == rank else 0 for name in asks})
+    return has
+
+
+def lend(amount, has, asks, weights):
     pool = amount - sum(has.values())
     while pool > 0 and (hungry := {name: weights[name] for name in asks if has[name] < asks[name] and weights[name]}):
         for name, part in apportion(pool, hungry).items():
