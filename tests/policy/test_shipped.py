@@ -7,7 +7,7 @@ from click.testing import CliRunner
 from benchmarks.engine_alone import EngineAlone
 from benchmarks.load_quality import node_metrics
 from streams.cli.commands import replay
-from streams.demo.manifests import GPU, bound_to, node, pod
+from streams.demo.manifests import GPU, POD_GROUP, bound_to, node, pod, pod_group
 from streams.policy import ConfigError, load_config
 from streams.policy.shipped import shipped_policies
 
@@ -87,6 +87,14 @@ def test_gpu_admits_a_pod_that_asks_for_most_of_a_lightly_loaded_node():
 
 def test_gpu_avoids_a_node_that_is_short_of_memory():
     assert place("gpu", [*GPU_NODES, node_metrics("a", NOW, 3, 200)], WHOLE_NODE_POD) == ["b"]
+
+
+@pytest.mark.parametrize(("policy", "evicted"), [("gpu", 2), (None, 0)])
+def test_gpu_lets_a_gang_preempt(policy, evicted):
+    fillers = [pod(f"filler-{name}", resources={GPU: "8"}, nodeName=name) for name in "ab"]
+    urgent = [pod(f"urgent-{n}", labels={POD_GROUP: "urgent"}, resources={GPU: "8"}, priority=10) for n in range(2)]
+    engine = EngineAlone([*GPU_NODES, *fillers], policy and orjson.loads(load_config(policy).json))
+    assert len(engine.step([pod_group("urgent", 2), *urgent]).evictions) == evicted
 
 
 def test_services_trusts_load_over_requests():

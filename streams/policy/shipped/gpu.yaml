@@ -26,6 +26,10 @@ profiles:
           # of 65 would keep it off any node that is not nearly idle. A shortage of memory kills pods, so that
           # threshold stays.
           usageThresholds: {memory: 95}
+      - name: Coscheduling
+        args:
+          # Training jobs are gangs. Without this, an urgent one could not evict what a lone pod of its priority can.
+          enablePreemption: true
   # The same for pods that name no scheduler, as in a replay of a cluster's own manifests.
   - schedulerName: default-scheduler
     plugins: *plugins
