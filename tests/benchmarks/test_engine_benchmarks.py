@@ -40,6 +40,12 @@ def test_fair_share(tmp_path):
     assert (tmp_path / "chart.svg").read_text().count("<polyline") == 4
 
 
+def test_backfill_shortens_the_small_jobs_waits():
+    output = run("backfill", "--days", "1", "--seeds", "1")
+    _, without, with_backfill = map(float, re.findall(r"small ones ([\d.]+) h", output))
+    assert with_backfill < without
+
+
 def test_tiers_are_counted_from_the_networks_own_layout():
     network = Network(5000, 320)
     assert [network.lowest_tier_for(size) for size in (16, 17, 250, 251, 2501)] == [1, 2, 2, 3, ANYWHERE]
