@@ -12,11 +12,18 @@ from streams.plugins.elastic_quota.tree import Tree
 
 class Fairness:
     def __init__(self, cluster: Cluster, args: FairShare | None) -> None:
-        drop_other_use(cluster, args)
+        self._cluster, self._args = cluster, args
+        self._has_dropped = False
         self._resource = args.resource if args else None
         self.past_use = PastUse(cluster, args) if args else None
         self._ranks: dict[Quota, int] | None = None
         self._is_metered = False  # whether the rates are those of this tree
+
+    def drop_other_use(self) -> None:
+        """Not in the constructor: what a restore changes is never written, and a broker may have revived such a row."""
+        if not self._has_dropped:
+            self._has_dropped = True
+            drop_other_use(self._cluster, self._args)
 
     def take_tree(self, tree: Tree) -> None:
         self._tree, self._is_metered = tree, False
@@ -32,6 +39,7 @@ class Fairness:
 
     def meter(self, changed: Iterable[Quota]) -> None:
         """At the end of a step, given the leaves whose use may have changed."""
+        self.drop_other_use()
         if self.past_use is None or self._resource is None:
             return
         if not self._is_metered:

@@ -50,6 +50,7 @@ class ElasticQuotas(QuotaLimits, Listener, QueueSort, Preemptor, RetryHints):
 
     def take_over_from(self, previous: Self) -> None:
         self._reporter = previous._reporter
+        self._books.fairness.drop_other_use()
         old, new = previous._args.fair_share, self._args.fair_share
         past_use = previous._books.fairness.past_use
         if past_use and old and new and old != new and old.resource == new.resource:
