@@ -1,11 +1,14 @@
 """The chart gives the binder what its pre-bind steps and its status writes need."""
 
+import re
+
 import pytest
 
 from streams.kube.binder.statuses.kinds import WRITTEN_KINDS
 from streams.kube.binder.volumes.step import VolumeStep
 from streams.model.kinds.registry import KINDS
 from tests.deploy import chart
+from tests.deploy.programs import ROOT, run
 from tests.deploy.test_rbac import granted_to
 
 
@@ -37,3 +40,12 @@ def test_only_write_status_gives_the_flag_and_the_right_to_patch_those_kinds():
 
     assert granted_to("binder", "binder.writeStatus=true") - granted_to("binder") == needed
     assert set(arguments("binder.writeStatus=true")) - set(arguments()) == {"--write-status"}
+
+
+def test_the_manuals_values_for_volcanos_users_have_the_binder_serve_that_name_and_write_statuses():
+    values = re.search(r"```yaml\n(binder:.*?)```", (ROOT / "docs/migrating.md").read_text(), re.DOTALL)[1]
+
+    rendered = run("helm", "template", *chart.helm_arguments(*chart.REQUIRED), "--values=-", stdin=values)
+
+    arguments = chart.pod_of(chart.by_kind_and_name(rendered), "binder")["spec"]["containers"][0]["args"]
+    assert {"--write-status", "--scheduler-name=moorline", "--scheduler-name=volcano"} <= set(arguments)

@@ -257,7 +257,7 @@ def test_a_restart_of_the_api_server_shows_in_readyz_and_loses_nothing(site):
     assert site.await_bound(before, after) == ["restart", "restart"]
     for process in (site.bridge, site.binder):
         assert process.wait_ready().log().count("the API server: no answer") == 1
-    assert "going on without podgroups" not in site.bridge.log()
+    assert "going on without podgroups.scheduling.volcano.sh" not in site.bridge.log()
 
 
 def test_a_binder_killed_in_mid_gang_is_followed_by_one_that_finishes_it(site):
