@@ -13,6 +13,7 @@ from tests.faults.world import NODE_CPU, QUOTAS, RACKS
 GANG_LABEL = "scheduling.x-k8s.io/pod-group"
 QUOTA_LABEL = "quota.scheduling.koordinator.sh/name"
 CONTROLS = ("SYNC", "PAUSE", "RESUME", "TICK", "POLICY", "AWAIT_POLICY", "REJECTED", "LOSS", "BEHIND", "BRING_BACK")
+COMPACTED = {"QuotaStatus": "quota-status", "GangStatus": "gang-status"}  # the topic of each kind
 RACK_OF = {node: rack for rack, nodes in RACKS.items() for node in nodes}
 
 
@@ -218,15 +219,29 @@ def replay(evidence):
         by_stream(evidence.replayed),
     )
     for stream in live.keys() | replayed.keys():
-        if stream == (REVIVED, "QuotaStatus") and evidence.damage.revived:
-            continue
-        if stream[1] == "QuotaStatus":  # compacted, so any but the last may be gone
-            rest = iter(replayed[stream])
-            same = all(line in rest for line in live[stream]) and live[stream][-1:] == replayed[stream][-1:]
-        else:
+        cluster, kind = stream
+        if kind not in COMPACTED:
             same = live[stream] == replayed[stream]
+        elif cluster == REVIVED and evidence.damage.revived_at_us:
+            continue
+        else:  # compacted, so any but the last of a key may be gone
+            rest = iter(replayed[stream])
+            same = all(line in rest for line in live[stream])
+            same &= kept_by_kafka(evidence, cluster, kind) == kept_by_replay(replayed[stream])
         if not same:
             yield f"{stream}: the {len(live[stream])} records sent are not the {len(replayed[stream])} replayed"
+
+
+def kept_by_kafka(evidence, cluster, kind):
+    """The last status of each name, unless a tombstone follows it."""
+    records = (each for each in evidence.outputs if each.topic.endswith(COMPACTED[kind]))
+    newest = {record.key: record.value for record in records if record.key.startswith(f"{cluster}/".encode())}
+    return set(filter(None, newest.values()))
+
+
+def kept_by_replay(lines):
+    newest = {json.loads(line)["name"]: line for line in lines}
+    return {line for line in newest.values() if not json.loads(line).get("deleted")}
 
 
 def progress(evidence):

@@ -46,6 +46,7 @@ def test_the_run_was_a_hard_one(evidence):
         "Eviction",
         "DeadLetter",
         "QuotaStatus",
+        "GangStatus",
         "refused by NodeResourcesFit",
     ):
         assert counts[name] > 0, counts
@@ -54,23 +55,29 @@ def test_the_run_was_a_hard_one(evidence):
 
 def crowd_one_node(evidence):
     for index, record in enumerate(evidence.outputs):
-        if (output := json.loads(record.value)).get("status") == "Scheduled":
+        if (output := json.loads(record.value or "{}")).get("status") == "Scheduled":
             evidence.outputs[index] = forged = copy.copy(record)
             forged.value = json.dumps(output | {"node": "n00"}).encode()
 
 
 def promise_one_volume_to_all(evidence):
     for index, record in enumerate(evidence.outputs):
-        if entries := (output := json.loads(record.value)).get("volumes"):
+        if entries := (output := json.loads(record.value or "{}")).get("volumes"):
             evidence.outputs[index] = forged = copy.copy(record)
             forged.value = json.dumps(output | {"volumes": [entries[0] | {"volume": "kept-0"}]}).encode()
 
 
 def drop_a_gang_member(evidence):
-    outputs = [json.loads(record.value) for record in evidence.outputs]
+    outputs = [json.loads(record.value or "{}") for record in evidence.outputs]
     del evidence.outputs[
         next(at for at, each in enumerate(outputs) if each.get("status") == "Scheduled" and each["gang"])
     ]
+
+
+def lose_the_gangs_statuses(evidence):
+    """Compaction takes those of a deleted gang too, so the replay is made to show none deleted."""
+    evidence.outputs[:] = [record for record in evidence.outputs if not record.topic.endswith("gang-status")]
+    evidence.replayed[:] = [line for line in evidence.replayed if not json.loads(line).get("deleted")]
 
 
 def move_a_load_time(evidence):
@@ -85,6 +92,7 @@ def move_a_load_time(evidence):
         (crowd_one_node, "bookings", "node n00 is booked"),
         (promise_one_volume_to_all, "bookings", "volume kept-0 is promised to"),
         (drop_a_gang_member, "bookings", "starts with only"),
+        (lose_the_gangs_statuses, "replay", "GangStatus"),
         (move_a_load_time, "load_times", "moved"),
         (lambda evidence: evidence.inputs.pop(0), "inputs_once", "inputs were sent"),
         (lambda evidence: evidence.written["objects"].clear(), "tables", "objects was given None"),
