@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
+from streams.model.base.objects import object_key
 from streams.model.events import PolicyChange, Rejected
 from streams.model.files.documents import Document, UnreadableFile, read_documents
 from streams.policy import ConfigError, find_config, is_about_config
@@ -45,7 +46,10 @@ def _check_events(item: Input, check: FileCheck) -> None:
     check.skipped.update(item.parsed.skipped)
     for event in item.parsed.events:
         if isinstance(event, Rejected):
-            check.dead_letters.append(": ".join(filter(None, (item.place, event.field, event.message))))
+            # A List's items all have its line.
+            subject = event.subject if len(item.parsed.events) > 1 else None
+            which = f"{subject.kind} {object_key(subject.namespace, subject.name)}" if subject else ""
+            check.dead_letters.append(": ".join(filter(None, (item.place, which, event.field, event.message))))
         elif isinstance(event, PolicyChange):
             try:
                 check.warnings += check_policy_change(event, item.place)

@@ -44,3 +44,8 @@ def test_every_file_is_checked_and_the_worst_status_wins(tmp_path):
     assert "config: colour: unknown field" in result.stderr
     assert "other: holds no KubeSchedulerConfiguration and no event" in result.stderr
     assert "export:1: kind: must be KubeSchedulerConfiguration" in result.stderr
+
+
+def test_a_fault_in_a_list_names_its_object(tmp_path):
+    write(tmp_path / "dump", {"apiVersion": "v1", "kind": "List", "items": [pod("a"), pod("b", cpu="much")]})
+    assert check("dump").stderr.startswith("dump:1: Pod default/b: spec.containers[0]")

@@ -4,6 +4,7 @@ import pty
 import subprocess
 import sys
 
+import pytest
 from click.testing import CliRunner
 
 from streams.cli.main import moorline
@@ -100,3 +101,26 @@ def test_an_eviction_is_in_the_table_and_the_summary_and_fits_its_schema(tmp_pat
     assert result.stderr.endswith(", 1 eviction\n")
     for record in records(replay(history)):
         validate_record(record)
+
+
+def test_a_run_that_takes_no_pod_names_their_scheduler(tmp_path):
+    other = pod("a")
+    other["spec"]["schedulerName"] = "volcano"
+    result = replay("--config", "gpu", write(tmp_path / "f", node(), other))
+    assert "warning: 1 pod left alone: no profile of the policy has the schedulerName volcano" in result.stderr
+
+
+@pytest.mark.parametrize(("resource", "warns"), [("cpu", False), ("cpus", True)])
+def test_fair_share_in_a_resource_that_no_node_has_is_warned_of(tmp_path, resource, warns):
+    config = write(tmp_path / "config", with_args("ElasticQuota", {"fairShare": {"resource": resource}}))
+    result = replay("--config", config, write(tmp_path / "f", node(), pod("a")))
+    assert ("fairShare has no effect: no node has its resource" in result.stderr) == warns
+
+
+def test_the_table_leaves_out_what_nobody_asks_of_a_queue(tmp_path):
+    queue = {"apiVersion": "scheduling.volcano.sh/v1beta1", "kind": "Queue", "metadata": {"name": "team"}}
+    result = replay(write(tmp_path / "f", node(), queue | {"spec": {"deserved": {"cpu": "1"}}}))
+    assert [line.split() for line in result.stderr.splitlines()[-2:]] == [
+        ["QUOTA", "RESOURCE", "MIN", "RUNTIME", "USED"],
+        ["team", "cpu", "1", "0", "0"],
+    ]

@@ -2,6 +2,7 @@
 
 import pytest
 
+from streams.cli.output.why_text import describe
 from tests.scenario import (
     Restarting,
     Scenario,
@@ -71,3 +72,12 @@ def test_the_gang_starts_on_time_after_backfill(earmarked):
     records = earmarked.at(1000, *map(deleted, (EARLY, LATE, short)))
 
     assert (placements(records).keys(), expected_starts(records)) == ({"big-0", "big-1"}, [None])
+
+
+def test_why_gives_the_deadline_that_would_let_a_pod_in(earmarked):
+    earmarked.at(110, pod("endless"))
+    assert "activeDeadlineSeconds of at most 890 " in "".join(describe(earmarked.engine.why("default/endless")))
+    assert "backfill" not in earmarked.engine.why("default/big-0")
+
+    earmarked.at(120, pod("in-the-way", nodeName="n1"))
+    assert "do not say when they end" in "".join(describe(earmarked.engine.why("default/endless")))

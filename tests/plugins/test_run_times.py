@@ -2,6 +2,7 @@
 
 import pytest
 
+from streams.cli.output.why_text import describe
 from streams.demo.manifests import bound_to
 from tests.scenario import (
     QUOTA_PREFIX,
@@ -105,3 +106,17 @@ def test_nobody_is_evicted_while_inputs_wait(scenario):
 
     assert scenario.at(60, {"type": "BEHIND"}) == []
     assert next_evictions(scenario) == (60.000001, ["job-0"])
+
+
+def test_why_says_until_when_pods_are_spared(scenario):
+    scenario.at(0, policy(TEN_MINUTES), node("n1"), FILLER, pod("urgent", priority=1))
+
+    assert scenario.engine.why("default/urgent")["minRunTime"] == {"pods": 1, "until": timestamp(600)}
+    assert "minRunTime spares 1 pod, the first until" in "".join(describe(scenario.engine.why("default/urgent")))
+
+
+def test_why_says_when_a_short_gang_will_be_evicted(scenario):
+    start_short_gang(scenario, *members("job", 3, nodeName="n1"))
+
+    assert scenario.engine.why("default/job-0")["gang"]["evictAt"] == timestamp(60)
+    assert "evicted if it is still short at" in "".join(describe(scenario.engine.why("default/job-0")))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 import time
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, TextIO
@@ -27,6 +28,8 @@ if TYPE_CHECKING:
     from rich.console import Console
 
     from streams.replay.run import Replay
+
+_MOST_SCHEDULERS_NAMED = 5
 
 
 def _read_now(context: click.Context, parameter: click.Parameter, text: str | None) -> int | None:
@@ -75,6 +78,8 @@ def command(
     console = _terminal()
     with _output(output or ("table" if sys.stdout.isatty() else "jsonl"), console, replay, summary) as write:
         _run(replay, files, summary, write)
+    if not (shadow or summary.kinds["Decision"]):
+        _warn_of_other_schedulers(replay)
     _print_summary(console, _describe_input(replay, time.monotonic() - started), summary)
     _print_tables(summary.quotas.tables())
     if topology:
@@ -102,6 +107,13 @@ def _run(replay: Replay, files: tuple[str, ...], summary: Summary, write: Writer
         stop(error.faults)
     except UnreadableFile as error:
         stop([str(error)])
+
+
+def _warn_of_other_schedulers(replay: Replay) -> None:
+    pods = [pod for engine in replay.engines.values() for pod in engine.cluster.pods.values() if not pod.profile]
+    waiting = Counter(pod.object.shape.scheduler_name for pod in pods if not (pod.node or pod.object.finished))
+    for name, number in waiting.most_common(_MOST_SCHEDULERS_NAMED):
+        warn(f"{count(number, 'pod')} left alone: no profile of the policy has the schedulerName {name}")
 
 
 def _terminal() -> Console | None:

@@ -50,9 +50,16 @@ def _table(cluster: str, quotas: dict[str, _Status]) -> list[str]:
 
 def _rows(indent: str, status: _Status) -> Iterator[list[str]]:
     name, problem = indent + status["name"], status.get("problem", "")
-    if not status["used"]:
+    # A Queue governs all that the nodes list, and most of that nobody asks for.
+    is_queue = (status.get("object") or {}).get("kind") == "Queue"
+    shown = {
+        resource: used
+        for resource, used in status["used"].items()
+        if not is_queue or status["request"].get(resource, "0") != "0" or resource in status["min"]
+    }
+    if not shown:
         yield [name, "-", "", "", "", problem]
-    for resource, used in status["used"].items():
+    for resource, used in shown.items():
         amounts = status["min"].get(resource, "0"), status["runtime"].get(resource, str(_UNLIMITED)), used
         yield [name, resource, *(_readable(resource, amount) for amount in amounts), problem]
         name = problem = ""

@@ -76,6 +76,10 @@ def _facts(answer: Json) -> Iterator[tuple[str, str]]:
         yield "Victims", "no more of other schedulers' pods, since it has evicted too many without getting their room"
     if "earmarkedNodes" in answer:
         yield "Earmark", _earmark(answer)
+    if "backfill" in answer:
+        yield "Backfill", _backfill(answer["backfill"])
+    if young := answer.get("minRunTime"):
+        yield "Victims", f"minRunTime spares {count(young['pods'], 'pod')}, the first until {_time(young['until'])}"
     if "quota" in answer:
         yield "Quota", _quota(answer["quota"])
     if "lending" in answer:
@@ -100,9 +104,12 @@ def _quota(quota: Json) -> str:
     amounts = []
     for resource, limit in quota["runtime"].items():
         bounds = ", ".join(f"{name} {quota[name][resource]}" for name in ("min", "max") if resource in quota[name])
+        if not bounds and limit == quota["used"].get(resource, "0") == "0":
+            continue  # a Queue governs all that the nodes list, and most of that nobody asks for
         amounts.append(f"{quota['used'].get(resource, 0)} of {limit} {resource}" + (f" ({bounds})" if bounds else ""))
-    use = f"{quota['name']} uses {'; '.join(amounts)}" if amounts else f"{quota['name']}, with no limit"
-    return use + (f"; its past use is {int(quota['pastUse']):,}" if "pastUse" in quota else "")
+    use = f"{quota['name']} uses {'; '.join(amounts) or 'nothing'}"
+    use = use if quota["runtime"] else f"{quota['name']}, with no limit"
+    return use + (f"; its past use is {int(quota['pastUse']):,} unit-seconds" if "pastUse" in quota else "")
 
 
 def _lending(lending: Json) -> str:
@@ -116,8 +123,15 @@ def _gang(gang: Json) -> str:
     states = ", ".join(
         f"{gang[state]:,} {state}" for state in ("pending", "held", "running", "succeeded") if gang[state]
     )
-    earmark = f"; {_earmark(gang)}" if "earmarkedNodes" in gang else ""
-    return f"{gang['name']} {need}; {states}{earmark}"
+    earmark = _earmark(gang) if "earmarkedNodes" in gang else ""
+    short = f"its members are evicted if it is still short at {_time(gang['evictAt'])}" if "evictAt" in gang else ""
+    return "; ".join(filter(None, (f"{gang['name']} {need}", states, earmark, short)))
+
+
+def _backfill(backfill: Json) -> str:
+    if backfill["mostSeconds"] is None:
+        return "none, since the pods on the earmarked nodes do not say when they end"
+    return f"an activeDeadlineSeconds of at most {backfill['mostSeconds']} would let it use the earmarked nodes now"
 
 
 def _earmark(owner: Json) -> str:

@@ -44,6 +44,7 @@ class Orders:
         self._partition = partition
         self._settings = settings
         self._scheduler_names = scheduler_names
+        self._skipped_names: set[str] = set()
         self._open: dict[int, None] = {}  # offsets, in order
         self._next_offset = 0
 
@@ -86,6 +87,13 @@ class Orders:
                 continue
             if read.scheduler_name in self._scheduler_names:
                 orders.append(Order(read, record.offset, record.timestamp))
+            elif read.scheduler_name not in self._skipped_names:
+                self._skipped_names.add(read.scheduler_name)
+                log.warning(
+                    "skipping the records for scheduler name %r, which no --scheduler-name gives; "
+                    "its pods stay unbound unless another binder takes them",
+                    read.scheduler_name,
+                )
         return orders
 
     def _is_of_cluster(self, record: ConsumerRecord) -> bool:

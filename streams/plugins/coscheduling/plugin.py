@@ -230,13 +230,13 @@ class Coscheduling(Plugin, Listener, Rule, Grouper, RetryHints):
 
     def facts(self, pod: PodState) -> dict[str, Any]:
         if not self._is_member(pod):
-            return self._lone_earmarks.facts(pod)
+            return self._lone_earmarks.facts(pod) | self._earmark.facts_of_backfill(pod)
         gang, earmark = self._roster.gangs[membership(pod).gang], self._earmark.current
         facts = {"name": gang.name, "minMember": gang.definition.min_member if gang.definition else None}
         facts |= {state: len(pods) for state, pods in gang.by_state.items()}
         if earmark and earmark["gang"] in (linked.name for linked in self._roster.unit_of(gang.name)):
             facts |= self._earmark.facts()
-        return {"gang": facts}
+        return {"gang": facts | self._follow_ups.short_gangs.facts(gang)} | self._earmark.facts_of_backfill(pod)
 
     def gauges(self) -> Iterable[Gauge]:
         members: list[Sample] = []

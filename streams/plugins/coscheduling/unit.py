@@ -133,7 +133,8 @@ class Unit:
         return Refusal(NAME, f"gang {gang_name}: room for {amounts}", resolvable=True)
 
     def short_of_room(self, most: int) -> Refusal:
-        needs = f"gang {self.name} needs {self.fewest_needed or 'more'} members placed at once"
+        members = "1 member" if self.fewest_needed == 1 else f"{self.fewest_needed or 'more'} members"
+        needs = f"gang {self.name} needs {members} placed at once"
         room = f"there is room for at most {most}" if most < self.fewest_needed else "they do not fit together"
         return Refusal(NAME, f"{needs}, and {room}", resolvable=True)
 

@@ -1,6 +1,7 @@
 """DefaultPreemption: a pod takes the place of pods of lower priority, as under kube-scheduler."""
 
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from streams.engine.retry.hints import RetryHints, WakeTest
 from streams.engine.state.changes import Changes
 from streams.engine.state.entities import CRITICAL_PRIORITY, NodeState, PodState
 from streams.engine.state.roles import Listener
+from streams.model.base.times import format_time
 from streams.model.kinds.pod.objects import Shape
 from streams.plugins.default_preemption import estimate
 from streams.plugins.default_preemption.node_victims import Cost, NodeVictims
@@ -58,6 +60,13 @@ class DefaultPreemption(Plugin, Listener, Preemptor, RetryHints):
 
     def min_run_time_us(self, pod: PodState) -> int:
         return 0 if pod.priority >= CRITICAL_PRIORITY else int(self.args_for(pod).min_run_time_us)
+
+    def facts(self, pod: PodState) -> dict[str, Any]:
+        if not (pod.pending and (minimum_us := self.min_run_time_us(pod))):
+            return {}
+        running = (each for each in self.cluster.pods.values() if each.node and not each.object.terminating)
+        ends_us = [end_us for each in running if (end_us := each.start_us + minimum_us) > self.cluster.now_us]
+        return {"minRunTime": {"pods": len(ends_us), "until": format_time(min(ends_us))}} if ends_us else {}
 
     def preempts_for_tenant(self, pod: PodState) -> bool:
         return min(self.cluster.priorities, default=pod.priority) < pod.priority

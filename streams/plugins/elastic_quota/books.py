@@ -88,7 +88,8 @@ class Books:
         if new:
             self.capacity.add(self._cluster.nodes.by_name[new.name])
         self.runtimes.total_changed = True
-        self.tree_is_stale |= self.tree.has_queues and self.capacity.listed.keys() != listed_before
+        reads_listed = self.tree.has_queues or self._args.fair_share is not None
+        self.tree_is_stale |= reads_listed and self.capacity.listed.keys() != listed_before
 
     def account(self, shape: Shape) -> Account:
         key = (shape.namespace, shape.quota_name, shape.queue, shape.preemptible)
@@ -156,8 +157,9 @@ class Books:
         self.tree = Tree(quotas, queues, self.capacity.listed, self._args)
         self.fairness.take_tree(self.tree)
         self.runtimes = Runtimes(self.tree, self._args, self.capacity.amounts)
-        self._cluster.warnings += [each for each in self.tree.warnings if each not in self._warned]
-        self._warned = self.tree.warnings
+        warnings = [*self.tree.warnings, *self.fairness.warnings(self.capacity.listed)]
+        self._cluster.warnings += [each for each in warnings if each not in self._warned]
+        self._warned = warnings
         self._accounts_in: defaultdict[Quota, set[Account]] = defaultdict(set)
         for key, account in self._accounts.items():
             summed = account.sums

@@ -1,6 +1,6 @@
 """Keeps each quota's standing in step with its priority and past use, and orders the turns by it."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from streams.engine.cluster.cluster import Cluster
 from streams.plugins.elastic_quota.args import FairShare
@@ -28,6 +28,12 @@ class Fairness:
     def take_tree(self, tree: Tree) -> None:
         self._tree, self._is_metered = tree, False
         self._stand(quota for quota in tree.quotas.values() if not quota.built_in)
+
+    def warnings(self, listed: Collection[str]) -> list[str]:
+        """`listed` has the resources of all nodes."""
+        if self._resource is None or not listed or self._resource in listed:
+            return []
+        return [f"fairShare has no effect: no node has its resource, {self._resource}"]
 
     def advance(self) -> list[Quota]:
         """After the clock has moved. Returns the quotas whose standing may have changed."""

@@ -147,6 +147,14 @@ class Earmark:
         start_us = self.expected_start_us
         return facts if start_us is None else facts | {"expectedStart": format_time(start_us)}
 
+    def facts_of_backfill(self, pod: PodState) -> dict[str, Any]:
+        """For `why`, of a pod that it keeps off its nodes."""
+        if not (pod.pending and self.filters_for(pod)):
+            return {}
+        start_us = self.expected_start_us
+        most_seconds = None if start_us is None else max(0, start_us - self._cluster.now_us) // SECOND_US
+        return {"backfill": {"mostSeconds": most_seconds}}
+
     def wake_us(self) -> int | None:
         return self.current["endsUs"] if self.current else None
 

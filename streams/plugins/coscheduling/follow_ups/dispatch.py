@@ -20,7 +20,8 @@ class FollowUps:
         self._expected_start_us: int | None = None
         self._expected: set[str] = set()  # the gangs that have that start
         self.statuses = Statuses(cluster, roster, self._expected_start_of)
-        self._all = (ShortGangs(cluster, roster), UnwrittenPhases(cluster, roster), self.statuses)
+        self.short_gangs = ShortGangs(cluster, roster)
+        self._all = (self.short_gangs, UnwrittenPhases(cluster, roster), self.statuses)
 
     def note_changes(self, names: set[str]) -> None:
         for follow_up in self._all:

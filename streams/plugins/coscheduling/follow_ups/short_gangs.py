@@ -2,7 +2,7 @@
 
 from streams.engine.cluster.evictions import send_eviction
 from streams.engine.state.entities import PodState
-from streams.model.base.times import SECOND_US
+from streams.model.base.times import SECOND_US, format_time
 from streams.plugins.coscheduling.follow_ups.follow_up import FollowUp, Note
 from streams.plugins.coscheduling.gang import NAME, Gang
 
@@ -27,6 +27,10 @@ class ShortGangs(FollowUp):
         if due_us <= now_us:
             self._evict(gang, list(filter(_may_go, own)), limit_seconds)
         return {"sinceUs": since_us, "dueUs": due_us}
+
+    def facts(self, gang: Gang) -> dict[str, str]:
+        note = self.cluster.store.note(self.prefix + gang.name) or {}
+        return {"evictAt": format_time(note["dueUs"])} if "dueUs" in note else {}
 
     def _evict(self, gang: Gang, members: list[PodState], limit_seconds: int) -> None:
         cluster = self.cluster
