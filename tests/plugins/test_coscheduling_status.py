@@ -1,4 +1,4 @@
-"""GangStatus records, and the warning of a phase that nobody writes."""
+"""GangStatus records."""
 
 import pytest
 
@@ -102,21 +102,7 @@ def test_a_written_phase_wakes_no_pod():
     assert (step.records, step.tally.attempts) == ([], {})
 
 
-@pytest.mark.parametrize(
-    ("events", "count"),
-    [
-        ([volcano_group("job", 1)], 1),
-        ([volcano_group("job", 1) | {"status": {"phase": "Inqueue"}}], 0),
-        ([volcano_group("job", 1), *members("job", 1)], 0),
-        ([pod_group("job", 1)], 0),
-    ],
-)
-def test_only_a_volcano_group_with_no_phase_and_no_pod_gets_a_warning_and_only_once(events, count):
-    scenario = Scenario()
-    scenario.at(0, *events)
-    scenario.restart()
+def test_no_status_is_sent_where_no_profile_counts_members(scenario):
+    off = policy({"plugins": {"multiPoint": {"disabled": [{"name": "Coscheduling"}]}}})
 
-    early, due, late = (scenario.engine.step(batch_of(time_us(seconds), [])).warnings for seconds in (299, 300, 900))
-
-    assert (early, len(due), late) == ([], count, [])
-    assert all("default/job" in warning and "--write-status" in warning for warning in due)
+    assert told(scenario.at(0, off, node("n1"), volcano_group("job", 1), *members("job", 1, nodeName="n1"))) == []

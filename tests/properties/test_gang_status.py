@@ -8,7 +8,7 @@ from tests.twins.objects import key_of
 from tests.twins.preemption.victims import is_immune
 from tests.twins.quota.tree import is_protected
 
-NOTES = ("gang-status/", "gang-short/", "gang-unwritten/")
+NOTES = ("gang-status/", "gang-short/")
 
 
 @for_many_seeds

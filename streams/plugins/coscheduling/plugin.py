@@ -3,8 +3,6 @@
 from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
-from msgspec.structs import replace
-
 from streams.engine.base.step import Gauge, Sample
 from streams.engine.cluster.cluster import Cluster
 from streams.engine.groups.protocols import Group, Grouper, PlacedGang
@@ -44,7 +42,6 @@ class Coscheduling(Plugin, Listener, Rule, Grouper, RetryHints):
         self._lone_earmarks = LoneEarmarks(cluster, self._earmark)
         self._follow_ups = FollowUps(cluster, self._roster, self._earmark)
         self._has_cycled = False  # in this step
-        self._was_redefined = False  # some gang, since the last news
         self._just_placed: set[str] = set()  # the gangs that got a placement since the last news
         self._surveyed = self._gang_earmarks.names()  # the gangs whose unit changed in this step
         for pod_group in cluster.all(PodGroup).values():
@@ -64,33 +61,15 @@ class Coscheduling(Plugin, Listener, Rule, Grouper, RetryHints):
     def on_object(self, old: Any, new: Any) -> None:
         changed: Object = new or old
         if isinstance(changed, PodGroup):
-            self._on_pod_group(changed.key, old, new)
+            self._roster.edit(changed.key).pod_group = new
+            if new is None:
+                self._groups_deleted.add(changed.key)
         elif isinstance(changed, Workload):
             self._roster.note_workload(changed.key)
-            self._note_redefined()
+            # To other plugins it is all one whether a PodGroup or a Workload defines a gang.
+            self.cluster.changes.kinds.add(PodGroup.kind)
         else:
             self._follow_ups.statuses.note_queues_changed()
-
-    def _on_pod_group(self, name: str, old: PodGroup | None, new: PodGroup | None) -> None:
-        if old and new and replace(old, resource_version=new.resource_version, has_phase=new.has_phase) == new:
-            self._on_phase(name, new)
-            return
-        self._note_redefined()
-        self._roster.edit(name).pod_group = new
-        if new is None:
-            self._groups_deleted.add(name)
-
-    def _on_phase(self, name: str, group: PodGroup) -> None:
-        """No turn reads the phase, so it is no news for waiting pods."""
-        self._roster.gangs[name].pod_group = group
-        self._follow_ups.note_changes({name})
-        if not self._was_redefined:
-            self.cluster.changes.kinds.discard(PodGroup.kind)
-
-    def _note_redefined(self) -> None:
-        """To other plugins it is all one whether a PodGroup or a Workload did it."""
-        self._was_redefined = True
-        self.cluster.changes.kinds.add(PodGroup.kind)
 
     def on_add(self, pod: PodState) -> None:
         if self._is_member(pod):
@@ -203,7 +182,6 @@ class Coscheduling(Plugin, Listener, Rule, Grouper, RetryHints):
             if (gang := self._roster.gangs.get(name)) and self.cluster.queue.cohorts:
                 changes.reranked.update(pod.node for pod in gang.placed if pod.node)
         self._just_placed.clear()
-        self._was_redefined = False
         return self._earmark.take_news()
 
     def take_woken(self) -> Iterable[PodState]:

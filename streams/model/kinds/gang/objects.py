@@ -67,7 +67,6 @@ class PodGroup(Object, frozen=True, kw_only=True):
     definition: GangDefinition
     priority_class_name: str = ""  # of a Volcano PodGroup
     queue: str = ""  # likewise, and never empty there
-    has_phase: bool = False  # likewise: some scheduler has written its `status.phase`
 
 
 class Workload(Object, frozen=True, kw_only=True):

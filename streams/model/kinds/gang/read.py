@@ -69,7 +69,6 @@ def build_pod_group(group: wire.PodGroup) -> PodGroup:
         definition=definition,
         priority_class_name=spec.priority_class_name if definition.volcano else "",
         queue=(spec.queue or "default") if definition.volcano else "",
-        has_phase=definition.volcano and bool(group.status.phase),
     )
 
 

@@ -63,15 +63,10 @@ class PodGroupSpec(Wire, frozen=True):
     resource_claims: Annotated[tuple[Given, ...], Meta(max_length=limits.MOST_TERMS)] = ()
 
 
-class PodGroupStatus(Wire, frozen=True):
-    phase: Text = ""
-
-
 class PodGroup(StoredManifest, frozen=True, kw_only=True):
     """A gang: pods that are placed together or not at all."""
 
     spec: PodGroupSpec = PodGroupSpec()
-    status: PodGroupStatus = PodGroupStatus()
 
 
 class WorkloadPodGroup(Wire, frozen=True):

@@ -111,9 +111,7 @@ def build_shape(recipe: ShapeRecipe) -> Shape:
         pod_affinity=build_pod_affinity(affinity, recipe.namespace, labels) if affinity else None,
         controller=recipe.controller,
         quota_name=labels.get(_QUOTA_NAME, ""),
-        queue=(recipe.annotations.get(_QUEUE_ANNOTATION) or labels.get(_QUEUE_LABEL, ""))[
-            : limits.MOST_TEXT_CHARACTERS
-        ],
+        queue=_find_queue(recipe.annotations, labels),
         preemptible=labels.get(_PREEMPTIBLE) != "false",
         never_victim=recipe.annotations.get(_PREEMPTABLE, labels.get(_PREEMPTABLE)) == "false",
         active_deadline_us=spec.active_deadline_seconds * SECOND_US if spec.active_deadline_seconds else None,
@@ -204,3 +202,8 @@ def _find_native_group_field(spec: wire.PodSpec) -> Literal["", "spec.scheduling
     if spec.scheduling_group:
         return "spec.schedulingGroup"
     return "spec.workloadRef" if spec.workload_ref else ""
+
+
+def _find_queue(annotations: Labels, labels: Labels) -> str:
+    """An annotation can be of any length, and messages repeat this one."""
+    return (annotations.get(_QUEUE_ANNOTATION) or labels.get(_QUEUE_LABEL, ""))[: limits.MOST_TEXT_CHARACTERS]

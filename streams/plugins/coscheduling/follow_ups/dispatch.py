@@ -8,7 +8,6 @@ from streams.model.records import Decision
 from streams.plugins.coscheduling.earmarks.earmark import Earmark
 from streams.plugins.coscheduling.follow_ups.short_gangs import ShortGangs
 from streams.plugins.coscheduling.follow_ups.statuses import Statuses
-from streams.plugins.coscheduling.follow_ups.unwritten import UnwrittenPhases
 from streams.plugins.coscheduling.roster import Roster
 
 
@@ -21,7 +20,7 @@ class FollowUps:
         self._expected: set[str] = set()  # the gangs that have that start
         self.statuses = Statuses(cluster, roster, self._expected_start_of)
         self.short_gangs = ShortGangs(cluster, roster)
-        self._all = (self.short_gangs, UnwrittenPhases(cluster, roster), self.statuses)
+        self._all = (self.short_gangs, self.statuses)
 
     def note_changes(self, names: set[str]) -> None:
         for follow_up in self._all:

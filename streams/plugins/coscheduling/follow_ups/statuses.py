@@ -12,7 +12,7 @@ from streams.engine.state.entities import PodState
 from streams.model.kinds.gang.objects import PodGroup
 from streams.model.records import GangPhase, GangReason, GangStatus, StatusOwner
 from streams.plugins.coscheduling.follow_ups.follow_up import FollowUp, Note
-from streams.plugins.coscheduling.gang import Gang
+from streams.plugins.coscheduling.gang import NAME, Gang
 from streams.plugins.coscheduling.roster import Roster
 
 _UNSCHEDULABLE = ("Unschedulable", "UnschedulableAndUnresolvable")
@@ -25,6 +25,8 @@ class Statuses(FollowUp):
     def __init__(self, cluster: Cluster, roster: Roster, expected_start: Callable[[str], str | None]) -> None:
         super().__init__(cluster, roster)
         self._expected_start = expected_start
+        # Else no member is counted, and a binder would write that over another scheduler's status.
+        self._is_on = any(NAME in profile.pre_filters for profile in cluster.policy.profiles)
         self._without_pods: set[str] = set()  # Volcano's, whose phase depends on their queue
 
     def note_queues_changed(self) -> None:
@@ -33,7 +35,7 @@ class Statuses(FollowUp):
 
     def look_at(self, gang: Gang, note: Note | None) -> Note | None:
         self._without_pods.discard(gang.name)
-        if gang.pod_group is None:
+        if gang.pod_group is None or not self._is_on:
             if note is not None:
                 self.cluster.send(GangStatus(name=gang.name, deleted=True))
             return None
