@@ -76,7 +76,9 @@ class Engine:
     def wake_us(self) -> int | None:
         """The earliest time at which a tick could change anything."""
         cluster = self.cluster
-        if cluster.clock.evictions_put_off and not (cluster.is_shadow or self._pause_causes()):
+        if (cluster.clock.evictions_put_off or cluster.clock.missed_changes) and not (
+            cluster.is_shadow or self._pause_causes()
+        ):
             return cluster.now_us + 1
         times = [timers.next_us() for timers in (cluster.timers, cluster.waits.timers, cluster.failed_nodes.timers)]
         times += self._parts.feed.wake_us()

@@ -3,6 +3,7 @@
 import pytest
 
 from streams.demo.manifests import QUEUE_NAME, queue
+from streams.model.events import Batch, Clock
 from streams.policy import ConfigError, check_config
 from tests.scenario import (
     Scenario,
@@ -15,9 +16,11 @@ from tests.scenario import (
     of_kind,
     placements,
     pod,
+    pod_group,
     policy,
     profile,
     statuses,
+    time_us,
     volcano_group,
 )
 
@@ -171,3 +174,38 @@ def test_fair_share_needs_a_resource_and_whole_minutes():
         "halfLife",
         "period",
     ]
+
+
+def test_a_queue_that_comes_back_within_a_batch_has_no_past_use():
+    scenario, running = Scenario(), in_queue("p", "a", nodeName="n1")
+    scenario.at(0, fair(), node("n1"), queue("a"), running)
+    scenario.at(HOUR, deleted(running))
+    assert past_use(scenario)["a"] > 0
+
+    scenario.at(HOUR + 1, deleted(queue("a")), queue("a"))
+
+    assert past_use(scenario) == {"a": 0}
+
+
+def test_a_queue_that_lives_within_one_batch_gets_its_tombstone():
+    assert quotas(Scenario().at(0, queue("a"), deleted(queue("a"))))["a"]["deleted"]
+
+
+def test_past_use_grows_again_after_the_clock_is_set_back():
+    scenario, ahead = Scenario(), 1000 * HOUR
+    scenario.at(ahead, fair(), node("n1"), queue("a"), in_queue("p", "a", nodeName="n1"))
+
+    for second in (0, HOUR):
+        scenario.run(Batch(time_us(ahead + 1 + second), [Clock(time_us(second))]))
+
+    assert past_use(scenario)["a"] > 0
+
+
+def test_a_running_gangs_new_queue_does_not_renew_an_earmark():
+    scenario, soon = Scenario(), policy(profile(Coscheduling={"holdRoomAfterSeconds": 100}))
+    running = volcano_group("job", 1, queue="a"), *members("job", 1, nodeName="n1")
+    scenario.at(0, soon, node("n1"), *running, pod_group("big", 1), *members("big", 1, cpu="10"))
+    scenario.at(100)
+    assert placements(scenario.at(190, pod("small"), volcano_group("job", 1, queue="b"))) == {}
+
+    assert placements(scenario.at(200)) == {"small": "n1"}

@@ -120,3 +120,10 @@ def test_why_says_when_a_short_gang_will_be_evicted(scenario):
 
     assert scenario.engine.why("default/job-0")["gang"]["evictAt"] == timestamp(60)
     assert "evicted if it is still short at" in "".join(describe(scenario.engine.why("default/job-0")))
+
+
+def test_waiting_pods_hear_of_a_short_gangs_eviction_at_once(scenario):
+    start_short_gang(scenario, *members("job", 1, nodeName="n1"))
+    assert list(evictions(scenario.at(60))) == ["job-0"]
+
+    assert scenario.engine.wake_us == scenario.engine.now_us + 1

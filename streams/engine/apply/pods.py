@@ -260,8 +260,9 @@ class Pods:
         if old.shape is not new.shape or old.identity is not new.identity or old.terminating != new.terminating:
             changes.left.append(old)
             changes.arrived.append(new)
-            changes.freed.add(node)
-            changes.crowded.add(node)
+            if not _has_only_changed_queue(old, new):
+                changes.freed.add(node)
+                changes.crowded.add(node)
 
     def _leave(self, state: PodState) -> NodeState | None:
         cluster = self._cluster
@@ -356,3 +357,9 @@ def _differs_only_in_progress(old: Pod, new: Pod) -> bool:
         initialized_us=new.initialized_us,
         started_us=new.started_us,
     )
+
+
+def _has_only_changed_queue(old: Pod, new: Pod) -> bool:
+    """Through its PodGroup. That moves it between quotas, and changes nothing on its node."""
+    is_declared_alike = (old.shape.declared or old.shape) is (new.shape.declared or new.shape)
+    return is_declared_alike and old.identity is new.identity and old.terminating == new.terminating

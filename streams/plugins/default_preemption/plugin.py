@@ -31,7 +31,7 @@ _MOST_NODES_TRIED = 100
 
 class DefaultPreemption(Plugin, Listener, Preemptor, RetryHints):
     name = "DefaultPreemption"
-    hears_suppositions = False
+    hears_suppositions = False  # a trial moves no start, but a kubelet's report does, and only so is that heard
 
     def __init__(self, cluster: Cluster) -> None:
         super().__init__(cluster)

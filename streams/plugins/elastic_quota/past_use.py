@@ -51,7 +51,8 @@ class PastUse:
 
     def set_rate(self, name: str, rate: int) -> None:
         meter = self._meters.get(name)
-        if rate != (meter.rate if meter else 0):
+        is_ahead = meter is not None and meter.since_us > self._cluster.now_us  # the clock has been set back
+        if is_ahead or rate != (meter.rate if meter else 0):
             self._write(name, rate)
 
     def bring_rows_up_to_date(self) -> None:
@@ -61,6 +62,10 @@ class PastUse:
 
     def keep_only(self, names: Container[str]) -> None:
         for name in [name for name in self._meters if name not in names]:
+            self._drop(name)
+
+    def forget(self, name: str) -> None:
+        if name in self._meters:
             self._drop(name)
 
     def advance(self) -> list[str]:

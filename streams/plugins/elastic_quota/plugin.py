@@ -29,6 +29,7 @@ from streams.model.kinds.quota.objects import ROOT_QUOTA, ElasticQuota, Queue
 from streams.plugins.elastic_quota.gauges import quota_gauges
 from streams.plugins.elastic_quota.limits import QuotaLimits
 from streams.plugins.elastic_quota.overdue import Overdue
+from streams.plugins.elastic_quota.queues import as_quotas, queues_in_force
 from streams.plugins.elastic_quota.quota import Quota
 from streams.plugins.elastic_quota.reclaim.nodes import NodeRanking
 from streams.plugins.elastic_quota.reclaim.rounds import Claimant, Round
@@ -64,11 +65,15 @@ class ElasticQuotas(QuotaLimits, Listener, QueueSort, Preemptor, RetryHints):
 
     def on_object(self, old: Object | None, new: Object | None) -> None:
         books = self._books
+        if old and old.kind in _QUOTA_KINDS and (new is None or new.uid != old.uid):
+            books.fairness.on_deleted(old)
         match old, new:
             case (Node() | None, Node() | None):
                 books.on_node(old, new)
             case (Queue() | None, Queue() | None):
                 books.tree_is_stale = True
+                if new and queues_in_force([new], taken_names=()):
+                    self._reporter.seen.setdefault(new.name, *as_quotas([new], node_resources=(), parents=()))
                 # Pods that wait for nodes must hear that their queue has closed, or an autoscaler would add some.
                 self.cluster.changes.everything |= new is not None and new.state not in ("", old and old.state)
             case (ElasticQuota() | None, ElasticQuota() | None):
