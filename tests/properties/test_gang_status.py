@@ -75,4 +75,4 @@ def test_a_gang_that_is_gone_has_no_row(seed):
             named = {
                 key.partition("/")[2] for table, key in cycle.rows if table == "progress" and key.startswith(NOTES)
             }
-            assert named == world.objects["PodGroup"].keys() | short_gangs(world).keys(), cycle.time_us
+            assert named == statuses(world).keys() | short_gangs(world).keys(), cycle.time_us

@@ -32,6 +32,8 @@ class Members:
 
 def statuses(world):
     """By name, the fields of each gang's GangStatus, but for `expectedStart`."""
+    if not any(is_on(profile, NAME, "preFilter") for profile in profiles_of(world.config)):
+        return {}
     return {name: status(world, name, group) for name, group in world.objects["PodGroup"].items()}
 
 
