@@ -51,8 +51,8 @@ def test_a_cycle_ends_although_its_trials_move_a_runtime_and_put_it_back():
 
 
 def is_earmark_in_doubt(cycle):
-    """A placement that outranks its owner is weighed in the next cycle, which that pod's binding starts."""
-    return bool(cycle.earmark and cycle.earmark.get("outranked"))
+    """A placement on its nodes is weighed in the next cycle, which that pod's binding starts."""
+    return bool(cycle.earmark and (cycle.earmark.get("outranked") or not cycle.earmark["startIsCurrent"]))
 
 
 def retry_of_every_pod(cycle):

@@ -65,13 +65,18 @@ def submit_job(story):
         yield instance(story, template)
 
 
+def await_pods(story):
+    for name in story.some(LEAVES):
+        yield story.revised(volcano_group(f"for-{name}", 1, queue=name))
+
+
 def write_phase(story):
     for known in story.one_of(story.world.objects["PodGroup"].values()):
         yield story.revised(known | {"status": {"phase": story.pick("", "Inqueue", "Running")}})
 
 
 FEATURE = Feature(
-    opening=(first_queues,),
+    opening=(first_queues, await_pods),
     moves={set_queue: 6, delete_queues: 1, submit_job: 5, write_phase: 1},
     pod_traits={name_a_queue: 0.55},
 )
