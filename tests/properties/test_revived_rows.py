@@ -63,4 +63,6 @@ def waits(scenario):
 
 
 def notes(scenario):
-    return {key for key in scenario.table("progress") if not key.startswith(("pod/", *PASSING))}
+    """Nothing contradicts the old use of a quota that is under fair share now. It fades with each halving."""
+    fading = {f"past-use/{name}" for (name,) in scenario.gauge("moorline_quota_past_use_seconds")}
+    return {key for key in scenario.table("progress") if not key.startswith(("pod/", *PASSING))} - fading
