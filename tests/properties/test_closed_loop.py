@@ -50,6 +50,11 @@ def test_a_cycle_ends_although_its_trials_move_a_runtime_and_put_it_back():
     assert len(play(200678)) < MOST_CYCLES
 
 
+def test_a_gang_is_retried_when_its_own_trial_would_shrink_a_guarantee_below_its_use():
+    """In this history a later pod of the default quota leaves a scaled-down guarantee equal to its use."""
+    test_after_any_cycle_a_retry_of_every_pod_would_place_and_evict_nobody.hypothesis.inner_test(484)
+
+
 def is_earmark_in_doubt(cycle):
     """A placement on its nodes is weighed in the next cycle, which that pod's binding starts."""
     return bool(cycle.earmark and (cycle.earmark.get("outranked") or not cycle.earmark["startIsCurrent"]))

@@ -12,7 +12,7 @@ class Changes:
     everything: bool = False  # so much, or so rare, that every waiting pod is retried
     groups: bool = False  # every waiting member of a group is
     shares: bool = False  # what some tenant is entitled to has moved
-    promises: bool = False  # some tenant may have gone beyond what it is promised
+    guarantees: bool = False  # some tenant may have gone beyond its guarantee
     retold: bool = False  # a waiting pod's Decision differs from its last
     arrived: list[Pod] = field(default_factory=list)  # on a node
     left: list[Pod] = field(default_factory=list)  # a node or a nomination, or changed so much that they arrived again
@@ -39,7 +39,7 @@ class Changes:
             or self.freed
             or self.crowded
             or self.reranked
-            or self.promises
+            or self.guarantees
             or self.updated
             or self.kinds
             or self.unallocated

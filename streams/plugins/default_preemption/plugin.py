@@ -77,7 +77,7 @@ class DefaultPreemption(Plugin, Listener, Preemptor, RetryHints):
 
     def could_now_preempt(self, pod: PodState, changes: Changes) -> bool:
         """A promise does not protect a pod that is leaving."""
-        return (changes.promises or "Eviction" in changes.kinds) and self._promises(pod) is not None
+        return (changes.guarantees or "Eviction" in changes.kinds) and self._promises(pod) is not None
 
     def might_take(self, search: VictimSearch, matrix: VictimMatrix) -> Mask:
         lower: Mask = search.evictable(matrix) & (matrix.priority() < search.pod.priority)

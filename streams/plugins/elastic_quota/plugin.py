@@ -217,7 +217,7 @@ class ElasticQuotas(QuotaLimits, Listener, QueueSort, Preemptor, RetryHints):
         if self.cluster.queue.all_are_due:
             return None
         changes.shares |= any(moved.values())
-        changes.promises |= self._goes_beyond_promise(changes, moved)
+        changes.guarantees |= self._goes_beyond_promise(changes, moved)
         if shrunk := {quota for (quota, _), rise in moved.items() if rise < 0}:
             changes.woken += self._nominees_under(shrunk)
         eased = self._eased = {quota for (quota, _), rise in moved.items() if rise > 0}
@@ -242,8 +242,9 @@ class ElasticQuotas(QuotaLimits, Listener, QueueSort, Preemptor, RetryHints):
         if changes.arrived or changes.freed:
             # With promises in several resources, it also matters which of them the nodes are short of.
             grown.update(quota for quota in self._books.tree.attached if len(quota.spec.min) > 1)
+        # A guarantee that is scaled down shrinks further with each member of a preempting gang's trial.
         return any(
-            least and quota.staying(name) > quota.guarantee[name]
+            least and quota.staying(name) > (quota.guarantee[name] if quota.guarantee[name] == least else 0)
             for quota in grown.union(quota for quota, _ in moved)
             for name, least in quota.spec.min.items()
         )
