@@ -1,7 +1,7 @@
 import asyncio
 from types import SimpleNamespace
 
-from streams.kube.binder.step import Turns
+from streams.kube.binder.step import Requests
 from streams.kube.binder.volumes import step
 from streams.model.records import VolumePromise
 
@@ -20,12 +20,12 @@ def test_pods_of_a_silent_provisioner_do_not_queue_before_those_of_another(monke
 
     async def run():
         volumes = step.VolumeStep(SimpleNamespace(read_claim=read_claim), None, timeout_seconds=600)
-        turns = Turns(lambda request: request(), queue_for_ever, None)
+        requests = Requests(lambda request: request(), queue_for_ever, None)
         waits = []
         for name in ["silent"] * 50 + ["healthy"]:
             promises = (VolumePromise(name, "u", provision=True),)
             decision = SimpleNamespace(node="n1", pod=SimpleNamespace(namespace="default"), volumes=promises)
-            waits.append(asyncio.create_task(volumes.prepare(decision, turns)))
+            waits.append(asyncio.create_task(volumes.prepare(decision, requests)))
         for _ in range(10):  # nothing here waits for the clock
             await asyncio.sleep(0)
 

@@ -9,7 +9,7 @@ from streams.kafka.producer import Input, to_input
 from streams.kube.api import ApiError, ApiServer
 from streams.kube.backoff import Backoff
 from streams.kube.binder.permissions import is_allowed
-from streams.kube.binder.step import Step
+from streams.kube.binder.step import PreBindStep
 from streams.kube.leadership import Term
 from streams.model.records import API_VERSION
 
@@ -20,7 +20,7 @@ _PAUSE_SECONDS = 60
 
 
 class Announcer:
-    def __init__(self, api: ApiServer, steps: Sequence[Step], scheduler_names: Collection[str]) -> None:
+    def __init__(self, api: ApiServer, steps: Sequence[PreBindStep], scheduler_names: Collection[str]) -> None:
         self._api = api
         self._steps = steps
         self._scheduler_names = sorted(scheduler_names)
@@ -33,7 +33,7 @@ class Announcer:
             await feed.send_inputs(_status(name, writes) for name in self._scheduler_names)
             await asyncio.sleep(_PAUSE_SECONDS)
 
-    async def _may_run(self, step: Step) -> bool:
+    async def _may_run(self, step: PreBindStep) -> bool:
         obstacle = await self._find_obstacle(step)
         if obstacle != self._obstacles.get(step.name):
             self._obstacles[step.name] = obstacle
@@ -43,7 +43,7 @@ class Announcer:
                 log.info("this binder writes %s now", step.name)
         return obstacle is None
 
-    async def _find_obstacle(self, step: Step) -> str | None:
+    async def _find_obstacle(self, step: PreBindStep) -> str | None:
         """Waits for an API server that is away, since that says nothing about permissions."""
         backoff = Backoff()
         while True:

@@ -21,7 +21,7 @@ from streams.kube.binder.pacing import Pacing
 from streams.kube.binder.pods import Pods
 from streams.kube.binder.prebind import PreBind
 from streams.kube.binder.records import Decision, Eviction
-from streams.kube.binder.step import Step, Turns
+from streams.kube.binder.step import PreBindStep, Requests
 from streams.kube.leadership import Term
 
 log = logging.getLogger(__name__)
@@ -41,7 +41,7 @@ class Tools:
     pacing: Pacing
     events: EventWriter
     metrics: BinderMetrics
-    steps: tuple[Step, ...] = ()  # in the order in which they run before a bind
+    steps: tuple[PreBindStep, ...] = ()  # in the order in which they run before a bind
 
 
 @dataclass
@@ -106,8 +106,8 @@ class Dispatcher:
 
         with self._metrics.pending["binds"].track_inprogress(), self._metrics.bind_duration.time():
             try:
-                turns = self._turns(order, lane)
-                refusal = await self._prebind.find_refusal(decision, turns) or await turns.ask(bind)
+                requests = self._requests(order, lane)
+                refusal = await self._prebind.find_refusal(decision, requests) or await requests.ask(bind)
             except _Superseded:
                 self._metrics.binds["superseded"].inc()
                 self._orders.close(order)
@@ -115,9 +115,9 @@ class Dispatcher:
         self._metrics.binds["bound" if refusal is None else "refused"].inc()
         self._answer(order, refusal)
 
-    def _turns(self, order: Order, lane: _Lane) -> Turns:
+    def _requests(self, order: Order, lane: _Lane) -> Requests:
         pacing = self._tools.pacing
-        return Turns(
+        return Requests(
             ask=partial(self._try, order, lane, pacing.bind),
             poll=partial(self._try, order, lane, pacing.poll),
             be_in_force=partial(self._be_in_force, order, lane),

@@ -10,7 +10,7 @@ from msgspec.structs import asdict
 from streams.kube.api import ApiError, ApiServer
 from streams.kube.binder.conditions import Json, status_patch
 from streams.kube.binder.permissions import Caller
-from streams.kube.binder.step import Refusal
+from streams.kube.binder.step import BindRefused
 from streams.model.records import Decision, Eviction, PodReference
 
 _LONGEST_NOTE_BYTES = 1024  # the API server's limit
@@ -44,12 +44,12 @@ class Pods:
         return found is not None and found["spec"].get("nodeName") == decision.node
 
     async def check_unbound(self, pod: PodReference) -> None:
-        """Raises a Refusal unless the pod still waits for a node."""
+        """Raises BindRefused unless the pod still waits for a node."""
         found = await self._read(pod)
         if found is None or "deletionTimestamp" in found["metadata"]:
-            raise Refusal(f"pod {pod.namespace}/{pod.name} has been deleted")
+            raise BindRefused(f"pod {pod.namespace}/{pod.name} has been deleted")
         if node := found["spec"].get("nodeName"):
-            raise Refusal(f"pod {pod.namespace}/{pod.name} is already assigned to node {node}")
+            raise BindRefused(f"pod {pod.namespace}/{pod.name} is already assigned to node {node}")
 
     async def evict(self, eviction: Eviction) -> str | None:
         """Returns why it was refused, if it was. A victim that is gone already counts as evicted."""

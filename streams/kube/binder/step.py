@@ -9,7 +9,7 @@ from streams.model.records import Decision
 _T = TypeVar("_T")
 
 
-class Refusal(Exception):
+class BindRefused(Exception):
     """The placement cannot be carried out. The message goes into the BindResult."""
 
 
@@ -19,7 +19,7 @@ class Ask(Protocol):
     async def __call__(self, request: Callable[[], Awaitable[_T]], /) -> _T: ...
 
 
-class Turns(NamedTuple):
+class Requests(NamedTuple):
     """A step's way to the API server. Each of these ends the step if a newer Decision has come."""
 
     ask: Ask  # in a bind slot
@@ -27,11 +27,11 @@ class Turns(NamedTuple):
     be_in_force: Callable[[], Awaitable[None]]  # before a write, since the reads before it may have been slow
 
 
-class Step(Protocol):
+class PreBindStep(Protocol):
     name: str  # the Decision's field, and the word in a BinderStatus
     permissions: tuple[Permission, ...]
 
     def has_work(self, decision: Decision) -> bool: ...
 
-    async def prepare(self, decision: Decision, turns: Turns) -> None:
-        """Returns once the pod may be bound, or raises a Refusal. A later binder may run it again from its start."""
+    async def prepare(self, decision: Decision, requests: Requests) -> None:
+        """Returns once the pod may be bound, or raises BindRefused. A later binder may run it again from its start."""

@@ -1,11 +1,11 @@
-"""What a claim or volume, as just read, means for a promise: a patch, nothing, or a Refusal."""
+"""What a claim or volume, as just read, means for a promise: a patch, nothing, or a refusal."""
 
 from collections.abc import Mapping
 
 import orjson
 
 from streams.kube.binder.conditions import Json
-from streams.kube.binder.step import Refusal
+from streams.kube.binder.step import BindRefused
 from streams.model.base.faults import Fault
 from streams.model.base.selectors.objects import NodeSelector
 from streams.model.codec.writing import read_object
@@ -28,20 +28,20 @@ def is_bound(claim: Json) -> bool:
 
 def check_claim(claim: Json, promise: VolumePromise) -> None:
     if promise.uid not in ("", claim["metadata"]["uid"]):
-        raise Refusal(f'PVC "{promise.claim}" has been replaced by another of that name')
+        raise BindRefused(f'PVC "{promise.claim}" has been replaced by another of that name')
     if "deletionTimestamp" in claim["metadata"]:
-        raise Refusal(f'PVC "{promise.claim}" is being deleted')
+        raise BindRefused(f'PVC "{promise.claim}" is being deleted')
     if promise.volume and volume_name(claim) not in ("", promise.volume):
-        raise Refusal(f'PVC "{promise.claim}" is bound to PV "{volume_name(claim)}", not to "{promise.volume}"')
+        raise BindRefused(f'PVC "{promise.claim}" is bound to PV "{volume_name(claim)}", not to "{promise.volume}"')
 
 
 def volume_patch(volume: Json, claim: Json) -> Json | None:
     """Reserves the volume for the claim. None if that is done already."""
     name, old = volume["metadata"]["name"], volume["spec"].get("claimRef")
     if "deletionTimestamp" in volume["metadata"]:
-        raise Refusal(f'PV "{name}" is being deleted')
+        raise BindRefused(f'PV "{name}" is being deleted')
     if old and not _refers_to(old, claim):
-        raise Refusal(f'PV "{name}" belongs to another claim')
+        raise BindRefused(f'PV "{name}" belongs to another claim')
     if old and old.get("uid"):
         return None
     identity = {field: claim["metadata"][field] for field in ("namespace", "name", "uid")}
@@ -56,19 +56,21 @@ def claim_patch(claim: Json, node: str) -> Json | None:
     if not selected:
         return {"metadata": {"annotations": {_SELECTED_NODE: node}}}
     if not _is_provisioning_for(claim, node):
-        raise Refusal(f'PVC "{claim["metadata"]["name"]}" is being provisioned for node {selected}')
+        raise BindRefused(f'PVC "{claim["metadata"]["name"]}" is being provisioned for node {selected}')
     return None
 
 
 def check_still_reserved(volume: Json, claim: Json) -> None:
     if not _refers_to(volume["spec"].get("claimRef", {}), claim):
-        raise Refusal(f'PV "{volume["metadata"]["name"]}" is no longer reserved for PVC "{claim["metadata"]["name"]}"')
+        raise BindRefused(
+            f'PV "{volume["metadata"]["name"]}" is no longer reserved for PVC "{claim["metadata"]["name"]}"'
+        )
 
 
 def check_still_provisioning(claim: Json, node: str) -> None:
     """A provisioner gives up by taking the selected node away."""
     if not _is_provisioning_for(claim, node):
-        raise Refusal(f'provisioning failed for PVC "{claim["metadata"]["name"]}"')
+        raise BindRefused(f'provisioning failed for PVC "{claim["metadata"]["name"]}"')
 
 
 def node_affinity(volume: Json) -> NodeSelector | None:
@@ -76,7 +78,7 @@ def node_affinity(volume: Json) -> NodeSelector | None:
     try:
         read = read_object(PersistentVolume.kind, orjson.dumps(volume))
     except Fault as fault:
-        raise Refusal(f'PV "{volume["metadata"]["name"]}" cannot be read: {fault}') from None
+        raise BindRefused(f'PV "{volume["metadata"]["name"]}" cannot be read: {fault}') from None
     assert isinstance(read, PersistentVolume)
     return read.node_affinity
 

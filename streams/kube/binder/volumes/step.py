@@ -10,7 +10,7 @@ from weakref import WeakValueDictionary
 from streams.kube.binder.conditions import Json
 from streams.kube.binder.permissions import Permission
 from streams.kube.binder.pods import Pods
-from streams.kube.binder.step import Refusal, Turns
+from streams.kube.binder.step import BindRefused, Requests
 from streams.kube.binder.volumes import rules
 from streams.kube.binder.volumes.storage import CLAIMS, VOLUMES, Storage
 from streams.model.records import Decision, VolumePromise
@@ -38,18 +38,18 @@ class VolumeStep:
     def has_work(self, decision: Decision) -> bool:
         return bool(decision.volumes)
 
-    async def prepare(self, decision: Decision, turns: Turns) -> None:
+    async def prepare(self, decision: Decision, requests: Requests) -> None:
         claims: _Claims = {}
         try:
             async with asyncio.timeout(self._timeout_seconds):
-                claims = await turns.ask(partial(self._write, decision, turns))
+                claims = await requests.ask(partial(self._write, decision, requests))
                 while not all(map(rules.is_bound, claims.values())):
                     await asyncio.sleep(_POLL_PAUSE_SECONDS)
                     async with self._line_for(claims):
-                        claims = await turns.poll(partial(self._check_progress, decision))
+                        claims = await requests.poll(partial(self._check_progress, decision))
         except TimeoutError:
-            raise Refusal(self._describe_timeout(claims)) from None
-        await turns.ask(partial(self._check_reach, decision.node or "", claims))
+            raise BindRefused(self._describe_timeout(claims)) from None
+        await requests.ask(partial(self._check_reach, decision.node or "", claims))
 
     def _line_for(self, claims: _Claims) -> asyncio.Semaphore:
         """Pods whose provisioner never answers pile up. They queue behind each other, and not before the rest."""
@@ -57,13 +57,13 @@ class VolumeStep:
         classes = frozenset(claim["spec"].get("storageClassName", "") for claim in awaited)
         return self._lines.setdefault(classes, asyncio.Semaphore(_POLLS_AT_ONCE_PER_CLASS))
 
-    async def _write(self, decision: Decision, turns: Turns) -> _Claims:
+    async def _write(self, decision: Decision, requests: Requests) -> _Claims:
         """Everything is read before anything is written, so that one claim's fault ties no other to the node."""
         claims = await self._read_claims(decision)
         writes = [await self._plan(promise, claim, decision.node or "") for promise, claim in _without_volume(claims)]
         for read, patch in writes:
             if patch:
-                await turns.be_in_force()
+                await requests.be_in_force()
                 await self._storage.patch(read, patch)
         return claims
 
@@ -91,7 +91,7 @@ class VolumeStep:
             name = rules.volume_name(claim)
             affinity = rules.node_affinity(await self._storage.read_volume(name))
             if affinity is not None and not rules.selects(affinity, labels):
-                raise Refusal(f'the node affinity of PV "{name}", for PVC "{promise.claim}", excludes node {node}')
+                raise BindRefused(f'the node affinity of PV "{name}", for PVC "{promise.claim}", excludes node {node}')
 
     async def _read_claims(self, decision: Decision) -> _Claims:
         claims = {}

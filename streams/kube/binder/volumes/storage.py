@@ -1,11 +1,11 @@
-"""One try at each request about claims and volumes. An object that is gone is a Refusal."""
+"""One try at each request about claims and volumes. An object that is gone raises BindRefused."""
 
 from urllib.parse import quote
 
 from streams.kube.api import MERGE_PATCH, ApiServer
 from streams.kube.binder.conditions import Json
 from streams.kube.binder.permissions import Caller
-from streams.kube.binder.step import Refusal
+from streams.kube.binder.step import BindRefused
 
 CLAIMS = "persistentvolumeclaims"
 VOLUMES = "persistentvolumes"
@@ -36,7 +36,7 @@ class Storage:
         # With no name, the path would be that of a list.
         found = await self._caller.get(resource, _path(resource, namespace, name)) if name else None
         if found is None:
-            raise Refusal(f"{subject} has been deleted")
+            raise BindRefused(f"{subject} has been deleted")
         return found
 
 
