@@ -176,15 +176,14 @@ def test_fair_share_needs_a_resource_and_whole_minutes():
     ]
 
 
-def test_a_queue_that_comes_back_within_a_batch_has_no_past_use():
+def test_a_queue_that_comes_back_within_a_batch_is_the_same_quota():
     scenario, running = Scenario(), in_queue("p", "a", nodeName="n1")
     scenario.at(0, fair(), node("n1"), queue("a"), running)
     scenario.at(HOUR, deleted(running))
-    assert past_use(scenario)["a"] > 0
+    before = past_use(scenario)["a"]
 
-    scenario.at(HOUR + 1, deleted(queue("a")), queue("a"))
-
-    assert past_use(scenario) == {"a": 0}
+    assert quotas(scenario.at(HOUR + 1, deleted(queue("a")), queue("a"))) == {}
+    assert past_use(scenario)["a"] == before > 0
 
 
 def test_a_queue_that_lives_within_one_batch_gets_its_tombstone():

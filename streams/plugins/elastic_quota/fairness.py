@@ -3,7 +3,6 @@
 from collections.abc import Collection, Iterable
 
 from streams.engine.cluster.cluster import Cluster
-from streams.model.base.objects import Object
 from streams.plugins.elastic_quota.args import FairShare
 from streams.plugins.elastic_quota.past_use import PastUse, drop_other_use
 from streams.plugins.elastic_quota.quota import Quota
@@ -29,13 +28,6 @@ class Fairness:
     def take_tree(self, tree: Tree) -> None:
         self._tree, self._is_metered = tree, False
         self._stand(quota for quota in tree.quotas.values() if not quota.built_in)
-
-    def on_deleted(self, deleted: Object) -> None:
-        """At once, since another quota may take its name within the batch."""
-        for name in (deleted.name, deleted.key):
-            quota = self._tree.quotas.get(name)
-            if self.past_use and quota and (quota.spec.kind, quota.spec.namespace) == (deleted.kind, deleted.namespace):
-                self.past_use.forget(name)
 
     def warnings(self, listed: Collection[str]) -> list[str]:
         """`listed` has the resources of all nodes."""

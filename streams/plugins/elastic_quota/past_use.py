@@ -64,10 +64,6 @@ class PastUse:
         for name in [name for name in self._meters if name not in names]:
             self._drop(name)
 
-    def forget(self, name: str) -> None:
-        if name in self._meters:
-            self._drop(name)
-
     def advance(self) -> list[str]:
         """After the clock has moved. Returns the quotas whose past use may have changed."""
         before_us, self._period_start_us = self._period_start_us, self._period_start()

@@ -65,8 +65,6 @@ class ElasticQuotas(QuotaLimits, Listener, QueueSort, Preemptor, RetryHints):
 
     def on_object(self, old: Object | None, new: Object | None) -> None:
         books = self._books
-        if old and old.kind in _QUOTA_KINDS and (new is None or new.uid != old.uid):
-            books.fairness.on_deleted(old)
         match old, new:
             case (Node() | None, Node() | None):
                 books.on_node(old, new)
