@@ -102,10 +102,13 @@ class Cluster:
     def place(self, pod: PodState, node: NodeState) -> None:
         """The only way in which Moorline puts a pod on a node, in a trial or outside one. `unplace` undoes it."""
         pod.load_time_us = self.clock.now_us
-        chosen = [plugin.allocate(pod, node) for plugin in self.plugins.overriding(Allocator.allocate)]
+        allocations: tuple[Allocation, ...] = ()
+        for plugin in self.plugins.overriding(Allocator.allocate):
+            if allocation := plugin.allocate(pod, node):
+                allocations += (allocation,)
         self.assign(pod, node)
-        if any(chosen):
-            self._promise(pod, node, tuple(filter(None, chosen)))
+        if allocations:
+            self._promise(pod, node, allocations)
 
     def _promise(self, pod: PodState, node: NodeState, allocations: tuple[Allocation, ...]) -> None:
         pod.allocations, plugins = allocations, self.plugins.overriding(Allocator.on_promise)

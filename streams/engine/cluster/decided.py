@@ -1,13 +1,12 @@
 """The Decisions of the cycle under way. Of those for one pod, only the last leaves the engine."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from streams.engine.state.entities import LastDecision, PodState
 from streams.model.records import Record
 
 
-@dataclass(slots=True)
-class _Entry:
+class _Entry(Struct, gc=False):
     record_id: str
     # Both as they were before the cycle.
     told: LastDecision | None

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from msgspec import Struct
 
 from streams.engine.base.columns import ALL, Mask
 from streams.engine.placement.checks import Bounds, Filter, Refusal
@@ -26,8 +27,7 @@ class Plan:
     excused: bool = False  # it waives some limits of the plugin that made it, until the pod is placed
 
 
-@dataclass(slots=True)
-class Placement:
+class Placement(Struct, gc=False):
     node: NodeState
     explanation: Explanation | None = None
     plan: Plan | None = None  # if it counts on victims

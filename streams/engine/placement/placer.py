@@ -82,7 +82,7 @@ class Placer:
                 return Placement(self._nodes.at(best))
         totals, wide_filters = self._apply_filters(pod, view, wide_filters, bounds)
         slot = int(totals.argmax())
-        if totals[slot] == INFEASIBLE:
+        if totals.item(slot) == INFEASIBLE:
             return self._find_last_resort(pod, bounds) or self._fail([*view.filters, *wide_filters], bounds)
         if scorers:
             totals = _with_scores(totals, _scores_among(totals > INFEASIBLE, scorers))

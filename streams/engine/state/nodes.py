@@ -34,6 +34,7 @@ class Usage(NamedTuple):
     free: Integers
     spare: Floats  # the same
     requested: Floats
+    cells: tuple[memoryview, ...]  # the three again, since NumPy is slow to set one number
 
 
 class Resizable(Protocol):
@@ -155,12 +156,14 @@ class NodeTable:
             amount = requested[resource] = requested.get(resource, 0) + sign * change
             if allocatable is not None and (columns := self._usage.get(resource)):
                 free = allocatable.get(resource, 0) - amount
-                columns.free[slot], columns.spare[slot], columns.requested[slot] = clamp_room(free), free, amount
+                free_cells, spare_cells, requested_cells = columns.cells
+                free_cells[slot], spare_cells[slot], requested_cells[slot] = clamp_room(free), free, amount
         if allocatable is None:
             return
         if columns := self._usage.get("pods"):
             free = allocatable.get("pods", 0) - len(state.pods)
-            columns.free[slot], columns.spare[slot] = clamp_room(free), free
+            free_cells, spare_cells, _ = columns.cells
+            free_cells[slot], spare_cells[slot] = clamp_room(free), free
         self.touch(slot)
         self.repopulated.add(slot)
 
@@ -186,11 +189,12 @@ class NodeTable:
 
     def usage(self, resource: str) -> Usage:
         if resource not in self._usage:
-            self._usage[resource] = Usage(
+            columns = (
                 self.column(lambda state: clamp_room(state.free(resource)), np.int64),
                 self.column(lambda state: state.free(resource), np.float64),
                 self.column(lambda state: state.requested.get(resource, 0), np.float64),
             )
+            self._usage[resource] = Usage(*columns, tuple(column.data for column in columns))
         return self._usage[resource]
 
     def free(self, resource: str) -> Integers:

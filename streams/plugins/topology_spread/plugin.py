@@ -58,7 +58,8 @@ class PodTopologySpread(Plugin, Listener, Rule, RetryHints):
         return self._spreads[shape, pod.own_profile, by_services] if by_services else _NO_SPREADS
 
     def wide_filters(self, pod: PodState) -> Sequence[Filter]:
-        own = self._own_filters(pod)
+        spreads = self._spreads_of(pod).hard
+        own = self._own_filters(pod, spreads) if spreads else ()
         return (
             [*own, *beside_nominees(self.cluster, pod, self._hard_spreads_of)] if self.cluster.nominees.node_of else own
         )
@@ -70,10 +71,7 @@ class PodTopologySpread(Plugin, Listener, Rule, RetryHints):
         shape = nominee.object.shape
         return spreads_of(shape, self.cluster.policy.profiles[0].args[NAME], None).hard if shape.spread else ()
 
-    def _own_filters(self, pod: PodState) -> Sequence[Filter]:
-        spreads = self._spreads_of(pod).hard
-        if not spreads:
-            return ()
+    def _own_filters(self, pod: PodState, spreads: tuple[Spread, ...]) -> Sequence[Filter]:
         pod_counts, keys = self.cluster.pod_counts, tuple(spread.constraint.topology_key for spread in spreads)
         filters: list[Filter] = []
         for spread in spreads:

@@ -80,7 +80,8 @@ def build_pod(pod: wire.Pod) -> Pod:
     namespace, name = read_namespace(metadata), read_name(metadata.name, "metadata.name")
     created_us = read_time(metadata.creation_timestamp, "metadata.creationTimestamp")
     template = _find_template(pod, namespace)
-    return Pod(
+    # Python passes more than 15 keywords through a dictionary, which costs a tenth of reading a pod.
+    built = Pod(
         name=name,
         namespace=namespace,
         uid=metadata.uid,
@@ -93,12 +94,17 @@ def build_pod(pod: wire.Pod) -> Pod:
         phase=intern(status.phase),
         gated=bool(spec.scheduling_gates),
         terminating=bool(metadata.deletion_timestamp),
-        deletion_us=_read_deletion_time(metadata.deletion_timestamp) if metadata.deletion_timestamp else None,
-        nominated_node_name="" if spec.node_name else status.nominated_node_name,
-        failed_admission=status.phase == "Failed" and status.reason.startswith(_ADMISSION_FAILURES),
         scheduled_us=_find_time(status, "PodScheduled") if status.conditions else None,
         initialized_us=_find_time(status, "Initialized") if status.conditions else None,
         started_us=read_time(status.start_time, "status.startTime") if status.start_time else None,
+    )
+    if not (metadata.deletion_timestamp or status.nominated_node_name or status.reason):
+        return built
+    return replace(
+        built,
+        deletion_us=_read_deletion_time(metadata.deletion_timestamp) if metadata.deletion_timestamp else None,
+        nominated_node_name="" if spec.node_name else status.nominated_node_name,
+        failed_admission=status.phase == "Failed" and status.reason.startswith(_ADMISSION_FAILURES),
     )
 
 
