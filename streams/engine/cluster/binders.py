@@ -18,8 +18,10 @@ def note_binder_status(cluster: Cluster, status: BinderStatus) -> None:
 
 def binder_writes(cluster: Cluster, pod: PodState, field: str) -> bool:
     """A binder that ignored this field of a Decision would bind the pod, and leave it stranded on its node."""
-    note = cluster.store.note(_NOTES + pod.object.shape.scheduler_name) or cluster.store.note(_NOTES)
-    return field in note["writes"] if note else cluster.is_shadow or cluster.clock.is_from_files
+    name = binder_status_name(cluster, pod)
+    if name is None:
+        return cluster.is_shadow or cluster.clock.is_from_files
+    return field in cluster.store.note(_NOTES + name)["writes"]
 
 
 def binder_status_name(cluster: Cluster, pod: PodState) -> str | None:

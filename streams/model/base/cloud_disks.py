@@ -12,7 +12,7 @@ _AZURE = "disk.csi.azure.com"
 _CINDER = "cinder.csi.openstack.org"
 _PORTWORX = "pxd.portworx.com"
 
-DRIVER_OF_PROVISIONER = {
+_DRIVER_OF_PROVISIONER = {
     "kubernetes.io/aws-ebs": _AWS,
     "kubernetes.io/gce-pd": _GCE,
     "kubernetes.io/azure-disk": _AZURE,
@@ -51,6 +51,10 @@ class CloudDisks(Wire, frozen=True, kw_only=True):
     azure_disk: AzureDisk | None = None
     cinder: NumberedDisk | None = None
     portworx_volume: NumberedDisk | None = None
+
+
+def driver_of(provisioner: str) -> str:
+    return _DRIVER_OF_PROVISIONER.get(provisioner, provisioner)
 
 
 def find_attachable(source: CloudDisks) -> Attachable | None:

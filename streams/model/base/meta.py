@@ -80,3 +80,7 @@ class DeletedObject(Wire, frozen=True):
     """All that a DELETED event needs of its object."""
 
     metadata: ObjectId
+
+
+class Present(Wire, frozen=True):
+    """An object of which only the presence is read."""

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterable, Iterator
 from typing import Generic, NamedTuple, TypeVar
 
 from streams.engine.cluster.cluster import Cluster
-from streams.model.base.cloud_disks import DRIVER_OF_PROVISIONER, Attachable
+from streams.model.base.cloud_disks import Attachable, driver_of
 from streams.model.kinds.pod.objects import Shape
 from streams.model.kinds.storage.objects import (
     PersistentVolume,
@@ -72,8 +72,7 @@ def _volume_of(cluster: Cluster, claim: PersistentVolumeClaim) -> Attachable | N
         return volume.attachable
     of_class = cluster.all(StorageClass).get(claim.grade.storage_class)
     if of_class and of_class.provisioner:
-        driver = DRIVER_OF_PROVISIONER.get(of_class.provisioner, of_class.provisioner)
-        return Attachable(driver, f"claim {claim.key}")
+        return Attachable(driver_of(of_class.provisioner), f"claim {claim.key}")
     return None
 
 

@@ -10,7 +10,7 @@ from streams.engine.cluster.cluster import Cluster
 from streams.engine.state.entities import PodState
 from streams.model.kinds.storage.objects import PersistentVolume, PersistentVolumeClaim, StorageClass
 from streams.plugins.volume_binding.claims import is_open
-from streams.plugins.volume_binding.inventory import Inventory
+from streams.plugins.volume_binding.inventory import Inventory, is_claimed_by_another
 from streams.plugins.volume_binding.promises import promises_in
 
 
@@ -53,15 +53,14 @@ def _problem(cluster: Cluster, pod: PodState, claim: PersistentVolumeClaim) -> s
 
 def _verdict(inventory: Inventory, claim: PersistentVolumeClaim, volume: PersistentVolume) -> str:
     """The first reason to pass the volume over, whatever the node."""
-    is_own = volume.claim_ref is not None and volume.claim_ref.key == claim.key
     promised_to = set(inventory.promised.get(volume.name, {}).values())
     reasons = {
         "being deleted": volume.terminating,
-        "claimed by another": volume.claim_ref not in (None, (claim.key, ""), (claim.key, claim.uid)),
+        "claimed by another": is_claimed_by_another(volume, claim),
         "promised to another": promised_to - {claim.key},
         "of another volume mode or attributes class": volume.grade != claim.grade,
         "too small": volume.capacity_bytes < (claim.size_bytes or 0),
-        "kept for it": is_own or promised_to,
+        "kept for it": volume.claim_ref or promised_to,
         "not Available": not volume.available,
         "without its access modes": not claim.access_modes <= volume.access_modes,
         "outside its selector": claim.selector and not claim.selector.matches(volume.labels),

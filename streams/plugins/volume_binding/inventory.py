@@ -74,13 +74,17 @@ class Inventory:
         promised = (promise.volume for promise, _ in self.promises.get(claim.key, {}).values())
         for name in sorted({*promised, *self._referring.get(claim.key, ())}):
             volume = self._volumes.get(name)
-            if volume and _suits(volume, claim) and volume.claim_ref in (None, (claim.key, ""), (claim.key, claim.uid)):
+            if volume and _suits(volume, claim) and not is_claimed_by_another(volume, claim):
                 return volume
         return None
 
     def _update_pool(self, volume: PersistentVolume | None) -> None:
         if volume and (pool := self._pools.get(volume.grade)):
             pool.set_free(volume.name, volume.name in self._offered[volume.grade] and volume.name not in self.promised)
+
+
+def is_claimed_by_another(volume: PersistentVolume, claim: PersistentVolumeClaim) -> bool:
+    return volume.claim_ref not in (None, (claim.key, ""), (claim.key, claim.uid))
 
 
 def _suits(volume: PersistentVolume, claim: PersistentVolumeClaim) -> bool:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from streams.engine.cluster.cluster import Cluster
 from streams.engine.state.entities import NodeState, PodState
-from streams.model.base.cloud_disks import DRIVER_OF_PROVISIONER, Attachable
+from streams.model.base.cloud_disks import Attachable, driver_of
 from streams.model.base.objects import object_key
 from streams.model.base.selectors.objects import NodeSelector, NodeSelectorTerm, Requirement
 from streams.model.events import Delete, Event, Upsert
@@ -111,7 +111,7 @@ class StandInStorage:
             claim_ref=None,
             available=False,
             terminating=False,
-            attachable=Attachable(DRIVER_OF_PROVISIONER.get(provisioner, provisioner), name),
+            attachable=Attachable(driver_of(provisioner), name),
             csi_handle=None,
         )
 

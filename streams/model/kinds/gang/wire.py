@@ -7,7 +7,17 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from streams.model.base import limits
-from streams.model.base.meta import Count, LabelKeys, NonEmpty, Positive, Quantities, StoredManifest, Text, Wire
+from streams.model.base.meta import (
+    Count,
+    LabelKeys,
+    NonEmpty,
+    Positive,
+    Present,
+    Quantities,
+    StoredManifest,
+    Text,
+    Wire,
+)
 from streams.model.base.selectors.wire import LabelSelector
 
 
@@ -26,25 +36,21 @@ class SubGroupPolicy(Wire, frozen=True):
     network_topology: NetworkTopology | None = None
 
 
-class Given(Wire, frozen=True):
-    """An object that counts by being there."""
-
-
 class GangPolicy(Wire, frozen=True):
     min_count: Positive
 
 
 class SchedulingPolicy(Wire, frozen=True):
     gang: GangPolicy | None = None
-    basic: Given | None = None
+    basic: Present | None = None
 
 
 class DisruptionMode(Wire, frozen=True):
-    all: Given | None = None
+    all: Present | None = None
 
 
 class SchedulingConstraints(Wire, frozen=True):
-    topology: Annotated[tuple[Given, ...], Meta(max_length=limits.MOST_TERMS)] = ()
+    topology: Annotated[tuple[Present, ...], Meta(max_length=limits.MOST_TERMS)] = ()
 
 
 class PodGroupSpec(Wire, frozen=True):
@@ -60,7 +66,7 @@ class PodGroupSpec(Wire, frozen=True):
     disruption_mode: DisruptionMode | Text | None = None
     scheduling_constraints: SchedulingConstraints | None = None
     parent_composite_pod_group_name: Text = ""
-    resource_claims: Annotated[tuple[Given, ...], Meta(max_length=limits.MOST_TERMS)] = ()
+    resource_claims: Annotated[tuple[Present, ...], Meta(max_length=limits.MOST_TERMS)] = ()
 
 
 class PodGroup(StoredManifest, frozen=True, kw_only=True):

@@ -16,6 +16,7 @@ from streams.model.base.meta import (
     OptionalName,
     Positive,
     PreemptionPolicy,
+    Present,
     Quantities,
     StoredManifest,
     TaintEffect,
@@ -27,10 +28,6 @@ from streams.model.base.selectors.wire import PREFERRED_FIELD, REQUIRED_FIELD, L
 from streams.model.kinds.gang.wire import SchedulingGroup, WorkloadReference
 
 Port = Annotated[int, Meta(ge=0, le=65535)]
-
-
-class Present(Wire, frozen=True):
-    """An object of which only the presence is read."""
 
 
 class Named(Wire, frozen=True):
