@@ -145,6 +145,14 @@ channels:
         $ref: '#/components/messages/Queue'
       Workload:
         $ref: '#/components/messages/Workload'
+      DeviceClass:
+        $ref: '#/components/messages/DeviceClass'
+      ResourceSlice:
+        $ref: '#/components/messages/ResourceSlice'
+      ResourceClaim:
+        $ref: '#/components/messages/ResourceClaim'
+      Device:
+        $ref: '#/components/messages/Device'
       Pause:
         $ref: '#/components/messages/Pause'
       Resume:
@@ -443,6 +451,30 @@ components:
         $ref: '#/components/schemas/Headers'
       payload:
         $ref: ./events/Workload.json
+    DeviceClass:
+      name: DeviceClass
+      headers:
+        $ref: '#/components/schemas/Headers'
+      payload:
+        $ref: ./events/DeviceClass.json
+    ResourceSlice:
+      name: ResourceSlice
+      headers:
+        $ref: '#/components/schemas/Headers'
+      payload:
+        $ref: ./events/ResourceSlice.json
+    ResourceClaim:
+      name: ResourceClaim
+      headers:
+        $ref: '#/components/schemas/Headers'
+      payload:
+        $ref: ./events/ResourceClaim.json
+    Device:
+      name: Device
+      headers:
+        $ref: '#/components/schemas/Headers'
+      payload:
+        $ref: ./events/Device.json
     Pause:
       name: Pause
       headers:

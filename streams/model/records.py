@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import UNSET, Struct, UnsetType, field, json
 
+from streams.model.base.device_allocation import AllocationResult
 from streams.model.base.objects import object_key
 
 API_VERSION = "moorline.dev/v1"
@@ -72,8 +73,38 @@ class Volumes(Struct, frozen=True, tag="volumes", gc=False):
     volumes: tuple[VolumePromise, ...]  # by claim name
 
 
+class ClaimEntry(Struct, frozen=True, omit_defaults=True, gc=False):
+    """What the binder is to do with a ResourceClaim in the pod's namespace."""
+
+    claim: str
+    uid: str
+    allocated: bool = False  # the feed shows its allocation, so this one is no promise and has only the results
+    allocation: AllocationResult | None = None  # None only with `deallocate`
+    deallocate: bool = False  # only for a pod that waits
+
+
+class ResourceClaims(Struct, frozen=True, tag="resourceClaims", rename="camel", gc=False):
+    resource_claims: tuple[ClaimEntry, ...]  # by claim name
+
+
+class GpuShare(Struct, frozen=True, kw_only=True, omit_defaults=True, rename="camel", gc=False):
+    """What a pod books on one GPU. Core and memory ratio are in percent."""
+
+    type: Literal["gpu"]
+    minor: int
+    id: str = ""
+    core: int
+    memory_ratio: int
+    memory_bytes: int
+
+
+class GpuShares(Struct, frozen=True, tag="gpuShares", gc=False):
+    devices: tuple[GpuShare, ...]  # by minor
+    annotations: dict[str, str]  # the same, as koordlet reads it
+
+
 # What a pod gets on its node beside its requests. The fields of each kind are those that it adds to a Decision.
-Allocation = Volumes
+Allocation = Volumes | ResourceClaims | GpuShares
 
 
 class Source(Struct, frozen=True, omit_defaults=True):
@@ -107,6 +138,9 @@ class Decision(Record, kw_only=True):
     gang: GangSummary | None = None
     wait_reason: WaitReason | None = None  # for the pod's condition; None once it is Scheduled
     volumes: tuple[VolumePromise, ...] | UnsetType = UNSET  # for the binder to write before the bind
+    resource_claims: tuple[ClaimEntry, ...] | UnsetType = UNSET  # likewise; or, for a pod that waits, to deallocate
+    devices: tuple[GpuShare, ...] | UnsetType = UNSET
+    annotations: dict[str, str] | UnsetType = UNSET  # for the binder to put into the Binding
     nodes: dict[str, NodeExplanation] | UnsetType = UNSET
 
 

@@ -14,7 +14,7 @@ class Unsupported(Plugin, Rule):
 
     def admit(self, pod: PodState) -> Refusal | None:
         shape = pod.object.shape
-        if shape.has_resource_claims:
+        if shape.resource_claims:
             message = "Moorline does not allocate resourceClaims: use kube-scheduler for this pod"
             return _refusal("DynamicResources", message)
         for resource in shape.requests:

@@ -70,6 +70,9 @@ _NODE_TERM = {"matchExpressions": [{"key": "zone", "operator": "In", "values": [
 _POD_TERM = {"topologyKey": "zone", "labelSelector": _SELECTOR, "matchLabelKeys": ["app"]}
 _USAGE = {"resources": {"cpu": "1500000001n", "memory": "1Gi"}}
 _POD_ID = {"namespace": "ml", "name": "w-0", "uid": "u"}
+_DRA = "resource.k8s.io/v1"
+_CONFIG = {"opaque": {"driver": "d", "parameters": {"share": 0.5, "modes": ["a b", None]}}}
+_GPU = {"name": "0", "attributes": {"numa": {"int": 0}}, "capacity": {"memory": {"value": "80Gi"}}}
 
 OBJECTS = [
     pod(
@@ -126,6 +129,15 @@ OBJECTS = [
     manifest("CSIStorageCapacity", "storage.k8s.io/v1", storageClassName="x", nodeTopology={}, capacity=1.5),
     manifest("Queue", "scheduling.volcano.sh/v1beta1", spec={"capability": {"cpu": 4}}, status={"state": "Open"}),
     manifest("Workload", "scheduling.k8s.io/v1alpha1", spec={"podGroups": [{"name": "a", "policy": {"basic": {}}}]}),
+    manifest("DeviceClass", _DRA, spec={"selectors": [{"cel": {"expression": "true"}}], "config": [_CONFIG]}),
+    manifest("ResourceSlice", _DRA, spec={"driver": "d", "pool": {"name": "p"}, "allNodes": True, "devices": [_GPU]}),
+    manifest(
+        "ResourceClaim",
+        _DRA,
+        spec={"devices": {"requests": [{"name": "g", "exactly": {"deviceClassName": "gpu"}}], "config": [_CONFIG]}},
+        status={"allocation": {"devices": {"results": [{"request": "g", "driver": "d", "pool": "p", "device": "0"}]}}},
+    ),
+    manifest("Device", "scheduling.koordinator.sh/v1alpha1", spec={"devices": [{"type": "gpu", "minor": 0}]}),
     manifest("Service", spec={"selector": {"app": "web"}, "ports": [{"port": 80}]}),
 ]
 OTHER_EVENTS = [

@@ -37,6 +37,7 @@ class _Fractional:
 
 
 _PLAIN = msgspec.json.Decoder(float_hook=_Fractional)
+_encode_plain = msgspec.json.Encoder(enc_hook=lambda fractional: msgspec.Raw(str(fractional))).encode
 
 
 class Decoder(Generic[T]):
@@ -100,6 +101,8 @@ def _convert(value: object, wanted: inspect.Type, path: str) -> object:
                 for index, item in enumerate(value)
                 if item is not None
             )
+        case inspect.RawType():
+            return msgspec.Raw(_encode_plain(value))
         case inspect.StructType() | inspect.DictType():
             raise Fault(path, f"must be an object, got {quote_misplaced(value)}")
         case inspect.VarTupleType():

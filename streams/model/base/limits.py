@@ -41,6 +41,9 @@ MOST_PATTERNS = 256  # of one HyperNode
 MOST_PATTERN_CHARACTERS = 4096
 MOST_PATTERN_BYTES = 256 * KIB  # once compiled; a short pattern with repeats can be huge
 MOST_GANG_LINKS = 256
+MOST_DEVICES = 1024  # of one ResourceSlice, allocation or Device; and the users of one ResourceClaim
+MOST_CLAIM_ENTRIES = 64  # a ResourceClaim's requests, alternatives, selectors, constraints or configs, in one list
+MOST_CONFIG_NESTING = 64  # in a device's opaque parameters, which records and checkpoints wrap in further levels
 
 # Over many objects.
 MOST_CLUSTERS = 1024  # in one replay, or on one partition of the journal

@@ -24,6 +24,13 @@ def parse_amount(resource: str, value: object) -> int:
     raise ValueError(_not_a_quantity(value))
 
 
+def parse_nanos(value: object) -> int:
+    """Reads a quantity of either sign, in the billionths to which Kubernetes rounds it."""
+    if isinstance(value, bool) or not isinstance(value, str | int | float):
+        raise ValueError(_not_a_quantity(value))
+    return _parse_nanos(str(value))
+
+
 def format_amount(resource: str, amount: int) -> str:
     if resource != "cpu":
         return str(amount)
@@ -39,6 +46,22 @@ def _parse(text: str, in_thousandths: bool) -> int:
     number, suffix = text[:-2], text[-2:]
     if not in_thousandths and suffix in ("Ki", "Mi", "Gi") and _is_plain(number):  # most amounts of memory
         return int(number) << _POWERS_OF_TWO[suffix]
+    is_negative, amount = _parse_exactly(text, 3 * in_thousandths)
+    if is_negative:
+        raise ValueError(f"must not be negative, got {quote(text)}")
+    _check_size(amount, text)
+    return amount
+
+
+@lru_cache(maxsize=1024)
+def _parse_nanos(text: str) -> int:
+    is_negative, nanos = _parse_exactly(text, 9)
+    _check_size(nanos // 10**9, text)
+    return -nanos if is_negative else nanos
+
+
+def _parse_exactly(text: str, decimals: int) -> tuple[bool, int]:
+    """Whether it is negative, and its magnitude with the point moved by this many places, rounded up."""
     if len(text) > limits.MOST_QUANTITY_CHARACTERS:
         raise ValueError(
             f"must be a quantity of at most {limits.MOST_QUANTITY_CHARACTERS} characters, got {quote(text)}"
@@ -48,14 +71,14 @@ def _parse(text: str, in_thousandths: bool) -> int:
         raise ValueError(_not_a_quantity(text))
     sign, whole, fraction, exponent, suffix = match.groups("")
     digits = int(whole + fraction) << _POWERS_OF_TWO.get(suffix, 0)
-    if digits and sign == "-":
-        raise ValueError(f"must not be negative, got {quote(text)}")
-    power = (int(exponent) if exponent else _POWERS_OF_TEN.get(suffix, 0)) - len(fraction) + 3 * in_thousandths
+    power = (int(exponent) if exponent else _POWERS_OF_TEN.get(suffix, 0)) - len(fraction) + decimals
     scale: int = 10 ** min(abs(power), _WIDEST_EXPONENT)
-    amount = digits * scale if power >= 0 else -(-digits // scale)
+    return sign == "-" and digits > 0, digits * scale if power >= 0 else -(-digits // scale)
+
+
+def _check_size(amount: int, text: str) -> None:
     if amount > limits.LARGEST_AMOUNT:
         raise ValueError(f"is too large: the limit is {limits.LARGEST_AMOUNT:.0e}, got {quote(text)}")
-    return amount
 
 
 def _is_plain(number: str) -> bool:

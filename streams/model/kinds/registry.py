@@ -1,8 +1,10 @@
 """Every kind of object that Moorline stores."""
 
 from streams.model.kinds.admin.read import NAMESPACE, POD_DISRUPTION_BUDGET, PRIORITY_CLASS
+from streams.model.kinds.dra.read import DEVICE_CLASS, RESOURCE_CLAIM, RESOURCE_SLICE
 from streams.model.kinds.gang.native import WORKLOAD
 from streams.model.kinds.gang.read import POD_GROUP
+from streams.model.kinds.gpu.read import DEVICE
 from streams.model.kinds.kind import Kind
 from streams.model.kinds.node.read import NODE, NODE_METRIC, NODE_METRICS
 from streams.model.kinds.pod.read import POD
@@ -43,6 +45,10 @@ KINDS = {
         CSI_STORAGE_CAPACITY,
         QUEUE,
         WORKLOAD,
+        DEVICE_CLASS,
+        RESOURCE_SLICE,
+        RESOURCE_CLAIM,
+        DEVICE,
     )
 }
 

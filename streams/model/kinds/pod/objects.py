@@ -12,6 +12,7 @@ from streams.model.base.cloud_disks import Attachable
 from streams.model.base.objects import Amounts, Object
 from streams.model.base.selectors.objects import Labels, LabelSelector, NodeAffinity, Requirement
 from streams.model.kinds.gang.objects import Membership
+from streams.model.records import GpuShare
 
 FINISHED_PHASES = ("Succeeded", "Failed")
 
@@ -33,7 +34,7 @@ class HostPort(Struct, frozen=True):
 
 class Claim(Struct, frozen=True):
     name: str
-    owner_uid: str | None = None  # the pod's UID, for the claim of an ephemeral volume
+    owner_uid: str | None = None  # the pod's UID, for a claim that is made for it from a template
 
 
 class Disk(Struct, frozen=True):
@@ -109,6 +110,9 @@ class Shape(Struct, frozen=True, kw_only=True, eq=False, weakref=True):
     claims: tuple[Claim, ...] = ()
     disks: tuple[Disk, ...] = ()
     attachables: tuple[Attachable, ...] = ()  # those that it names itself, without a claim
+    resource_claims: tuple[Claim, ...] = ()  # one that is yet to be made has no name
+    gpu_isolation: str = ""  # what must keep its share of a GPU apart from others
+    gpu_hint: str = ""  # an annotation that narrows its choice of GPUs
     spread: tuple[SpreadConstraint, ...] = ()
     pod_affinity: PodAffinity | None = None
     controller: Controller | None = None
@@ -120,7 +124,6 @@ class Shape(Struct, frozen=True, kw_only=True, eq=False, weakref=True):
     never_victim: bool = False  # Volcano's, which always counts
     active_deadline_us: int | None = None  # how long after its start the kubelet ends it
 
-    has_resource_claims: bool = False
     has_reservation_affinity: bool = False
     asks_for_cpu_set: bool = False
     native_group_field: Literal["", "spec.schedulingGroup", "spec.workloadRef"] = ""  # one that names no gang
@@ -150,6 +153,7 @@ class Pod(Object, frozen=True, kw_only=True):
     scheduled_us: int | None = None  # when its PodScheduled condition became True
     initialized_us: int | None = None  # likewise, Initialized
     started_us: int | None = None
+    gpu_shares: tuple[GpuShare, ...] = ()  # by its annotation, once it is bound
 
     @property
     def finished(self) -> bool:

@@ -15,6 +15,7 @@ from streams.model.base.fields import (
     read_time,
     share_labels,
 )
+from streams.model.base.gpu_names import DEVICE_ALLOCATED
 from streams.model.base.meta import Quantities
 from streams.model.base.times import parse_time
 from streams.model.kinds.gang.native import find_native_name
@@ -23,12 +24,14 @@ from streams.model.kinds.gang.read import MEMBER_ANNOTATIONS, read_membership
 from streams.model.kinds.kind import Kind
 from streams.model.kinds.pod import wire
 from streams.model.kinds.pod.affinity import find_label_keys
+from streams.model.kinds.pod.devices import find_resource_claims, read_gpu_shares
 from streams.model.kinds.pod.interning import Interner, keep_recent
 from streams.model.kinds.pod.objects import Controller, Identity, Pod, Shape
 from streams.model.kinds.pod.requests import Resize, lasting_containers
 from streams.model.kinds.pod.shape import SHAPE_ANNOTATIONS, SHAPE_LABELS, ShapeRecipe, build_shape
+from streams.model.records import GpuShare
 
-_POD_ANNOTATIONS = SHAPE_ANNOTATIONS | MEMBER_ANNOTATIONS
+_POD_ANNOTATIONS = SHAPE_ANNOTATIONS | MEMBER_ANNOTATIONS | {DEVICE_ALLOCATED}
 
 _TRUE = ("True", "true")  # the second is how an unquoted True in YAML arrives
 _TIMED_CONDITIONS = frozenset({"PodScheduled", "Initialized"})
@@ -53,6 +56,7 @@ class _Template(Struct, gc=False):
     shape: Shape
     identity: Identity
     is_member: bool
+    gpu_shares: tuple[GpuShare, ...]
 
 
 _templates: dict[bytes, _Template] = {}  # by all that they are made from
@@ -98,13 +102,14 @@ def build_pod(pod: wire.Pod) -> Pod:
         initialized_us=_find_time(status, "Initialized") if status.conditions else None,
         started_us=read_time(status.start_time, "status.startTime") if status.start_time else None,
     )
-    if not (metadata.deletion_timestamp or status.nominated_node_name or status.reason):
+    if not (metadata.deletion_timestamp or status.nominated_node_name or status.reason or template.gpu_shares):
         return built
     return replace(
         built,
         deletion_us=_read_deletion_time(metadata.deletion_timestamp) if metadata.deletion_timestamp else None,
         nominated_node_name="" if spec.node_name else status.nominated_node_name,
         failed_admission=status.phase == "Failed" and status.reason.startswith(_ADMISSION_FAILURES),
+        gpu_shares=template.gpu_shares if spec.node_name else (),
     )
 
 
@@ -113,7 +118,7 @@ def _find_template(pod: wire.Pod, namespace: str) -> _Template:
     if spec.node_name or spec.scheduling_gates:
         spec = replace(spec, node_name="", scheduling_gates=())
     may_be_resizing = status.container_statuses or status.init_container_statuses or status.resources
-    if may_be_resizing or (spec.volumes and _has_ephemeral_volume(spec)):
+    if may_be_resizing or status.resource_claim_statuses or (spec.volumes and _has_ephemeral_volume(spec)):
         return _build_template(pod, spec, namespace)  # its shape is its own
     key = _encode((namespace, metadata.labels, metadata.annotations, metadata.owner_references, spec, status.qos_class))
     template = _templates.get(key)
@@ -134,6 +139,7 @@ def _build_template(pod: wire.Pod, spec: wire.PodSpec, namespace: str) -> _Templ
         _shapes.get(_make_recipe(pod, spec, namespace, controller)),
         _identities.get((namespace, metadata.labels, controller)),
         _read_membership(pod, namespace) is not None,
+        read_gpu_shares(metadata.annotations[DEVICE_ALLOCATED]) if DEVICE_ALLOCATED in metadata.annotations else (),
     )
 
 
@@ -143,7 +149,7 @@ def _read_membership(pod: wire.Pod, namespace: str) -> Membership | None:
 
 def _make_recipe(pod: wire.Pod, spec: wire.PodSpec, namespace: str, controller: Controller | None) -> ShapeRecipe:
     metadata, status = pod.metadata, pod.status
-    label_keys = SHAPE_LABELS
+    label_keys, statuses = SHAPE_LABELS, status.resource_claim_statuses
     if spec.affinity or spec.topology_spread_constraints:
         label_keys = label_keys.union(find_label_keys(spec.affinity, spec.topology_spread_constraints))
     daemon_set = False
@@ -168,6 +174,7 @@ def _make_recipe(pod: wire.Pod, spec: wire.PodSpec, namespace: str, controller: 
         status.qos_class,
         resize,
         (metadata.name, metadata.uid) if spec.volumes and _has_ephemeral_volume(spec) else None,
+        find_resource_claims(spec.resource_claims, statuses, metadata.uid) if spec.resource_claims else (),
     )
 
 

@@ -12,12 +12,14 @@ from streams.model.base import limits
 from streams.model.base.cloud_disks import find_attachable
 from streams.model.base.faults import check_count
 from streams.model.base.fields import read_embedded
+from streams.model.base.gpu_names import GPU_ISOLATION_PROVIDER, OLDER_GPU_NAMES
 from streams.model.base.meta import Count
 from streams.model.base.selectors.objects import Labels
 from streams.model.base.selectors.read import build_node_affinity, require_labels
 from streams.model.base.times import SECOND_US
 from streams.model.kinds.pod import wire
 from streams.model.kinds.pod.affinity import build_pod_affinity, build_spread_constraint
+from streams.model.kinds.pod.devices import GPU_HINTS, rename_older_gpus
 from streams.model.kinds.pod.objects import (
     Claim,
     Controller,
@@ -36,7 +38,9 @@ _QUOTA_NAME = "quota.scheduling.koordinator.sh/name"
 _PREEMPTIBLE = "quota.scheduling.koordinator.sh/preemptible"
 _PREEMPTABLE = "volcano.sh/preemptable"  # as an annotation, or else a label
 _QUEUE_LABEL = "volcano.sh/queue-name"
-SHAPE_LABELS = frozenset({_PREEMPTABLE, _QUEUE_LABEL, _PRIORITY_CLASS, _QOS_CLASS, _QUOTA_NAME, _PREEMPTIBLE})
+SHAPE_LABELS = frozenset(
+    {_PREEMPTABLE, _QUEUE_LABEL, _PRIORITY_CLASS, _QOS_CLASS, _QUOTA_NAME, _PREEMPTIBLE, GPU_ISOLATION_PROVIDER}
+)
 
 _SCALING_FACTORS = "scheduling.koordinator.sh/load-estimated-scaling-factors"
 _AFTER_SCHEDULED = "scheduling.koordinator.sh/load-estimated-seconds-after-pod-scheduled"
@@ -53,6 +57,7 @@ SHAPE_ANNOTATIONS = frozenset(
         _AFTER_INITIALIZED,
         _RESERVATION_AFFINITY,
         _RESOURCE_SPEC,
+        *GPU_HINTS,
     }
 )
 
@@ -78,11 +83,14 @@ class ShapeRecipe(Struct, array_like=True, gc=False):
     qos_class: str
     resize: Resize | None
     name_and_uid: tuple[str, str] | None  # only if it has an ephemeral volume
+    resource_claims: tuple[Claim, ...]
 
 
 def build_shape(recipe: ShapeRecipe) -> Shape:
     spec, labels, affinity = recipe.spec, recipe.labels, recipe.spec.affinity
     demand = read_demand(spec, recipe.resize)
+    if not OLDER_GPU_NAMES.keys().isdisjoint(demand.requests):
+        demand = rename_older_gpus(demand)
     spread = spec.topology_spread_constraints
     return Shape(
         namespace=recipe.namespace,
@@ -107,6 +115,9 @@ def build_shape(recipe: ShapeRecipe) -> Shape:
         claims=_find_claims(spec.volumes, recipe.name_and_uid) if spec.volumes else (),
         disks=_find_all_disks(spec.volumes) if spec.volumes else (),
         attachables=tuple(filter(None, map(find_attachable, spec.volumes))) if spec.volumes else (),
+        resource_claims=recipe.resource_claims,
+        gpu_isolation=labels.get(GPU_ISOLATION_PROVIDER, ""),
+        gpu_hint=min(GPU_HINTS.intersection(recipe.annotations), default="") if recipe.annotations else "",
         spread=tuple(build_spread_constraint(constraint, labels) for constraint in spread) if spread else (),
         pod_affinity=build_pod_affinity(affinity, recipe.namespace, labels) if affinity else None,
         controller=recipe.controller,
@@ -115,7 +126,6 @@ def build_shape(recipe: ShapeRecipe) -> Shape:
         preemptible=labels.get(_PREEMPTIBLE) != "false",
         never_victim=recipe.annotations.get(_PREEMPTABLE, labels.get(_PREEMPTABLE)) == "false",
         active_deadline_us=spec.active_deadline_seconds * SECOND_US if spec.active_deadline_seconds else None,
-        has_resource_claims=bool(spec.resource_claims),
         has_reservation_affinity=_RESERVATION_AFFINITY in recipe.annotations,
         asks_for_cpu_set=_RESOURCE_SPEC in recipe.annotations and labels.get(_QOS_CLASS) in _QOS_CLASSES_WITH_CPU_SETS,
         native_group_field=_find_native_group_field(spec),

@@ -34,6 +34,16 @@ class Named(Wire, frozen=True):
     name: Text = ""
 
 
+class PodResourceClaim(Wire, frozen=True):
+    """An entry of the spec, or of the status, where it names the claim that was made from a template."""
+
+    name: Text = ""
+    resource_claim_name: Text = ""
+
+
+PodResourceClaims = Annotated[tuple[PodResourceClaim, ...], Meta(max_length=limits.MOST_VOLUMES)]
+
+
 class Resources(Wire, frozen=True):
     requests: Quantities = {}
     limits: Quantities = {}
@@ -150,7 +160,7 @@ class PodSpec(Wire, frozen=True):
     host_users: bool = True
     volumes: Annotated[tuple[Volume, ...], Meta(max_length=limits.MOST_VOLUMES)] = ()
     scheduling_gates: tuple[Named, ...] = ()
-    resource_claims: tuple[Named, ...] = ()
+    resource_claims: PodResourceClaims = ()
     scheduling_group: SchedulingGroup | None = None
     workload_ref: WorkloadReference | None = None
     active_deadline_seconds: Positive | None = None
@@ -184,6 +194,7 @@ class PodStatus(Wire, frozen=True):
     init_container_statuses: Annotated[tuple[ContainerStatus, ...], Meta(max_length=limits.MOST_CONTAINERS)] = ()
     resources: GrantedResources | None = None
     allocated_resources: Quantities = {}
+    resource_claim_statuses: PodResourceClaims = ()
 
 
 class Pod(StoredManifest, frozen=True, kw_only=True):

@@ -1,0 +1,18 @@
+"""Koordinator's names for a share of a GPU, which pods and Devices both use."""
+
+GPU = "koordinator.sh/gpu"  # that much core, and that much memory ratio
+GPU_CORE = "koordinator.sh/gpu-core"
+GPU_MEMORY = "koordinator.sh/gpu-memory"
+GPU_MEMORY_RATIO = "koordinator.sh/gpu-memory-ratio"
+GPU_SHARED = "koordinator.sh/gpu.shared"  # over how many GPUs the other amounts are divided
+
+OLDER_GPU_NAMES = {
+    "kubernetes.io/gpu": GPU,
+    "kubernetes.io/gpu-core": GPU_CORE,
+    "kubernetes.io/gpu-memory": GPU_MEMORY,
+    "kubernetes.io/gpu-memory-ratio": GPU_MEMORY_RATIO,
+}
+
+DEVICE_ALLOCATED = "scheduling.koordinator.sh/device-allocated"  # the annotation that tells koordlet a pod's GPUs
+GPU_PARTITION_POLICY = "node.koordinator.sh/gpu-partition-policy"  # a label of a Node or its Device
+GPU_ISOLATION_PROVIDER = "koordinator.sh/gpu-isolation-provider"  # a label of a pod, and of the nodes that have it

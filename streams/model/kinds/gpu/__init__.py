@@ -1,0 +1,1 @@
+"""Koordinator's Device: the GPUs of one node."""
