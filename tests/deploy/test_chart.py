@@ -47,6 +47,13 @@ def test_a_definition_that_the_cluster_has_can_be_skipped():
     assert ("CustomResourceDefinition", "queues.scheduling.volcano.sh") not in objects
 
 
+def test_values_that_skip_koordinators_node_metric_skip_its_device_too():
+    device = ("CustomResourceDefinition", "devices.scheduling.koordinator.sh")
+
+    assert device in chart.render("crds.install=true")
+    assert device not in chart.render("crds.install=true", "crds.skip={nodemetrics.slo.koordinator.sh}")
+
+
 @pytest.mark.parametrize(
     ("value", "kind"),
     [

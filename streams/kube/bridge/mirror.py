@@ -221,5 +221,5 @@ class Mirror:
 def _remedy_for_absence(resource: Resource) -> str:
     if resource.is_polled:
         return "metrics-server is installed"
-    is_built_in = resource.group in ("scheduling.k8s.io", "storage.k8s.io")
+    is_built_in = resource.group in ("resource.k8s.io", "scheduling.k8s.io", "storage.k8s.io")
     return "the API server has it turned on" if is_built_in else "its CRD is installed"

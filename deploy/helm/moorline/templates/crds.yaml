@@ -18,6 +18,10 @@
 {{- if not (has "podgroups.scheduling.volcano.sh" .Values.crds.skip) }}
 {{- $definitions = append $definitions (list "Queue" "queues" "scheduling.volcano.sh" "v1beta1" "Cluster" "q" $queue) }}
 {{- end }}
+{{- /* The same goes for Koordinator's NodeMetric and its Device. */}}
+{{- if not (has "nodemetrics.slo.koordinator.sh" .Values.crds.skip) }}
+{{- $definitions = append $definitions (list "Device" "devices" "scheduling.koordinator.sh" "v1alpha1" "Cluster" "kdev" (list)) }}
+{{- end }}
 {{- range $definitions }}
 {{- $plural := index . 1 }}
 {{- $group := index . 2 }}
