@@ -6,6 +6,7 @@ import time
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager, suppress
 from typing import Any
+from urllib.parse import urlencode
 
 import aiohttp
 import orjson
@@ -17,7 +18,9 @@ from streams.kube.credentials import Credentials, NoCredentials, load_credential
 log = logging.getLogger(__name__)
 
 NO_ANSWER = 0
+JSON = "application/json"
 MERGE_PATCH = "application/merge-patch+json"
+PROTOBUF = "application/vnd.kubernetes.protobuf"
 
 _TIMEOUT = aiohttp.ClientTimeout(total=70, sock_connect=5)  # the server itself gives up after 60 s
 _LEAST_SECONDS_BETWEEN_LOGINS = 1
@@ -26,8 +29,6 @@ _LONGEST_RETRY_AFTER_SECONDS = 300  # so that a proxy's mistake cannot stop the 
 
 
 class ApiError(Exception):
-    """With the status NO_ANSWER, or one of 500 and above, the request may still have been carried out."""
-
     def __init__(self, status: int, message: str, causes: Mapping[str, str] | None = None) -> None:
         super().__init__(message)
         self.status = status
@@ -41,8 +42,13 @@ class ApiError(Exception):
         return self.status == 429 and not is_judged
 
     @property
+    def leaves_doubt(self) -> bool:
+        """The request may still have been carried out."""
+        return self.status == NO_ANSWER or self.status >= 500
+
+    @property
     def may_pass(self) -> bool:
-        return self.status in (NO_ANSWER, 401, 408, 429) or self.status >= 500
+        return self.leaves_doubt or self.status in (401, 408, 429)
 
 
 OnThrottled = Callable[[ApiError], None]
@@ -88,10 +94,11 @@ class ApiServer:
         *,
         query: Mapping[str, object] | None = None,
         content_type: str | None = None,
+        accept: str = JSON,
     ) -> bytes:
-        """A PATCH is a strategic merge patch, unless `content_type` says otherwise."""
+        """A PATCH is a strategic merge patch, unless `content_type` says otherwise. Bytes are sent as they are."""
         with self._failures_as_api_errors():
-            async with await self._request(method, path, body, query, content_type) as response:
+            async with await self._request(method, path, body, query, content_type, accept) as response:
                 return await response.read()
 
     @asynccontextmanager
@@ -129,20 +136,29 @@ class ApiServer:
                 await self._clients.pop(0).close()
 
     async def _request(
-        self, method: str, path: str, body: object, query: Mapping[str, object] | None, content_type: str | None = None
+        self,
+        method: str,
+        path: str,
+        body: object,
+        query: Mapping[str, object] | None,
+        content_type: str | None = None,
+        accept: str = JSON,
     ) -> aiohttp.ClientResponse:
         if time.monotonic() >= self._renew_at:
             await self._renew_login()
-        usual_type = "application/strategic-merge-patch+json" if method == "PATCH" else "application/json"
-        headers = {"Content-Type": content_type or usual_type, "Accept": "application/json", "User-Agent": "moorline"}
-        response: aiohttp.ClientResponse = await self._clients[-1].request(
+        usual_type = "application/strategic-merge-patch+json" if method == "PATCH" else JSON
+        headers = {"Content-Type": content_type or usual_type, "Accept": accept, "User-Agent": "moorline"}
+        client = self._clients[-1]
+        # The client's own `request` would encode every JSON body itself, and with spaces.
+        response: aiohttp.ClientResponse = await client.pool_manager.request(
             method,
-            self.address + path,
-            query_params=dict(query or {}),
+            self.address + path + (f"?{urlencode(query)}" if query else ""),
             headers=headers | self._headers,
-            body=body,
-            _preload_content=False,
-            _request_timeout=_TIMEOUT,
+            data=body if body is None or isinstance(body, bytes) else orjson.dumps(body),
+            timeout=_TIMEOUT,
+            proxy=client.proxy or None,
+            proxy_headers=client.proxy_headers,
+            server_hostname=client.server_hostname or None,
         )
         if response.status < 300:
             return response

@@ -4,6 +4,8 @@ import re
 
 import pytest
 
+from streams.kube.binder.claims.step import ClaimStep
+from streams.kube.binder.pods import BindingAnnotations
 from streams.kube.binder.statuses.kinds import WRITTEN_KINDS
 from streams.kube.binder.volumes.step import VolumeStep
 from streams.model.kinds.registry import KINDS
@@ -12,12 +14,15 @@ from tests.deploy.programs import ROOT, run
 from tests.deploy.test_rbac import granted_to
 
 
-def test_the_binder_has_every_permission_that_it_reviews_and_no_other_on_storage():
-    needed = {(each.group, each.resource, each.verb) for each in VolumeStep.permissions}
+def test_the_binder_has_every_permission_that_it_reviews_and_no_other_on_storage_or_devices():
+    writers = VolumeStep, ClaimStep, BindingAnnotations
+    needed = {(each.group, each.resource, each.verb) for writer in writers for each in writer.permissions}
     granted = granted_to("binder")
 
     assert needed <= granted
     assert {each for each in granted if each[1].startswith("persistentvolume")} <= needed
+    for_later_kubernetes = {("resource.k8s.io", "resourceclaims/binding", "patch")}
+    assert {each for each in granted if each[0] == "resource.k8s.io"} - needed == for_later_kubernetes
 
 
 @pytest.mark.parametrize(("value", "seconds"), [("45", 45), ("null", 600)])

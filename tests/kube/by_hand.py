@@ -12,6 +12,8 @@ import msgspec
 from streams.demo.processes import LOOPBACK
 from streams.kafka.connection import Connection
 from streams.kafka.topics import Topics, partition_of_cluster
+from streams.kube.binder.claims.claims import Claims
+from streams.kube.binder.claims.step import ClaimStep
 from streams.kube.binder.dispatcher import Dispatcher, Tools
 from streams.kube.binder.events import EventWriter
 from streams.kube.binder.metrics import BinderMetrics
@@ -31,22 +33,50 @@ BY_HAND = "by-hand"  # the name of the scheduler, and of the cluster on Kafka
 SURE_TERM = SimpleNamespace(be_sure=lambda: asyncio.sleep(0))
 
 
-class Case:
-    """A node, a pod, its claim and a free volume, which all have one new name."""
+class PodWithClaim:
+    """A node, a pod and its claim, which all have one name."""
+
+    def __init__(self, site, claim, pod):
+        self.site, self.claim, self.pod = site, claim, pod
+        self.name = name = pod["metadata"]["name"]
+        self.node = node(name, name)
+        site.create(self.node, claim, pod)
+        self.reference = {"namespace": "default", "name": name, "uid": site.get(pod)["metadata"]["uid"]}
+        self.claim_uid = site.get(claim)["metadata"]["uid"]
+
+    def decision(self, **fields):
+        about = {"kind": "Decision", "id": uuid.uuid4().hex, "pod": self.reference, "schedulerName": BY_HAND}
+        return about | {"status": "Scheduled", "node": self.name} | fields
+
+    def remove(self, manifest):
+        """A finalizer would keep a claim or volume from going."""
+        self.site.patch(manifest, metadata={"finalizers": None})
+        self.site.delete(manifest)
+
+    def replace_claim(self):
+        self.remove(self.claim)
+        self.site.create(self.claim)
+
+    def bind_to(self, node_name):
+        binding = {"metadata": {"name": self.name}, "target": {"name": node_name}}
+        self.site.plane.call("POST", f"{path(self.pod)}/binding", binding)
+
+
+def new_name():
+    return f"case-{uuid.uuid4().hex[:8]}"
+
+
+class Case(PodWithClaim):
+    """With a PersistentVolumeClaim, and a free volume of the same name."""
 
     def __init__(self, site, mode="ReadWriteOnce"):
-        self.site = site
-        self.name = name = f"case-{uuid.uuid4().hex[:8]}"
-        self.node, self.volume = node(name, name), storage.volume(name, name, name)
-        self.claim = storage.claim(name, name, mode=mode)
-        self.pod = storage.pod_with(name, name, self.claim, schedulerName=BY_HAND)
-        site.create(self.node, self.volume, self.claim, self.pod)
-        self.reference = {"namespace": "default", "name": name, "uid": self._uid(self.pod)}
-        self.claim_uid = self._uid(self.claim)
+        name = new_name()
+        self.volume, claim = storage.volume(name, name, name), storage.claim(name, name, mode=mode)
+        site.create(self.volume)
+        super().__init__(site, claim, storage.pod_with(name, name, claim, schedulerName=BY_HAND))
 
     def decision(self, *promises, **fields):
-        about = {"kind": "Decision", "id": uuid.uuid4().hex, "pod": self.reference, "schedulerName": BY_HAND}
-        return about | {"status": "Scheduled", "node": self.name, "volumes": promises} | fields
+        return super().decision(volumes=promises, **fields)
 
     def to_match(self):
         return self.decision({"claim": self.name, "uid": self.claim_uid, "volume": self.name})
@@ -70,18 +100,6 @@ class Case:
         """What kube-controller-manager does to the claim once it has a volume."""
         done = {"annotations": {"pv.kubernetes.io/bind-completed": "yes"}}
         self.site.patch(self.claim, metadata=done, spec={"volumeName": volume_name or self.name})
-
-    def remove(self, manifest):
-        """A finalizer would keep a claim or volume from going."""
-        self.site.patch(manifest, metadata={"finalizers": None})
-        self.site.delete(manifest)
-
-    def bind_to(self, node_name):
-        binding = {"metadata": {"name": self.name}, "target": {"name": node_name}}
-        self.site.plane.call("POST", f"{path(self.pod)}/binding", binding)
-
-    def _uid(self, manifest):
-        return self.site.get(manifest)["metadata"]["uid"]
 
 
 def service_of(site, account="moorline-binder"):
@@ -110,24 +128,39 @@ class _ScriptedPacing(Pacing):
         return super().poll()
 
 
-def carry_out(site, decision, *changes, account="moorline-binder", timeout_seconds=600):
-    """The binder's refusal, or None, from its parts in this process. One of `changes` is called before each poll."""
-    service, answers = service_of(site, account), []
-    pods, pacing, metrics = Pods(service.api), _ScriptedPacing(changes), BinderMetrics(service)
-    steps = (VolumeStep(Storage(service.api), pods, timeout_seconds),)
+def dispatch(site, script, pacing=None, account="moorline-binder", timeout_seconds=600):
+    """Runs the binder's parts in this process, and returns each refusal, or None, by the id of what was answered.
+
+    `script` gets a function that hands the binder a Decision. It may be a coroutine function.
+    """
+    service, answers, pacing = service_of(site, account), {}, pacing or Pacing(8, 1)
+    pods, metrics = Pods(service.api), BinderMetrics(service)
+    steps = VolumeStep(Storage(service.api), pods, timeout_seconds), ClaimStep(Claims(service.api), pods)
     node_check = NodeCheck(Nodes(service.api), pods, ignores_taints=False)
     tools = Tools(pods, node_check, pacing, EventWriter(pods, pacing, metrics), metrics, steps)
+    answering = SimpleNamespace(add=lambda order, refusal: answers.update({order.record.id: refusal}))
 
-    async def dispatch():
-        answering = SimpleNamespace(add=lambda _, refusal: answers.append(refusal))
-        order = Order(msgspec.convert(decision, Decision), 0, time.time_ns() // 1_000_000)
+    async def work():
         async with asyncio.TaskGroup() as tasks:
-            Dispatcher(tools, SURE_TERM, None, answering, tasks).start(order)
+            dispatcher = Dispatcher(tools, SURE_TERM, SimpleNamespace(close=lambda _: None), answering, tasks)
 
-    run(service, dispatch())
+            def start(decision, **more):
+                record = msgspec.json.decode(json.dumps(decision), type=Decision)
+                dispatcher.start(Order(record, 0, time.time_ns() // 1_000_000, **more))
+
+            if running := script(start):
+                await running
+
+    run(service, work())
+    return answers
+
+
+def carry_out(site, decision, *changes, **settings):
+    """The binder's refusal, or None. One of `changes` is called before each poll."""
+    pacing = _ScriptedPacing(changes)
+    answers = dispatch(site, lambda start: start(decision), pacing, **settings)
     assert not pacing.changes, "the binder answered before it had seen every change"
-    (answer,) = answers
-    return answer
+    return answers[decision["id"]]
 
 
 def send(site, *records):

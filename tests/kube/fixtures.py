@@ -54,3 +54,16 @@ def kube_scheduler(plane):
     command = [str(find_binary("kube-scheduler")), *(f"--{name}={value}" for name, value in flags.items())]
     with Server(command, plane.folder / "kube-scheduler.log"):
         yield
+
+
+def kube_controller_manager(plane, *controllers):
+    """A context manager. It runs only these controllers."""
+    flags = {
+        "kubeconfig": plane.kubeconfig,
+        "secure-port": 0,
+        "leader-elect": "false",
+        "controllers": ",".join(f"{name}-controller" for name in controllers),
+        "pvclaimbinder-sync-period": "1s",  # after a write that crossed another, it waits for this
+    }
+    command = [find_binary("kube-controller-manager"), *(f"--{name}={value}" for name, value in flags.items())]
+    return Server(command, plane.folder / "kube-controller-manager.log")

@@ -17,7 +17,7 @@ from streams.demo.worker import WorkerProcess
 from streams.kafka.connection import Connection
 from streams.kafka.producer import event_producer
 from streams.kafka.reader import read_to_end
-from streams.kafka.topics import Topics
+from streams.kafka.topics import DEFAULT_CLUSTER, Topics
 from tests.kube.fixtures import find_binary
 
 CHART = Path(__file__).parents[2] / "deploy/helm/moorline"
@@ -27,8 +27,9 @@ FLAGS = {"bridge": ("--heartbeat-interval", "1", "--metrics-interval", "1"), "bi
 _CLUSTER_WIDE = {"Node", "Namespace", "HyperNode", "NodeMetric", "NodeMetrics", "PriorityClass", "ClusterRole"}
 _CLUSTER_WIDE |= {"ClusterRoleBinding", "CustomResourceDefinition", "ValidatingWebhookConfiguration"}
 _CLUSTER_WIDE |= {"ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding", "FlowSchema"}
-_CLUSTER_WIDE |= {"PersistentVolume", "StorageClass", "Queue"}
+_CLUSTER_WIDE |= {"PersistentVolume", "StorageClass", "Queue", "DeviceClass", "ResourceSlice", "Device"}
 _PLURALS = {
+    "DeviceClass": "deviceclasses",
     "NodeMetrics": "nodes",
     "PriorityClass": "priorityclasses",
     "StorageClass": "storageclasses",
@@ -158,10 +159,10 @@ class Installation(ExitStack):
         uids = [self.get(manifest)["metadata"]["uid"].encode() for manifest in objects]
         until(lambda: all(map(b"".join(self.raw(self.topics.journal)).__contains__, uids)))
 
-    def send(self, *events):
+    def send(self, *events, cluster=DEFAULT_CLUSTER):
         async def send():
             async with event_producer(Connection(self.broker.address), self.topics) as producer:
-                await producer.send(events)
+                await producer.send(events, cluster)
 
         asyncio.run(send())
 

@@ -3,15 +3,13 @@
 import json
 
 from streams.demo.manifests import HOSTNAME
-from streams.demo.processes import Server
-from tests.kube.fixtures import find_binary
 from tests.kube.installation import pod
 
 SELECTED_NODE = "volume.kubernetes.io/selected-node"
 BOUND_BY_CONTROLLER = "pv.kubernetes.io/bound-by-controller"
 DRIVER = "disk.example.com"
 
-_CONTROLLERS = ("persistentvolume-binder", "statefulset", "ephemeral-volume")
+CONTROLLERS = ("persistentvolume-binder", "statefulset", "ephemeral-volume")  # which make and bind claims
 
 
 def storage_class(name, provisioner=DRIVER):
@@ -58,19 +56,6 @@ def provision(site, class_name):
             reference = {field: metadata[field] for field in ("namespace", "name", "uid")}
             csi = {"driver": DRIVER, "volumeHandle": name}
             site.create(volume(name, class_name, annotations[SELECTED_NODE], claimRef=reference, local=None, csi=csi))
-
-
-def kube_controller_manager(plane):
-    """A context manager. It runs only the controllers that make and bind claims."""
-    flags = {
-        "kubeconfig": plane.kubeconfig,
-        "secure-port": 0,
-        "leader-elect": "false",
-        "controllers": ",".join(f"{name}-controller" for name in _CONTROLLERS),
-        "pvclaimbinder-sync-period": "1s",  # after a write that crossed another, it waits for this
-    }
-    command = [find_binary("kube-controller-manager"), *(f"--{name}={value}" for name, value in flags.items())]
-    return Server(command, plane.folder / "kube-controller-manager.log")
 
 
 def _list(site, plural):

@@ -7,7 +7,6 @@ import signal
 import socket
 import sys
 import uuid
-from contextlib import contextmanager
 from os import kill
 
 import pytest
@@ -20,10 +19,9 @@ from streams.kafka.connection import Connection
 from streams.kafka.topics import partition_of_cluster
 from tests.kube.fixtures import rbac_control_plane
 from tests.kube.installation import Installation, metric, node, path, pod, service, until
+from tests.kube.obstacles import binds_denied, binds_failing
 from tests.kube.throttle import Throttle
 
-ADMISSION = "admissionregistration.k8s.io/v1"
-BINDINGS = {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["pods/binding"]}
 COLD = [pod(f"cold-{index}", "cold", "3") for index in range(2)]
 
 
@@ -46,56 +44,8 @@ def member(name, group, pool, cpu="1", **labels):
     return pod(name, pool, cpu, labels=labels, metadata={"annotations": {"scheduling.k8s.io/group-name": group}})
 
 
-def await_admission(site, name, text):
-    """The API server takes a moment to notice a change of its admission rules."""
-
-    def answer():
-        binding = {"metadata": {"name": name, "uid": "none"}, "target": {"name": "none"}}
-        with pytest.raises(OSError) as refusal:
-            site.plane.call("POST", f"/api/v1/namespaces/default/pods/{name}/binding?dryRun=All", binding)
-        return str(refusal.value)
-
-    until(lambda: text in answer())
-
-
 def count_begun_lists(site, topic):
     return sum(record.get("phase") == "begin" for record in site.records(topic))
-
-
-@contextmanager
-def binds_failing(site, name):
-    """A webhook that is down makes each bind of this pod a 500."""
-    with socket.socket() as deaf:
-        deaf.bind((LOOPBACK, 0))
-        hook = {
-            "name": "down.moorline.dev",
-            "clientConfig": {"url": f"https://{LOOPBACK}:{deaf.getsockname()[1]}"},
-            "rules": [BINDINGS],
-            "matchConditions": [{"name": "pod", "expression": f"request.name == '{name}'"}],
-            "sideEffects": "None",
-            "admissionReviewVersions": ["v1"],
-        }
-        kind = "ValidatingWebhookConfiguration"
-        webhook = {"apiVersion": ADMISSION, "kind": kind, "metadata": {"name": name}, "webhooks": [hook]}
-        site.create(webhook)
-        await_admission(site, name, "failed calling webhook")
-        yield
-        site.delete(webhook)
-
-
-@contextmanager
-def binds_denied(site, name):
-    spec = {
-        "matchConstraints": {"resourceRules": [BINDINGS]},
-        "validations": [{"expression": f"request.name != '{name}'", "message": "not today"}],
-    }
-    policy = {"apiVersion": ADMISSION, "kind": "ValidatingAdmissionPolicy", "metadata": {"name": name}, "spec": spec}
-    binding = policy | {"kind": f"{policy['kind']}Binding", "spec": {"policyName": name, "validationActions": ["Deny"]}}
-    site.create(policy, binding)
-    await_admission(site, name, "not today")
-    yield
-    site.delete(binding, policy)
-    await_admission(site, name, "UID")
 
 
 def test_a_cold_start_counts_the_bound_pods_before_it_places_any(site):

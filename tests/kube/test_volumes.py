@@ -15,8 +15,9 @@ from streams.kube.binder.volumes import step
 from streams.kube.binder.volumes.storage import Storage
 from tests.kube import storage
 from tests.kube.by_hand import BY_HAND, SURE_TERM, Case, answers_to, await_answer, carry_out, run, send, service_of
-from tests.kube.fixtures import rbac_control_plane
+from tests.kube.fixtures import kube_controller_manager, rbac_control_plane
 from tests.kube.installation import Installation, metric, node, pod, until
+from tests.kube.obstacles import await_permission, create_reading_account
 
 
 @pytest.fixture(scope="module")
@@ -34,34 +35,8 @@ def case(site):
     return Case(site)
 
 
-def await_permission(site, account, verb, resource):
-    """The API server takes a moment to notice a new role."""
-    asked = {"verb": verb, "resource": resource}
-    review = {"spec": {"user": f"system:serviceaccount:default:{account}", "resourceAttributes": asked}}
-    ask = partial(site.plane.call, "POST", "/apis/authorization.k8s.io/v1/subjectaccessreviews", review)
-    until(lambda: json.loads(ask())["status"]["allowed"])
-
-
-def create_reading_account(site, name):
-    """It may read all that the binder does, and write nothing. Returns its role."""
-    metadata, rbac = {"name": name}, "rbac.authorization.k8s.io/v1"
-    rule = {"apiGroups": [""], "resources": ["*"], "verbs": ["get"]}
-    role = {"apiVersion": rbac, "kind": "ClusterRole", "metadata": metadata, "rules": [rule]}
-    binding = {"apiVersion": rbac, "kind": "ClusterRoleBinding", "metadata": metadata}
-    binding["roleRef"] = {"kind": "ClusterRole", "name": name}
-    binding["subjects"] = [{"kind": "ServiceAccount", "namespace": "default", "name": name}]
-    site.create({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata}, role, binding)
-    await_permission(site, name, "get", "pods")
-    return role
-
-
 def count_waits(*binders):
     return sum(metric(each, "moorline_binder_waiting_binds", step="volumes") for each in binders)
-
-
-def replace_claim(case):
-    case.remove(case.claim)
-    case.site.create(case.claim)
 
 
 # Each change refuses a promise of an existing volume, both before the writes and during the wait.
@@ -70,7 +45,7 @@ FAULTS = {
     "pod elsewhere": (lambda case: case.bind_to("other"), "pod default/{0} is already assigned to node other"),
     "claim gone": (lambda case: case.remove(case.claim), 'PVC "{0}" has been deleted'),
     "claim going": (lambda case: case.site.delete(case.claim), 'PVC "{0}" is being deleted'),
-    "claim replaced": (replace_claim, 'PVC "{0}" has been replaced by another of that name'),
+    "claim replaced": (Case.replace_claim, 'PVC "{0}" has been replaced by another of that name'),
     "claim elsewhere": (lambda case: case.complete("other"), 'PVC "{0}" is bound to PV "other", not to "{0}"'),
     "volume gone": (lambda case: case.remove(case.volume), 'PV "{0}" has been deleted'),
 }
@@ -262,13 +237,13 @@ class TestTheBinderAlone:
         yield decision
         until(lambda: count_waits(binder) == 0)
 
-    def test_it_announces_volumes_for_each_of_its_scheduler_names(self, site, binder):
+    def test_it_announces_what_it_writes_for_each_of_its_scheduler_names(self, site, binder):
         def find(name):
             return [each for each in site.records("bind-results") if each.get("schedulerName") == name]
 
         for name in (BY_HAND, "second"):
             status = {"apiVersion": "moorline.dev/v1", "kind": "BinderStatus", "schedulerName": name}
-            assert until(partial(find, name))[0] == status | {"writes": ["volumes"]}
+            assert until(partial(find, name))[0] == status | {"writes": ["volumes", "resourceClaims", "annotations"]}
 
     def test_a_wait_holds_up_no_other_bind_and_no_eviction(self, site, case, waiting):
         plain, stateful = Case(site), Case(site)
@@ -356,7 +331,7 @@ class TestWithControllers:
     @pytest.fixture(scope="class", autouse=True)
     @classmethod
     def running(cls, site):
-        with storage.kube_controller_manager(site.plane):
+        with kube_controller_manager(site.plane, *storage.CONTROLLERS):
             site.start()
             yield
             assert site.records("dead-letters") == []

@@ -1,4 +1,4 @@
-"""Tells the workers what this binder writes before a bind, so that they decide nothing that it would leave undone."""
+"""Tells the workers what this binder writes for a bind, so that they decide nothing that it would leave undone."""
 
 import asyncio
 import logging
@@ -9,7 +9,7 @@ from streams.kafka.producer import Input, to_input
 from streams.kube.api import ApiError, ApiServer
 from streams.kube.backoff import Backoff
 from streams.kube.binder.permissions import is_allowed
-from streams.kube.binder.step import PreBindStep
+from streams.kube.binder.step import Writer
 from streams.kube.leadership import Term
 from streams.model.records import API_VERSION
 
@@ -20,35 +20,35 @@ _PAUSE_SECONDS = 60
 
 
 class Announcer:
-    def __init__(self, api: ApiServer, steps: Sequence[PreBindStep], scheduler_names: Collection[str]) -> None:
+    def __init__(self, api: ApiServer, writers: Sequence[Writer], scheduler_names: Collection[str]) -> None:
         self._api = api
-        self._steps = steps
+        self._writers = writers
         self._scheduler_names = sorted(scheduler_names)
-        self._obstacles: dict[str, str | None] = {}  # by step, as last logged
+        self._obstacles: dict[str, str | None] = {}  # by writer, as last logged
 
     async def run(self, term: Term, feed: ClusterFeed) -> None:
         while True:
-            writes = [step.name for step in self._steps if await self._may_run(step)]
+            writes = [writer.name for writer in self._writers if await self._may_run(writer)]
             await term.be_sure()
             await feed.send_inputs(_status(name, writes) for name in self._scheduler_names)
             await asyncio.sleep(_PAUSE_SECONDS)
 
-    async def _may_run(self, step: PreBindStep) -> bool:
-        obstacle = await self._find_obstacle(step)
-        if obstacle != self._obstacles.get(step.name):
-            self._obstacles[step.name] = obstacle
+    async def _may_run(self, writer: Writer) -> bool:
+        obstacle = await self._find_obstacle(writer)
+        if obstacle != self._obstacles.get(writer.name):
+            self._obstacles[writer.name] = obstacle
             if obstacle:
-                log.warning("this binder does not write %s, so pods that need that wait: %s", step.name, obstacle)
+                log.warning("this binder does not write %s, so pods that need that wait: %s", writer.name, obstacle)
             else:
-                log.info("this binder writes %s now", step.name)
+                log.info("this binder writes %s now", writer.name)
         return obstacle is None
 
-    async def _find_obstacle(self, step: PreBindStep) -> str | None:
+    async def _find_obstacle(self, writer: Writer) -> str | None:
         """Waits for an API server that is away, since that says nothing about permissions."""
         backoff = Backoff()
         while True:
             try:
-                missing = [str(each) for each in step.permissions if not await is_allowed(self._api, each)]
+                missing = [str(each) for each in writer.permissions if not await is_allowed(self._api, each)]
             except ApiError as error:
                 if not error.may_pass:
                     return f"it cannot review its permissions: {error}"

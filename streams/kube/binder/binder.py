@@ -7,6 +7,8 @@ from streams.kafka.feed import ClusterFeed
 from streams.kafka.producer import event_producer
 from streams.kube.binder.announcer import Announcer
 from streams.kube.binder.answers import Answers
+from streams.kube.binder.claims.claims import Claims
+from streams.kube.binder.claims.step import ClaimStep
 from streams.kube.binder.dispatcher import Dispatcher, Tools
 from streams.kube.binder.events import EventWriter
 from streams.kube.binder.metrics import BinderMetrics
@@ -14,7 +16,7 @@ from streams.kube.binder.node_check import NodeCheck
 from streams.kube.binder.nodes import Nodes
 from streams.kube.binder.orders import Orders, read_orders
 from streams.kube.binder.pacing import Pacing
-from streams.kube.binder.pods import Pods
+from streams.kube.binder.pods import BindingAnnotations, Pods
 from streams.kube.binder.statuses.statuses import Statuses
 from streams.kube.binder.volumes.step import VolumeStep
 from streams.kube.binder.volumes.storage import Storage
@@ -42,9 +44,12 @@ class Binder:
         pacing = Pacing(duties.concurrency, duties.evictions_per_minute)
         self._nodes = Nodes(self._service.api)
         node_check = NodeCheck(self._nodes, pods, duties.ignores_taints)
-        steps = (VolumeStep(Storage(self._service.api), pods, duties.volume_timeout_seconds),)
+        steps = (
+            VolumeStep(Storage(self._service.api), pods, duties.volume_timeout_seconds),
+            ClaimStep(Claims(self._service.api), pods),  # last, since a wait for volumes may be long and fail
+        )
         self._tools = Tools(pods, node_check, pacing, EventWriter(pods, pacing, metrics), metrics, steps)
-        self._announcer = Announcer(self._service.api, steps, duties.scheduler_names)
+        self._announcer = Announcer(self._service.api, (*steps, BindingAnnotations()), duties.scheduler_names)
         self._statuses = (
             Statuses(self._service, duties.scheduler_names, pacing, metrics) if duties.writes_status else None
         )
@@ -65,15 +70,15 @@ class Binder:
             asyncio.TaskGroup() as tasks,
         ):
             tasks.create_task(self._nodes.follow())
-            arrived = await orders.backlog()
             feed = ClusterFeed(producer, settings.cluster)
             answers = Answers(feed, orders.close)
+            dispatcher = Dispatcher(self._tools, term, orders, answers, tasks)
+            arrived = await orders.backlog(dispatcher.may_need_undo)
             tasks.create_task(self._announcer.run(term, feed))
             tasks.create_task(answers.run())
             tasks.create_task(_keep_committing(term, orders))
             if self._statuses:
                 tasks.create_task(self._statuses.run(term))
-            dispatcher = Dispatcher(self._tools, term, orders, answers, tasks)
             self._service.health.recover(STARTING)
             while True:
                 for order in arrived:

@@ -4,15 +4,15 @@ import asyncio
 import logging
 import time
 from collections.abc import Awaitable, Callable
-from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from functools import partial
 from typing import TypeVar
 from weakref import WeakValueDictionary
 
-from streams.kube.api import NO_ANSWER, ApiError
+from streams.kube.api import ApiError
 from streams.kube.backoff import Backoff
 from streams.kube.binder.answers import Answers
+from streams.kube.binder.doubt import Doubt
 from streams.kube.binder.events import EventWriter
 from streams.kube.binder.metrics import BinderMetrics
 from streams.kube.binder.node_check import NodeCheck
@@ -22,6 +22,7 @@ from streams.kube.binder.pods import Pods
 from streams.kube.binder.prebind import PreBind
 from streams.kube.binder.records import Decision, Eviction
 from streams.kube.binder.step import PreBindStep, Requests
+from streams.kube.binder.tries import Check, keep_trying
 from streams.kube.leadership import Term
 
 log = logging.getLogger(__name__)
@@ -48,7 +49,9 @@ class Tools:
 class _Lane:
     """One pod's orders. It lasts as long as a task refers to it."""
 
-    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+    lock: asyncio.Lock = field(default_factory=asyncio.Lock)  # for one request
+    # For all of a Decision that may release something, or it could take back what a newer one has just written.
+    releasing: asyncio.Lock = field(default_factory=asyncio.Lock)
     newest: dict[type, Order] = field(default_factory=dict)  # Decision and Eviction
     marking: asyncio.Task[None] | None = None
 
@@ -73,6 +76,10 @@ class Dispatcher:
         self._tasks = tasks
         self._lanes: WeakValueDictionary[tuple[str, str], _Lane] = WeakValueDictionary()
 
+    def may_need_undo(self, order: Order) -> bool:
+        record = order.record
+        return isinstance(record, Decision) and record.status == "Scheduled" and self._prebind.may_release(record)
+
     def start(self, order: Order) -> None:
         record = order.record
         lane = self._lanes.setdefault((record.pod.namespace, record.pod.name), _Lane())
@@ -85,10 +92,15 @@ class Dispatcher:
             lane.marking = None
         if record.status == "Scheduled":
             self._tasks.create_task(self._bind(order, record, lane))
+        elif self._prebind.may_release(record):
+            self._tasks.create_task(self._release_then_mark(order, record, lane))
         else:
-            lane.marking = self._tasks.create_task(self._mark_waiting(order, record, lane))
-            # A task that is cancelled before its first step runs none of its own code.
-            lane.marking.add_done_callback(lambda _: self._close_if_superseded(order, lane))
+            self._start_marking(order, record, lane)
+
+    def _start_marking(self, order: Order, decision: Decision, lane: _Lane) -> None:
+        lane.marking = self._tasks.create_task(self._mark_waiting(order, decision, lane))
+        # A task that is cancelled before its first step runs none of its own code.
+        lane.marking.add_done_callback(lambda _: self._close_if_superseded(order, lane))
 
     def _close_if_superseded(self, order: Order, lane: _Lane) -> None:
         if lane.newest[Decision] is not order:
@@ -96,18 +108,10 @@ class Dispatcher:
 
     async def _bind(self, order: Order, decision: Decision, lane: _Lane) -> None:
         """Never gives up while the outcome is unknown: a refusal frees room that the pod may have taken."""
-        tools = self._tools
-
-        async def bind() -> str | None:
-            if refusal := await tools.node_check.find_refusal(decision):
-                return refusal
-            await self._be_in_force(order, lane)  # again, since the check may have waited for the API server
-            return await tools.pods.bind(decision)
-
+        place = self._place_or_undo if self.may_need_undo(order) else self._place
         with self._metrics.pending["binds"].track_inprogress(), self._metrics.bind_duration.time():
             try:
-                requests = self._requests(order, lane)
-                refusal = await self._prebind.find_refusal(decision, requests) or await requests.ask(bind)
+                refusal = await place(order, decision, lane, Doubt())
             except _Superseded:
                 self._metrics.binds["superseded"].inc()
                 self._orders.close(order)
@@ -115,16 +119,59 @@ class Dispatcher:
         self._metrics.binds["bound" if refusal is None else "refused"].inc()
         self._answer(order, refusal)
 
-    def _requests(self, order: Order, lane: _Lane) -> Requests:
+    async def _place(self, order: Order, decision: Decision, lane: _Lane, doubt: Doubt) -> str | None:
+        """Returns why it was refused, if it was."""
+        tools, requests = self._tools, self._requests(partial(self._be_in_force, order, lane), lane, doubt)
+
+        async def bind() -> str | None:
+            refusal = await tools.node_check.find_refusal(decision)
+            return refusal or await requests.write(partial(tools.pods.bind, decision))
+
+        return await self._prebind.find_refusal(decision, requests) or await requests.ask(bind)
+
+    async def _place_or_undo(self, order: Order, decision: Decision, lane: _Lane, doubt: Doubt) -> str | None:
+        async with lane.releasing:
+            try:
+                refusal = await self._place(order, decision, lane, doubt)
+            except _Superseded:
+                await self._undo_unless_bound(decision, lane, doubt)
+                raise
+            return refusal if refusal and await self._undo_unless_bound(decision, lane, doubt) else None
+
+    async def _undo_unless_bound(self, decision: Decision, lane: _Lane, doubt: Doubt) -> bool:
+        """Returns whether it has undone. No newer Decision stops it."""
+        requests = self._requests(self._term.be_sure, lane, doubt)
+        await doubt.wait_out()
+        if await requests.ask(partial(self._tools.pods.is_bound_as_decided, decision)):
+            return False
+        await self._prebind.release(decision, requests)
+        return True
+
+    async def _release_then_mark(self, order: Order, decision: Decision, lane: _Lane) -> None:
+        """No newer Decision stops the release, since a write that is cut off may land after that one's."""
+        with self._metrics.pending["reports"].track_inprogress():
+            async with lane.releasing:
+                await self._prebind.release(decision, self._requests(self._term.be_sure, lane, Doubt()))
+        if lane.newest[Decision] is order:
+            self._start_marking(order, decision, lane)
+        else:
+            self._orders.close(order)
+
+    def _requests(self, check: Check, lane: _Lane, doubt: Doubt) -> Requests:
+        async def write(request: Callable[[], Awaitable[_T]], /) -> _T:
+            await check()
+            with doubt.over_write():
+                return await request()
+
         pacing = self._tools.pacing
         return Requests(
-            ask=partial(self._try, order, lane, pacing.bind),
-            poll=partial(self._try, order, lane, pacing.poll),
-            be_in_force=partial(self._be_in_force, order, lane),
+            ask=partial(keep_trying, check, lane.lock, pacing.bind),
+            poll=partial(keep_trying, check, lane.lock, pacing.poll),
+            write=write,
         )
 
     async def _evict(self, order: Order, eviction: Eviction, lane: _Lane) -> None:
-        tools = self._tools
+        tools, check = self._tools, partial(self._be_in_force, order, lane)
 
         async def evict() -> str | None:
             _check_age(order)
@@ -133,7 +180,7 @@ class Dispatcher:
         with self._metrics.pending["evictions"].track_inprogress():
             try:
                 _check_age(order)  # before it uses up a turn
-                refusal = await self._try(order, lane, tools.pacing.eviction, evict, _MOST_TRIES)
+                refusal = await keep_trying(check, lane.lock, tools.pacing.eviction, evict, _MOST_TRIES)
             except _Superseded:
                 self._metrics.evictions["superseded"].inc()
                 self._orders.close(order)
@@ -154,11 +201,11 @@ class Dispatcher:
 
     async def _mark_waiting(self, order: Order, decision: Decision, lane: _Lane) -> None:
         """Its offset waits for it, since the worker never says the same twice."""
-        tools = self._tools
+        tools, check = self._tools, partial(self._be_in_force, order, lane)
         with self._metrics.pending["reports"].track_inprogress():
             try:
-                if await self._try(
-                    order, lane, tools.pacing.report, lambda: tools.pods.mark_waiting(decision), _MOST_TRIES
+                if await keep_trying(
+                    check, lane.lock, tools.pacing.report, lambda: tools.pods.mark_waiting(decision), _MOST_TRIES
                 ):
                     self._metrics.reports["written"].inc()
                     tools.events.add(decision)
@@ -177,40 +224,7 @@ class Dispatcher:
         else:
             log.debug("%s for %s/%s refused: %s", type(record).__name__, record.pod.namespace, record.pod.name, refusal)
 
-    async def _try(
-        self,
-        order: Order,
-        lane: _Lane,
-        turn: Callable[[], AbstractAsyncContextManager[None]],
-        request: Callable[[], Awaitable[_T]],
-        tries: float = float("inf"),
-    ) -> _T:
-        """Neither silence nor throttling counts as a try. A 409 is from a patch that crossed another change."""
-        backoff = Backoff()
-        while True:
-            try:
-                async with turn():
-                    return await self._ask_until_answered(order, lane, request)
-            except ApiError as error:
-                tries -= 1
-                if not tries or not (error.may_pass or error.status == 409):
-                    raise
-                await backoff.wait(error.retry_after_seconds)
-
-    async def _ask_until_answered(self, order: Order, lane: _Lane, request: Callable[[], Awaitable[_T]]) -> _T:
-        """Keeps its turn meanwhile, so that a server that is away or busy is not asked once for every pod."""
-        backoff = Backoff()
-        while True:
-            try:
-                async with lane.lock:
-                    await self._be_in_force(order, lane)
-                    return await request()
-            except ApiError as error:
-                if error.status not in (NO_ANSWER, 401) and not error.is_throttling:
-                    raise
-                await backoff.wait(error.retry_after_seconds)
-
     async def _be_in_force(self, order: Order, lane: _Lane) -> None:
         await self._term.be_sure()
-        if lane.newest[type(order.record)] is not order:
+        if order.is_superseded or lane.newest[type(order.record)] is not order:
             raise _Superseded

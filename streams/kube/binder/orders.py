@@ -1,7 +1,7 @@
 """Reads the Decisions and Evictions that are this binder's, and knows up to where they are all dealt with."""
 
 import logging
-from collections.abc import AsyncIterator, Collection, Iterable
+from collections.abc import AsyncIterator, Callable, Collection, Iterable
 from contextlib import asynccontextmanager
 from typing import NamedTuple
 
@@ -29,6 +29,7 @@ class Order(NamedTuple):
     record: Decision | Eviction
     offset: int
     timestamp_ms: int
+    is_superseded: bool = False  # before this term began, so it is only to be undone
 
     @property
     def subject(self) -> tuple[type, str, str]:
@@ -56,12 +57,17 @@ class Orders:
     def close(self, order: Order) -> None:
         self._open.pop(order.offset, None)
 
-    async def backlog(self) -> list[Order]:
-        """What earlier binders left undone. A Decision that was refused or superseded has lost its room."""
-        newest = {}
+    async def backlog(self, may_need_undo: Callable[[Order], bool]) -> list[Order]:
+        """What earlier binders left unfinished. A Decision that was refused or superseded has lost its room."""
+        newest: dict[tuple[type, str, str], Order] = {}
+        to_undo = []
         async for records in read_to_end(self._reader):
-            newest.update({order.subject: order for order in self._select(records)})
-        unanswered = {order.record.id: order for order in sorted(newest.values(), key=lambda order: order.offset)}
+            for order in self._select(records):
+                if (older := newest.get(order.subject)) and may_need_undo(older):
+                    to_undo.append(older._replace(is_superseded=True))
+                newest[order.subject] = order
+        orders = sorted([*newest.values(), *to_undo], key=lambda order: order.offset)
+        unanswered = {order.record.id: order for order in orders}
         if unanswered:
             oldest_ms = min(order.timestamp_ms for order in unanswered.values())
             async for answered in self._answered_since(max(0, oldest_ms - _CLOCK_SKEW_MS)):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import orjson
 
-from streams.kube.api import ApiError, ApiServer
+from streams.kube.api import JSON, ApiError, ApiServer
 from streams.kube.binder.conditions import Json
 
 log = logging.getLogger(__name__)
@@ -39,10 +39,16 @@ class Caller:
         self._denied: set[str] = set()
 
     async def call(
-        self, permission: str, method: str, path: str, body: Json | None = None, content_type: str | None = None
+        self,
+        permission: str,
+        method: str,
+        path: str,
+        body: Json | bytes | None = None,
+        content_type: str | None = None,
+        accept: str = JSON,
     ) -> bytes:
         try:
-            return await self._api.call_once(method, path, body, content_type=content_type)
+            return await self._api.call_once(method, path, body, content_type=content_type, accept=accept)
         except ApiError as error:
             # Admission answers 403 too, but only the authorizer words it so.
             if error.status == 403 and " cannot " in str(error) and permission not in self._denied:

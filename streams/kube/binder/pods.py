@@ -9,11 +9,18 @@ from msgspec.structs import asdict
 
 from streams.kube.api import ApiError, ApiServer
 from streams.kube.binder.conditions import Json, status_patch
-from streams.kube.binder.permissions import Caller
+from streams.kube.binder.permissions import Caller, Permission
 from streams.kube.binder.step import BindRefused
 from streams.model.records import Decision, Eviction, PodReference
 
 _LONGEST_NOTE_BYTES = 1024  # the API server's limit
+
+
+class BindingAnnotations:
+    """The API server gives a Binding's annotations to the pod in the write that sets its node, so no step is needed."""
+
+    name = "annotations"
+    permissions: tuple[Permission, ...] = (Permission("create", "pods/binding"),)
 
 
 class Pods:
@@ -27,7 +34,7 @@ class Pods:
         binding = {
             "apiVersion": "v1",
             "kind": "Binding",
-            "metadata": {"name": pod.name, "uid": pod.uid},
+            "metadata": {"name": pod.name, "uid": pod.uid, "annotations": decision.annotations or {}},
             "target": {"kind": "Node", "name": decision.node},
         }
         try:
@@ -42,6 +49,11 @@ class Pods:
     async def is_bound_as_decided(self, decision: Decision) -> bool:
         found = await self.read_if_allowed(decision.pod)
         return found is not None and found["spec"].get("nodeName") == decision.node
+
+    async def read_node_name(self, pod: PodReference) -> str:
+        """Empty if the pod waits or is gone."""
+        found = await self._read(pod)
+        return str(found["spec"].get("nodeName", "")) if found else ""
 
     async def check_unbound(self, pod: PodReference) -> None:
         """Raises BindRefused unless the pod still waits for a node."""

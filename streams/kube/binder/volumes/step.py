@@ -63,8 +63,7 @@ class VolumeStep:
         writes = [await self._plan(promise, claim, decision.node or "") for promise, claim in _without_volume(claims)]
         for read, patch in writes:
             if patch:
-                await requests.be_in_force()
-                await self._storage.patch(read, patch)
+                await requests.write(partial(self._storage.patch, read, patch))
         return claims
 
     async def _plan(self, promise: VolumePromise, claim: Json, node: str) -> tuple[Json, Json | None]:

@@ -1,0 +1,1 @@
+"""The pre-bind step for a Decision's `resourceClaims`."""
