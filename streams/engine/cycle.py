@@ -16,6 +16,7 @@ from streams.engine.placement.decisions import announce_failure, announce_placem
 from streams.engine.placement.lender import look_past_soft_limits
 from streams.engine.placement.outcomes import Failure, Placement
 from streams.engine.placement.placer import Placer
+from streams.engine.placement.rule import Rule
 from streams.engine.plugin import Plugin
 from streams.engine.preemption.preemption import Preemption
 from streams.engine.retry.waker import Waker
@@ -41,6 +42,8 @@ class Cycle:
         """Stops after each turn."""
         cluster, queue = self._cluster, self._cluster.queue
         # 1. Plugins review what the batch and the passing of time mean to them, and to the order of turns.
+        rules = cluster.plugins.overriding(Rule.label_keys)
+        queue.tell_apart_by(frozenset().union(*[rule.label_keys() for rule in rules]))
         for plugin in cluster.plugins.overriding(Plugin.before_cycle):
             plugin.before_cycle(self.placer)
         queue.sort_by(cluster.ranking())
@@ -49,8 +52,8 @@ class Cycle:
         quiet_rounds, records_before = 0, len(cluster.records)
         while True:
             # 3. The due pods take their turns, in queue order. With none due, idle room is lent in spare turns.
-            if queue.due:
-                yield from self._take_turns(iter(queue.pop, None), self._take_turn)
+            if self.waker.shortlist.wake_next():
+                yield from self._take_turns(iter(self.waker.shortlist.pop, None), self._take_turn)
             else:
                 yield from self._take_turns(self._spare_turns.due(), self._spare_turns.take)
                 if not cluster.changes:
@@ -142,4 +145,4 @@ class Cycle:
                 undo_placement(self._cluster, member)
 
     def _likeness(self, pod: PodState) -> Hashable:
-        return pod.likeness, self._cluster.waits.stage(pod)
+        return self._cluster.queue.likeness(pod), self._cluster.waits.stage(pod)

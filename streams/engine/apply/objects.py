@@ -7,12 +7,14 @@ from msgspec.structs import replace
 from streams.engine.apply.pods import Pods
 from streams.engine.cluster.cluster import Cluster
 from streams.engine.cluster.nominations import give_up_nomination
+from streams.engine.indexes.pod_counts import PodQuery
+from streams.engine.state.entities import NodeState
 from streams.engine.state.roles import Listener
 from streams.model.base.objects import Object
 from streams.model.kinds.admin.objects import Namespace, PodDisruptionBudget, PriorityClass
 from streams.model.kinds.gang.objects import PodGroup
 from streams.model.kinds.node.objects import Node, Report
-from streams.model.kinds.pod.objects import Pod
+from streams.model.kinds.pod.objects import AffinityTerm, Pod
 
 
 class Objects:
@@ -83,7 +85,11 @@ class Objects:
     def _note_budget(self, old: PodDisruptionBudget | None, new: PodDisruptionBudget | None) -> None:
         cluster = self._cluster
         cluster.budgets.on_change(old, new)
-        if old and new:
+        if not (old and new and old.selector == new.selector):
+            for budget in filter(None, (old, new)):
+                selected = PodQuery((AffinityTerm("", budget.selector, (budget.namespace,)),))
+                cluster.nodes.repopulated.update(cluster.pod_counts.slots_with(selected))
+        else:
             for name in old.disrupted_pods ^ new.disrupted_pods:
                 pod = cluster.pods.get(f"{new.namespace}/{name}")
                 if pod and pod.node and pod.node.object:
@@ -116,7 +122,19 @@ class Objects:
         if not (
             old and new and replace(old, resource_version=new.resource_version, image_bytes=new.image_bytes) == new
         ):
-            cluster.changes.everything = True
+            self._note_node(state, old, new)
+
+    def _note_node(self, state: NodeState, old: Node | None, new: Node | None) -> None:
+        changes = self._cluster.changes
+        changes.nodes.add(state)
+        if old and new and old.labels == new.labels:
+            return
+        # To the rules that look beyond one node, its pods have moved from one domain to another.
+        pods = [pod.object for pod in (*state.pods.values(), *state.nominees.values())]
+        changes.arrived += pods if new else ()
+        changes.left += pods if old else ()
+        changes.relabelled |= old is not None
+        changes.groups |= old is not None or bool(pods)
 
 
 def _priority_class_of(group: Object | None) -> str:

@@ -1,8 +1,8 @@
 """The pending pods: those due for a turn, and those parked until something could help them.
 
 Parked pods with one shape and one last Decision form a cohort, so that a change is tested once for all of them.
-Within a cohort, pods that are alike in every way form a line. A woken line sends one pod at a time, and goes back
-to sleep when that pod fails as before, since the rest would too.
+Within a cohort, pods that agree in every label that a filter reads form a line. A woken line sends one pod at a time,
+and goes back to sleep when that pod fails as before, since the rest would too.
 """
 
 from __future__ import annotations
@@ -10,6 +10,7 @@ from __future__ import annotations
 import heapq
 from bisect import bisect_left, insort
 from collections.abc import Callable, Hashable, Iterator
+from typing import NamedTuple
 
 from streams.engine.cluster.queue_sort import Ranking
 from streams.engine.state.entities import LastDecision, PodState, QueueOrder
@@ -20,6 +21,11 @@ TurnOrder = tuple[int | str, ...]
 def turn_order(pod: PodState, ranking: Ranking | None) -> TurnOrder:
     order = pod.order
     return (order[0], ranking(pod), *order[1:]) if ranking else order
+
+
+class Needs(NamedTuple):
+    requests: dict[str, int]  # what one pod must find on a node
+    copies: int  # how many such pods must, if their group failed as a whole; else 0
 
 
 class Line:
@@ -44,7 +50,7 @@ class Cohort:
         self.key = key
         self.lines: dict[Hashable, Line] = {}
         self.size = 0
-        self.needs: tuple[dict[str, int], int] | None = None  # the waker's note of what it asks for
+        self.needs: Needs | None = None  # the waker's note
 
     @property
     def sample(self) -> PodState:
@@ -54,7 +60,7 @@ class Cohort:
     @property
     def first(self) -> PodState:
         """In queue order."""
-        return min(line.entries[0] for line in self.lines.values())[1]
+        return min([line.entries[0] for line in self.lines.values()])[1]
 
 
 class Queue:
@@ -69,6 +75,26 @@ class Queue:
         self._ranking: Ranking | None = None
         self._newly_due: list[PodState] = []
         self._pushes = 0  # keeps two entries of one pod from being compared
+        self._label_keys: frozenset[str] = frozenset()
+
+    def likeness(self, pod: PodState) -> Hashable:
+        """If one pod finds no node, neither does another for which this is equal."""
+        if pod.progress and pod.is_like_no_other:
+            return pod
+        return pod.object.shape, pod.priority, self._labels_read(pod)
+
+    def _labels_read(self, pod: PodState) -> Hashable:
+        labels = pod.object.identity.labels
+        return frozenset([label for label in labels.items() if label[0] in self._label_keys])
+
+    def tell_apart_by(self, label_keys: frozenset[str]) -> None:
+        """Between cycles, when no line is awake."""
+        if changed := label_keys ^ self._label_keys:
+            self._label_keys = label_keys
+            for pod, line in list(self.parked.items()):
+                if not changed.isdisjoint(pod.object.identity.labels):
+                    self._leave_line(pod, line)
+                    self._join_line(pod, line.cohort.last_decision, line.cohort.key)
 
     @property
     def all_are_due(self) -> bool:
@@ -117,6 +143,15 @@ class Queue:
             line.awake = True
             self.activate(line.head)
 
+    def next_order(self) -> TurnOrder | None:
+        """Of the pod that `pop` would give."""
+        while self._heap:
+            order, _, pod = self._heap[0]
+            if self.due.get(pod) is order:
+                return order
+            heapq.heappop(self._heap)
+        return None
+
     def pop(self) -> PodState | None:
         while self._heap:
             order, _, pod = heapq.heappop(self._heap)
@@ -147,10 +182,10 @@ class Queue:
             cohorts[key] = Cohort(decision, key)
             self.cohort_count += 1
             self._note_altered(decision)
-        cohort, identity = cohorts[key], pod.object.identity
-        if identity not in cohort.lines:
-            cohort.lines[identity] = Line(cohort, identity)
-        line = self.parked[pod] = cohort.lines[identity]
+        cohort, labels = cohorts[key], self._labels_read(pod)
+        if labels not in cohort.lines:
+            cohort.lines[labels] = Line(cohort, labels)
+        line = self.parked[pod] = cohort.lines[labels]
         insort(line.entries, (pod.order, pod))
         cohort.size += 1
         return line
@@ -164,9 +199,10 @@ class Queue:
         if self.due.pop(pod, None) and len(self._heap) > 2 * len(self.due) + 64:  # pods come and go during a pause
             self._heap = [entry for entry in self._heap if self.due.get(entry[2]) is entry[0]]
             heapq.heapify(self._heap)
-        line = self.parked.pop(pod, None)
-        if line is None:
-            return
+        if line := self.parked.pop(pod, None):
+            self._leave_line(pod, line)
+
+    def _leave_line(self, pod: PodState, line: Line) -> None:
         del line.entries[bisect_left(line.entries, (pod.order,))]
         line.cohort.size -= 1
         if not line.entries:

@@ -65,10 +65,12 @@ class Attempt:
     def _try(self, pod: PodState, domain: int, left: int, result: Result) -> None:
         mark = self._trial.mark
         self._trial.lift_nomination(pod)
-        outcome = self._failures.get((pod.likeness, domain)) or self._find(pod, domain, left)
+        likeness = self._placer.cluster.queue.likeness
+        known = self._failures.get((likeness(pod), domain)) if self._failures else None
+        outcome = known or self._find(pod, domain, left)
         if isinstance(outcome, Failure):
             self._trial.undo_to(mark)
-            result.missed[pod] = self._failures[pod.likeness, domain] = outcome
+            result.missed[pod] = self._failures[likeness(pod), domain] = outcome
             return
         for victim in outcome.plan.victims if outcome.plan else ():
             self._trial.suppose_gone(victim)

@@ -58,7 +58,7 @@ class GroupPreemption:
         fellows = frozenset((*self._group.placed, *result.placed))
         in_vain = set()
         for pod, failure in result.missed.items():
-            key = (pod.likeness, self._group.partitions.get(pod))
+            key = (self._cluster.queue.likeness(pod), self._group.partitions.get(pod))
             if pod.nomination or (key not in in_vain and self._preemption.plugins_for(pod)):
                 self._preemption.for_lone_pod(pod, failure, self._waited_us, fellows)
                 if pod.nomination is None:

@@ -2,11 +2,15 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
+from itertools import compress
 
+import numpy as np
+
+from streams.engine.base.columns import Integers
 from streams.engine.cluster.trial import Trial
 from streams.engine.groups.anywhere import ANYWHERE
 from streams.engine.groups.attempt import Attempt
-from streams.engine.groups.domain_search import DomainSearch, Result
+from streams.engine.groups.domain_search import Candidates, DomainSearch, Result
 from streams.engine.groups.lookup import layout_of
 from streams.engine.groups.preemption import GroupPreemption
 from streams.engine.groups.protocols import Group, Partition, Tactic, needed_members
@@ -71,6 +75,23 @@ class GroupTurn:
             for pod in self._group.pending:
                 self._cluster.wake(pod)
 
+    def fails_near(self, slots: Integers) -> bool:
+        """Whether the need is unmet in each domain with one of these nodes. False also where only a turn can tell."""
+        group, layout = self._group, self._layout
+        candidates = UpperBounds(self._placer).candidates(layout, group.members)
+        if isinstance(candidates, Refusal) or not group.fewest_needed:
+            return False
+        is_near = layout.sums(np.bincount(slots, minlength=self._cluster.nodes.capacity).astype(np.float64)) > 0
+        near = is_near[candidates.domains].tolist()
+        if all(near):
+            return False
+        nearby = Candidates(list(compress(candidates.domains, near)), list(compress(candidates.most, near)))
+        with self._trial:
+            return self._search(nearby).winner(group.fewest_needed) is None
+
+    def _search(self, candidates: Candidates) -> DomainSearch:
+        return DomainSearch(candidates, self._attempt_all_ways, lambda _: self._trial.undo_to(0))
+
     def _rehearse(self) -> Result:
         """What another turn would give now. Nothing of it stands."""
         other = GroupTurn(self._placer, self._preemption, self._group, self._first)
@@ -98,7 +119,7 @@ class GroupTurn:
         seen: dict[Hashable, Failure] = {}
         for pod, failure in result.missed.items():
             if failure.is_soft and not pod.nomination:
-                key = (pod.likeness, self._group.partitions.get(pod))
+                key = (self._cluster.queue.likeness(pod), self._group.partitions.get(pod))
                 seen[key] = result.missed[pod] = seen.get(key) or look_past_soft_limits(self._placer, pod, failure)
 
     def _decide(self) -> Result:
@@ -112,7 +133,7 @@ class GroupTurn:
             return self._all_missed(group_failure(refusal))
         # A missed member's own status speaks of one domain. Whether it is hopeless speaks of all, as they are now.
         hopeless = self._hopeless(candidates.domains) if self._layout is not ANYWHERE or group.partitions else None
-        search = DomainSearch(candidates, self._attempt_all_ways, lambda _: self._trial.undo_to(0))
+        search = self._search(candidates)
         result = search.winner(group.fewest_needed)
         if result is None:
             hopeless = self._hopeless(candidates.domains) if hopeless is None else hopeless
@@ -155,7 +176,7 @@ class GroupTurn:
             partition = self._group.partitions.get(pod)
             if partition not in bounds_of:
                 bounds_of[partition] = self._widest_bounds(partition, domains)
-            bounds, key = bounds_of[partition], (pod.likeness, partition)
+            bounds, key = bounds_of[partition], (self._cluster.queue.likeness(pod), partition)
             if key not in answers:
                 answers[key] = bounds is None or self._placer.is_hopeless(pod, bounds)
             if answers[key]:

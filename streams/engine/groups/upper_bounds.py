@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Sequence
 
 import numpy as np
 
-from streams.engine.base.columns import Floats, Integers
+from streams.engine.base.columns import Floats, Integers, Mask
 from streams.engine.groups.domain_search import Candidates
 from streams.engine.groups.lookup import layout_of
 from streams.engine.groups.protocols import WHOLE_CLUSTER, Group, Layout, Partition, count_shapes
@@ -92,10 +92,39 @@ class UpperBounds:
 
     def most(self, shapes: Sequence[tuple[PodState, int]], layout: Layout, domains: Integers) -> Floats:
         """For each domain."""
-        most = np.zeros(len(domains))
-        for pod, count in shapes:
-            most += np.minimum(self._room_by_domain(pod, layout)[domains], self._placer.admitted_copies(pod, count))
+        counts = {
+            pod: np.minimum(self._room_by_domain(pod, layout)[domains], self._placer.admitted_copies(pod, count))
+            for pod, count in shapes
+        }
+        most = sum(counts.values(), np.zeros(len(domains)))
+        if len(shapes) > 1:
+            most -= self._displaces_one(shapes, counts, layout, domains)
         return most
+
+    def _displaces_one(
+        self, shapes: Sequence[tuple[PodState, int]], counts: dict[PodState, Floats], layout: Layout, domains: Integers
+    ) -> Mask:
+        """By domain: whether one shape needs all the room that it has, and leaves too little for another.
+
+        So it is when a job's workers fill a rack, and its launcher fits beside none of them.
+        """
+        nodes, displaces = self._placer.cluster.nodes, np.zeros(len(domains), np.bool_)
+        worker, _ = max(shapes, key=lambda entry: entry[1])
+        fills = (counts[worker] > 0) & (counts[worker] >= self._room_by_domain(worker, layout)[domains])
+        if not fills.any():
+            return displaces
+        workers, taken = self._placer.most_copies(worker), self._requests(worker)
+        for pod in counts.keys() - {worker}:
+            beside = self._placer.most_copies(pod)
+            for resource, amount in self._requests(pod).items():
+                left = nodes.free(resource) - workers * taken.get(resource, 0)
+                np.minimum(beside, np.maximum(np.floor(left / amount), 0.0), out=beside)
+            displaces |= layout.sums(beside)[domains] < counts[pod]
+        return fills & displaces
+
+    def _requests(self, pod: PodState) -> dict[str, int]:
+        """Those that a filter enforces."""
+        return {name: amount for check in self._placer.binding_filters(pod) for name, amount in check.requests.items()}
 
     def _room_by_domain(self, pod: PodState, layout: Layout) -> Floats:
         key = (pod.object.shape, layout.network)

@@ -15,7 +15,6 @@ _MOST_IDENTITIES = 1 << 16
 class Budgets:
     def __init__(self, objects: dict[str, PodDisruptionBudget]) -> None:
         self.objects = objects
-        self.version = 0  # rises when a budget may select other pods
         self.revision = 0  # rises with any change
         self._by_namespace: dict[str, SelectorIndex[str]] | None = None
         self._selecting: Cache[Identity, tuple[str, ...]] = Cache(self._find, _MOST_IDENTITIES)
@@ -23,7 +22,6 @@ class Budgets:
     def on_change(self, old: PodDisruptionBudget | None, new: PodDisruptionBudget | None) -> None:
         self.revision += 1
         if not (old and new and old.selector == new.selector):
-            self.version += 1
             self._by_namespace = None
             self._selecting.clear()
 
@@ -43,7 +41,7 @@ class Budgets:
         return keys
 
     def allowed(self, key: str) -> int:
-        return self.objects[key].disruptions_allowed
+        return self.objects[key].disruptions_allowed if key in self.objects else 0
 
     def _find(self, identity: Identity) -> tuple[str, ...]:
         index = self._indexes().get(identity.namespace)
@@ -58,5 +56,5 @@ class Budgets:
             for key, budget in self.objects.items():
                 if budget.selector:  # an empty one selects the whole namespace, as for the Eviction API
                     index = self._by_namespace.setdefault(budget.namespace, SelectorIndex())
-                    index.add(key, budget.selector.needed_labels())
+                    index.add(key, budget.selector.needs())
         return self._by_namespace

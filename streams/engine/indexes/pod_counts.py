@@ -1,20 +1,26 @@
 """How many pods on each node match a query, kept up to date as pods come and go."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
+from itertools import chain
+from typing import TypeVar
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
 from streams.engine.base.columns import Floats
-from streams.engine.base.label_index import Label, SelectorIndex
+from streams.engine.base.label_index import Label, Needs, SelectorIndex
 from streams.engine.state.entities import PodState
 from streams.engine.state.nodes import NodeTable
 from streams.model.base.selectors.objects import LabelSelector
 from streams.model.kinds.admin.objects import Namespace
 from streams.model.kinds.pod.objects import AffinityTerm, Identity, Pod
 
+T = TypeVar("T")
+
 _MOST_COUNTS = 1024
+_MOST_NEGATIONS = 3  # each doubles the parts of a term
 # Indexed like labels. No label's key has a space.
 _NAMESPACE, _CONTROLLER = " namespace", " controller"
 
@@ -29,13 +35,29 @@ class PodQuery(Struct, frozen=True, cache_hash=True):
         """The pods that a spread constraint counts."""
         return cls((AffinityTerm("", selector, (namespace,)),), controller, skips_terminating=True)
 
-    def needed_labels(self) -> list[Label]:
-        if self.controller:
-            return [(_CONTROLLER, self.controller)]
-        term = self.terms[0]
-        if term.selector and (labels := term.selector.needed_labels()):
-            return [*labels]
-        return [] if term.namespace_selector else [(_NAMESPACE, name) for name in dict.fromkeys(term.namespaces)]
+    def needs(self) -> Needs:
+        needs: list[Sequence[Label]] = [[(_CONTROLLER, self.controller)]] if self.controller else []
+        for term in self.terms:
+            needs += term.selector.needs() if term.selector else ()
+            if term.namespace_selector is None:
+                needs.append([(_NAMESPACE, name) for name in dict.fromkeys(term.namespaces)])
+        return needs
+
+
+def signed_parts(term: AffinityTerm) -> list[tuple[int, AffinityTerm]]:
+    """Terms, each with a sign, whose matches add up to this one's.
+
+    "Every tenant but mine" matches nearly all pods, and so cannot be indexed. It is "every tenant", which all tenants
+    share, less "mine", which can.
+    """
+    requirements = term.selector.requirements if term.selector else ()
+    negated = [each for each in requirements if each.operator == "NotIn"][-_MOST_NEGATIONS:]
+    if not negated:
+        return [(1, term)]
+    parts = [(1, tuple(each for each in requirements if each not in negated))]
+    for requirement in negated:
+        parts += [(-sign, (*kept, replace(requirement, operator="In"))) for sign, kept in parts]
+    return [(sign, replace(term, selector=LabelSelector(kept))) for sign, kept in parts]
 
 
 def _value_of(identity: Identity, key: str) -> Hashable:
@@ -101,6 +123,11 @@ class PodCounts:
         self._counts[query] = count
         return count.column
 
+    def slots_with(self, query: PodQuery) -> set[int]:
+        """For a question that is asked once. Terminating pods count."""
+        candidates = _fewest(query.needs(), self._with_label, self._by_identity.values())
+        return {slot for alike in candidates if self.matches(query, alike.identity) for slot in alike.pods.values()}
+
     def add(self, pod: PodState, slot: int) -> None:
         alike = self._by_identity.get(pod.object.identity) or self._add_identity(pod.object.identity)
         alike.pods[pod] = slot
@@ -152,11 +179,9 @@ class PodCounts:
     def _start_count(self, query: PodQuery) -> _Count:
         if len(self._counts) >= _MOST_COUNTS:
             self._stop_count(next(iter(self._counts.values())))
-        count, needed = _Count(query, self._nodes.capacity), query.needed_labels()
-        self._index.add(count, needed)
-        for alike in (
-            [alike for label in needed for alike in self._with_label(label)] if needed else self._by_identity.values()
-        ):
+        count, needs = _Count(query, self._nodes.capacity), query.needs()
+        self._index.add(count, needs)
+        for alike in _fewest(needs, self._with_label, self._by_identity.values()):
             self._link_if_matching(count, alike)
         slots = [
             slot
@@ -170,11 +195,11 @@ class PodCounts:
 
     def _stop_count(self, count: _Count) -> None:
         del self._counts[count.query]
-        self._index.remove(count, count.query.needed_labels())
+        self._index.remove(count)
         for alike in count.matching:
             alike.counts.remove(count)
 
-    def _with_label(self, label: Label) -> Iterable[_SameLabels]:
+    def _with_label(self, label: Label) -> Collection[_SameLabels]:
         key, wanted = label
         if key not in self._by_label:
             by_value = self._by_label[key] = {}
@@ -200,8 +225,12 @@ class MovedPods:
         return by_label
 
     def any_matches(self, query: PodQuery) -> bool:
-        return any(
-            self._pod_counts.matches(query, identity)
-            for label in query.needed_labels() or (None,)
-            for identity in self._by_label.get(label, ())
-        )
+        by_label = self._by_label
+        candidates = _fewest(query.needs(), lambda label: by_label.get(label, ()), by_label.get(None, ()))
+        return any(self._pod_counts.matches(query, identity) for identity in candidates)
+
+
+def _fewest(needs: Needs, with_label: Callable[[Label], Collection[T]], everything: Collection[T]) -> Iterable[T]:
+    """The candidates for the need that has fewest."""
+    found = [[with_label(label) for label in labels] for labels in needs]
+    return chain.from_iterable(min(found, key=lambda each: sum(map(len, each)), default=[everything]))

@@ -1,6 +1,6 @@
 """Every node's pods as matrices, so that a preemption can rank all nodes before it tries any."""
 
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,14 +9,15 @@ from numpy.typing import DTypeLike, NDArray
 from streams.engine.base.cache import make_room
 from streams.engine.base.columns import Floats, Integers, Mask
 from streams.engine.indexes.budgets import Budgets
+from streams.engine.indexes.numbering import BudgetSets, Numbering
 from streams.engine.state.entities import NO_SLOT, PodState
-from streams.engine.state.nodes import NodeTable
+from streams.engine.state.nodes import NodeTable, extended
 from streams.model.kinds.pod.objects import Shape
 
 NOT_STARTED = float(2**62)
 OF_DAEMON_SET, IN_GANG = 1, 2
 
-_FEW_SAMPLES = 64
+_MOST_STALE_PODS = 4000  # a search fills these in within some 30 ms
 _MOST_SUMS = 32
 _MOST_ROWS = 256
 _ROWS_ADDED_AT_ONCE = 8
@@ -42,66 +43,73 @@ class VictimFilter(NamedTuple):
     tenants: frozenset[int] | None = None  # None is every tenant
 
 
-class Numbering:
-    """Numbers keys from 1 up, and keeps a sample of each. 0 is none."""
-
-    def __init__(self) -> None:
-        self._numbers: dict[Hashable, int] = {}
-        self.samples: list[Any] = []
-
-    def number(self, key: Hashable, sample: object) -> int:
-        number = self._numbers.get(key)
-        if number is None:
-            self.samples.append(sample)
-            number = self._numbers[key] = len(self.samples)
-        return number
-
-    def find(self, key: Hashable) -> int:
-        return self._numbers.get(key, 0)
-
-    def spread(self, numbers: Integers, function: Callable[[Any], Any], otherwise: Any, dtype: DTypeLike) -> Any:
-        """Calls `function` on the sample of each number in use, and puts the answers in the numbers' place."""
-        answers = np.full(len(self.samples) + 1, otherwise, dtype)
-        few = len(self.samples) <= _FEW_SAMPLES
-        for number in range(len(answers)) if few else np.flatnonzero(np.bincount(numbers.ravel())).tolist():
-            if number:
-                answers[number] = function(self.samples[number - 1])
-        return answers.take(numbers)
-
-
 class VictimTable:
-    """A column for each slot, with the node's pods from the most important down. It is filled in on demand."""
+    """A column for each slot, with the node's pods from the most important down.
+
+    Placements only mark a column as stale. It is filled in when a search needs it, or by `keep_up` before then.
+    """
 
     def __init__(self, nodes: NodeTable, budgets: Budgets) -> None:
         self._nodes = nodes
         self._budgets = budgets
         self._reset()
+        nodes.resizables.add(self)
 
     def _reset(self) -> None:
         capacity = self._capacity = self._nodes.capacity
-        self._budgets_version = self._budgets.version
-        self._row_count = 0
+        self._row_count = 1
         self._matrices: dict[str, tuple[NDArray[Any], Callable[[PodState], Any]]] = {}
         self._sums: dict[tuple[VictimFilter, str], Floats] = {}
-        self._allowed: tuple[object, tuple[Floats, Mask]] = None, (np.zeros(0), np.zeros(0, np.bool_))
         self._stale = np.ones(capacity, np.bool_)
         self.pods: list[Sequence[PodState]] = [()] * capacity
         self.pods_per_node: Integers = np.zeros(capacity, np.int64)  # the lengths of those
         self.lowest_priority: Floats = np.full(capacity, np.inf)
         self.overfull: Mask = np.zeros(capacity, np.bool_)  # too many pods for the matrices, which leave them all out
-        self.tenants, self.gangs, self.budget_sets = Numbering(), Numbering(), Numbering()
+        self.tenants, self.gangs, self.budget_sets = Numbering(), Numbering(), BudgetSets(self._budgets)
 
-    def refresh(self, wanted: Mask) -> None:
+    def resize(self) -> None:
+        capacity = self._nodes.capacity
+        self.pods += [()] * (capacity - self._capacity)
+        self._capacity = capacity
+        self._stale, self.overfull = extended(self._stale, capacity, True), extended(self.overfull, capacity)
+        self.pods_per_node = extended(self.pods_per_node, capacity)
+        self.lowest_priority = extended(self.lowest_priority, capacity, np.inf)
+        self._pad_matrices()
+        self._sums.clear()
+
+    def _pad_matrices(self) -> None:
+        for name, (matrix, read) in self._matrices.items():
+            rows, columns = matrix.shape
+            self._matrices[name] = np.pad(matrix, ((0, self._row_count - rows), (0, self._capacity - columns))), read
+
+    def keep_up(self, most_pods: int) -> bool:
+        """Fills in about so many pods, if a search would find too many stale. Returns whether it did."""
+        self._note_stale()
+        slots = np.flatnonzero(self._stale & self._nodes.present)
+        pod_counts = np.cumsum(self._nodes.allocatable("pods")[slots] - self._nodes.free("pods")[slots])
+        if not len(slots) or pod_counts[-1] <= _MOST_STALE_PODS:
+            return False
+        chosen = slots[: np.searchsorted(pod_counts, most_pods) + 1]
+        self._fill_in(chosen.tolist())
+        VictimMatrix(self, chosen).read_the_usual()
+        return True
+
+    def refresh(self, wanted: Mask | Integers) -> None:
         """Brings the columns of these nodes up to date."""
+        self._note_stale()
+        is_wanted = np.zeros(self._capacity, np.bool_)
+        is_wanted[wanted] = True
+        if slots := np.flatnonzero(self._stale & is_wanted).tolist():
+            self._fill_in(slots)
+
+    def _note_stale(self) -> None:
         numbered = len(self.tenants.samples) + len(self.gangs.samples) + len(self.budget_sets.samples)
-        outdated = self._capacity != self._nodes.capacity or self._budgets_version != self._budgets.version
-        if outdated or numbered > _MOST_ROWS * self._capacity // 8:
+        if numbered > _MOST_ROWS * self._capacity // 8:  # mostly those of pods that are gone
             self._reset()
         self._stale[list(self._nodes.repopulated)] = True
         self._nodes.repopulated.clear()
-        slots = np.flatnonzero(self._stale & wanted).tolist()
-        if not slots:
-            return
+
+    def _fill_in(self, slots: list[int]) -> None:
         self._stale[slots] = False
         for slot in slots:
             pods = sorted(self._nodes.at(slot).pods.values(), key=_table_order)
@@ -111,44 +119,27 @@ class VictimTable:
             self.pods_per_node[slot] = len(self.pods[slot])
         if (most := int(self.pods_per_node.max())) > self._row_count:
             self._row_count = most + -most % _ROWS_ADDED_AT_ONCE
-            self._matrices.clear()
+            self._pad_matrices()
         self._fill(slots, self._matrices.values())
         for (chosen, resource), sums in self._sums.items():
-            sums[slots] = self._sum(chosen, resource, np.array(slots))
+            sums[slots] = VictimMatrix(self, np.array(slots)).requested_by(chosen, resource)
 
     def requested_by(self, chosen: VictimFilter, resource: str) -> Floats:
         """By slot, what some of the pods request. It rules out most nodes before any matrix is read."""
         if (chosen, resource) not in self._sums:
             make_room(self._sums, _MOST_SUMS)
-            self._sums[chosen, resource] = self._sum(chosen, resource, np.arange(self._capacity))
+            self._sums[chosen, resource] = VictimMatrix(self, np.arange(self._capacity)).requested_by(chosen, resource)
         return self._sums[chosen, resource]
-
-    def _sum(self, chosen: VictimFilter, resource: str, slots: Integers) -> Floats:
-        matrix = VictimMatrix(self, slots)
-        mask = matrix.priority() < chosen.below_priority
-        if chosen.tenants is not None:
-            mask &= np.isin(matrix.tenants(), list(chosen.tenants))
-        sums: Floats = np.einsum("ij,ij->j", matrix.requests(resource), mask | matrix.leaving())
-        return sums
 
     def tenants_where(self, is_true_of: Callable[[Shape], bool]) -> frozenset[int]:
         """Among the tenants of the refreshed nodes."""
         self.matrix("tenant", self.tenant_number, np.int64)
         return frozenset(number for number, shape in enumerate(self.tenants.samples, start=1) if is_true_of(shape))
 
-    def disruptions_allowed(self) -> tuple[Floats, Mask]:
-        """By the number of a set of budgets: the least that one of them allows, and whether there are several."""
-        samples, budgets = self.budget_sets.samples, self._budgets
-        if self._allowed[0] != (budgets.revision, len(samples)):
-            least = [np.inf, *(min(map(budgets.allowed, keys)) for keys in samples)]
-            several = [False, *(len(keys) > 1 for keys in samples)]
-            self._allowed = (budgets.revision, len(samples)), (np.array(least), np.array(several))
-        return self._allowed[1]
-
     def matrix(self, name: str, read: Callable[[PodState], Any], dtype: DTypeLike) -> NDArray[Any]:
         """0 where there is no pod."""
         if name not in self._matrices:
-            self._matrices[name] = np.zeros((max(self._row_count, 1), self._capacity), dtype), read
+            self._matrices[name] = np.zeros((self._row_count, self._capacity), dtype), read
             self._fill(np.flatnonzero(~self._stale).tolist(), [self._matrices[name]])
         return self._matrices[name][0]
 
@@ -192,6 +183,24 @@ class VictimMatrix:
             self._taken[name] = rows[:, self._run] if self._run else rows.take(self.slots, axis=1)
         return self._taken[name]
 
+    def read_the_usual(self) -> None:
+        """Has the table keep, from now on, the matrices that most searches read."""
+        for read in (
+            self.priority,
+            self.started_us,
+            self.leaving,
+            self.terminating,
+            self.owners,
+            self.tenants,
+            self.gangs,
+        ):
+            read()
+        for by_tenant in (False, True):
+            self.evictable(by_tenant=by_tenant)
+        for resource in ("cpu", "memory", "pods"):
+            self.requests(resource)
+        self._budget_sets()
+
     def priority(self) -> Floats:
         return self._take("priority", lambda pod: pod.priority, np.float64)
 
@@ -230,20 +239,23 @@ class VictimMatrix:
             return self._take("requests pods", lambda _: 1, np.float64)
         return self._take(f"requests {resource}", lambda pod: pod.object.shape.requests.get(resource, 0), np.float64)
 
-    def budget_sets(self) -> Integers:
-        return self._take("budgets", self.table.budget_set_number, np.int64)
+    def requested_by(self, chosen: VictimFilter, resource: str) -> Floats:
+        """By column."""
+        mask = self.priority() < chosen.below_priority
+        if chosen.tenants is not None:
+            mask &= np.isin(self.tenants(), list(chosen.tenants))
+        sums: Floats = np.einsum("ij,ij->j", self.requests(resource), mask | self.leaving())
+        return sums
 
-    def disruptions_allowed(self, spent: Mapping[str, int]) -> Floats:
-        """By each pod's budget, less what is `spent`. With several budgets, it may be too high."""
-        numbers = self.budget_sets()
-        allowed = self.table.disruptions_allowed()[0].copy()
-        for key, count in spent.items():
-            allowed[self.table.budget_sets.find((key,))] -= count
-        return allowed.take(numbers)
+    def _budget_sets(self) -> Integers:
+        return self._take("budgets", self.table.budget_set_number, np.int32)
 
-    def has_several_budgets(self) -> Mask:
-        numbers = self.budget_sets()
-        return self.table.disruptions_allowed()[1].take(numbers)
+    def budgets(self, spent: Mapping[str, int]) -> tuple[Integers, Floats]:
+        """Numbers for each pod's budgets, in as many matrices as a pod has; and the disruptions that each has left."""
+        sets = self._budget_sets()
+        members, left = self.table.budget_sets.members(spent)
+        numbers = members.take(sets, axis=1)
+        return numbers, left.take(numbers)
 
     def tenants(self) -> Integers:
         return self._take("tenant", self.table.tenant_number, np.int64)

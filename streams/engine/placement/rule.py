@@ -1,6 +1,6 @@
 """The role that says where a pod may go, and which of those nodes is best."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import ClassVar
 
 from streams.engine.placement.checks import Filter, Refusal, RelativeScorer, Scorer
@@ -41,7 +41,14 @@ class Rule(Role):
         return ()
 
     def wide_filters(self, pod: PodState) -> Sequence[Filter]:
-        """Filters that may read anything. The engine keeps nothing of them."""
+        """Filters that may read anything but labels that `label_keys` leaves out. The engine keeps nothing of them."""
+        return ()
+
+    def label_keys(self) -> Iterable[str]:
+        """The keys of a pending pod's labels that its wide filters may read in the coming cycle.
+
+        Pods that differ only in other labels are taken to fail alike.
+        """
         return ()
 
     def scorer(self, pod: PodState) -> Scorer | RelativeScorer | None:

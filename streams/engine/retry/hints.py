@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streams.engine.base.columns import At
+from streams.engine.base.columns import Integers
 from streams.engine.state.changes import Changes
 from streams.engine.state.entities import NO_SLOT, NodeState, PodState
 from streams.engine.state.policy import Profile
@@ -49,8 +49,10 @@ class News:
     tests: dict[str, WakeTest]  # likewise
     woken: list[PodState]
 
-    def eased_slots(self, plugins: Iterable[str]) -> At | None:
-        slots = list({node.slot for name in plugins for node in self.eased.get(name, ())} - {NO_SLOT})
-        if not slots:
-            return None
-        return slots[0] if len(slots) == 1 else np.array(slots)
+    def eased_slots(self, plugins: Iterable[str]) -> Integers:
+        """In rising order. A node that came or changed may have become acceptable to any plugin."""
+        return slots_of(self.changes.nodes.union(*[self.eased.get(name, ()) for name in plugins]))
+
+
+def slots_of(nodes: Iterable[NodeState]) -> Integers:
+    return np.array(sorted({node.slot for node in nodes} - {NO_SLOT}), np.int64)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Hashable, Iterable
 import numpy as np
 
 from streams.engine.base.columns import Floats, Integers, Values
-from streams.engine.cluster.queue import Cohort
+from streams.engine.cluster.queue import Cohort, Needs
 from streams.engine.groups.lookup import group_of, grouper_names
 from streams.engine.placement.placer import Placer
 from streams.engine.state.entities import LastDecision, PodState
@@ -63,12 +63,11 @@ class RequestMatrix:
         return rows
 
 
-def _needs(placer: Placer, decision: LastDecision, pod: PodState) -> tuple[dict[str, int], int]:
-    """What one pod must find on a node, and how many such pods must."""
+def _needs(placer: Placer, decision: LastDecision, pod: PodState) -> Needs:
     try:
         group, filters = group_of(placer.cluster, pod), placer.views.of(pod).filters
     except Exception:
-        return {}, 0  # the exact test meets the same fault
+        return Needs({}, 0)  # the exact test meets the same fault
     as_group = group is not None and not grouper_names(placer.cluster).isdisjoint(decision.plugins)
     requests = {
         resource: amount
@@ -77,6 +76,6 @@ def _needs(placer: Placer, decision: LastDecision, pod: PodState) -> tuple[dict[
         for resource, amount in check.requests.items()
     }
     if group is None or not as_group:
-        return requests, 0
+        return Needs(requests, 0)
     others = sum(count for member, count in group.shapes if member.object.shape is not pod.object.shape)
-    return requests, max(0, group.fewest_needed - others)
+    return Needs(requests, max(0, group.fewest_needed - others))

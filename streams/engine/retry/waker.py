@@ -1,11 +1,13 @@
 """Decides which parked pods a change could help.
 
 After a lone pod's turn, every node is rejected by one of the plugins in its last Decision. So the pod needs another
-turn only when one of those plugins has news for it, or when a node that changed now passes them all. The Decision of
-a group that failed as a whole names only what stopped one member, so any plugin's news may help it.
+turn only when one of those plugins has news for it, or when a node that changed now passes them all. A node that has
+come or changed since may be rejected by a fixed rule instead, which only its next change lifts. The Decision of a group
+that failed as a whole names only what stopped one member, so any plugin's news may help it.
 """
 
 from collections.abc import Collection, Iterable
+from functools import partial
 
 import numpy as np
 
@@ -13,13 +15,16 @@ from streams.engine.base.columns import At, Integers, Values
 from streams.engine.cluster.queue import Cohort
 from streams.engine.groups.lookup import group_of, grouper_names
 from streams.engine.groups.protocols import Group, needed_members
+from streams.engine.groups.turn import GroupTurn
 from streams.engine.groups.upper_bounds import UpperBounds
 from streams.engine.placement.lender import lender_of
 from streams.engine.placement.placer import Placer
 from streams.engine.preemption.preemption import PATIENCE_FOR_ENDING_US, Preemption
 from streams.engine.retry.for_victims import VictimNews
 from streams.engine.retry.hints import News, RetryHints, WaitRule, WakeTest
+from streams.engine.retry.openings import FixedRules, Openings
 from streams.engine.retry.request_matrix import RequestMatrix
+from streams.engine.retry.shortlist import Shortlist
 from streams.engine.state.changes import Changes
 from streams.engine.state.entities import LastDecision, PodState
 from streams.engine.state.policy import Profile
@@ -35,6 +40,8 @@ class Waker:
         self._with_news = self._cluster.plugins.overriding(RetryHints.take_news)
         self._waking = self._cluster.plugins.overriding(RetryHints.take_woken)
         self._lender = lender_of(self._cluster)
+        self._fixed_rules = FixedRules(placer)
+        self.shortlist = Shortlist(self._cluster)
         self._grouping = grouper_names(self._cluster)
         self._request_matrices: dict[LastDecision, RequestMatrix] = {}
         self._wait_rules = {profile: self._wait_rules_of(profile) for profile in self._cluster.policy.profiles}
@@ -54,15 +61,15 @@ class Waker:
             queue.activate(pod)
         for pod in news.changes.woken:
             if pod.pending:
-                self._activate_with_group(pod)
+                self.shortlist.activate_with_group(pod)
         for pod, before_us in news.changes.waited:
             if pod.pending and self._wait_calls_for_turn(pod, before_us):
-                self._activate_with_group(pod)
+                self.shortlist.activate_with_group(pod)
         while queue.altered:
             self._request_matrices.pop(queue.altered.pop(), None)
         if news.changes.everything:
             self._wake_if(lambda _: True, queue.all_cohorts())
-        elif not queue.all_are_due and (news.changes or news.eased or news.tests):
+        elif queue.parked and not queue.all_are_due and (news.changes or news.eased or news.tests):
             self._wake_those_helped(news)
 
     def _wait_calls_for_turn(self, pod: PodState, before_us: int) -> bool:
@@ -86,22 +93,26 @@ class Waker:
         if news.changes.groups:
             self._wake_if(lambda pod: pod.object.membership is not None, self._queue.all_cohorts())
         upper_bounds = UpperBounds(self._placer)
-        for_victims = VictimNews(self._placer, self._preemption, news, upper_bounds)
+        for_victims = VictimNews(self._fixed_rules, self._preemption, news, upper_bounds)
         for node in news.changes.freed:
             for nominee in node.nominees.values():
                 if nominee.pending:
-                    self._activate_with_group(nominee)
+                    self.shortlist.activate_with_group(nominee)
         for decision, cohorts in self._queue.cohorts.items():
             if decision.status == "Error":
                 self._wake_if(lambda _: bool(news.changes.freed), cohorts.values())
             elif self._grouping.isdisjoint(decision.plugins):
                 self._wake_lone(decision, news)
             elif len(decision.plugins) > 1 or decision.status != "UnschedulableAndUnresolvable":
-                self._wake_groups(decision, news, upper_bounds)  # else incomplete, which its own plugin watches
-            if decision.finds_idle_room and news.changes.crowded:
+                self._wake_groups(decision, news, upper_bounds)
+            else:
+                continue  # an incomplete group, which its own plugin watches
+            if news.changes.nodes:
+                self._wake_for_status(decision, news)
+            if decision.finds_idle_room and (news.changes.crowded or news.changes.nodes):
                 self._wake_if(lambda pod: not self._still_finds_idle_room(pod, upper_bounds), cohorts.values())
             if decision.status == "Unschedulable":
-                self._wake_if(for_victims.could_help, for_victims.shortlist(self._requests_of(decision)))
+                for_victims.wake(self._requests_of(decision), self.shortlist)
 
     def _requests_of(self, decision: LastDecision) -> RequestMatrix:
         if decision not in self._request_matrices:
@@ -110,18 +121,39 @@ class Waker:
             )
         return self._request_matrices[decision]
 
-    def _fitting(self, requests: RequestMatrix, rows: Integers, at: At) -> list[Cohort]:
-        return requests.pick(requests.fitting(rows, lambda resource: self._cluster.nodes.free(resource)[at]))
+    def _wake_for_status(self, decision: LastDecision, news: News) -> None:
+        """Nodes have changed. A pod may have gained the first node that is large enough for it, or lost the last."""
+        nodes, cohorts = self._cluster.nodes, self._requests_of(decision).cohorts
+        if decision.status in ("Error", "Preempting") or not decision.plugins:
+            self._wake_if(lambda _: True, cohorts)
+            return
+        had_node = decision.status == "Unschedulable"
+        slots = np.flatnonzero(nodes.present) if had_node else news.eased_slots(())
+        when_empty = Openings(self._fixed_rules, slots, lambda resource: nodes.allocatable(resource)[slots])
+        for cohort in cohorts:
+            self.shortlist.wake_if(lambda each: when_empty.might_take(each) != had_node, cohort)
+
+    def _wake_if_room(self, decision: LastDecision, rows: Integers, slots: Integers, test: WakeTest) -> None:
+        """Those of these rows that one of the slots has room for, and that pass the test."""
+        requests, nodes = self._requests_of(decision), self._cluster.nodes
+        openings = Openings(self._fixed_rules, slots, lambda resource: nodes.free(resource)[slots])
+        cohorts = requests.pick(requests.fitting(rows, openings.room))
+
+        def could_help(cohort: Cohort) -> bool:
+            return openings.might_take(cohort) and test(cohort.sample)
+
+        if decision.status == "Unschedulable":
+            self.shortlist.add(could_help, cohorts)
+        else:  # its status changes even if an earlier pod takes the room
+            for cohort in cohorts:
+                self.shortlist.wake_if(could_help, cohort)
 
     def _wake_lone(self, decision: LastDecision, news: News, *, among: WakeTest = lambda _: True) -> None:
         for test in filter(None, map(news.tests.get, decision.plugins)):
             self._wake_if(test, (cohort for cohort in self._queue.cohorts[decision].values() if among(cohort.sample)))
-        if (at := news.eased_slots(decision.plugins)) is not None:
-            requests = self._requests_of(decision)
-            self._wake_if(
-                lambda pod: among(pod) and self._passes_somewhere(pod, decision.plugins, at),
-                self._fitting(requests, requests.all_rows, at),
-            )
+        if len(slots := news.eased_slots(decision.plugins)):
+            passes = partial(self._passes_somewhere, self._fixed_rules.names.union(decision.plugins), slots)
+            self._wake_if_room(decision, self._requests_of(decision).all_rows, slots, _both(among, passes))
 
     def _wake_groups(self, decision: LastDecision, news: News, upper_bounds: UpperBounds) -> None:
         cluster, cohorts = self._cluster, self._queue.cohorts[decision].values()
@@ -134,10 +166,11 @@ class Waker:
             # Outside its turn, a group's own nominations count against its quota.
             return group is not None and (pod.nomination is not None or self._might_fit(group, pod, upper_bounds))
 
-        if len(decision.plugins) == 1 and news.changes.freed:  # perhaps no node was examined, for lack of resources
+        # Perhaps no node was examined, for lack of resources.
+        if len(decision.plugins) == 1 and (news.changes.freed or news.changes.nodes):
             self._wake_if(self._may_find_its_resources, cohorts)
-        at, tests = news.eased_slots(news.eased), news.tests.values()
-        if at is None and not tests:
+        slots, tests = news.eased_slots(news.eased), news.tests.values()
+        if not (len(slots) or tests):
             return
         if decision.wait_reason != "Unschedulable" and not decision.finds_idle_room:  # it may now lack only nodes
             for test in filter(None, map(news.tests.get, decision.plugins)):
@@ -149,9 +182,20 @@ class Waker:
                 self._wake_if(_both(test, might_fit), requests.pick(rows))
             else:  # its status may change even if it still cannot fit
                 self._wake_if(_both(test, lambda pod: group_of(cluster, pod) is not None), cohorts)
-        if at is not None:
-            passes = _both(lambda pod: self._passes_somewhere(pod, None, at), might_fit)
-            self._wake_if(passes, self._fitting(requests, rows, at))
+        if len(slots):
+            passes = partial(self._passes_somewhere, None, slots)
+            self._wake_if_room(decision, rows, slots, _both(passes, partial(self._might_fit_near, slots)))
+
+    def _might_fit_near(self, slots: Integers, pod: PodState) -> bool:
+        """Whether the pod's group might fit, now that these nodes have changed."""
+        group = group_of(self._cluster, pod)
+        if group is None or any(member.nomination for member in group.pending):
+            return group is not None
+        if not self._might_fit(group, pod, UpperBounds(self._placer)):
+            return False
+        turn = GroupTurn(self._placer, self._preemption, group, min(group.pending, key=self._queue.order_of))
+        with self._lender.soft_limits_lifted():
+            return not (pod.last_decision and pod.last_decision.status == "Unschedulable" and turn.fails_near(slots))
 
     def _might_fit(self, group: Group, pod: PodState, upper_bounds: UpperBounds) -> bool:
         """In its turn, or in a spare one."""
@@ -182,7 +226,8 @@ class Waker:
         by_priority = group.preempts_by_priority(pod)
         return not group.lacking_resources(pod) or bool(self._preemption.plugins_for(pod, for_group=by_priority))
 
-    def _passes_somewhere(self, pod: PodState, plugins: Collection[str] | None, at: At) -> bool:
+    def _passes_somewhere(self, plugins: Collection[str] | None, slots: Integers, pod: PodState) -> bool:
+        at: At = int(slots[0]) if len(slots) == 1 else slots
         rejected: Values = np.False_
         for check in self._placer.binding_filters(pod):
             if plugins is None or check.plugin in plugins:
@@ -191,22 +236,7 @@ class Waker:
 
     def _wake_if(self, test: WakeTest, cohorts: Iterable[Cohort]) -> None:
         for cohort in cohorts:
-            pod = cohort.sample
-            try:
-                if not test(pod):
-                    continue
-                if group_of(self._cluster, pod):
-                    self._activate_with_group(pod)
-                    continue
-            except Exception:
-                pass  # its turn meets the same fault, and reports it
-            self._queue.wake(cohort)
-
-    def _activate_with_group(self, pod: PodState) -> None:
-        """A group stands in the queue where its first member does."""
-        group = group_of(self._cluster, pod)
-        for member in group.pending if group else (pod,):
-            self._queue.activate(member)
+            self.shortlist.wake_if(lambda each: test(each.sample), cohort)
 
 
 def _both(first: WakeTest, second: WakeTest) -> WakeTest:

@@ -14,6 +14,8 @@ class Changes:
     shares: bool = False  # what some tenant is entitled to has moved
     guarantees: bool = False  # some tenant may have gone beyond its guarantee
     retold: bool = False  # a waiting pod's Decision differs from its last
+    relabelled: bool = False  # a node has gone or has other labels, so the domains of a topology key may differ
+    nodes: set[NodeState] = field(default_factory=set)  # those that came, went, or changed in what a filter may read
     arrived: list[Pod] = field(default_factory=list)  # on a node
     left: list[Pod] = field(default_factory=list)  # a node or a nomination, or changed so much that they arrived again
     freed: set[NodeState] = field(default_factory=set)  # the nodes that those left

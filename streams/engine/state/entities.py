@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
-
 from msgspec import Struct, field
 from msgspec.structs import replace
 
@@ -140,13 +138,6 @@ class PodState:
     def order(self) -> QueueOrder:
         pod = self.object
         return (-self.priority, _BEFORE_ANY_TIME if pod.created_us is None else pod.created_us, pod.namespace, pod.name)
-
-    @property
-    def likeness(self) -> Hashable:
-        """Pods for which this is equal fare alike in one state of the cluster."""
-        if self.progress and self.is_like_no_other:
-            return self
-        return self.object.shape, self.object.identity, self.priority
 
     @property
     def is_like_no_other(self) -> bool:

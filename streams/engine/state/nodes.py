@@ -15,6 +15,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from streams.engine.base.cache import make_room
 from streams.engine.base.columns import Floats, Integers, Mask, clamp_room
+from streams.engine.base.ref_counts import RefCounts
 from streams.engine.state.entities import NO_SLOT, NodeState
 from streams.model.base.objects import Amounts
 from streams.model.kinds.node.objects import Node
@@ -92,6 +93,8 @@ class NodeTable:
         self._spare_slots: list[int] = []
         self._usage: dict[str, Usage] = {}
         self._allocatable: dict[str, Integers] = {}
+        self._with_resource: dict[str, set[NodeState]] = {}  # those that list it, or whose pods have requested it
+        self._label_keys: RefCounts[str] = RefCounts()
         self._categories: dict[Hashable, Categories] = {}
         self._memos: dict[Hashable, Any] = {}
         self._tie_break: Floats | None = None
@@ -122,7 +125,9 @@ class NodeTable:
         """Adds, replaces or removes the Node object. To add or remove it, first take the pods off."""
         if node and state.object is None:
             self._take_slot(state)
+        self._index(state, -1)
         state.object = node
+        self._index(state, 1)
         slot = state.slot
         for resource, column in self._allocatable.items():
             column[slot] = clamp_room(state.allocatable(resource))
@@ -135,6 +140,16 @@ class NodeTable:
         if node is None:
             self._give_slot_back(state)
         self.invalidate()
+
+    def _index(self, state: NodeState, sign: int) -> None:
+        if state.object is None:
+            return
+        self._label_keys.count(state.object.labels, sign)
+        for resource in {"pods", *state.object.allocatable, *state.requested}:
+            states = self._with_resource.setdefault(resource, set())
+            (states.add if sign > 0 else states.remove)(state)
+            if not states:
+                del self._with_resource[resource]
 
     def trim(self) -> None:
         """Between turns: drops the resource columns if pods have named very many resources."""
@@ -153,7 +168,12 @@ class NodeTable:
         requested, slot = state.requested, state.slot
         allocatable = state.object.allocatable if state.object else None
         for resource, change in requests.items():
-            amount = requested[resource] = requested.get(resource, 0) + sign * change
+            try:
+                amount = requested[resource] = requested[resource] + sign * change
+            except KeyError:
+                amount = requested[resource] = sign * change
+                if allocatable is not None:
+                    self._with_resource.setdefault(resource, set()).add(state)
             if allocatable is not None and (columns := self._usage.get(resource)):
                 free = allocatable.get(resource, 0) - amount
                 free_cells, spare_cells, requested_cells = columns.cells
@@ -187,12 +207,17 @@ class NodeTable:
         """A new column, with 0 in the empty slots. It loops over the nodes, so keep the result."""
         return np.array([read(state) if state else 0 for state in self.by_slot], dtype)
 
+    def _resource_column(self, resource: str, read: Callable[[NodeState], int], dtype: DTypeLike) -> NDArray[Any]:
+        column, states = np.zeros(self.capacity, dtype), self._with_resource.get(resource, ())
+        column[[state.slot for state in states]] = [read(state) for state in states]
+        return column
+
     def usage(self, resource: str) -> Usage:
         if resource not in self._usage:
             columns = (
-                self.column(lambda state: clamp_room(state.free(resource)), np.int64),
-                self.column(lambda state: state.free(resource), np.float64),
-                self.column(lambda state: state.requested.get(resource, 0), np.float64),
+                self._resource_column(resource, lambda state: clamp_room(state.free(resource)), np.int64),
+                self._resource_column(resource, lambda state: state.free(resource), np.float64),
+                self._resource_column(resource, lambda state: state.requested.get(resource, 0), np.float64),
             )
             self._usage[resource] = Usage(*columns, tuple(column.data for column in columns))
         return self._usage[resource]
@@ -202,7 +227,9 @@ class NodeTable:
 
     def allocatable(self, resource: str) -> Integers:
         if resource not in self._allocatable:
-            self._allocatable[resource] = self.column(lambda state: clamp_room(state.allocatable(resource)), np.int64)
+            self._allocatable[resource] = self._resource_column(
+                resource, lambda state: clamp_room(state.allocatable(resource)), np.int64
+            )
         return self._allocatable[resource]
 
     def copies(self, requests: Amounts) -> Floats:
@@ -223,7 +250,13 @@ class NodeTable:
         self._memos.pop(key, None)
 
     def label(self, key: str) -> Categories:
+        """It stands until a Node object changes."""
+        if not self.has_label(key):  # pods can name any number of such keys
+            return self.categories("no label", lambda _: None)
         return self.categories(("label", key), lambda node: node.labels.get(key))
+
+    def has_label(self, key: str) -> bool:
+        return key in self._label_keys
 
     def memo(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Keeps a value that depends on Node objects alone, until one changes."""

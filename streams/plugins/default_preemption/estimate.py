@@ -13,14 +13,16 @@ PRIORITY_OFFSET = 2**31  # makes every priority count for something, so that few
 
 
 def violating(matrix: VictimMatrix, lower: Mask, budgets: Budgets, spent_before: Mapping[str, int]) -> Mask:
-    """Exact where no pod has two budgets."""
+    """The pods that one of their budgets has no disruption left for, once the more important ones have gone."""
     if not budgets.objects:
         return np.zeros_like(lower)
-    numbers = (matrix.budget_sets() * lower).astype(np.int32)
-    allowed = matrix.disruptions_allowed(spent_before)
-    spent = np.array([(numbers[: row + 1] == numbers[row]).sum(axis=0, dtype=np.int16) for row in range(len(numbers))])
-    over: Mask = lower & (spent > allowed)
-    return over
+    numbers, left = matrix.budgets(spent_before)
+    numbers *= lower
+    over = np.zeros_like(lower)
+    for own, own_left in zip(numbers, left, strict=True):
+        for row in range(len(own)):
+            over[row] |= (numbers[:, : row + 1] == own[row]).sum(axis=(0, 1), dtype=np.int16) > own_left[row]
+    return over & lower
 
 
 def put_back(rooms: Sequence[Room], slacks: list[Floats], groups: Sequence[Mask]) -> Mask:
@@ -53,7 +55,7 @@ def costs(matrix: VictimMatrix, victims: Mask, over_budget: Mask) -> Floats:
 
 
 def least_costs(matrix: VictimMatrix, lower: Mask, rooms: Sequence[Room], gang_sizes: Floats) -> Floats:
-    """Lower bounds on `costs`, for nodes where a gang, a promise or a second budget has a say.
+    """Lower bounds on `costs`, for nodes where a gang or a promise has a say.
 
     `gang_sizes` is 0, but for the members of a gang that can only go whole.
     """

@@ -155,13 +155,9 @@ class DefaultPreemption(Plugin, Listener, Preemptor, RetryHints):
             yield (*costs[:, column].tolist(), node.name), node
 
     def _has_limits(self, search: VictimSearch, matrix: VictimMatrix, lower: Mask) -> Values:
-        """By column: whether a promise, or a pod's second budget, may rule out some sets of victims."""
-        limited: Values = False
-        if self.cluster.budgets.objects:
-            limited = (lower & matrix.has_several_budgets()).any(axis=0)
-        if promises := self._promises(search.pod):
-            limited = limited | (lower & promises.limited(matrix)).any(axis=0)
-        return limited
+        """By column: whether a promise may rule out some sets of victims."""
+        promises = self._promises(search.pod)
+        return (lower & promises.limited(matrix)).any(axis=0) if promises else False
 
     def _gang_sizes(self, search: VictimSearch, matrix: VictimMatrix) -> Floats:
         def size_if_whole(name: str) -> int:

@@ -1,14 +1,15 @@
 """InterPodAffinity: pods that must, or would rather, be near or away from other pods."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 
 import numpy as np
+from msgspec.structs import replace
 
-from streams.engine.base.label_index import SelectorIndex
+from streams.engine.base.cache import Cache
+from streams.engine.base.ref_counts import RefCounts
 from streams.engine.cluster.cluster import Cluster
-from streams.engine.indexes.node_sums import NodeSums
-from streams.engine.indexes.pod_counts import MovedPods, PodQuery, labels_of
+from streams.engine.indexes.pod_counts import MovedPods, PodQuery, signed_parts
 from streams.engine.placement.checks import Filter, FixedFilter, RelativeScorer, TemporaryFilter
 from streams.engine.placement.rule import Rule
 from streams.engine.plugin import Plugin
@@ -16,77 +17,96 @@ from streams.engine.retry.hints import RetryHints, WakeTest
 from streams.engine.state.changes import Changes
 from streams.engine.state.entities import NodeState, PodState
 from streams.engine.state.roles import Listener
+from streams.model.base.selectors.objects import Labels
 from streams.model.kinds.admin.objects import Namespace
+from streams.model.kinds.node.objects import Node
 from streams.model.kinds.pod.objects import AffinityTerm, PodAffinity
 from streams.plugins.pod_affinity.args import Args
-from streams.plugins.pod_affinity.checks import NAME, Attraction, AwayFrom, NearTo
+from streams.plugins.pod_affinity.checks import NAME, Attraction, AwayFrom, Counts, NearTo
+from streams.plugins.pod_affinity.stances import REQUIRED, Stances
 
 _NONE = PodAffinity()
 _OWN_ANTI = "node(s) didn't match pod anti-affinity rules"
 _OTHERS_ANTI = "node(s) didn't satisfy existing pods anti-affinity rules"
-
-# A term of a pod that is on a node: its role, its weight if it is preferred, and the term.
-_Stance = tuple[str, int, AffinityTerm]
+_MOST_TERMS = 4096
 
 
-def _stances(affinity: PodAffinity) -> Iterator[_Stance]:
-    yield from (("anti", 0, term) for term in dict.fromkeys(affinity.required_anti))
-    yield from (("required", 0, term) for term in affinity.required)
-    yield from (("preferred", weight, term) for weight, term in affinity.preferred)
+def _keys_read(affinity: PodAffinity) -> list[str]:
+    terms = (*affinity.required, *affinity.required_anti)
+    return [key for term in terms if term.selector for key in term.selector.keys]
 
 
-def _repels_by(term: AffinityTerm, other: PodState) -> bool:
-    return term in (other.object.shape.pod_affinity or _NONE).required_anti
+def _queries_for(term: AffinityTerm) -> list[tuple[int, PodQuery]]:
+    """Terms that differ only in their topology key share their counts."""
+    return [(sign, PodQuery((part,))) for sign, part in signed_parts(replace(term, topology_key=""))]
 
 
 class InterPodAffinity(Plugin, Listener, Rule, RetryHints):
     name = NAME
+    watches = (Node.kind,)
 
     def __init__(self, cluster: Cluster) -> None:
         super().__init__(cluster)
         self._pod_counts = cluster.pod_counts
-        self._owners: NodeSums[_Stance] = NodeSums(self.nodes)
-        self._repelling: SelectorIndex[_Stance] = SelectorIndex()
-        self._scoring: SelectorIndex[_Stance] = SelectorIndex()
+        self._repelling, self._scoring = Stances(cluster), Stances(cluster)
+        self._label_keys: RefCounts[str] = RefCounts()
+        self._queries: Cache[AffinityTerm, list[tuple[int, PodQuery]]] = Cache(_queries_for, _MOST_TERMS)
+
+    def on_add(self, pod: PodState) -> None:
+        if affinity := pod.object.shape.pod_affinity:
+            self._label_keys.count(_keys_read(affinity), 1)
+
+    def on_remove(self, pod: PodState) -> None:
+        if affinity := pod.object.shape.pod_affinity:
+            self._label_keys.count(_keys_read(affinity), -1)
+
+    def label_keys(self) -> Iterable[str]:
+        return self._label_keys
 
     def on_assign(self, pod: PodState, node: NodeState) -> None:
-        if affinity := pod.object.shape.pod_affinity:
-            self._count(affinity, node, 1)
+        if (affinity := pod.object.shape.pod_affinity) and node.object:
+            self._count(affinity, node.slot, node.object.labels, 1)
 
     def on_release(self, pod: PodState, node: NodeState) -> None:
-        if affinity := pod.object.shape.pod_affinity:
-            self._count(affinity, node, -1)
+        if (affinity := pod.object.shape.pod_affinity) and node.object:
+            self._count(affinity, node.slot, node.object.labels, -1)
 
-    def _count(self, affinity: PodAffinity, node: NodeState, sign: int) -> None:
-        for stance in _stances(affinity):
-            was_there = stance in self._owners.by_key
-            self._owners.add(stance, node.slot, sign)
-            if (stance in self._owners.by_key) != was_there:
-                index = self._repelling if stance[0] == "anti" else self._scoring
-                (index.remove if was_there else index.add)(stance, PodQuery((stance[2],)).needed_labels())
+    def on_object(self, old: Node | None, new: Node | None) -> None:
+        if old and new and old.labels.keys() != new.labels.keys():
+            node = self.nodes.by_name[new.name]
+            for affinity in filter(None, (pod.object.shape.pod_affinity for pod in node.pods.values())):
+                self._count(affinity, node.slot, old.labels, -1)
+                self._count(affinity, node.slot, new.labels, 1)
 
-    def _stances_on(self, pod: PodState, index: SelectorIndex[_Stance]) -> list[_Stance]:
-        """Those of other pods that match this one."""
-        identity = pod.object.identity
-        candidates = index.candidates(labels_of(identity)) if index else ()
-        return [stance for stance in candidates if self._pod_counts.term_matches(stance[2], identity)]
+    def _count(self, affinity: PodAffinity, slot: int, node_labels: Labels, sign: int) -> None:
+        for term in affinity.required_anti:
+            self._repelling.count(REQUIRED, term, slot, node_labels, sign)
+        for term in affinity.required:
+            self._scoring.count(REQUIRED, term, slot, node_labels, sign)
+        for weight, term in affinity.preferred:
+            self._scoring.count(weight, term, slot, node_labels, sign)
 
-    def _is_matched_by(self, query: PodQuery, other: PodState) -> bool:
-        return self._pod_counts.matches(query, other.object.identity)
+    def _matching(self, term: AffinityTerm) -> Counts:
+        return Counts([(sign, self._pod_counts.count(query)) for sign, query in self._queries[term]])
+
+    def _is_matched_by(self, terms: Iterable[AffinityTerm], other: PodState) -> bool:
+        return all(self._pod_counts.term_matches(term, other.object.identity) for term in terms)
+
+    def _terms_against(self, pod: PodState, topology_key: str, other: PodState) -> int:
+        terms = (other.object.shape.pod_affinity or _NONE).required_anti
+        return sum(term.topology_key == topology_key and self._is_matched_by((term,), pod) for term in terms)
 
     def wide_filters(self, pod: PodState) -> Sequence[Filter]:
-        affinity = pod.object.shape.pod_affinity
+        affinity, label = pod.object.shape.pod_affinity, self.nodes.label
         if not (affinity or self._repelling or self.cluster.nominees.node_of):
             return ()
         filters = self._affinity_filters(pod, affinity.required) if affinity and affinity.required else []
         for term in affinity.required_anti if affinity else ():
-            query, domains = PodQuery((term,)), self.nodes.label(term.topology_key)
-            filters.append(
-                AwayFrom(_OWN_ANTI, self._pod_counts.count(query), domains, partial(self._is_matched_by, query))
-            )
-        for stance in self._stances_on(pod, self._repelling):
-            domains = self.nodes.label(stance[2].topology_key)
-            filters.append(AwayFrom(_OTHERS_ANTI, self._owners.column(stance), domains, partial(_repels_by, stance[2])))
+            if self.nodes.has_label(term.topology_key):
+                is_counted = partial(self._is_matched_by, (term,))
+                filters.append(AwayFrom(_OWN_ANTI, self._matching(term), label(term.topology_key), is_counted))
+        for _, key, owners in self._repelling.on(pod.object.identity):
+            filters.append(AwayFrom(_OTHERS_ANTI, owners, label(key), partial(self._terms_against, pod, key)))
         return filters + self._away_from_nominees(pod)
 
     def _away_from_nominees(self, pod: PodState) -> list[Filter]:
@@ -104,11 +124,10 @@ class InterPodAffinity(Plugin, Listener, Rule, RetryHints):
         return filters
 
     def _affinity_filters(self, pod: PodState, terms: tuple[AffinityTerm, ...]) -> list[Filter]:
-        query = PodQuery(terms)
-        counts, labels = self._pod_counts.count(query), [self.nodes.label(term.topology_key) for term in terms]
-        may_be_first = self._is_matched_by(query, pod)
+        counts, is_counted = self._pod_counts.count(PodQuery(terms)), partial(self._is_matched_by, terms)
+        labels, may_be_first = [self.nodes.label(term.topology_key) for term in terms], is_counted(pod)
         filters: list[Filter] = [
-            NearTo(counts, label, partial(self._is_matched_by, query), may_be_first=may_be_first) for label in labels
+            NearTo(Counts([(1, counts)]), label, is_counted, may_be_first=may_be_first) for label in labels
         ]
         if may_be_first and not any(np.dot(counts, label.is_set()) for label in labels):
             return [FixedFilter(NAME, filters[0].message, ~label.is_set()) for label in labels]
@@ -123,12 +142,13 @@ class InterPodAffinity(Plugin, Listener, Rule, RetryHints):
             return None
         label = self.nodes.label
         pulls = [
-            (weight, self._pod_counts.count(PodQuery((term,))), label(term.topology_key)) for weight, term in preferred
+            (weight, self._matching(term), label(term.topology_key))
+            for weight, term in preferred
+            if self.nodes.has_label(term.topology_key)
         ]
-        for stance in self._stances_on(pod, self._scoring):
-            role, weight, term = stance
-            if weight := args.hard_pod_affinity_weight if role == "required" else weight:
-                pulls.append((weight, self._owners.column(stance), label(term.topology_key)))
+        for stated, key, owners in self._scoring.on(pod.object.identity):
+            if weight := args.hard_pod_affinity_weight if stated is REQUIRED else stated:
+                pulls.append((weight, owners, label(key)))
         return Attraction(pulls) if pulls else None
 
     def take_news(self, changes: Changes) -> WakeTest | None:

@@ -1,8 +1,9 @@
 """PodTopologySpread: keeps matching pods even across zones, hosts or any other label."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from streams.engine.base.cache import Cache
+from streams.engine.base.ref_counts import RefCounts
 from streams.engine.cluster.cluster import Cluster
 from streams.engine.indexes.pod_counts import MovedPods
 from streams.engine.placement.checks import Filter, FixedFilter, RelativeScorer
@@ -43,12 +44,29 @@ class PodTopologySpread(Plugin, Listener, Rule, RetryHints):
         super().__init__(cluster)
         self._has_nominees = False  # with a hard spread, as of the last news
         self._services = ServiceIndex(cluster.all(Service).values())
+        self._label_keys: RefCounts[str] = RefCounts()
+        self._has_hard_defaults = any(
+            constraint.hard
+            for profile in cluster.policy.profiles
+            for constraint in profile.args[NAME].default_constraints
+        )
         self._spreads: Cache[tuple[Shape, Profile, LabelSelector | None], Spreads] = Cache(
             lambda key: spreads_of(key[0], key[1].args[NAME], key[2]), _MOST_SHAPES
         )
 
     def on_object(self, old: Service | None, new: Service | None) -> None:
         self._services.replace(old, new)
+
+    def on_add(self, pod: PodState) -> None:
+        if pod.object.shape.spread:
+            self._label_keys.count(_keys_read(pod.object.shape), 1)
+
+    def on_remove(self, pod: PodState) -> None:
+        if pod.object.shape.spread:
+            self._label_keys.count(_keys_read(pod.object.shape), -1)
+
+    def label_keys(self) -> Iterable[str]:
+        return [*self._label_keys, *self._services.label_keys] if self._has_hard_defaults else self._label_keys
 
     def _spreads_of(self, pod: PodState) -> Spreads:
         shape = pod.object.shape
@@ -105,25 +123,30 @@ class PodTopologySpread(Plugin, Listener, Rule, RetryHints):
             return None
         had_nominees |= any(rule.hard for pod in changes.left if not pod.node_name for rule in pod.shape.spread)
         has_moved = changes.arrived or changes.left or not changes.kinds.isdisjoint(("Eviction", Service.kind))
-        if has_moved and (had_nominees or self._has_nominees):
+        if (has_moved or changes.nodes) and (had_nominees or self._has_nominees):
             return lambda _: True  # whom a nominee keeps out depends on their labels
         return self._news_of_own_spreads(changes)
 
     def _news_of_own_spreads(self, changes: Changes) -> WakeTest | None:
         services_changed = Service.kind in changes.kinds
-        if not (changes.arrived or changes.left or services_changed):
+        if not (changes.arrived or changes.left or changes.nodes or services_changed):
             return None
         if not self.cluster.queue.has_any(NAME, self._may_be_filtered):
             return None
         moved = MovedPods(self.cluster.pod_counts, changes.arrived + changes.left)
 
-        def counts_a_moved_pod(pod: PodState) -> bool:
-            return any(spread.query and moved.any_matches(spread.query) for spread in self._spreads_of(pod).hard)
+        def is_affected(spread: Spread) -> bool:
+            # A new domain is empty, which only tightens a constraint, unless it makes up the number.
+            counts_nodes = changes.relabelled or spread.constraint.min_domains > 1 or spread.constraint.honor_taints
+            return bool((changes.nodes and counts_nodes) or (spread.query and moved.any_matches(spread.query)))
+
+        def has_affected_spread(pod: PodState) -> bool:
+            return any(map(is_affected, self._spreads_of(pod).hard))
 
         def could_help(sample: PodState) -> bool:
             if not self._services_may_filter(sample):
-                return counts_a_moved_pod(sample)
-            return services_changed or any(map(counts_a_moved_pod, self._one_for_each_identity(sample)))
+                return has_affected_spread(sample)
+            return services_changed or any(map(has_affected_spread, self._one_for_each_line(sample)))
 
         return could_help
 
@@ -135,10 +158,14 @@ class PodTopologySpread(Plugin, Listener, Rule, RetryHints):
         defaults = self.args_for(pod).default_constraints
         return depends_on_services(pod.object.shape) and any(constraint.hard for constraint in defaults)
 
-    def _one_for_each_identity(self, sample: PodState) -> list[PodState]:
+    def _one_for_each_line(self, sample: PodState) -> list[PodState]:
         """A sample stands for waiting pods with any labels, and so with other Services than its own."""
         line = self.cluster.queue.parked.get(sample)
         return [each.head for each in line.cohort.lines.values()] if line else [sample]
+
+
+def _keys_read(shape: Shape) -> list[str]:
+    return [key for each in shape.spread if each.hard and each.selector for key in each.selector.keys]
 
 
 def _is_like_the_default(spreads: Sequence[tuple[Spread, Domains]]) -> bool:

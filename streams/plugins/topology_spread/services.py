@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from streams.engine.base.cache import Cache
+from streams.engine.base.ref_counts import RefCounts
 from streams.model.base.selectors.objects import LabelSelector
 from streams.model.base.selectors.read import require_labels
 from streams.model.kinds.pod.objects import Identity
@@ -20,6 +21,7 @@ class ServiceIndex:
 
     def __init__(self, services: Iterable[Service]) -> None:
         self._by_first_key: dict[tuple[str, str], _Selectors] = {}  # by namespace, and the selector's first key
+        self.label_keys: RefCounts[str] = RefCounts()
         self._found: Cache[Identity, LabelSelector | None] = Cache(self._find, _MOST_IDENTITIES)
         for service in services:
             self.replace(None, service)
@@ -36,6 +38,7 @@ class ServiceIndex:
 
     def _count(self, service: Service, change: int) -> None:
         self._found.clear()
+        self.label_keys.count(service.selector, change)
         keys, values = tuple(service.selector), tuple(service.selector.values())
         selectors = self._by_first_key.setdefault((service.namespace, keys[0]), {})
         counts = selectors.setdefault(keys, Counter())

@@ -43,11 +43,21 @@ class LabelSelector(Struct, frozen=True, cache_hash=True):
     def matches(self, labels: Labels) -> bool:
         return all(requirement.accepts(labels.get(requirement.key)) for requirement in self.requirements)
 
+    @property
+    def keys(self) -> list[str]:
+        return [requirement.key for requirement in self.requirements]
+
+    def needs(self) -> list[list[tuple[str, str]]]:
+        """Whatever matches has a label from each of these lists. A selector can be indexed by any of them."""
+        return [
+            [(requirement.key, value) for value in dict.fromkeys(requirement.values)]
+            for requirement in self.requirements
+            if requirement.operator == "In"
+        ]
+
     def needed_labels(self) -> list[tuple[str, str]]:
-        """Labels of which whatever matches has one, to index the selector by. Empty if there are no such labels."""
-        choices = [requirement for requirement in self.requirements if requirement.operator == "In"]
-        narrowest = min(choices, key=lambda requirement: len(requirement.values), default=None)
-        return [(narrowest.key, value) for value in dict.fromkeys(narrowest.values)] if narrowest else []
+        """The shortest of its `needs`. Empty if it has none."""
+        return min(self.needs(), key=len, default=[])
 
 
 class NodeSelectorTerm(Struct, frozen=True, cache_hash=True):

@@ -95,7 +95,7 @@ class Earmark:
         period_us = earmark_period_us(first.own_profile)
         ends_us = min(earmark["endsUs"], cluster.now_us + period_us)  # the period may be shorter now, or the clock back
         self._set(earmark | {"order": list(first.order), "outranked": False, "periodUs": period_us, "endsUs": ends_us})
-        in_doubt = has_changed or cluster.changes.everything or earmark.get("outranked")
+        in_doubt = has_changed or cluster.changes.everything or cluster.changes.nodes or earmark.get("outranked")
         if not plan.is_admitted() or (in_doubt and plan.nodes() is None):
             self.end()
         return False
@@ -105,7 +105,7 @@ class Earmark:
         earmark, old_us = self.current, self.expected_start_us
         assert earmark is not None
         self._reviewed = self._cluster.changes
-        if has_changed or self._reviewed.everything or not earmark.get("startIsCurrent"):
+        if has_changed or self._reviewed.everything or self._reviewed.nodes or not earmark.get("startIsCurrent"):
             with self.lifted():
                 start_us = ExpectedStart(placer, earmark["nodes"], first, group).find_us()
             self._starts_later |= start_us is not None and (old_us is None or start_us > old_us)

@@ -132,7 +132,7 @@ class NodeRanking:
         allowed: Mask = self._search.evictable(matrix) & ~matrix.leaving()
         allowed &= matrix.by_tenant(lambda shape: shape.preemptible, np.bool_)
         if budgets.objects:
-            allowed &= matrix.disruptions_allowed(self._spent) > 0
+            allowed &= matrix.budgets(self._spent)[1].min(axis=0) > 0
         return allowed
 
     @cached_property

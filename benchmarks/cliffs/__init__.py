@@ -1,0 +1,1 @@
+"""Ordinary clusters in which one batch could cost far more than its size suggests."""
