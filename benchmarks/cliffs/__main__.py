@@ -21,8 +21,8 @@ class Run(NamedTuple):
     effects: tuple[object, ...]  # placements, nominations and evictions
 
     def __str__(self) -> str:
-        total = f"{sum(self.cpu_ms):,.0f} ms"
-        return f"{total} (first batch {self.cpu_ms[0]:,.1f}, last {self.cpu_ms[-1]:,.1f}), {sum(self.decisions):,} Decisions"
+        ends = f"first batch {self.cpu_ms[0]:,.1f}, last {self.cpu_ms[-1]:,.1f}"
+        return f"{sum(self.cpu_ms):,.0f} ms ({ends}), {sum(self.decisions):,} Decisions"
 
 
 @click.command(context_settings={"show_default": True})

@@ -43,19 +43,15 @@ class Line:
 
 
 class Cohort:
-    __slots__ = ("key", "last_decision", "lines", "needs", "size")
+    __slots__ = ("key", "last_decision", "lines", "needs", "sample", "size")
 
-    def __init__(self, decision: LastDecision, key: Hashable) -> None:
+    def __init__(self, decision: LastDecision, key: Hashable, pod: PodState) -> None:
         self.last_decision = decision
         self.key = key
         self.lines: dict[Hashable, Line] = {}
         self.size = 0
+        self.sample = pod  # any one of its pods: what is asked of it must be true of them all
         self.needs: Needs | None = None  # the waker's note
-
-    @property
-    def sample(self) -> PodState:
-        """Any one pod. What is asked of it must be true of the whole cohort."""
-        return next(iter(self.lines.values())).head
 
     @property
     def first(self) -> PodState:
@@ -63,12 +59,19 @@ class Cohort:
         return min([line.entries[0] for line in self.lines.values()])[1]
 
 
+class _Answers(NamedTuple):
+    """To one question, from the cohorts of one last Decision."""
+
+    unasked: set[Cohort]
+    true: set[Cohort]
+
+
 class Queue:
     def __init__(self) -> None:
         self.cohorts: dict[LastDecision, dict[Hashable, Cohort]] = {}
         self.cohort_count = 0
         self.altered: set[LastDecision] = set()  # whose cohorts changed; for the waker to take
-        self._answers: dict[LastDecision, dict[str, bool]] = {}
+        self._answers: dict[LastDecision, dict[str, _Answers]] = {}
         self.due: dict[PodState, TurnOrder] = {}
         self.parked: dict[PodState, Line] = {}
         self._heap: list[tuple[TurnOrder, int, PodState]] = []
@@ -107,14 +110,23 @@ class Queue:
     def has_any(
         self, question: str, is_true_of: Callable[[PodState], bool], decision: LastDecision | None = None
     ) -> bool:
-        """Whether something is true of a parked pod's shape. The answer is kept, under `question`, while it can be."""
+        """Whether something is true of a parked pod's shape. Each cohort's answer is kept, under `question`."""
         for each in self.cohorts if decision is None else (decision,):
-            answers = self._answers.setdefault(each, {})
-            if question not in answers:
-                answers[question] = any(is_true_of(cohort.sample) for cohort in self.cohorts[each].values())
-            if answers[question]:
+            by_question = self._answers.setdefault(each, {})
+            if question not in by_question:
+                by_question[question] = _Answers(set(self.cohorts[each].values()), set())
+            unasked, true = by_question[question]
+            true.update([cohort for cohort in unasked if is_true_of(cohort.sample)])
+            unasked.clear()
+            if true:
                 return True
         return False
+
+    def forget_notes(self) -> None:
+        """For new plugins, which may see the same pods differently."""
+        self._answers.clear()
+        for cohort in self.all_cohorts():
+            cohort.needs = None
 
     def sort_by(self, ranking: Ranking | None) -> None:
         if ranking or self._ranking:
@@ -179,9 +191,11 @@ class Queue:
     def _join_line(self, pod: PodState, decision: LastDecision, key: Hashable) -> Line:
         cohorts = self.cohorts.setdefault(decision, {})
         if key not in cohorts:
-            cohorts[key] = Cohort(decision, key)
+            cohorts[key] = Cohort(decision, key, pod)
             self.cohort_count += 1
-            self._note_altered(decision)
+            self.altered.add(decision)
+            for answers in self._answers.get(decision, {}).values():
+                answers.unasked.add(cohorts[key])
         cohort, labels = cohorts[key], self._labels_read(pod)
         if labels not in cohort.lines:
             cohort.lines[labels] = Line(cohort, labels)
@@ -189,10 +203,6 @@ class Queue:
         insort(line.entries, (pod.order, pod))
         cohort.size += 1
         return line
-
-    def _note_altered(self, decision: LastDecision) -> None:
-        self.altered.add(decision)
-        self._answers.pop(decision, None)
 
     def remove(self, pod: PodState) -> None:
         """Call it before the pod's place in the order changes."""
@@ -203,19 +213,26 @@ class Queue:
             self._leave_line(pod, line)
 
     def _leave_line(self, pod: PodState, line: Line) -> None:
+        cohort = line.cohort
         del line.entries[bisect_left(line.entries, (pod.order,))]
-        line.cohort.size -= 1
+        cohort.size -= 1
         if not line.entries:
-            self._drop(line)
+            del cohort.lines[line.key]
         elif line.awake:
             self.activate(line.head)
+        if not cohort.size:
+            self._drop(cohort)
+        elif cohort.sample is pod:
+            cohort.sample = next(reversed(cohort.lines.values())).entries[-1][1]
 
-    def _drop(self, line: Line) -> None:
-        cohort = line.cohort
-        del cohort.lines[line.key]
-        if not cohort.lines:
-            self.cohort_count -= 1
-            self._note_altered(cohort.last_decision)
-            del self.cohorts[cohort.last_decision][cohort.key]
-            if not self.cohorts[cohort.last_decision]:
-                del self.cohorts[cohort.last_decision]
+    def _drop(self, cohort: Cohort) -> None:
+        decision = cohort.last_decision
+        self.cohort_count -= 1
+        self.altered.add(decision)
+        for answers in self._answers.get(decision, {}).values():
+            answers.unasked.discard(cohort)
+            answers.true.discard(cohort)
+        del self.cohorts[decision][cohort.key]
+        if not self.cohorts[decision]:
+            del self.cohorts[decision]
+            self._answers.pop(decision, None)

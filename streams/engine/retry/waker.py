@@ -34,6 +34,7 @@ class Waker:
     def __init__(self, placer: Placer, preemption: Preemption) -> None:
         self._cluster = placer.cluster
         self._queue = placer.cluster.queue
+        self._queue.forget_notes()
         self._placer = placer
         self._preemption = preemption
         self._easing = self._cluster.plugins.overriding(RetryHints.eased_nodes)

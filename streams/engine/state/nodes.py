@@ -152,10 +152,11 @@ class NodeTable:
                 del self._with_resource[resource]
 
     def trim(self) -> None:
-        """Between turns: drops the resource columns if pods have named very many resources."""
+        """Between turns: drops most resource columns if pods have named very many. The first are the common ones."""
         if len(self._usage) + len(self._allocatable) > _MOST_RESOURCE_COLUMNS:
             for columns in (self._usage, self._allocatable):
-                columns.clear()
+                for resource in list(columns)[_MOST_RESOURCE_COLUMNS // 16 :]:
+                    del columns[resource]
             self.invalidate()
 
     def invalidate(self) -> None:

@@ -27,10 +27,9 @@ def _shape_table(shape: tuple[tuple[int, int], ...]) -> Floats:
 
 
 class _Resources:
-    """The part of the scorer that all pods share that ask for the same resources. No amount in a Shape is 0."""
+    """The part of the scorer that all pods share that are scored by the same resources."""
 
-    def __init__(self, nodes: NodeTable, strategy: ScoringStrategy, requests: Amounts) -> None:
-        names = scored_resources([name for name, _ in strategy.resources], requests)
+    def __init__(self, nodes: NodeTable, strategy: ScoringStrategy, names: list[str]) -> None:
         self.columns = [
             (name, weight, size_of(nodes, name), nodes.usage(name))
             for name, weight in strategy.resources
@@ -45,13 +44,19 @@ class _Resources:
         self.inverse_sum = 1 / min(sums) if len(sums) == 1 and int(min(sums)).bit_count() == 1 else None
 
 
+def _resources_for(nodes: NodeTable, strategy: ScoringStrategy, requests: Amounts) -> _Resources:
+    names = scored_resources([name for name, _ in strategy.resources], requests)
+    return nodes.memo((_Resources, id(strategy), *names), lambda: _Resources(nodes, strategy, names))
+
+
 class AllocationScorer(Scorer):
     __slots__ = ("_inverse_sum", "_padding", "_parts", "_strategy", "_weight_sums")
 
     def __init__(self, nodes: NodeTable, padding: NodeSums[str], strategy: ScoringStrategy, pod: PodState) -> None:
         shape = pod.object.shape
         requests = shape.scored_requests
-        resources = nodes.memo((id(strategy), *requests), lambda: _Resources(nodes, strategy, requests))
+        # No amount in a Shape is 0, so the names of the requests decide which resources are scored.
+        resources = nodes.memo((id(strategy), *requests), lambda: _resources_for(nodes, strategy, requests))
         self._padding = padding
         self._strategy = strategy
         self._weight_sums, self._inverse_sum = resources.weight_sums, resources.inverse_sum

@@ -19,7 +19,6 @@ _SYSTEM_DEFAULTS = (
     SpreadConstraint(HOSTNAME, max_skew=3, hard=False),
     SpreadConstraint("topology.kubernetes.io/zone", max_skew=5, hard=False),
 )
-_REPLICATING = {("apps/v1", "ReplicaSet"), ("apps/v1", "StatefulSet"), ("v1", "ReplicationController")}
 
 
 class Spread(NamedTuple):
@@ -35,8 +34,7 @@ class Spreads(NamedTuple):
 
 def depends_on_services(shape: Shape) -> bool:
     """Whether neither its own constraints nor its controller say how the pod is spread."""
-    owner = shape.controller
-    return not (shape.spread or (owner and (owner.api_version, owner.kind) in _REPLICATING))
+    return not (shape.spread or shape.controller)
 
 
 def spreads_of(shape: Shape, args: Args, by_services: LabelSelector | None) -> Spreads:
@@ -45,7 +43,7 @@ def spreads_of(shape: Shape, args: Args, by_services: LabelSelector | None) -> S
     defaults = _SYSTEM_DEFAULTS if args.system_defaults else args.default_constraints
     if shape.spread:
         spreads = [Spread(constraint, _query(shape.namespace, constraint.selector)) for constraint in shape.spread]
-    elif owner and not depends_on_services(shape):
+    elif owner:
         siblings = PodQuery.within(shape.namespace, LabelSelector(), (owner.kind, owner.name))
         spreads = [Spread(constraint, siblings) for constraint in defaults]
     elif by_services:

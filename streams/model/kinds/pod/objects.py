@@ -16,6 +16,8 @@ from streams.model.records import GpuShare
 
 FINISHED_PHASES = ("Succeeded", "Failed")
 
+_REPLICATING = {("apps/v1", "ReplicaSet"), ("apps/v1", "StatefulSet"), ("v1", "ReplicationController")}
+
 TolerationOperator = Literal["Equal", "Exists", "Gt", "Lt"]
 
 
@@ -48,6 +50,10 @@ class Controller(Struct, frozen=True):
     api_version: str
     kind: str
     name: str
+
+    @property
+    def keeps_replicas(self) -> bool:
+        return (self.api_version, self.kind) in _REPLICATING
 
 
 class SpreadConstraint(Struct, frozen=True, cache_hash=True):
@@ -115,7 +121,7 @@ class Shape(Struct, frozen=True, kw_only=True, eq=False, weakref=True):
     gpu_hint: str = ""  # an annotation that narrows its choice of GPUs
     spread: tuple[SpreadConstraint, ...] = ()
     pod_affinity: PodAffinity | None = None
-    controller: Controller | None = None
+    controller: Controller | None = None  # only one that keeps replicas, so that like Jobs share a shape
 
     quota_name: str = ""
     queue: str = ""  # Volcano's

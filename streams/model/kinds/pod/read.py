@@ -136,7 +136,9 @@ def _build_template(pod: wire.Pod, spec: wire.PodSpec, namespace: str) -> _Templ
     owner = find_controller(metadata)
     controller = Controller(owner.api_version, owner.kind, owner.name) if owner else None
     return _Template(
-        _shapes.get(_make_recipe(pod, spec, namespace, controller)),
+        _shapes.get(
+            _make_recipe(pod, spec, namespace, controller if controller and controller.keeps_replicas else None)
+        ),
         _identities.get((namespace, metadata.labels, controller)),
         _read_membership(pod, namespace) is not None,
         read_gpu_shares(metadata.annotations[DEVICE_ALLOCATED]) if DEVICE_ALLOCATED in metadata.annotations else (),
