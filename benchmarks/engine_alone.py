@@ -55,6 +55,15 @@ class EngineAlone:
         """The next batch comes that much later."""
         self._now_us += round(seconds * SECOND_US)
 
+    def keep_up(self) -> list[float]:
+        """As a worker does between batches. Returns the CPU of each slice, in milliseconds."""
+        slices_ms, started = [], time.process_time()
+        while self._engine.keep_up():
+            ended = time.process_time()
+            slices_ms.append((ended - started) * 1000)
+            started = ended
+        return slices_ms
+
     def step(self, events: Iterable[Json]) -> Outcome:
         """One batch, a tenth of a second after the last."""
         self._now_us += SECOND_US // 10

@@ -20,7 +20,8 @@ _WORKLOADS = {"spread": WORKLOADS["spread"], "antiaffinity": WORKLOADS["antiaffi
 @click.command(context_settings={"show_default": True})
 @click.argument("parts", nargs=-1, type=click.Choice(["placement", "preemption", "reclaim"]))
 @click.option("--nodes", "node_count", type=click.IntRange(min=_APP_SIZE), default=5000)
-def main(parts: tuple[str, ...], node_count: int) -> None:
+@click.option("--cold", is_flag=True, help="Search at once after the pods are loaded, with no time between batches.")
+def main(parts: tuple[str, ...], node_count: int, cold: bool) -> None:
     """Measure on the engine alone, with 20 bound pods a node. By default all three parts."""
     click.echo(f"{node_count:,} nodes, {node_count * PODS_A_NODE:,} bound pods")
     if not parts or "placement" in parts:
@@ -29,7 +30,7 @@ def main(parts: tuple[str, ...], node_count: int) -> None:
     for part, varied, budgets in product(("preemption", "reclaim"), (False, True), (False, True)):
         if not parts or part in parts:
             click.echo(f"\n{part}: pods {'varied' if varied else 'alike'}, {'with' if budgets else 'no'} budgets")
-            _evictions(FullCluster(node_count, varied, budgets, quotas=part == "reclaim"))
+            _evictions(FullCluster(node_count, varied, budgets, quotas=part == "reclaim"), cold=cold)
 
 
 def _placement(workload: str, node_count: int) -> None:
@@ -61,8 +62,12 @@ def _check_app(workload: str, node_names: list[str], zones: dict[str, str]) -> N
         require(min(by_zone.values()) > 0, f"an app left a zone empty: {dict(by_zone)}")
 
 
-def _evictions(cluster: FullCluster) -> None:
+def _evictions(cluster: FullCluster, *, cold: bool) -> None:
     engine = EngineAlone(cluster.objects())
+    if not cold and (slices_ms := engine.keep_up()):
+        click.echo(
+            f"  between batches: {len(slices_ms)} slices, {sum(slices_ms):.0f} ms, worst {max(slices_ms):.1f} ms"
+        )
     deciding, starting = zip(*_make_room(engine, cluster), strict=True)
     click.echo(f"  victims chosen: {describe_times(deciding)}")
     click.echo(f"  placed once they are gone: {describe_times(starting)}")

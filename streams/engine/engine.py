@@ -130,6 +130,10 @@ class Engine:
         cluster.records, cluster.tally, cluster.warnings = [], Tally(), []
         return step
 
+    def keep_up(self) -> bool:
+        """Between steps: a few milliseconds of work that would stall a later one. Returns whether there was any."""
+        return self._parts.has_plugins and self.cluster.victim_table.keep_up()
+
     def gauges(self) -> list[Gauge]:
         """A plugin that fails here loses only its own gauges. The next step logs that."""
         gauges = engine_gauges(self.cluster, self._pause_causes(), len(self._parts.pods.gated))

@@ -8,8 +8,10 @@ from pathlib import Path
 import click
 import pytest
 
+from benchmarks.cliffs.scenarios import SCENARIOS
 from benchmarks.engine_alone import Outcome, require_count
 from benchmarks.network import ANYWHERE, Network
+from tests.scenario import Scenario, of_kind, statuses
 
 
 def run(module, *arguments):
@@ -66,3 +68,17 @@ def test_preemption():
 
 def test_volumes():
     assert run("volumes", "--nodes", "50", "--volumes", "600").count("seen bound: first") == 4
+
+
+def test_cliffs_beside_another_checkout():
+    output = run("cliffs", "indexed_job", "--size", "200", "--against", ".")
+    assert output.count("5 Decisions") == 2
+
+
+@pytest.mark.parametrize("name", SCENARIOS)
+def test_each_cliff_is_valid_input(name):
+    scenario = Scenario(explain=False)
+    records = [record for second, batch in enumerate(SCENARIOS[name](20)) for record in scenario.at(second, *batch)]
+    assert of_kind("DeadLetter", records) == []
+    assert {*statuses(records).values()} - {"Scheduled", "Preempting"} <= {"Unschedulable"}
+    assert statuses(records)

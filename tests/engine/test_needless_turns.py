@@ -20,7 +20,9 @@ def scenario(request):
 def tried(monkeypatch):
     """The names of the pods for which nodes have been searched."""
     names, find = [], Placer.find
-    monkeypatch.setattr(Placer, "find", lambda self, pod, *rest: names.append(pod.object.name) or find(self, pod, *rest))
+    monkeypatch.setattr(
+        Placer, "find", lambda self, pod, *rest: names.append(pod.object.name) or find(self, pod, *rest)
+    )
     return names
 
 

@@ -17,7 +17,8 @@ from streams.model.kinds.pod.objects import Shape
 NOT_STARTED = float(2**62)
 OF_DAEMON_SET, IN_GANG = 1, 2
 
-_MOST_STALE_PODS = 4000  # a search fills these in within some 30 ms
+_MOST_STALE_PODS = 2000  # a search fills these in within some 20 ms
+_PODS_KEPT_UP_AT_ONCE = 500
 _MOST_SUMS = 32
 _MOST_ROWS = 256
 _ROWS_ADDED_AT_ONCE = 8
@@ -82,14 +83,14 @@ class VictimTable:
             rows, columns = matrix.shape
             self._matrices[name] = np.pad(matrix, ((0, self._row_count - rows), (0, self._capacity - columns))), read
 
-    def keep_up(self, most_pods: int) -> bool:
-        """Fills in about so many pods, if a search would find too many stale. Returns whether it did."""
+    def keep_up(self) -> bool:
+        """Fills in some columns, if a search would find too many stale. Returns whether it did."""
         self._note_stale()
         slots = np.flatnonzero(self._stale & self._nodes.present)
         pod_counts = np.cumsum(self._nodes.allocatable("pods")[slots] - self._nodes.free("pods")[slots])
         if not len(slots) or pod_counts[-1] <= _MOST_STALE_PODS:
             return False
-        chosen = slots[: np.searchsorted(pod_counts, most_pods) + 1]
+        chosen = slots[: np.searchsorted(pod_counts, _PODS_KEPT_UP_AT_ONCE) + 1]
         self._fill_in(chosen.tolist())
         VictimMatrix(self, chosen).read_the_usual()
         return True

@@ -6,7 +6,7 @@ so no result may depend on them; `tie_break` carries the order of names instead.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import Any, NamedTuple, Protocol, TypeVar
 from weakref import WeakSet
 
@@ -93,7 +93,7 @@ class NodeTable:
         self._spare_slots: list[int] = []
         self._usage: dict[str, Usage] = {}
         self._allocatable: dict[str, Integers] = {}
-        self._with_resource: dict[str, set[NodeState]] = {}  # those that list it, or whose pods have requested it
+        self._with_resource: dict[str, dict[int, NodeState]] = {}  # by slot, those that list it or had it requested
         self._label_keys: RefCounts[str] = RefCounts()
         self._categories: dict[Hashable, Categories] = {}
         self._memos: dict[Hashable, Any] = {}
@@ -146,8 +146,11 @@ class NodeTable:
             return
         self._label_keys.count(state.object.labels, sign)
         for resource in {"pods", *state.object.allocatable, *state.requested}:
-            states = self._with_resource.setdefault(resource, set())
-            (states.add if sign > 0 else states.remove)(state)
+            states = self._with_resource.setdefault(resource, {})
+            if sign > 0:
+                states[state.slot] = state
+            else:
+                del states[state.slot]
             if not states:
                 del self._with_resource[resource]
 
@@ -174,7 +177,7 @@ class NodeTable:
             except KeyError:
                 amount = requested[resource] = sign * change
                 if allocatable is not None:
-                    self._with_resource.setdefault(resource, set()).add(state)
+                    self._with_resource.setdefault(resource, {})[slot] = state
             if allocatable is not None and (columns := self._usage.get(resource)):
                 free = allocatable.get(resource, 0) - amount
                 free_cells, spare_cells, requested_cells = columns.cells
@@ -208,29 +211,31 @@ class NodeTable:
         """A new column, with 0 in the empty slots. It loops over the nodes, so keep the result."""
         return np.array([read(state) if state else 0 for state in self.by_slot], dtype)
 
-    def _resource_column(self, resource: str, read: Callable[[NodeState], int], dtype: DTypeLike) -> NDArray[Any]:
-        column, states = np.zeros(self.capacity, dtype), self._with_resource.get(resource, ())
-        column[[state.slot for state in states]] = [read(state) for state in states]
-        return column
-
     def usage(self, resource: str) -> Usage:
         if resource not in self._usage:
+            states = self._with_resource.get(resource, {})
+            free = [state.free(resource) for state in states.values()]
             columns = (
-                self._resource_column(resource, lambda state: clamp_room(state.free(resource)), np.int64),
-                self._resource_column(resource, lambda state: state.free(resource), np.float64),
-                self._resource_column(resource, lambda state: state.requested.get(resource, 0), np.float64),
+                self._scattered(states, [*map(clamp_room, free)], np.int64),
+                self._scattered(states, free, np.float64),
+                self._scattered(states, [state.requested.get(resource, 0) for state in states.values()], np.float64),
             )
             self._usage[resource] = Usage(*columns, tuple(column.data for column in columns))
         return self._usage[resource]
+
+    def _scattered(self, slots: Iterable[int], amounts: list[int], dtype: DTypeLike) -> NDArray[Any]:
+        column = np.zeros(self.capacity, dtype)
+        column[list(slots)] = amounts
+        return column
 
     def free(self, resource: str) -> Integers:
         return (self._usage.get(resource) or self.usage(resource)).free
 
     def allocatable(self, resource: str) -> Integers:
         if resource not in self._allocatable:
-            self._allocatable[resource] = self._resource_column(
-                resource, lambda state: clamp_room(state.allocatable(resource)), np.int64
-            )
+            states = self._with_resource.get(resource, {})
+            amounts = [clamp_room(state.allocatable(resource)) for state in states.values()]
+            self._allocatable[resource] = self._scattered(states, amounts, np.int64)
         return self._allocatable[resource]
 
     def copies(self, requests: Amounts) -> Floats:
