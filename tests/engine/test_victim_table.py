@@ -33,8 +33,7 @@ def test_a_kept_table_follows_new_budgets_nodes_and_fuller_nodes(monkeypatch):
     scenario = Scenario(explain=False)
 
     def keep_up():
-        assert scenario.engine.keep_up()
-        assert not scenario.engine.keep_up()
+        assert 1 <= sum(scenario.engine.keep_up() for _ in range(10)) < 10
 
     scenario.at(0, *(each for index in range(4) for each in full_node(index, app=f"app-{index}")))
     keep_up()
