@@ -30,7 +30,8 @@ _NEEDS = {
     "watches": ("on_object",),
     "on_assign": ("on_release",),
     "on_release": ("on_assign",),
-    "allocate": ("on_promise",),
+    "on_promise": ("allocate",),
+    "set_aside": ("allocate", "on_assign"),
     "admits_copies": ("admit",),
     "lending": ("admit", "within_hard_limits", "soft_limits_lifted", "lends_after_us"),
     "preempts_for": ("find_victims",),
@@ -55,6 +56,9 @@ class Plugin(Role):
     def __init__(self, cluster: Cluster) -> None:
         self.cluster = cluster
         self.nodes = cluster.nodes
+        if self.dormant_without and not any(cluster.objects[kind] for kind in self.dormant_without):
+            pods = cluster.pods.values()
+            self.is_dormant = not any(pod.object.uses_devices or (pod.decision_id and pod.allocations) for pod in pods)
 
     def take_over_from(self, previous: Self) -> None:
         """On a change of policy, once it has heard of every pod: for what the old instance has yet to report."""

@@ -5,6 +5,8 @@ from streams.plugins.balanced_allocation.plugin import BalancedAllocation
 from streams.plugins.coscheduling.plugin import Coscheduling
 from streams.plugins.default_binder import DefaultBinder
 from streams.plugins.default_preemption.plugin import DefaultPreemption
+from streams.plugins.device_share.plugin import DeviceShare
+from streams.plugins.dynamic_resources.plugin import DynamicResources
 from streams.plugins.elastic_quota.plugin import ElasticQuotas
 from streams.plugins.image_locality import ImageLocality
 from streams.plugins.load_aware.plugin import LoadAwareScheduling
@@ -36,6 +38,8 @@ PLUGINS: tuple[type[Plugin], ...] = (
     VolumeBinding,
     PodTopologySpread,
     InterPodAffinity,
+    DynamicResources,
+    DeviceShare,
     LoadAwareScheduling,
     Unsupported,
     ElasticQuotas,

@@ -6,6 +6,8 @@ from typing import NamedTuple
 from streams.plugins.balanced_allocation import args as balanced_allocation
 from streams.plugins.coscheduling import args as coscheduling
 from streams.plugins.default_preemption import args as default_preemption
+from streams.plugins.device_share import args as device_share
+from streams.plugins.dynamic_resources import args as dynamic_resources
 from streams.plugins.elastic_quota import args as elastic_quota
 from streams.plugins.load_aware import args as load_aware
 from streams.plugins.network_topology import args as network_topology
@@ -20,6 +22,7 @@ from streams.plugins.volume_binding import args as volume_binding
 class Listing(NamedTuple):
     default_weight: int | None = None  # None for a plugin that gives no score
     read_args: Callable[[Field], object] | None = None  # None for a plugin that takes no arguments
+    is_always_on: bool = False  # without it, pods would be bound and never start
 
 
 CATALOG = {
@@ -36,6 +39,8 @@ CATALOG = {
     "VolumeBinding": Listing(None, volume_binding.read_args),
     "PodTopologySpread": Listing(2, topology_spread.read_args),
     "InterPodAffinity": Listing(2, pod_affinity.read_args),
+    "DynamicResources": Listing(None, dynamic_resources.read_args, is_always_on=True),
+    "DeviceShare": Listing(1, device_share.read_args),
     "DefaultPreemption": Listing(None, default_preemption.read_args),
     "LoadAwareScheduling": Listing(1, load_aware.read_args),
     "ElasticQuota": Listing(None, elastic_quota.read_args),

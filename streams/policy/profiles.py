@@ -61,7 +61,11 @@ def _read_profile(profile: Field, lacking: _Lacking) -> Profile:
     everywhere = points["multiPoint"]
 
     def on_at(point: str) -> frozenset[str]:
-        return frozenset(name for name in CATALOG if points[point].says_on(name, everywhere.says_on(name, True)))
+        return frozenset(
+            name
+            for name, listing in CATALOG.items()
+            if listing.is_always_on or points[point].says_on(name, everywhere.says_on(name, True))
+        )
 
     scorers = on_at("score")
     given_weights = everywhere.enabled | points["score"].enabled

@@ -73,10 +73,13 @@ def test_capacity_scheduling_is_elastic_quota():
 
 
 def test_a_lacking_plugin_gets_one_warning_and_its_arguments_go_unchecked():
-    enabled = {"enabled": [{"name": "DeviceShare"}, {"name": "PrioritySort"}]}
-    profile = {"plugins": {"filter": enabled, "score": enabled}, "pluginConfig": [{"name": "DeviceShare", "args": 1}]}
+    enabled = {"enabled": [{"name": "NodeNUMAResource"}, {"name": "PrioritySort"}]}
+    profile = {
+        "plugins": {"filter": enabled, "score": enabled},
+        "pluginConfig": [{"name": "NodeNUMAResource", "args": 1}],
+    }
     assert check_config(configuration(profile)).warnings == [
-        "profiles[0].plugins.filter.enabled[0]: Moorline has no plugin DeviceShare; skipped"
+        "profiles[0].plugins.filter.enabled[0]: Moorline has no plugin NodeNUMAResource; skipped"
     ]
 
 

@@ -15,6 +15,7 @@ def gist(decision):
         decision["node"],
         {reason["plugin"] for reason in decision["reasons"]},
         decision["waitReason"],
+        None if decision["node"] else decision.get("resourceClaims"),
     )
 
 
@@ -30,7 +31,8 @@ def assert_agrees(decision, expected):
         assert actual["nodes"].get(name) == explanation, (
             f"{where} on {name}: the twins say {explanation}, the engine {actual['nodes'].get(name)}"
         )
-    assert decision.get("volumes") == expected.get("volumes"), f"{where}: {decision.get('volumes')} for {expected}"
+    for field in ("volumes", "resourceClaims", "devices", "annotations"):
+        assert decision.get(field) == expected.get(field), f"{where}: {decision.get(field)} for {expected}"
     for field in expected.keys() - {"reasons"}:
         assert actual[field] == expected[field], f"{field} of {where}: {decision['message']}"
     for reason, wanted in zip(in_order(decision["reasons"]), in_order(expected["reasons"]), strict=True):

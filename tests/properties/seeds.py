@@ -1,6 +1,6 @@
 from hypothesis import HealthCheck, Phase, given, settings, strategies
 
-from tests.properties.features import has_storage, is_calm
+from tests.properties.features import has_gpu_shares, has_resource_claims, has_storage, is_calm
 
 SEEDS = range(50)
 
@@ -20,6 +20,10 @@ def for_calm_seeds(test):
 
 def for_storage_seeds(test):
     return for_seeds(has_storage, test)
+
+
+def for_device_seeds(test):
+    return for_seeds(lambda seed: has_resource_claims(seed) or has_gpu_shares(seed), test)
 
 
 def for_seeds(applies, test):

@@ -31,5 +31,11 @@ def test_what_a_member_was_last_told_follows_whether_its_unit_is_complete(seed):
     for world, cycle in aftermaths(play(seed)):
         for pod in world.queue():
             if gang_of(world, pod) and (unit := Unit(world, pod)).pending()[0] is pod:
-                told = gist(pod.decision) == ("UnschedulableAndUnresolvable", None, {"Coscheduling"}, "WaitingForGang")
+                told = gist(pod.decision) == (
+                    "UnschedulableAndUnresolvable",
+                    None,
+                    {"Coscheduling"},
+                    "WaitingForGang",
+                    None,
+                )
                 assert told == (not unit.is_complete()), f"{pod.key} at {cycle.time_us}"

@@ -1,4 +1,4 @@
-"""Moorline overbooks no node or quota, gives no volume twice, and places no gang in part.
+"""Moorline overbooks no node or quota, gives no volume or device twice, and places no gang in part.
 
 Others may: a pod bound behind its back, a node that shrinks, or a member that is deleted.
 """
@@ -8,9 +8,10 @@ import json
 from tests.properties.closed_loop.history import play as play_closed_loop
 from tests.properties.history import play, relive
 from tests.properties.holds import follow_all, turns
-from tests.properties.seeds import for_many_seeds, for_storage_seeds
+from tests.properties.seeds import for_device_seeds, for_many_seeds, for_storage_seeds
 from tests.scenario import Scenario, batch_of, of_kind
-from tests.twins import node_ports, node_resources_fit, node_volume_limits, quota
+from tests.twins import device_share, node_ports, node_resources_fit, node_volume_limits, quota
+from tests.twins.dynamic_resources.claims import device_ids, holdings
 from tests.twins.gang import Unit, gang_of
 from tests.twins.objects import allocatable, key_of
 from tests.twins.open_claims import refers_to
@@ -76,6 +77,29 @@ def test_no_placement_takes_a_driver_over_its_attach_limit(seed):
     for world, pod in placements_in_both_histories(seed):
         if is_on(profile_for(world.config, pod.json), node_volume_limits.NAME, "filter"):
             assert_within_attach_limits(world, pod, world.nodes[pod.node])
+
+
+@for_device_seeds
+def test_no_placement_takes_a_device_that_another_claim_has_or_more_of_a_gpu_than_is_free(seed):
+    for world, cycle in relive(play(seed)):
+        for _, decision in decisions_in(world, cycle):
+            world.follow(decision)
+            if decision["status"] == "Scheduled":
+                assert_has_its_devices_alone(world, world.pods[key_of(decision["pod"])], decision)
+
+
+def assert_has_its_devices_alone(world, pod, decision):
+    for entry in decision.get("resourceClaims", ()):
+        holders = {key for key, held in holdings(world) if held & device_ids(entry["allocation"])}
+        assert holders <= {f"{pod.namespace}/{entry['claim']}"}, entry
+    node = world.nodes[pod.node]
+    booked = {other: device_share.allocation_of(other) for other in world.pods_on(node)}
+    gpus = {gpu["minor"]: gpu for gpu in device_share.gpus_of(world, node)}
+    for share in pod.devices:
+        assert device_share.is_managed(world, node, booked)
+        assert gpus[share["minor"]]["health"]
+        assert min(device_share.free_on(gpus[share["minor"]], booked).values()) >= 0, share
+    assert pod.devices or not device_share.has_share_name(pod)
 
 
 def assert_within_attach_limits(world, pod, node):

@@ -10,6 +10,7 @@ from tests.properties.history import aftermaths, play, relive
 from tests.properties.holds import follow_all, subject, turns
 from tests.properties.seeds import for_calm_seeds, for_many_seeds
 from tests.properties.waiting import overlooked
+from tests.twins.dynamic_resources import deallocations
 from tests.twins.gang import Unit, gang_of, spare
 from tests.twins.gang.turn import turn as units_turn
 from tests.twins.objects import key_of
@@ -33,6 +34,7 @@ def test_each_decision_is_what_the_twins_say_of_the_world_just_before_its_turn(s
 
 def check_lone_turn(world, pod, turn):
     expected, plan = lone_turn(world, pod)
+    expected |= deallocations(world, pod, expected)
     where, evictions = f"{pod.key} at {format_time(world.now_us)}", turn.of_kind("Eviction")
     assert {key_of(each["pod"]) for each in evictions} == (plan.evicted(world) if plan else set()), (where, plan)
     assert all(each["reason"] == plan.reason for each in evictions), where
@@ -62,6 +64,8 @@ def is_preempting(unit, turn):
 
 def check_units_turn(world, leader, turn):
     outcomes = units_turn(world, leader, is_spare=turn.is_spare)
+    placed = [key for key, outcome in outcomes.items() if outcome["node"]]
+    outcomes = {key: each | deallocations(world, world.pods[key], each, placed) for key, each in outcomes.items()}
     expected = {key: outcome for key, outcome in outcomes.items() if is_news(world.pods[key], outcome)}
     assert [subject(decision) for decision in turn.records] == list(expected), (format_time(world.now_us), outcomes)
     for decision in turn.records:
@@ -120,7 +124,7 @@ def test_the_histories_reach_every_outcome():
         *(f"a member is {status}" for status in ("Scheduled", "Unschedulable", "UnschedulableAndUnresolvable")),
         *("Coscheduling rejects", "a gang over its quota"),
         *("Preempting", "PreemptionByScheduler", "QuotaReclaim", "QuotaPreemption", "a member is Preempting"),
-        *("DynamicResources rejects", "DeviceShare rejects", "Reservation rejects", "DeadLetter", "a pause"),
+        *("Reservation rejects", "DeadLetter", "a pause"),
         *("an earmark", "a spare turn", "over its runtime and short of nodes"),
         *(f"a gang is {phase}" for phase in ("Pending", "Inqueue", "Running", "Unknown", "Completed")),
         *("GangBelowMinimum", "a Workload's member is placed", "a closed queue", "past use"),

@@ -30,6 +30,8 @@ def shortage(pod, node, neighbours, args):
 
 
 def is_ignored(resource, args):
+    if resource == "koordinator.sh/gpu.shared":
+        return True
     if "/" not in resource or "kubernetes.io/" in resource:
         return False
     group = resource.split("/")[0]

@@ -20,6 +20,8 @@ def profile_for(config, pod):
 
 
 def is_on(profile, plugin, point):
+    if plugin == "DynamicResources":
+        return True
     for where in (point, "multiPoint"):
         if plugin in entries(profile, where, "enabled"):
             return True

@@ -1,9 +1,12 @@
 """One pod's turn: its quota, every filter on every node, then every score."""
 
+import re
 from collections import Counter
 
 from tests.twins import (
     balanced_allocation,
+    device_share,
+    dynamic_resources,
     image_locality,
     load_aware,
     node_affinity,
@@ -39,6 +42,8 @@ TWINS = [
     volume_binding,
     topology_spread,
     pod_affinity,
+    dynamic_resources,
+    device_share,
     load_aware,
 ]
 
@@ -84,6 +89,8 @@ def may_take_held_node(world, pod):
 
 def scheduled(world, pod, node, nodes=None):
     optional = {"nodes": nodes, "volumes": volume_binding.entries(world, pod, world.nodes[node])}
+    for twin in (dynamic_resources, device_share):
+        optional |= twin.fields(world, pod, world.nodes[node])
     outcome = {"status": "Scheduled", "node": node, "reasons": [], "waitReason": None}
     return outcome | {field: value for field, value in optional.items() if value}
 
@@ -103,11 +110,14 @@ def last_resorts(world, pod, names):
 
 
 def early_refusal(world, pod):
-    faults = list(unsupported.faults(pod))
+    faults = [(it.NAME, message) for it in (dynamic_resources, device_share) if (message := it.fault(world, pod))]
+    faults += unsupported.faults(pod)
     if is_on(profile_for(world.config, pod.json), volume_binding.NAME, "filter"):
         faults[:0] = [(volume_binding.NAME, message)] if (message := volume_binding.fault(world, pod)) else []
     for plugin, message in faults:
-        is_unsupported = plugin != volume_binding.NAME or message == volume_binding.NOT_WRITTEN
+        is_unsupported = plugin not in (volume_binding.NAME, dynamic_resources.NAME) or re.search(
+            "does not (read|write)", str(message)
+        )
         reason = {"plugin": plugin, "nodes": len(world.nodes), "message": message}
         return refused([reason], "Unsupported" if is_unsupported else "Unschedulable", resolvable=False)
     return quota.refusal(world, pod)

@@ -1,7 +1,7 @@
 from tests.twins import open_claims
 from tests.twins.claims import affinity_holds, claim_named, claims_of, is_open, known_claims, volume_of
 from tests.twins.objects import annotation, dig, labels_of, name_of
-from tests.twins.profile import DEFAULT_NAME, is_on, profile_for
+from tests.twins.profile import is_on, profile_for
 from tests.twins.rejection import Rejection
 
 NAME = "VolumeBinding"
@@ -35,17 +35,11 @@ def claim_fault(world, pod, name, is_ephemeral):
         (dig(claim, "status", "phase") == "Lost", f'{text} bound to non-existent persistentvolume "{volume}"'),
         (dig(claim, "metadata", "deletionTimestamp"), f"{text} is being deleted"),
         (is_ephemeral and pod.uid not in owners, f"{text} was not created for this pod"),
-        (is_delayed and not binder_writes_volumes(world, pod), NOT_WRITTEN),
+        (is_delayed and not world.binder_does(pod, "volumes"), NOT_WRITTEN),
         (not is_delayed and not is_bound, "pod has unbound immediate PersistentVolumeClaims"),
         (not is_delayed and not volume_of(world, claim), f'persistentvolume "{volume}" not found'),
     ]
     return next(((rank, message) for rank, (is_so, message) in enumerate(faults, start=1) if is_so), None)
-
-
-def binder_writes_volumes(world, pod):
-    """Over files, a binder that has not announced itself writes everything."""
-    writes, name = world.binder_writes, pod.json["spec"].get("schedulerName") or DEFAULT_NAME
-    return "volumes" in writes.get(name, writes.get("", ["volumes"]))
 
 
 def entries(world, pod, node):

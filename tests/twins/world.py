@@ -9,7 +9,7 @@ from typing import NamedTuple
 from tests.twins import requests
 from tests.twins.membership import named_gang
 from tests.twins.objects import age_order, condition, dig, is_volcanos, key_of, name_of, uid_of
-from tests.twins.profile import fair_resource, profile_for
+from tests.twins.profile import DEFAULT_NAME, fair_resource, profile_for
 from tests.twins.units import SECOND_US, instant_us
 
 BUILT_IN_PRIORITIES = {"system-cluster-critical": 2_000_000_000, "system-node-critical": 2_000_001_000}
@@ -52,6 +52,8 @@ class Pod:
     load_time_us: int | None = None
     decision: dict | None = None  # the last one that still stands
     promises: tuple = ()  # those that it carries, wherever it is supposed to be
+    claim_promises: tuple = ()  # likewise: each ResourceClaim's key, with its allocation
+    devices: tuple = ()  # of its Decision
     refusals: int = 0
     backoff_until_us: int = 0
     refusal_message: str = ""  # the binder's
@@ -89,9 +91,12 @@ class Pod:
             Promise(f"{self.namespace}/{entry['claim']}", entry.get("volume"), self.node)
             for entry in outcome.get("volumes", ())
         )
+        entries = [entry for entry in outcome.get("resourceClaims", ()) if not entry.get("allocated")]
+        self.claim_promises = tuple((f"{self.namespace}/{entry['claim']}", entry["allocation"]) for entry in entries)
+        self.devices = outcome.get("devices", ())
 
     def unplace(self):
-        self.node, self.load_time_us, self.promises = None, None, ()
+        self.node, self.load_time_us, self.promises, self.claim_promises, self.devices = None, None, (), (), ()
 
     def release(self):
         self.unplace()
@@ -163,6 +168,14 @@ class World:
     def pods_loading(self, node):
         """Whatever is supposed: a victim is still in the report, and a holder brings no load yet."""
         return [pod for pod in self.pods.values() if self._really_on.get(pod, pod.node) == name_of(node)]
+
+    def is_only_supposed(self, pod):
+        return pod.node is not None and self._really_on.get(pod, pod.node) is None
+
+    def binder_does(self, pod, field):
+        """Over files, a binder that has not announced itself writes everything."""
+        name = pod.json["spec"].get("schedulerName") or DEFAULT_NAME
+        return field in self.binder_writes.get(name, self.binder_writes.get("", [field]))
 
     def promises(self):
         """The oldest first."""
@@ -334,6 +347,9 @@ class World:
         is_last_of_its_uid = key in stored and (deleted or uid_of(thing) != uid_of(stored[key]))
         if thing["kind"] == "PersistentVolumeClaim" and is_last_of_its_uid:
             self._end_promises_to(key)
+        if thing["kind"] == "ResourceClaim" and is_last_of_its_uid:
+            for pod in self.pods.values():
+                pod.claim_promises = tuple(each for each in pod.claim_promises if each[0] != key)
         if not deleted:
             stored[key] = thing
         elif stored.pop(key, None) and thing["kind"] == "Node":
@@ -378,7 +394,7 @@ class World:
         elif node:
             if node != pod.node:
                 pod.forget_eviction()
-                pod.promises = ()
+                pod.promises = pod.claim_promises = ()
                 scheduled = condition(thing, "PodScheduled")
                 since = scheduled.get("lastTransitionTime") if scheduled.get("status") == "True" else None
                 pod.load_time_us = instant_us(since) if since else self.now_us

@@ -90,6 +90,11 @@ def _facts(answer: Json) -> Iterator[tuple[str, str]]:
         yield "Claim", f"{claim['name']} {_claim(claim)}" + (f": {claim['problem']}" if "problem" in claim else "")
         if volumes := claim.get("volumesOfClass"):
             yield "", "volumes of its class: " + ", ".join(f"{many:,} {verdict}" for verdict, many in volumes.items())
+    for claim in answer.get("resourceClaims", ()):
+        devices = f": {', '.join(claim['devices'])}" if claim["devices"] else ""
+        yield "Devices", f"claim {claim['name']} is {claim['state']}{devices}"
+    for gpu in answer.get("gpus", ()):
+        yield "GPU", f"minor {gpu['minor']}, with {gpu['core']}% of its core and {gpu['memoryRatio']}% of its memory"
 
 
 def _pauses(answer: Json) -> Iterator[tuple[str, str]]:

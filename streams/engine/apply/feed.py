@@ -161,7 +161,10 @@ class Feed:
     def sync(self, event: Sync) -> None:
         kind, list_ids = event.kind, self._state.get("listIds", {})
         if event.phase == "begin" and event.kinds is not None:
-            self._edit(kinds=sorted(each for each in event.kinds if each in KINDS))
+            kinds = sorted(each for each in event.kinds if each in KINDS)
+            # Pods may be waiting for the feed to list a kind.
+            self._cluster.changes.everything |= kinds != self._state.get("kinds", kinds)
+            self._edit(kinds=kinds)
         if kind not in KINDS:
             self._cluster.warnings.append(f"a SYNC of the unknown kind {quote(kind)} is ignored")
             # If a later release left this list open, it must not come back and wait for an end that has passed.

@@ -64,6 +64,8 @@ class Objects:
             if old and replace(old, resource_version=new.resource_version) == new:
                 return
         cluster.changes.kinds.add(kind)
+        if kind in cluster.plugins.rousing_kinds:
+            cluster.rouse_plugins()
         if kind == Node.kind:
             assert new is None or isinstance(new, Node)
             self._set_node(key, old, new)

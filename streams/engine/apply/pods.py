@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from streams.engine.apply.priorities import resolve_priority
 from streams.engine.apply.queues import in_its_queue
+from streams.engine.cluster.allocator import Allocator
 from streams.engine.cluster.cluster import Cluster
 from streams.engine.cluster.evictions import note_victim_gone, spare_victim
 from streams.engine.cluster.nominations import give_up_nomination
@@ -105,6 +106,8 @@ class Pods:
             plugin.on_assign(state, node)
         if state.decision_id:
             self._end_placement(state)
+            if state.allocations:
+                self._tell_of_binding(state, node)
         cluster.changes.updated.add(node)
         if node.object:
             cluster.nodes.touch(node.slot)
@@ -203,6 +206,7 @@ class Pods:
         state.object = pod
         still_placed = keep_placement and state.decision_id and not (pod.node_name or pod.finished)
         node = old_node if still_placed else self._bound_node(pod)
+        is_bound_as_placed = node is old_node and state.decision_id and not still_placed
         if node is not old_node:
             if old_node:
                 self._stop_counting(state, old, old_node)
@@ -210,13 +214,19 @@ class Pods:
                 self._start_counting(state, node)
         elif node:
             self._note_update(old, pod, node)
-            if state.decision_id and not still_placed:
+            if is_bound_as_placed:
                 self._end_placement(state)
         if pod.node_name and state.progress and state.progress.refusals:
             progress = cluster.edit_progress(state)
             progress.refusals, progress.backoff_until_us, progress.refusal_message = 0, None, ""
             self._set_timer(state)
         self._enter(state, node, was_unbound=True if node and not (old_node or old.node_name) else None)
+        if node and is_bound_as_placed and state.allocations:
+            self._tell_of_binding(state, node)
+
+    def _tell_of_binding(self, state: PodState, node: NodeState) -> None:
+        for plugin in self._cluster.plugins.overriding(Allocator.on_bound):
+            plugin.on_bound(state, node)
 
     def _bound_node(self, pod: Pod) -> NodeState | None:
         return self._cluster.nodes.named(pod.node_name) if pod.node_name and not pod.finished else None
@@ -257,6 +267,8 @@ class Pods:
     def _note_update(self, old: Pod, new: Pod, node: NodeState) -> None:
         changes = self._cluster.changes
         changes.updated.add(node)
+        if old.node_name and old.gpu_shares != new.gpu_shares:
+            changes.freed.add(node)
         if old.shape is not new.shape or old.identity is not new.identity or old.terminating != new.terminating:
             changes.left.append(old)
             changes.arrived.append(new)
@@ -279,6 +291,8 @@ class Pods:
     def _enter(self, state: PodState, node: NodeState | None, *, was_unbound: bool | None) -> None:
         """`was_unbound` is None unless this is the first that is heard of the pod's binding."""
         cluster = self._cluster
+        if state.object.uses_devices and cluster.plugins.rousing_kinds:
+            cluster.rouse_plugins()
         self._classify(state, counts=node is not None)
         self._index(state)
         for plugin in cluster.plugins.overriding(Listener.on_add):

@@ -14,6 +14,7 @@ def note_binder_status(cluster: Cluster, status: BinderStatus) -> None:
     if cluster.store.note(key) != note:
         cluster.store.put_note(key, note)
         cluster.changes.kinds.add(BINDER_STATUS)
+        cluster.nodes.invalidate()  # local filters may depend on it
 
 
 def binder_writes(cluster: Cluster, pod: PodState, field: str) -> bool:

@@ -87,6 +87,15 @@ class Cluster:
         """By key, in no order that a result may depend on."""
         return self.objects[kind.kind]
 
+    def rouse_plugins(self) -> None:
+        """Between turns, when the first object or pod comes that concerns a dormant plugin."""
+        roused = self.plugins.rouse()
+        self.nodes.invalidate()
+        for plugin in (each for each in self.plugins.counting if each in roused):
+            for pod in self.pods.values():
+                if pod.node:
+                    plugin.on_assign(pod, pod.node)
+
     def ranking(self) -> Ranking | None:
         return next(filter(None, (plugin.ranking() for plugin in self.plugins.overriding(QueueSort.ranking))), None)
 
@@ -106,12 +115,28 @@ class Cluster:
         for plugin in self.plugins.overriding(Allocator.allocate):
             if allocation := plugin.allocate(pod, node):
                 allocations += (allocation,)
-        self.assign(pod, node)
         if allocations:
-            self._promise(pod, node, allocations)
+            self._assign_with(pod, node, allocations)
+            self._promise(pod, node)
+        else:
+            self.assign(pod, node)
 
-    def _promise(self, pod: PodState, node: NodeState, allocations: tuple[Allocation, ...]) -> None:
-        pod.allocations, plugins = allocations, self.plugins.overriding(Allocator.on_promise)
+    def suppose_on(self, nominee: PodState, node: NodeState) -> None:
+        found = [plugin.set_aside(nominee, node) for plugin in self.plugins.overriding(Allocator.set_aside)]
+        self._assign_with(nominee, node, tuple(filter(None, found)), supposed=True)
+
+    def _assign_with(
+        self, pod: PodState, node: NodeState, allocations: tuple[Allocation, ...], *, supposed: bool = False
+    ) -> None:
+        pod.allocations = allocations
+        try:
+            self.assign(pod, node, supposed=supposed)
+        except Exception:
+            pod.allocations = ()
+            raise
+
+    def _promise(self, pod: PodState, node: NodeState) -> None:
+        plugins = self.plugins.overriding(Allocator.on_promise)
         try:
             for plugin in plugins:
                 plugin.on_promise(pod, node, 1)

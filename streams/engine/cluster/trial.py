@@ -37,7 +37,7 @@ class Trial:
         self._moves.append(_Move(pod, "placed"))
 
     def suppose_on(self, pod: PodState, node: NodeState) -> None:
-        self._cluster.assign(pod, node, supposed=True)
+        self._cluster.suppose_on(pod, node)
         self._moves.append(_Move(pod, "supposed on"))
 
     def suppose_gone(self, pod: PodState) -> None:
@@ -78,6 +78,7 @@ class Trial:
                 cluster.unplace(pod)
             else:
                 cluster.release(pod, supposed=True)
+                pod.allocations = ()
 
     def keep(self) -> None:
         """The caller then announces each placement, which ends the pod's nomination."""

@@ -3,6 +3,7 @@
 from msgspec import UNSET
 from msgspec.structs import asdict, replace
 
+from streams.engine.cluster.allocator import Allocator
 from streams.engine.cluster.cluster import Cluster
 from streams.engine.cluster.nominations import fulfil_nomination
 from streams.engine.placement.outcomes import Failure, Placement
@@ -64,6 +65,10 @@ def undo_placement(cluster: Cluster, pod: PodState) -> None:
 def announce_failure(cluster: Cluster, pod: PodState, failure: Failure, gang: GangSummary | None = None) -> None:
     """Makes a Decision only if it would say something new."""
     decision = failure.last_decision(pod.nomination.node if pod.nomination else None)
+    if pod.object.uses_devices and not pod.nomination:  # a nominee is making room beside the devices that it has
+        plugins = cluster.plugins.overriding(Allocator.to_deallocate)
+        entries = [entry for plugin in plugins for entry in plugin.to_deallocate(pod, failure.reasons)]
+        decision = replace(decision, deallocate=tuple(entries))
     if decision != pod.last_decision:
         if not decision.says_the_same(pod.last_decision):
             cluster.decided.add(pod, cluster.send(_waiting_decision(pod, decision, failure, gang)))
@@ -86,6 +91,7 @@ def _waiting_decision(pod: PodState, decision: LastDecision, failure: Failure, g
         reasons=failure.reasons,
         gang=gang,
         wait_reason=decision.wait_reason,
+        resource_claims=decision.deallocate or UNSET,
         nodes=UNSET if failure.explanation is None else failure.explanation,
     )
 

@@ -200,7 +200,8 @@ class View:
 class Views:
     def __init__(self, cluster: Cluster) -> None:
         self._nodes = cluster.nodes
-        self._rules = {profile: ProfileRules(cluster.plugins, profile) for profile in cluster.policy.profiles}
+        self._plugins, self._profiles = cluster.plugins, cluster.policy.profiles
+        self._list_rules()
         self._views: dict[tuple[Shape, int], View] = {}
         self._views_by_key: dict[Hashable, View] = {}
         self._shared_checks: dict[Hashable, _SharedChecks] = {}
@@ -209,12 +210,18 @@ class Views:
         self._with_totals: deque[View] = deque()
         self._nodes_version = -1
 
+    def _list_rules(self) -> None:
+        self._rules = {profile: ProfileRules(self._plugins, profile) for profile in self._profiles}
+        self._rousing_kinds = self._plugins.rousing_kinds
+
     def rules(self, pod: PodState) -> ProfileRules:
         return self._rules[pod.own_profile]
 
     def of(self, pod: PodState) -> View:
         if self._nodes_version != self._nodes.version:
             self._nodes_version = self._nodes.version
+            if self._rousing_kinds is not self._plugins.rousing_kinds:
+                self._list_rules()
             self._views.clear()
             self._views_by_key.clear()
             self._shared_checks.clear()

@@ -9,7 +9,7 @@ from streams.engine.state.policy import Profile
 from streams.model.base.times import SECOND_US
 from streams.model.kinds.node.objects import Node
 from streams.model.kinds.pod.objects import Pod
-from streams.model.records import Allocation, PodReference, Status, WaitReason
+from streams.model.records import Allocation, ClaimEntry, PodReference, Status, WaitReason
 
 QueueOrder = tuple[int, int, str, str]
 
@@ -30,6 +30,7 @@ class LastDecision(Struct, frozen=True, rename="camel", omit_defaults=True, cach
     node: str | None = None
     wait_reason: WaitReason | None = None  # None only in a row of format 1
     finds_idle_room: bool = False  # only a soft limit keeps the pod waiting; no Decision says this
+    deallocate: tuple[ClaimEntry, ...] = ()
 
     def says_the_same(self, other: LastDecision | None) -> bool:
         return other is not None and other == replace(self, finds_idle_room=other.finds_idle_room)

@@ -12,6 +12,10 @@ from streams.engine.state.entities import NodeState, PodState
 
 class Role:
     name: ClassVar[str]  # the plugin's, as a configuration spells it
+    # With these, the plugin is asked nothing until the cluster has an object of such a kind or a pod that uses devices,
+    # and then hears of the pods on nodes. So other clusters pay nothing for it. It must make no difference until then.
+    dormant_without: ClassVar[tuple[str, ...]] = ()
+    is_dormant = False
 
 
 AnyRole = TypeVar("AnyRole", bound=Role)
@@ -55,9 +59,13 @@ class Plugins:
 
     def __init__(self, plugins: Iterable[Role] = ()) -> None:
         self._plugins = list(plugins)
-        self._overriding: dict[object, list[Any]] = {}
+        self._overriding: dict[Callable[..., object], list[Any]] = {}
         self.position = {plugin.name: position for position, plugin in enumerate(self._plugins)}
-        # Those that count pods on nodes: all of them, those that hear of suppositions, and the others.
+        self.rousing_kinds = {kind for each in self._plugins if each.is_dormant for kind in each.dormant_without}
+        self._sort_counting()
+
+    def _sort_counting(self) -> None:
+        """Those that count pods on nodes: all of them, those that hear of suppositions, and the others."""
         self.counting = self.overriding(Listener.on_assign)
         self.counting_suppositions = [plugin for plugin in self.counting if plugin.hears_suppositions]
         self.counting_load = [plugin for plugin in self.counting if not plugin.hears_suppositions]
@@ -65,10 +73,23 @@ class Plugins:
     def __iter__(self) -> Iterator[Role]:
         return iter(self._plugins)
 
+    def rouse(self) -> list[Role]:
+        """Puts the dormant plugins into every kept list, and returns them."""
+        roused = [plugin for plugin in self._plugins if plugin.is_dormant]
+        for plugin in roused:
+            plugin.is_dormant = False
+        for method, kept in self._overriding.items():
+            kept[:] = self._find_overriding(method)
+        self.rousing_kinds = set()
+        self._sort_counting()
+        return roused
+
     def overriding(self, method: Callable[Concatenate[AnyRole, ...], object]) -> list[AnyRole]:
         """Given a role's method, such as `Rule.admit`. The list is kept, so do not change it."""
         if method not in self._overriding:
-            self._overriding[method] = [
-                plugin for plugin in self._plugins if getattr(type(plugin), method.__name__, method) is not method
-            ]
+            self._overriding[method] = self._find_overriding(method)
         return self._overriding[method]
+
+    def _find_overriding(self, method: Callable[..., object]) -> list[Any]:
+        awake = (plugin for plugin in self._plugins if not plugin.is_dormant)
+        return [plugin for plugin in awake if getattr(type(plugin), method.__name__, method) is not method]

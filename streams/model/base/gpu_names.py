@@ -1,4 +1,4 @@
-"""Koordinator's names for a share of a GPU, which pods and Devices both use."""
+"""The names by which pods ask for GPUs, and Koordinator's Devices offer them."""
 
 GPU = "koordinator.sh/gpu"  # that much core, and that much memory ratio
 GPU_CORE = "koordinator.sh/gpu-core"
@@ -12,6 +12,11 @@ OLDER_GPU_NAMES = {
     "kubernetes.io/gpu-memory": GPU_MEMORY,
     "kubernetes.io/gpu-memory-ratio": GPU_MEMORY_RATIO,
 }
+
+WHOLE_GPU_NAMES = frozenset({"nvidia.com/gpu", "amd.com/gpu", "dcu.com/gpu"})
+SHARE_PREFIXES = (GPU, "kubernetes.io/gpu")
+# Their devices too must be chosen by the scheduler, in ways that Moorline lacks.
+UNASSIGNED_PREFIXES = ("volcano.sh/vgpu-", "koordinator.sh/rdma", "koordinator.sh/fpga", "huawei.com/npu-")
 
 DEVICE_ALLOCATED = "scheduling.koordinator.sh/device-allocated"  # the annotation that tells koordlet a pod's GPUs
 GPU_PARTITION_POLICY = "node.koordinator.sh/gpu-partition-policy"  # a label of a Node or its Device

@@ -110,6 +110,12 @@ def refusal(leaf: Quota, shape: Shape, terms: Terms) -> Refusal | None:
     )
 
 
+def refusal_of_devices(short: Sequence[Allowance]) -> Refusal:
+    """It is unresolvable, since nobody is evicted for a device."""
+    details = "; ".join(_describe(test) for test in short if test.quota is short[0].quota)
+    return quota_refusal(f"Insufficient quotas in {short[0].quota.name}: {details}")
+
+
 def refusal_beside_debts(leaf: Quota, amounts: Amounts, debts: Sequence[Amounts]) -> Refusal | None:
     for resource, amount in sorted(amounts.items()):
         owed, most, used = (

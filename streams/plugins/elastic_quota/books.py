@@ -11,6 +11,7 @@ from streams.model.kinds.pod.objects import Shape
 from streams.model.kinds.quota.objects import ElasticQuota, Queue
 from streams.plugins.elastic_quota.args import Args
 from streams.plugins.elastic_quota.capacity import Capacity
+from streams.plugins.elastic_quota.devices import DeviceBooks
 from streams.plugins.elastic_quota.fairness import Fairness
 from streams.plugins.elastic_quota.quota import Quota, Sum
 from streams.plugins.elastic_quota.runtimes import Runtimes
@@ -68,6 +69,7 @@ class Books:
             self.capacity.add(node)
         self._warned: list[str] = []
         self.fairness = Fairness(cluster, args.fair_share)
+        self.devices = DeviceBooks(cluster)
         self.tree_is_stale = False
         self._build()
 
@@ -108,6 +110,8 @@ class Books:
         account = self.account(shape)
         account.pod_count += sign
         self.add(account, "requested", shape.requests, sign)
+        if shape.resource_claims:
+            self.devices.count(shape, "requested", sign)
         if not account.pod_count:
             self._accounts_in[account.quota].remove(account)
             del self._accounts[shape.namespace, shape.quota_name, shape.queue, shape.preemptible]
@@ -118,6 +122,8 @@ class Books:
         shape = pod.object.shape
         account = self.account(shape)
         self.add(account, "used", shape.requests, sign)
+        if shape.resource_claims:
+            self.devices.count(shape, "used", sign)
         if pod.progress and pod.is_leaving:
             self.add(account, "leaving", shape.requests, sign)
         if sign > 0:
@@ -157,6 +163,7 @@ class Books:
         self.tree = Tree(quotas, queues, self.capacity.listed, self._args)
         self.fairness.take_tree(self.tree)
         self.runtimes = Runtimes(self.tree, self._args, self.capacity.amounts)
+        self.devices.take_tree(self.tree, self.runtimes)
         warnings = [*self.tree.warnings, *self.fairness.warnings(self.capacity.listed)]
         self._cluster.warnings += [each for each in warnings if each not in self._warned]
         self._warned = warnings

@@ -49,6 +49,8 @@ class QuotaLimits(Plugin, Rule, Lender):
             self._books.runtimes.refresh()
         elif self.cluster.unreadable_quotas and (unreadable := self._unreadable_quota(shape)):
             return admission.quota_refusal(f"ElasticQuota {unreadable} could not be read, so its limits are unknown")
+        if shape.resource_claims and (short := self._books.devices.shortfalls(quota, shape)):
+            return admission.refusal_of_devices(short)
         is_plain = shape.preemptible and not (self._terms.check_parents or quota.checks_parents or self._is_lifted)
         if is_plain and admission.is_within_runtime(quota, shape):
             return None

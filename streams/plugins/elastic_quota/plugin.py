@@ -22,6 +22,7 @@ from streams.engine.state.policy import Profile
 from streams.engine.state.roles import Listener
 from streams.model.base.objects import Object
 from streams.model.kinds.admin.objects import PodDisruptionBudget
+from streams.model.kinds.dra.objects import ResourceClaim
 from streams.model.kinds.gang.objects import PodGroup
 from streams.model.kinds.node.objects import Node
 from streams.model.kinds.pod.objects import Shape
@@ -40,8 +41,13 @@ _QUOTA_KINDS = (ElasticQuota.kind, Queue.kind)
 _CHANGING_VICTIMS = frozenset({"Eviction", PodDisruptionBudget.kind, PodGroup.kind})
 
 
+def _moves_devices(changes: Changes) -> bool:
+    """A pod that arrives can help too: its claim then costs its other users nothing."""
+    return ResourceClaim.kind in changes.kinds or any(it.shape.resource_claims for it in changes.arrived + changes.left)
+
+
 class ElasticQuotas(QuotaLimits, Listener, QueueSort, Preemptor, RetryHints):
-    watches = (*_QUOTA_KINDS, Node.kind)
+    watches = (*_QUOTA_KINDS, Node.kind, ResourceClaim.kind)
 
     def __init__(self, cluster: Cluster) -> None:
         super().__init__(cluster)
@@ -68,6 +74,8 @@ class ElasticQuotas(QuotaLimits, Listener, QueueSort, Preemptor, RetryHints):
         match old, new:
             case (Node() | None, Node() | None):
                 books.on_node(old, new)
+            case (ResourceClaim() as claim, _) | (_, ResourceClaim() as claim):
+                books.devices.recount(claim.key)
             case (Queue() | None, Queue() | None):
                 books.tree_is_stale = True
                 if new and queues_in_force([new], taken_names=()):
@@ -109,6 +117,8 @@ class ElasticQuotas(QuotaLimits, Listener, QueueSort, Preemptor, RetryHints):
     def on_nomination(self, pod: PodState, sign: int) -> None:
         shape = pod.object.shape
         self._books.add(self._books.account(shape), "nominated", shape.requests, sign)
+        if shape.resource_claims:
+            self._books.devices.count(shape, "nominated", sign)
 
     def before_cycle(self, placer: Placer) -> None:
         self._books.refresh()
@@ -223,6 +233,8 @@ class ElasticQuotas(QuotaLimits, Listener, QueueSort, Preemptor, RetryHints):
             eased.update(quota for quota in books.quota_of(shape).lineage() if quota.runtime)
         if not changes.kinds.isdisjoint(_QUOTA_KINDS):
             return lambda _: True
+        if books.devices.has_limits and _moves_devices(changes):
+            return lambda pod: self._is_eased(pod, eased) or self._is_within_devices(pod)
         return (lambda pod: self._is_eased(pod, eased)) if eased else None
 
     def _nominees_under(self, shrunk: set[Quota]) -> list[PodState]:
@@ -255,6 +267,12 @@ class ElasticQuotas(QuotaLimits, Listener, QueueSort, Preemptor, RetryHints):
         decision = pod.last_decision
         was_over_max = decision and decision.wait_reason == "WaitingForQuota" and not decision.finds_idle_room
         return bool(was_over_max or pod.object.membership) and self.within_hard_limits([pod])
+
+    def _is_within_devices(self, pod: PodState) -> bool:
+        shape = pod.object.shape
+        quota = self._books.account(shape).quota
+        was_refused = pod.last_decision is not None and pod.last_decision.wait_reason == "WaitingForQuota"
+        return was_refused and bool(shape.resource_claims) and not self._books.devices.shortfalls(quota, shape)
 
     def after_cycle(self) -> None:
         books = self._books

@@ -6,6 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Literal, get_args
 
+from msgspec.structs import replace
+
 from streams.model.base.objects import Amounts
 from streams.model.kinds.quota.objects import ROOT_QUOTA, ElasticQuota
 from streams.plugins.elastic_quota.queues import QueueQuota
@@ -13,6 +15,8 @@ from streams.plugins.elastic_quota.standing import NEUTRAL
 
 DEFAULT_QUOTA = "koordinator-default-quota"
 SYSTEM_QUOTA = "koordinator-system-quota"
+# Kubernetes' name for the devices of a class. No node lists it, so a quota has all of its `max`, and no `min`.
+DEVICES_SUFFIX = ".deviceclass.resource.k8s.io/devices"
 
 # What a quota sums over its pods. "Pinned" pods are labelled as not preemptible; "nominated" ones are Preempting;
 # "leaving" ones have been evicted, and are in "used" too.
@@ -20,9 +24,18 @@ Sum = Literal["requested", "used", "nominated", "leaving", "pinned_requested", "
 SUMS: tuple[Sum, ...] = get_args(Sum)
 
 
+def _without_min_for_devices(spec: ElasticQuota) -> ElasticQuota:
+    least = {name: amount for name, amount in spec.min.items() if not name.endswith(DEVICES_SUFFIX)}
+    if len(least) == len(spec.min):
+        return spec
+    if isinstance(spec, QueueQuota):
+        return replace(spec, min=least, floor={name: spec.floor[name] for name in least})
+    return replace(spec, min=least)
+
+
 class Quota:
     def __init__(self, spec: ElasticQuota) -> None:
-        self.spec = spec
+        self.spec = spec = _without_min_for_devices(spec)
         self.name = spec.name
         self.built_in = spec.name in (DEFAULT_QUOTA, SYSTEM_QUOTA)
         self.queue = spec.queue if isinstance(spec, QueueQuota) else None

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 
 from streams.plugins.elastic_quota.args import Args
-from streams.plugins.elastic_quota.quota import Quota
+from streams.plugins.elastic_quota.quota import DEVICES_SUFFIX, Quota
 from streams.plugins.elastic_quota.sharing import scale_mins, share
 from streams.plugins.elastic_quota.standing import tiers
 from streams.plugins.elastic_quota.tree import Tree
@@ -15,6 +15,7 @@ class _Family:
 
     def __init__(self, parent: Quota, resource: str, *, is_fair: bool) -> None:
         self._is_fair = is_fair
+        self.is_shared = not resource.endswith(DEVICES_SUFFIX)
         self.children = [child for child in parent.children if resource in child.spec.max]
         self.mins: Sequence[int] = [child.spec.min.get(resource, 0) for child in self.children]
         self.weights = [child.spec.weights[resource] for child in self.children]
@@ -116,7 +117,7 @@ class Runtimes:
             mins, guarantees = scale_mins(mins, amount), scale_mins(mins, parent.guarantee.get(resource, 0))
         asks = [child.ask[resource] for child in family.children]
         family.plenty = max(family.promised, sum(asks))
-        if self._args.enable_runtime_quota:
+        if family.is_shared and self._args.enable_runtime_quota:
             runtimes = share(amount, mins, asks, family.weights, family.tiers)
         else:
             runtimes = [child.spec.max[resource] for child in family.children]

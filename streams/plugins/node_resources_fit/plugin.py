@@ -15,6 +15,7 @@ from streams.engine.state.changes import Changes
 from streams.engine.state.entities import NodeState, PodState
 from streams.engine.state.nodes import NodeTable
 from streams.engine.state.roles import Listener
+from streams.model.base.gpu_names import GPU_SHARED
 from streams.model.base.objects import Amounts
 from streams.model.base.quantity import format_amount
 from streams.plugins.node_resources_fit.args import Args
@@ -115,6 +116,8 @@ class NodeResourcesFit(Plugin, Listener, Rule, RetryHints):
         needs = {resource: clamp_request(amount) for resource, amount in pod.object.shape.requests.items()}
         if args.ignored_resources or args.ignored_resource_groups:
             needs = {resource: amount for resource, amount in needs.items() if not _is_ignored(resource, args)}
+        if GPU_SHARED in needs:  # it only divides other amounts, and no node lists it
+            del needs[GPU_SHARED]
         needs["pods"] = 1
         return (_Fits(self.nodes, needs, self.nodes.free),)
 

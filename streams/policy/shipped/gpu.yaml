@@ -5,6 +5,9 @@ profiles:
   - schedulerName: moorline
     plugins: &plugins
       score:
+        # On nodes that have Koordinator's Device, it must outweigh MostAllocated, which cannot see single GPUs.
+        enabled:
+          - {name: DeviceShare, weight: 10}
         # Both favor empty nodes, which undoes the packing.
         disabled:
           - name: LoadAwareScheduling

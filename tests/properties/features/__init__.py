@@ -2,6 +2,7 @@
 
 from tests.properties.features import (
     binder,
+    devices,
     fair_share,
     feed,
     gangs,
@@ -41,6 +42,14 @@ def has_storage(seed):
     return seed % 7 in (1, 4)
 
 
+def has_resource_claims(seed):
+    return seed % 7 == 2 or seed % 21 == 6
+
+
+def has_gpu_shares(seed):
+    return seed % 7 == 5 or seed % 21 == 6
+
+
 def is_batch_cluster(seed):
     """Whether the history has Queues, fair share, Kubernetes' own gangs and limits on run times."""
     return seed % 4 < 2
@@ -55,4 +64,6 @@ def features_of(seed):
     if is_batch_cluster(seed):
         sure += [fair_share, run_times, *([queues] if seed % 8 < 5 else []), *([native_gangs] if seed % 8 else [])]
     possible = [module for module in OPTIONAL if module not in sure and not (module is quotas and shares in sure)]
-    return [module.FEATURE for module in sure], [module.FEATURE for module in possible], chance
+    with_devices = [devices.CLAIMS] * has_resource_claims(seed) + [devices.GPUS] * has_gpu_shares(seed)
+    chance /= 2 if with_devices else 1
+    return [*(module.FEATURE for module in sure), *with_devices], [module.FEATURE for module in possible], chance

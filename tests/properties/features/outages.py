@@ -8,12 +8,13 @@ from tests.twins.world import Unreadable
 
 KINDS = ("Pod", "Pod", "Node", "ElasticQuota", "PodGroup", "PodDisruptionBudget", "PersistentVolumeClaim")
 STORAGE_KINDS = ("PersistentVolume", "CSINode", "CSIStorageCapacity", "VolumeAttachment")
+DEVICE_KINDS = ("ResourceSlice", "ResourceClaim", "Device")
 
 
 def relist(story):
     """The list lacks a few objects, and may end only in a later batch."""
     world = story.world
-    kind = story.pick(*KINDS, *(each for each in STORAGE_KINDS if world.objects[each]))
+    kind = story.pick(*KINDS, *(each for each in STORAGE_KINDS + DEVICE_KINDS if world.objects[each]))
     stored = [pod.json for pod in world.pods.values()] if kind == "Pod" else list(world.objects[kind].values())
     yield {"type": "SYNC", "phase": "begin", "kind": kind}
     yield from story.some(stored, 0.9)

@@ -5,7 +5,8 @@ from tests.properties.story import Feature
 from tests.scenario import policy
 from tests.twins.scheduler import TWINS
 
-PLUGINS = [twin.NAME for twin in TWINS]
+FOR_DEVICES = ("DynamicResources", "DeviceShare")
+PLUGINS = [twin.NAME for twin in TWINS if twin.NAME not in FOR_DEVICES]
 PREEMPTING = ("DefaultPreemption", "ElasticQuota")
 
 
@@ -31,9 +32,11 @@ def new_profile(story, name):
 
 
 def switches(story):
+    has_gpus = any("DeviceShare" in feature.arguments for feature in story.features)
+    names = [*PLUGINS, *(FOR_DEVICES if has_gpus else ())]
     return {
-        "enabled": [{"name": name, "weight": story.pick(0, 1, 2, 7)} for name in story.some(PLUGINS, 0.3)],
-        "disabled": [{"name": name} for name in story.some(PLUGINS, 0.12) + story.some(["*"], 0.05)],
+        "enabled": [{"name": name, "weight": story.pick(0, 1, 2, 7)} for name in story.some(names, 0.3)],
+        "disabled": [{"name": name} for name in story.some(names, 0.12) + story.some(["*"], 0.05)],
     }
 
 

@@ -4,7 +4,8 @@ from tests.properties.features.load import annotate
 from tests.properties.features.neighbours import NAMESPACES
 from tests.properties.story import Feature
 from tests.twins.claims import claims_of
-from tests.twins.unsupported import QOS_CLASS, RDMA, RESERVATION, RESOURCE_SPEC
+from tests.twins.device_share import RDMA
+from tests.twins.unsupported import QOS_CLASS, RESERVATION, RESOURCE_SPEC
 from tests.twins.volume_binding import BETA, BOUND, CURRENT
 
 CLAIMS = ("data", "logs")

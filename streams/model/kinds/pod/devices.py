@@ -10,13 +10,23 @@ from msgspec import Meta
 from streams.model.base import limits
 from streams.model.base.faults import Fault
 from streams.model.base.fields import read_amounts, read_embedded
-from streams.model.base.gpu_names import GPU_CORE, GPU_MEMORY, GPU_MEMORY_RATIO, OLDER_GPU_NAMES
-from streams.model.base.meta import Count, Quantities, Text, Wire
+from streams.model.base.gpu_names import (
+    GPU_CORE,
+    GPU_MEMORY,
+    GPU_MEMORY_RATIO,
+    OLDER_GPU_NAMES,
+    SHARE_PREFIXES,
+    UNASSIGNED_PREFIXES,
+    WHOLE_GPU_NAMES,
+)
+from streams.model.base.meta import Count, ObjectId, Quantities, Text, Wire
 from streams.model.base.objects import Amounts
 from streams.model.kinds.pod import wire
-from streams.model.kinds.pod.objects import Claim
+from streams.model.kinds.pod.objects import Claim, Shape
 from streams.model.kinds.pod.requests import Demand
 from streams.model.records import GpuShare
+
+USUAL_RESOURCES = frozenset({"cpu", "memory", "ephemeral-storage"})
 
 # Each narrows the choice of GPUs in a way that Moorline does not know.
 GPU_HINTS = frozenset(
@@ -39,19 +49,30 @@ _ALLOCATED = msgspec.json.Decoder(_Allocated, float_hook=str)
 
 
 def find_resource_claims(
-    entries: tuple[wire.PodResourceClaim, ...], statuses: tuple[wire.PodResourceClaim, ...], pod_uid: str
+    entries: tuple[wire.PodResourceClaim, ...], statuses: tuple[wire.PodResourceClaim, ...], metadata: ObjectId
 ) -> tuple[Claim, ...]:
-    """In order, and each once. One that is yet to be made from its template has no name."""
+    """In order, and each once. One that is yet to be made from its template has no name.
+
+    It has an owner all the same, so that pods whose Decisions must name different pods do not share a shape.
+    """
     made = {status.name: status.resource_claim_name for status in statuses}
     claims: dict[str, Claim] = {}
     for entry in entries:
         if name := entry.resource_claim_name:
             claims.setdefault(name, Claim(name))
         elif entry.name not in made:
-            claims.setdefault("", Claim(""))
+            claims.setdefault("", Claim("", owner_uid=metadata.uid or metadata.name))
         elif name := made[entry.name]:
-            claims.setdefault(name, Claim(name, owner_uid=pod_uid))
+            claims.setdefault(name, Claim(name, owner_uid=metadata.uid))
     return tuple(claims.values())
+
+
+def asks_for_devices(shape: Shape) -> bool:
+    """In any way but whole GPUs of one name, which a kubelet can hand out by itself."""
+    whole_names = WHOLE_GPU_NAMES.intersection(shape.requests)
+    if shape.resource_claims or len(whole_names) > 1 or (whole_names and shape.gpu_hint):
+        return True
+    return any(name.startswith(SHARE_PREFIXES + UNASSIGNED_PREFIXES) for name in shape.requests)
 
 
 def rename_older_gpus(demand: Demand) -> Demand:

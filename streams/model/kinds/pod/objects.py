@@ -160,6 +160,7 @@ class Pod(Object, frozen=True, kw_only=True):
     initialized_us: int | None = None  # likewise, Initialized
     started_us: int | None = None
     gpu_shares: tuple[GpuShare, ...] = ()  # by its annotation, once it is bound
+    uses_devices: bool = False  # it has claims or GPU shares, or asks for devices in any way but whole GPUs of one name
 
     @property
     def finished(self) -> bool:

@@ -24,7 +24,7 @@ from streams.model.kinds.gang.read import MEMBER_ANNOTATIONS, read_membership
 from streams.model.kinds.kind import Kind
 from streams.model.kinds.pod import wire
 from streams.model.kinds.pod.affinity import find_label_keys
-from streams.model.kinds.pod.devices import find_resource_claims, read_gpu_shares
+from streams.model.kinds.pod.devices import USUAL_RESOURCES, asks_for_devices, find_resource_claims, read_gpu_shares
 from streams.model.kinds.pod.interning import Interner, keep_recent
 from streams.model.kinds.pod.objects import Controller, Identity, Pod, Shape
 from streams.model.kinds.pod.requests import Resize, lasting_containers
@@ -57,6 +57,7 @@ class _Template(Struct, gc=False):
     identity: Identity
     is_member: bool
     gpu_shares: tuple[GpuShare, ...]
+    uses_devices: bool
 
 
 _templates: dict[bytes, _Template] = {}  # by all that they are made from
@@ -102,7 +103,7 @@ def build_pod(pod: wire.Pod) -> Pod:
         initialized_us=_find_time(status, "Initialized") if status.conditions else None,
         started_us=read_time(status.start_time, "status.startTime") if status.start_time else None,
     )
-    if not (metadata.deletion_timestamp or status.nominated_node_name or status.reason or template.gpu_shares):
+    if not (metadata.deletion_timestamp or status.nominated_node_name or status.reason or template.uses_devices):
         return built
     return replace(
         built,
@@ -110,6 +111,7 @@ def build_pod(pod: wire.Pod) -> Pod:
         nominated_node_name="" if spec.node_name else status.nominated_node_name,
         failed_admission=status.phase == "Failed" and status.reason.startswith(_ADMISSION_FAILURES),
         gpu_shares=template.gpu_shares if spec.node_name else (),
+        uses_devices=template.uses_devices,
     )
 
 
@@ -118,7 +120,7 @@ def _find_template(pod: wire.Pod, namespace: str) -> _Template:
     if spec.node_name or spec.scheduling_gates:
         spec = replace(spec, node_name="", scheduling_gates=())
     may_be_resizing = status.container_statuses or status.init_container_statuses or status.resources
-    if may_be_resizing or status.resource_claim_statuses or (spec.volumes and _has_ephemeral_volume(spec)):
+    if may_be_resizing or spec.resource_claims or (spec.volumes and _has_ephemeral_volume(spec)):
         return _build_template(pod, spec, namespace)  # its shape is its own
     key = _encode((namespace, metadata.labels, metadata.annotations, metadata.owner_references, spec, status.qos_class))
     template = _templates.get(key)
@@ -135,13 +137,16 @@ def _build_template(pod: wire.Pod, spec: wire.PodSpec, namespace: str) -> _Templ
         spec = replace(spec, scheduling_group=None, workload_ref=None)  # so that like gangs share a shape
     owner = find_controller(metadata)
     controller = Controller(owner.api_version, owner.kind, owner.name) if owner else None
+    recipe = _make_recipe(pod, spec, namespace, controller if controller and controller.keeps_replicas else None)
+    shape, annotations = _shapes.get(recipe), metadata.annotations
+    gpu_shares = read_gpu_shares(annotations[DEVICE_ALLOCATED]) if DEVICE_ALLOCATED in annotations else ()
+    is_usual = shape.requests.keys() <= USUAL_RESOURCES and not shape.resource_claims
     return _Template(
-        _shapes.get(
-            _make_recipe(pod, spec, namespace, controller if controller and controller.keeps_replicas else None)
-        ),
+        shape,
         _identities.get((namespace, metadata.labels, controller)),
         _read_membership(pod, namespace) is not None,
-        read_gpu_shares(metadata.annotations[DEVICE_ALLOCATED]) if DEVICE_ALLOCATED in metadata.annotations else (),
+        gpu_shares,
+        bool(gpu_shares) or (not is_usual and asks_for_devices(shape)),
     )
 
 
@@ -176,7 +181,7 @@ def _make_recipe(pod: wire.Pod, spec: wire.PodSpec, namespace: str, controller: 
         status.qos_class,
         resize,
         (metadata.name, metadata.uid) if spec.volumes and _has_ephemeral_volume(spec) else None,
-        find_resource_claims(spec.resource_claims, statuses, metadata.uid) if spec.resource_claims else (),
+        find_resource_claims(spec.resource_claims, statuses, metadata) if spec.resource_claims else (),
     )
 
 

@@ -19,7 +19,7 @@ from streams.model.base.selectors.read import build_node_affinity, require_label
 from streams.model.base.times import SECOND_US
 from streams.model.kinds.pod import wire
 from streams.model.kinds.pod.affinity import build_pod_affinity, build_spread_constraint
-from streams.model.kinds.pod.devices import GPU_HINTS, rename_older_gpus
+from streams.model.kinds.pod.devices import GPU_HINTS, USUAL_RESOURCES, rename_older_gpus
 from streams.model.kinds.pod.objects import (
     Claim,
     Controller,
@@ -89,7 +89,7 @@ class ShapeRecipe(Struct, array_like=True, gc=False):
 def build_shape(recipe: ShapeRecipe) -> Shape:
     spec, labels, affinity = recipe.spec, recipe.labels, recipe.spec.affinity
     demand = read_demand(spec, recipe.resize)
-    if not OLDER_GPU_NAMES.keys().isdisjoint(demand.requests):
+    if not demand.requests.keys() <= USUAL_RESOURCES and OLDER_GPU_NAMES.keys() & demand.requests:
         demand = rename_older_gpus(demand)
     spread = spec.topology_spread_constraints
     return Shape(
@@ -116,7 +116,7 @@ def build_shape(recipe: ShapeRecipe) -> Shape:
         disks=_find_all_disks(spec.volumes) if spec.volumes else (),
         attachables=tuple(filter(None, map(find_attachable, spec.volumes))) if spec.volumes else (),
         resource_claims=recipe.resource_claims,
-        gpu_isolation=labels.get(GPU_ISOLATION_PROVIDER, ""),
+        gpu_isolation=labels.get(GPU_ISOLATION_PROVIDER, "") if labels else "",
         gpu_hint=min(GPU_HINTS.intersection(recipe.annotations), default="") if recipe.annotations else "",
         spread=tuple(build_spread_constraint(constraint, labels) for constraint in spread) if spread else (),
         pod_affinity=build_pod_affinity(affinity, recipe.namespace, labels) if affinity else None,

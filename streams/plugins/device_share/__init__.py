@@ -1,0 +1,1 @@
+"""DeviceShare: books each GPU by itself, as Koordinator does."""

@@ -1,0 +1,1 @@
+"""Device selectors, in the Common Expression Language."""

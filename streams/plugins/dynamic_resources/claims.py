@@ -1,0 +1,95 @@
+"""Whether a pod's claims are ready to be used, before any node is examined."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from streams.engine.apply.feed import FEED_NOTE
+from streams.engine.cluster.binders import binder_writes
+from streams.engine.cluster.cluster import Cluster
+from streams.engine.state.entities import PodState
+from streams.model.kinds.dra.objects import ClaimAllocation, DeviceClass, ResourceClaim
+from streams.plugins.dynamic_resources.cel.selector import compile_selector
+from streams.plugins.dynamic_resources.holdings import Holdings
+from streams.plugins.dynamic_resources.wants import Wants, alternatives_in, wants_of
+
+SHARES_A_DEVICE = "shares a device"
+
+_MOST_USERS = 256  # as many as `status.reservedFor` holds
+_MOST_CONFIG_BYTES = 256_000  # it travels in the Decision
+
+
+class Fault(NamedTuple):
+    message: str
+    is_unsupported: bool = False
+
+
+class PodClaims:
+    """As things stand. Only `fault` and `known` mean anything while there is a fault."""
+
+    def __init__(self, cluster: Cluster, holdings: Holdings, pod: PodState) -> None:
+        self._cluster, self._holdings, self._pod = cluster, holdings, pod
+        self._classes = cluster.all(DeviceClass)
+        stored, shape = cluster.all(ResourceClaim), pod.object.shape
+        self._found = [(wanted, stored.get(f"{shape.namespace}/{wanted.name}")) for wanted in shape.resource_claims]
+        self.known = [claim for _, claim in self._found if claim]
+        self.settled: list[tuple[ResourceClaim, ClaimAllocation]] = []
+        self.unsettled: list[ResourceClaim] = []
+        for claim in self.known:
+            if allocation := holdings.settled(claim):
+                self.settled.append((claim, allocation))
+            else:
+                self.unsettled.append(claim)
+        self.wants: Wants = ()
+        self.fault = next(self._faults(), None)
+
+    def _faults(self) -> Iterator[Fault]:
+        """Only the first is taken, so each test may count on those before it."""
+        if not binder_writes(self._cluster, self._pod, "resourceClaims"):
+            yield Fault("the binder does not write resourceClaims", is_unsupported=True)
+        yield from map(Fault, self._unusable())
+        for claim in self.unsettled:
+            for each in alternatives_in(claim):
+                if each.class_name not in self._classes:
+                    yield Fault(f"request {each.name}: device class {each.class_name} does not exist")
+        for field in [claim.unread_field for claim in self.unsettled] + [it.unread_field for _, it in self.settled]:
+            if field:
+                yield Fault(f"Moorline does not read {field}", is_unsupported=True)
+        self.wants = wants_of(self.unsettled, self._classes)
+        for want in self.wants:
+            for index, expression in enumerate(want.expressions):
+                if isinstance(error := compile_selector(expression), str):
+                    yield Fault(f"{want.selector_title(index, self.unsettled)}: CEL compile error: {error}")
+        if self._config_bytes() > _MOST_CONFIG_BYTES:
+            yield Fault("config is too large")
+
+    def _unusable(self) -> Iterator[str]:
+        pod, holdings = self._pod, self._holdings
+        if ResourceClaim.kind not in (self._cluster.store.note(FEED_NOTE) or {}).get("kinds", (ResourceClaim.kind,)):
+            yield "the feed does not list ResourceClaims"
+        if len(self.known) < len(self._found):
+            name = min((wanted.name for wanted, claim in self._found if claim is None), key=bool)
+            key = f"{pod.object.namespace}/{name}"
+            yield f'could not find ResourceClaim "{key}"' if name else f'pod "{pod.key}": ResourceClaim not created yet'
+        for claim in self.known:
+            if claim.terminating:
+                yield f'resourceclaim "{claim.name}" is being deleted'
+        for (wanted, _), claim in zip(self._found, self.known, strict=True):
+            if wanted.owner_uid not in (None, claim.controller_uid):
+                yield f"ResourceClaim {claim.key} was not created for pod {pod.key} (pod is not owner)"
+        for claim in self.known:
+            may_be_full = len(claim.reserved_for) + len(holdings.users.get(claim.key, ())) >= _MOST_USERS
+            if may_be_full and len(holdings.other_users(claim, pod)) >= _MOST_USERS:
+                yield "resourceclaim in use"
+        for claim, allocation in self.settled:
+            if rival := holdings.rival_of(claim, allocation):
+                yield f'resourceclaim "{claim.name}" {SHARES_A_DEVICE} with "{rival}"'
+
+    def _config_bytes(self) -> int:
+        """At most so much would be in the Decision, whichever alternatives are chosen."""
+        configs = [entry.opaque for claim in self.unsettled for entry in claim.config]
+        for _, name in {(want.claim, want.alternative.class_name) for want in self.wants}:
+            configs += self._classes[name].config
+        for claim, _ in self.settled:
+            if not claim.allocation and (promise := self._holdings.promise_to(claim)) and promise.entry.allocation:
+                configs += [entry.opaque for entry in promise.entry.allocation.devices.config]
+        return sum([len(each.parameters) for each in configs])
