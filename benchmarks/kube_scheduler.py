@@ -7,6 +7,7 @@ the leader lease. The clock starts when it takes the lease, and stops at the las
 import json
 import re
 import time
+from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -29,11 +30,21 @@ class Baseline:
     cost: Cost
 
 
-def measure_kube_scheduler(binaries: Path, nodes: list[Json], pods: list[Json], *, score_all: bool) -> Baseline:
+def measure_kube_scheduler(
+    binaries: Path,
+    nodes: list[Json],
+    pods: list[Json],
+    *,
+    score_all: bool,
+    others: Mapping[str, list[Json]] | None = None,
+) -> Baseline:
+    """`others` are further objects, by their path."""
     with control_plane(binaries) as plane:
         lease = {"holderIdentity": "benchmark", "leaseDurationSeconds": 3600}
         plane.call("POST", LEASES, {"metadata": {"name": "kube-scheduler"}, "spec": lease})
         plane.create_all("/api/v1/nodes", nodes)
+        for path, objects in (others or {}).items():
+            plane.create_all(path, objects)
         plane.create_all("/api/v1/namespaces/default/pods", pods)
         (port,) = free_ports(1)
         with start_scheduler(plane, port, score_all) as scheduler, closing(Client(port, plane.certificate)) as health:

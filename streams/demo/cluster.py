@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
 from streams.demo import manifests
+from streams.demo.device_manifests import gpu_totals
 from streams.demo.manifests import Json, key_of
 from streams.demo.scheduler import Link, Stalled
 from streams.model.base.times import SECOND_US
@@ -27,9 +28,11 @@ class Node:
     stray_cpu_share: float = 0.05  # used by processes that are not pods, which no request shows
     agent_alive: bool = True
     reported_us: int = 0
+    shares_gpus: bool = False
 
     def manifest(self) -> Json:
         memory, gpus = f"{self.cores * _MIB_PER_CORE * 2}Mi", {manifests.GPU: str(self.gpus)}
+        gpus |= gpu_totals(self.gpus) if self.shares_gpus else {}
         return manifests.node(self.name, str(self.cores), memory, labels=self.labels, resources=gpus)
 
 
@@ -51,6 +54,8 @@ class Pod:
 
     def manifest(self) -> Json:
         pending = manifests.pod(self.name, f"{self.cpu_milli}m", f"{self.memory_mib}Mi", **self.fields)
+        if self.decisions and "annotations" in self.decisions[-1]:
+            pending["metadata"]["annotations"] = self.decisions[-1]["annotations"]
         return manifests.bound_to(self.node, pending) if self.node else pending
 
 

@@ -150,6 +150,10 @@ def eviction_result(eviction: Json, *, evicted: bool = True, message: str = "") 
     }
 
 
+def binder_status(*writes: str) -> Json:
+    return {"apiVersion": API_VERSION, "kind": "BinderStatus", "writes": list(writes)}
+
+
 def bound_to(node_name: str, pending: Json) -> Json:
     return {**pending, "spec": {**pending["spec"], "nodeName": node_name}}
 

@@ -1,4 +1,5 @@
 import gzip
+from random import Random
 from xml.etree import ElementTree
 
 import numpy as np
@@ -6,7 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 from benchmarks import gpu_quality, load_quality
-from benchmarks.alibaba_trace import TraceNode, TracePod
+from benchmarks.alibaba_trace import TraceNode, TracePod, audit_shares
 from benchmarks.charts import BarChart
 from benchmarks.engine_alone import without_plugin
 from benchmarks.google_trace import DAY_STEPS, FILLING_STEPS, ServiceNode, ServicePod, make_pods, read_series
@@ -69,24 +70,49 @@ def test_an_unreadable_trace_is_named_with_its_cause(tmp_path, text, message):
 def test_only_large_pods_within_the_capacity_count():
     nodes = [TraceNode(name, 96_000, 1000, 8, "") for name in "ab"]
     arrivals = [TracePod(f"p{at}", 8000, 100, gpus, (), at + 1) for at, gpus in enumerate([1, 1, 8, 8, 2])]
-    assert gpu_quality.fill(nodes, arrivals, None) == gpu_quality.Fill(1, 0, 12.5, 25.0)
+    assert gpu_quality.fill(gpu_quality.TraceCluster(nodes, None), arrivals) == gpu_quality.Fill(1, 0, 12.5, 25.0)
 
 
 def test_arrivals_are_the_whole_trace_and_then_copies():
     trace = [TracePod(f"p{index}", index, 0, 1) for index in range(5)]
-    arrivals = gpu_quality.draw_arrivals(trace, gpus=10, seed=0)
+    arrivals = gpu_quality.take_until(gpu_quality.endless_arrivals(trace, Random(0)), milli_gpus=13_000)
     assert sorted(pod.cpu_milli for pod in arrivals[:5]) == [0, 1, 2, 3, 4]
     assert len({pod.name for pod in arrivals}) == 13
 
 
-def test_the_gpu_policy_places_every_large_pod_of_a_small_trace(tmp_path):
+@pytest.fixture
+def small_trace(tmp_path):
     nodes = "".join(f"n{index},96000,9600,8,V100\n" for index in range(4))
     (tmp_path / "openb_node_list_all_node.csv").write_text("sn,cpu_milli,memory_mib,gpu,model\n" + nodes)
-    pods = "small,8000,800,1\n" * 16 + "large,88000,8800,8\n" * 2
-    (tmp_path / "openb_pod_list_default.csv").write_text("name,cpu_milli,memory_mib,num_gpu\n" + pods)
-    result = CliRunner().invoke(gpu_quality.main, [str(tmp_path)])
-    assert "--config gpu: 8-GPU pods placed: 100.0%" in result.stdout, result.output
-    assert "default: 8-GPU pods placed: 100.0%" not in result.stdout
+    pods = "small,8000,800,1,1000\n" * 12 + "half,4000,400,1,500\n" * 4 + "large,88000,8800,8,1000\n" * 2
+    (tmp_path / "openb_pod_list_default.csv").write_text("name,cpu_milli,memory_mib,num_gpu,gpu_milli\n" + pods)
+    return [str(tmp_path), "--pod-list", "default", "--seeds", "3"]
+
+
+def test_with_whole_gpus_only_the_gpu_policy_places_every_large_pod_of_a_small_trace(small_trace):
+    flags = ["--whole-gpus", "--config", "default", "--config", "gpu"]
+    result = CliRunner().invoke(gpu_quality.main, [*small_trace, *flags])
+    assert "gpu on default: 8-GPU pods placed: 100.00%" in result.stdout, result.output
+    assert "default on default: 8-GPU pods placed: 100.00%" not in result.stdout
+
+
+def test_the_chart_of_shares_has_the_published_figures_and_a_run_with_leaving_pods_has_none(small_trace, tmp_path):
+    chart = ["--chart", str(tmp_path / "chart.svg")]
+    assert CliRunner().invoke(gpu_quality.main, [*small_trace, *chart]).exit_code == 0
+    texts = {text.text for text in chart_parts((tmp_path / "chart.svg").read_text(), "text")}
+    assert {"FGD, as published", "4.61%", "Moorline, gpu"} <= texts
+    assert CliRunner().invoke(gpu_quality.main, [*small_trace, *chart, "--leaving-at", "90"]).exit_code == 2
+    assert (
+        "GPUs allocated at 90% asked"
+        in CliRunner().invoke(gpu_quality.main, [*small_trace, "--leaving-at", "90"]).stdout
+    )
+
+
+def test_the_audit_finds_a_gpu_that_is_booked_twice_or_not_at_all():
+    nodes, (a, b, c) = [TraceNode("n", 1, 1, 2, "")], (TracePod(name, 0, 0, 1, percent_of_each=60) for name in "abc")
+    on_first = {"node": "n", "devices": [{"minor": 0}]}
+    faults = audit_shares(nodes, {a: on_first, b: on_first, c: {"node": "n"}})
+    assert faults == ["c got 0 of 1 GPUs", "GPU 0 of n is overbooked: 120%"]
 
 
 def test_bars_are_to_scale_and_labels_are_escaped(tmp_path):

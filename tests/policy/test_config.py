@@ -30,7 +30,7 @@ def test_every_plugin_is_on_with_its_default_weight_and_arguments():
         "TaintToleration": 3,
         **dict.fromkeys(["NodeAffinity", "PodTopologySpread", "InterPodAffinity"], 2),
         **dict.fromkeys(["NodeResourcesFit", "NodeResourcesBalancedAllocation", "ImageLocality"], 1),
-        **dict.fromkeys(["LoadAwareScheduling", "NetworkTopology"], 1),
+        **dict.fromkeys(["LoadAwareScheduling", "NetworkTopology", "DeviceShare"], 1),
     }
     assert profile.args.keys() == {name for name, listing in CATALOG.items() if listing.read_args}
 

@@ -42,7 +42,7 @@ def test_a_full_list_leaves_the_listed_objects_with_all_that_was_known_of_them_a
 
     healed, sound = (after_full_list(rows, true_rows, time_us) for rows in ([*true_rows, *revived], true_rows))
 
-    assert healed.table("objects") == sound.table("objects")
+    assert without_stray_reports(healed) == without_stray_reports(sound)
     assert sound.table("load-cache").items() <= healed.table("load-cache").items()
     for key in healed.table("load-cache").keys() - sound.table("load-cache").keys():
         # No row contradicts the old hold of a pod that was terminating when it ended. It goes with the pod.
@@ -56,6 +56,12 @@ def test_a_full_list_leaves_the_listed_objects_with_all_that_was_known_of_them_a
         scenario.run(batch_of(time_us + SECOND_US, [{"type": "RESUME"}, alive]))
     assert not healed.gauge("moorline_paused")["fault",]
     assert notes(healed) <= notes(sound)
+
+
+def without_stray_reports(scenario):
+    """When the list deletes a revived Node, the node's report goes with it, listed or not."""
+    objects = scenario.table("objects")
+    return {key: each for key, each in objects.items() if key.replace("NodeMetric/", "Node/") in objects}
 
 
 def waits(scenario):

@@ -23,7 +23,7 @@ def shares_on(gpus: NodeGpus, device: Device | None, demand: Demand | None) -> S
     if fit is Fit.LEFT_TO_KUBELET:
         return None
     ids = {gpu.minor: gpu.id for gpu in device.gpus} if device else {}
-    taken = ((gpu.minor, taken_from(gpu, demand.ask)) for gpu in sorted(chosen))
+    taken = ((gpu.minor, taken_from(gpu, demand.ask)) for gpu in sorted(chosen, key=lambda gpu: gpu.minor))
     return tuple(
         GpuShare(type="gpu", minor=minor, id=ids[minor], core=core, memory_ratio=ratio, memory_bytes=memory_bytes)
         for minor, (core, ratio, memory_bytes) in taken

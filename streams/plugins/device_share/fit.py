@@ -1,8 +1,8 @@
 """Whether one node's GPUs can meet an ask, and which of them would."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from enum import IntEnum
-from typing import NamedTuple
+from operator import attrgetter
 
 from msgspec import Struct
 
@@ -13,8 +13,10 @@ from streams.plugins.device_share.ask import WHOLE, Ask
 
 Booked = tuple[int, int, int]  # core, memory ratio and bytes
 
+_by_room = attrgetter("room")
 
-class Free(NamedTuple):
+
+class Free(Struct, frozen=True, cache_hash=True, gc=False):
     """What is left of a healthy GPU. An overbooked one has less than nothing."""
 
     minor: int
@@ -67,14 +69,14 @@ def room_of(core: int, memory_ratio: int) -> int:
     return 0 if room < 0 else WHOLE if room > WHOLE else room
 
 
-def free_of(gpus: Iterable[Gpu], booked: Mapping[int, Booked]) -> tuple[Free, ...]:
-    free = []
-    for gpu in gpus:
-        if gpu.healthy:
-            core, ratio, memory_bytes = booked.get(gpu.minor, (0, 0, 0))
-            core, ratio, memory_bytes = gpu.core - core, gpu.memory_ratio - ratio, gpu.memory_bytes - memory_bytes
-            free.append(Free(gpu.minor, core, ratio, memory_bytes, gpu.memory_bytes, room_of(core, ratio)))
-    return tuple(free)
+def unbooked(gpu: Gpu) -> Free:
+    room = room_of(gpu.core, gpu.memory_ratio)
+    return Free(gpu.minor, gpu.core, gpu.memory_ratio, gpu.memory_bytes, gpu.memory_bytes, room)
+
+
+def less(gpu: Free, booked: Booked) -> Free:
+    core, ratio, memory_bytes = gpu.core - booked[0], gpu.memory_ratio - booked[1], gpu.memory_bytes - booked[2]
+    return Free(gpu.minor, core, ratio, memory_bytes, gpu.size_bytes, room_of(core, ratio))
 
 
 def book(booked: dict[int, Booked], shares: Iterable[GpuShare], sign: int) -> None:
@@ -101,12 +103,13 @@ def shortfall(gpu: Free, ask: Ask) -> int:
 
 def choose(gpus: Sequence[Free], demand: Demand) -> list[Free]:
     """Empty if too few fit."""
-    ask = demand.ask
-    fitting = [gpu for gpu in gpus if gpu.core >= ask.core and not shortfall(gpu, ask)]
-    if len(fitting) < ask.count:
-        return []
-    fitting.sort(key=lambda gpu: gpu.room, reverse=demand.args.strategy == "LeastAllocated")  # ties stay by minor
-    return fitting[: ask.count]
+    ask, chosen = demand.ask, []
+    for gpu in sorted(gpus, key=_by_room, reverse=demand.args.strategy == "LeastAllocated"):  # ties stay by minor
+        if gpu.core >= ask.core and not shortfall(gpu, ask):
+            chosen.append(gpu)
+            if len(chosen) == ask.count:
+                return chosen
+    return []
 
 
 def judge(node: NodeGpus, demand: Demand) -> tuple[Fit, list[Free]]:

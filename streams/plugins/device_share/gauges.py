@@ -11,6 +11,12 @@ from streams.plugins.device_share.scoring import percent_fed
 
 
 def gpu_gauge(cluster: Cluster, ledger: Ledger) -> Gauge:
+    percent = _percent_by_state(cluster, ledger) if cluster.all(Device) else {}
+    samples = [((state,), amount / WHOLE) for state, amount in percent.items()]
+    return Gauge("moorline_gpus", "The GPUs that Devices list, in fractions of one, by state.", ("state",), samples)
+
+
+def _percent_by_state(cluster: Cluster, ledger: Ledger) -> dict[str, int]:
     nodes, mix = cluster.nodes, ledger.mix_sums.mix()
     fed = np.minimum(*percent_fed(mix, nodes.usage("cpu").spare, nodes.usage("memory").spare)).tolist()
     percent = dict.fromkeys(("free", "in_use", "stranded", "unhealthy", "unmanaged"), 0)
@@ -29,5 +35,4 @@ def gpu_gauge(cluster: Cluster, ledger: Ledger) -> Gauge:
         percent["free"] += usable
         percent["stranded"] += sum(rooms) - usable
         percent["in_use"] += WHOLE * len(rooms) - sum(rooms)
-    samples = [((state,), amount / WHOLE) for state, amount in percent.items()]
-    return Gauge("moorline_gpus", "The GPUs that Devices list, in fractions of one, by state.", ("state",), samples)
+    return percent

@@ -3,13 +3,15 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from streams.engine.cluster.cluster import Cluster
 from streams.engine.state.entities import NodeState, PodState
 from streams.model.base.gpu_names import GPU_ISOLATION_PROVIDER, GPU_PARTITION_POLICY
 from streams.model.kinds.gpu.objects import Device
 from streams.model.records import GpuShare, GpuShares
 from streams.plugins.device_share.ask import gpu_requests, has_share_name
-from streams.plugins.device_share.fit import Booked, NodeGpus, book, free_of
+from streams.plugins.device_share.fit import Booked, NodeGpus, book, less, unbooked
 from streams.plugins.device_share.mix import MixSums
 
 _VENDOR = "node.koordinator.sh/gpu-vendor"
@@ -63,7 +65,8 @@ class Ledger:
     def __init__(self, cluster: Cluster) -> None:
         self._devices = cluster.all(Device)
         self._bookings: dict[str, NodeBookings] = {}  # by node name
-        self._gpus: dict[str, NodeGpus] = {}  # likewise, until something changes there
+        self._when_empty: dict[str, NodeGpus] = {}  # likewise, until the Node or its Device changes
+        self._gpus: dict[str, NodeGpus] = {}  # likewise, or until a booking does
         self.mix_sums = MixSums()
 
     def add(self, pod: PodState, node: NodeState) -> None:
@@ -86,11 +89,12 @@ class Ledger:
                 del self._bookings[node.name]
 
     def _note(self, pod: PodState, node: NodeState, booking: Booking, sign: int) -> None:
-        self.forget(node.name)
+        self._gpus.pop(node.name, None)
         if booking.shares and node.object:
             self.mix_sums.count(pod.object.shape.requests, booking.shares, sign)
 
     def forget(self, node_name: str) -> None:
+        self._when_empty.pop(node_name, None)
         self._gpus.pop(node_name, None)
 
     def bookings_on(self, node: NodeState) -> NodeBookings:
@@ -103,15 +107,23 @@ class Ledger:
         return gpus
 
     def gpus_with(self, node: NodeState, bookings: NodeBookings) -> NodeGpus:
-        device, labels = self._devices.get(node.name), node.object.labels if node.object else {}
-        if device is None or not device.gpus:
-            return NodeGpus(has_shares=bookings.share_count > 0)
-        return NodeGpus(
-            free=free_of(device.gpus, bookings.by_minor),
-            when_empty=free_of(device.gpus, {}),
-            has_gpus=True,
+        if node.name not in self._when_empty:
+            self._when_empty[node.name] = self._read_empty(node)
+        empty, booked = self._when_empty[node.name], bookings.by_minor
+        return replace(
+            empty,
+            free=tuple([less(gpu, booked[gpu.minor]) if gpu.minor in booked else gpu for gpu in empty.when_empty]),
             has_unknown=bookings.unknown_count > 0,
             has_shares=bookings.share_count > 0,
+        )
+
+    def _read_empty(self, node: NodeState) -> NodeGpus:
+        device, labels = self._devices.get(node.name), node.object.labels if node.object else {}
+        if device is None or not device.gpus:
+            return NodeGpus()
+        return NodeGpus(
+            when_empty=tuple([unbooked(gpu) for gpu in device.gpus if gpu.healthy]),
+            has_gpus=True,
             honors_partitions=device.honors_partitions or labels.get(GPU_PARTITION_POLICY) == "Honor",
             model=(labels.get(_VENDOR, ""), labels.get(_MODEL, "")),
             isolation=labels.get(GPU_ISOLATION_PROVIDER, ""),

@@ -1,6 +1,5 @@
 """How one demand would fare on every node, as columns that follow the nodes that change."""
 
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -8,7 +7,7 @@ from streams.engine.base.cache import Cache
 from streams.engine.base.columns import Floats
 from streams.engine.state.nodes import NodeTable
 from streams.plugins.device_share.ask import WHOLE
-from streams.plugins.device_share.fit import Demand, Fit, NodeGpus, judge, room_of, shortfall, taken_from
+from streams.plugins.device_share.fit import Demand, Fit, NodeGpus, judge, less, shortfall, taken_from
 from streams.plugins.device_share.ledger import Ledger
 
 _MOST_OUTLOOKS = 128
@@ -29,7 +28,7 @@ class Outlook:
 
     def __init__(self, nodes: NodeTable, ledger: Ledger, demand: Demand, least_useful_room: int) -> None:
         self._nodes, self._ledger, self._demand = nodes, ledger, demand
-        self._least_useful_room = least_useful_room
+        self._useful = [room if room >= least_useful_room else 0 for room in range(WHOLE + 1)]
         self._columns: Cache[NodeGpus, tuple[int, ...]] = Cache(self._work_out, _MOST_NODE_STATES)
         self._seen_touches = 0
         self._set_table(np.zeros((_ROW_COUNT, 0)))
@@ -37,7 +36,7 @@ class Outlook:
     def _set_table(self, table: Floats) -> None:
         self._table = table
         self.fit, self.shortfall, self.mean_room = table[:3]
-        self.useful_room, self.split, self.untouched_gpus = table[3:6:2], table[4:7:2], table[7:]
+        self.useful_room, self.split, self.untouched_gpus = table[3::3], table[4::3], table[5::3]
 
     def refresh(self) -> None:
         nodes, gpus_of = self._nodes, self._ledger.gpus_of
@@ -60,26 +59,16 @@ class Outlook:
         if fit is not Fit.BOOKED:
             lacks = sum(sorted(shortfall(gpu, ask) for gpu in node.free)[: ask.count]) if fit is Fit.TOO_FULL else 1
             return fit, lacks, *(0,) * (_ROW_COUNT - 2)
-        rooms = {gpu.minor: gpu.room for gpu in node.free}
-        before = list(rooms.values())
+        rooms = [gpu.room for gpu in node.free]
+        total, useful, split = sum(rooms), sum([self._useful[it] for it in rooms]), sum([_SPLITS[it] for it in rooms])
+        before = useful, split, len(rooms) if total == WHOLE * len(rooms) else 0
         for gpu in chosen:
-            core, ratio, _ = taken_from(gpu, ask)
-            rooms[gpu.minor] = room_of(gpu.core - core, gpu.memory_ratio - ratio)
-        after = list(rooms.values())
-        mean_room = sum(after) // max(1, len(after))
-        return fit, 0, mean_room, *self._sums(before), *self._sums(after), _untouched(before), _untouched(after)
-
-    def _sums(self, rooms: Sequence[int]) -> tuple[int, int]:
-        useful_room = split = 0
-        for room in rooms:
-            split += _SPLITS[room]
-            if room >= self._least_useful_room:
-                useful_room += room
-        return useful_room, split
-
-
-def _untouched(rooms: Sequence[int]) -> int:
-    return len(rooms) if sum(rooms) == WHOLE * len(rooms) else 0
+            room = less(gpu, taken_from(gpu, ask)).room
+            total += room - gpu.room
+            useful += self._useful[room] - self._useful[gpu.room]
+            split += _SPLITS[room] - _SPLITS[gpu.room]
+        after = useful, split, len(rooms) if total == WHOLE * len(rooms) else 0
+        return fit, 0, total // max(1, len(rooms)), *before, *after
 
 
 class Outlooks:

@@ -135,7 +135,7 @@ class DeviceShare(Plugin, Listener, Rule, Allocator, RetryHints):
         return {"gpus": [to_builtins(share) for share in booking.shares]} if booking and booking.shares else {}
 
     def gauges(self) -> Iterable[Gauge]:
-        return [gpu_gauge(self.cluster, self._ledger)] if self._devices else []
+        return [gpu_gauge(self.cluster, self._ledger)]
 
 
 def _asks_for_gpus(pod: PodState) -> bool:

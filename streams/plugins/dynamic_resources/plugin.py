@@ -153,4 +153,4 @@ class DynamicResources(Plugin, Listener, Rule, Allocator, RetryHints):
             counts[pool.driver, "in_use"] += pool.in_use.bit_count()
             counts[pool.driver, "free"] += len(pool.devices) - pool.in_use.bit_count()
         text = "The devices that ResourceSlices offer, by driver and state."
-        return [Gauge("moorline_devices", text, ("driver", "state"), list(counts.items()))] if counts else []
+        return [Gauge("moorline_devices", text, ("driver", "state"), list(counts.items()))]

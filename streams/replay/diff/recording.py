@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 from streams.engine.base.step import Step
 from streams.engine.cluster.cluster import Cluster
+from streams.model.base.device_allocation import DeviceResult
 from streams.model.base.objects import Amounts, object_key
 from streams.model.events import Batch, Checkpoint, PolicyChange, Upsert
 from streams.model.kinds.node.objects import Node, Report
 from streams.model.kinds.pod.objects import Pod
-from streams.model.records import Decision, Eviction, Record, VolumePromise
+from streams.model.records import Decision, Eviction, GpuShare, Record, VolumePromise
 from streams.replay.diff.life import Life, Stage, stage_of
 from streams.replay.diff.load import Usages
 from streams.replay.run import Replay
@@ -27,6 +28,7 @@ class Order(NamedTuple):
     node: str
     evicts: bool
     volumes: tuple[VolumePromise, ...] = ()
+    devices: tuple[DeviceResult | GpuShare, ...] = ()
 
 
 def orders_in(records: Iterable[Record]) -> dict[Order, str]:
@@ -41,7 +43,10 @@ def orders_in(records: Iterable[Record]) -> dict[Order, str]:
 def _order(record: Decision | Eviction) -> Order:
     if isinstance(record, Eviction):
         return Order(key_of(record), record.node, evicts=True)
-    return Order(key_of(record), record.node or "", evicts=False, volumes=record.volumes or ())
+    allocations = (entry.allocation for entry in record.resource_claims or () if entry.allocation)
+    devices: list[DeviceResult | GpuShare] = [result for each in allocations for result in each.devices.results]
+    devices += record.devices or ()
+    return Order(key_of(record), record.node or "", evicts=False, volumes=record.volumes or (), devices=tuple(devices))
 
 
 def key_of(record: Decision | Eviction) -> str:

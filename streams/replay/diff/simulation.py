@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from streams.engine.base.step import Step
 from streams.engine.cluster.cluster import Cluster
 from streams.engine.engine import Engine
+from streams.engine.state.entities import PodState
 from streams.model.base.objects import object_key
 from streams.model.events import (
     Batch,
@@ -23,19 +24,25 @@ from streams.model.events import (
     Sync,
     Upsert,
 )
+from streams.model.kinds.dra.objects import ResourceClaim
 from streams.model.kinds.gang.objects import PodGroup
 from streams.model.kinds.node.objects import Report
 from streams.model.kinds.pod.objects import Pod
+from streams.plugins.device_share.ledger import allocation_of
 from streams.plugins.shared.claims import claim_keys
+from streams.plugins.shared.resource_claims import resource_claim_keys
 from streams.policy import Config, read_policy
 from streams.replay.diff.life import Life, Stage
 from streams.replay.diff.load import move_usage
 from streams.replay.diff.recording import Moment, Order, Recording, orders_in
+from streams.replay.diff.stand_in_claims import StandInClaims
 from streams.replay.diff.stand_in_storage import StandInStorage
 from streams.replay.diff.stand_ins import StandIn, StandIns, upsert
 from streams.replay.run import Replay
 
-_STAND_IN_BINDER = BinderStatus("", ("volumes",))  # a shadow run has no binder of its own
+_STAND_IN_BINDER = BinderStatus(
+    "", ("volumes", "resourceClaims", "annotations")
+)  # a shadow run has no binder of its own
 
 
 class Simulation:
@@ -50,6 +57,7 @@ class Simulation:
         self._replay = Replay(warn, config, explain=explain)
         self._stand_ins = StandIns()
         self._storage = StandInStorage(recording)
+        self._claims = StandInClaims()
         self._record_ids: dict[str, str] = {}  # this run's, by the recorded one's
 
     @property
@@ -82,6 +90,7 @@ class Simulation:
             self.lives[life.pod.key] = life
         events = self._stand_ins.take_events(moment.batch.time_us)
         events += self._storage.take_events(self._claims_in_use)
+        events += self._claims.take_events(self._has_stopped, self._resource_claims_in_use)
         for life in moment.born:
             if life.pod.node_name and self._is_to_place(life):  # it came and was bound within one batch
                 self._take_over(life.pod.key, life.pod)
@@ -116,6 +125,8 @@ class Simulation:
                 return [*self._missing_from_lists(event.kind), event]
             case PolicyChange():
                 return [self._policy_change]
+            case Upsert(object=ResourceClaim()) | Delete(kind=ResourceClaim.kind):
+                return self._claims.translate(event)
             case Upsert() | Delete() if self.taken_over and self._replay.engines:
                 return self._storage.translate(self.cluster, event)
         return [event]
@@ -130,6 +141,7 @@ class Simulation:
         if stand_in is None:
             return [event]
         stand_in.update(pod)
+        self._take_over_claims(stand_in.spec)  # one that is made from a template is named only now
         return [] if stand_in.stage is Stage.DELETED else [stand_in.event()]
 
     def _is_bound_by_another(self, pod: Pod) -> bool:
@@ -149,10 +161,20 @@ class Simulation:
         state = None if new else self.cluster.pods.get(key)
         if state:
             self._storage.take_over(self.cluster, state.object.shape)
+        self._take_over_claims(state.object if state else life.pod)
         if state and state.node:
-            self._storage.bind(self.cluster, state)
-            return self._stand_ins.take_over(life, state.object, state.node.name, state.load_time_us)
+            stand_in = self._stand_ins.take_over(life, state.object, state.node.name, state.load_time_us)
+            self._carry_out_allocations(stand_in, state)
+            return stand_in
         return self._stand_ins.take_over(life, state.object if state else life.pod)
+
+    def _take_over_claims(self, pod: Pod) -> None:
+        self._claims.take_over(self.cluster if self._replay.engines else None, pod.shape)
+
+    def _carry_out_allocations(self, stand_in: StandIn, pod: PodState) -> None:
+        self._storage.bind(self.cluster, pod)
+        self._claims.bind(pod)
+        stand_in.gpu_shares = allocation.devices if (allocation := allocation_of(pod)) else pod.object.gpu_shares
 
     def _act_on(self, orders: dict[Order, str], recorded: dict[Order, str]) -> None:
         stand_ins, now_us = self._stand_ins, self.engine.now_us
@@ -167,10 +189,18 @@ class Simulation:
                 stand_ins.evict(stand_in, now_us)
             elif stand_in and not stand_in.node:
                 stand_ins.bind(stand_in, order.node, now_us)
-                self._storage.bind(self.cluster, self.cluster.pods[order.key])
+                self._carry_out_allocations(stand_in, self.cluster.pods[order.key])
 
     def _claims_in_use(self) -> set[str]:
         return {key for each in self._stand_ins.present.values() for key in claim_keys(each.spec.shape)}
+
+    def _resource_claims_in_use(self) -> Iterator[str]:
+        return (key for each in self._stand_ins.present.values() for key in resource_claim_keys(each.spec.shape))
+
+    def _has_stopped(self, pod: PodState) -> bool:
+        """Even if the engine is only about to hear of it."""
+        stand_in = self._stand_ins.by_key.get(pod.key)
+        return stand_in is not None and stand_in.stage >= Stage.FINISHED
 
     def _gangs_in_use(self) -> set[str]:
         """A job that runs later than it did must keep its PodGroup."""
@@ -183,7 +213,7 @@ class Simulation:
         if kind == PodGroup.kind and self._replay.engines:
             groups = self.cluster.all(PodGroup)
             return [upsert(groups[name]) for name in sorted(self._gangs_in_use() & groups.keys())]
-        return self._storage.missing_from_list(kind)
+        return self._claims.missing_from_list() if kind == ResourceClaim.kind else self._storage.missing_from_list(kind)
 
     def _move_load(self, report: Report, moment: Moment) -> Report:
         shares = moment.shares[report.name]

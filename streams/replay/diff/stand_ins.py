@@ -11,6 +11,7 @@ from streams.model.base.objects import Object
 from streams.model.base.times import SECOND_US
 from streams.model.events import Delete, Event, Upsert
 from streams.model.kinds.pod.objects import Pod
+from streams.model.records import GpuShare
 from streams.replay.diff.life import Life, Stage, stage_of
 
 GRACE_SECONDS = 30  # Kubernetes' default; the pod's own is not part of a history
@@ -29,6 +30,7 @@ class StandIn:
     placed_us: int | None = None
     stage: Stage = Stage.LIVE
     stopped_us: int | None = None
+    gpu_shares: tuple[GpuShare, ...] = ()
 
     def event(self) -> Event:
         """Brings the engine up to date with it."""
@@ -38,6 +40,7 @@ class StandIn:
         phase = "Succeeded" if self.stage is Stage.FINISHED else "Running" if self.node else "Pending"
         pod = replace(spec, node_name=self.node, phase=phase, terminating=self.stage is Stage.TERMINATING)
         if self.life.is_workload:
+            pod = replace(pod, gpu_shares=self.gpu_shares, uses_devices=pod.uses_devices or bool(self.gpu_shares))
             pod = replace(pod, scheduled_us=self.placed_us, initialized_us=self.placed_us, started_us=self.placed_us)
         return upsert(replace(pod, resource_version=None))
 
