@@ -1,6 +1,5 @@
 """How one demand would fare on every node, as columns that follow the nodes that change."""
 
-
 import numpy as np
 
 from streams.engine.base.cache import Cache
