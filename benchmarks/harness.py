@@ -55,6 +55,42 @@ class Run:
         return [decision for decision in self.decisions if decision["status"] == "Scheduled"]
 
 
+@dataclass(frozen=True)
+class Build:
+    """The code that a worker runs."""
+
+    name: str
+    checkout: Path
+
+    def worker(self, broker: str, prefix: str, *flags: str, script: str = "") -> WorkerProcess:
+        """`script` is Python that runs in the worker first."""
+        worker = WorkerProcess(broker, prefix, *flags)
+        checkout = str(self.checkout)  # in the environment too, for the processes that a worker starts
+        first = f"import os, sys; sys.path.insert(0, {checkout!r}); os.environ['PYTHONPATH'] = {checkout!r}"
+        worker.program = ("-c", "\n".join([first, script, worker.program[-1]]))
+        return worker
+
+
+THIS_BUILD = Build("this checkout", Path(__file__).resolve().parents[1])
+
+
+def _read_builds(_context: click.Context, _parameter: click.Parameter, other: Path | None) -> list[Build]:
+    if other is None:
+        return [THIS_BUILD]
+    if not (other / "streams" / "pipeline").is_dir():
+        raise click.BadParameter(f"{other} is not a checkout of Moorline.")
+    return [Build(str(other), other.resolve()), THIS_BUILD]
+
+
+against_option = click.option(
+    "--against",
+    "builds",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    callback=_read_builds,
+    help="Another checkout, whose worker is measured too.",
+)
+
+
 @contextmanager
 def benchmark_broker(*, as_server: bool = False) -> Iterator[Broker]:
     """A broker, and one clear message for whatever goes wrong while it runs."""
@@ -102,10 +138,10 @@ class Driver(KafkaScheduler):
 
 
 @asynccontextmanager
-async def new_worker(broker: Broker, *flags: str) -> AsyncIterator[Driver]:
+async def new_worker(broker: Broker, *flags: str, build: Build = THIS_BUILD, script: str = "") -> AsyncIterator[Driver]:
     """With topics of its own."""
     connection, topics = Connection(broker.address), Topics(f"benchmark-{uuid.uuid4().hex[:8]}.")
-    with WorkerProcess(broker.address, topics.prefix, *flags) as worker:
+    with build.worker(broker.address, topics.prefix, *flags, script=script) as worker:
         worker.wait_ready()
         async with event_producer(connection, topics) as producer, record_reader(connection, topics, _READ) as reader:
             yield Driver(producer, reader, worker)

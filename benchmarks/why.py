@@ -9,7 +9,7 @@ import time
 
 import click
 
-from benchmarks.harness import Driver, benchmark_broker, new_worker
+from benchmarks.harness import Build, Driver, against_option, benchmark_broker, new_worker
 from benchmarks.workloads import make_nodes, make_reports
 from streams.demo.broker import Broker
 from streams.demo.manifests import Json, pod
@@ -19,28 +19,34 @@ _GOAL_SECONDS = 1.0
 _WAITING_SHARE = 10  # one pod in so many
 _SHAPES = 100
 _QUESTIONS = 10
+_BURST = 1000
 _MOORLINE = (sys.executable, "-c", "from streams.cli.main import main; main()")
 
 
 @click.command(help=__doc__)
 @click.option("--nodes", default=5000, type=click.IntRange(1), show_default=True)
 @click.option("--pods", default=150_000, type=click.IntRange(_WAITING_SHARE * _QUESTIONS), show_default=True)
-def main(nodes: int, pods: int) -> None:
+@against_option
+def main(nodes: int, pods: int, builds: list[Build]) -> None:
     with benchmark_broker() as broker:
-        asyncio.run(_measure(broker, nodes, pods))
+        for build in builds:
+            asyncio.run(_measure(broker, build, nodes, pods))
 
 
-async def _measure(broker: Broker, node_count: int, pod_count: int) -> None:
+async def _measure(broker: Broker, build: Build, node_count: int, pod_count: int) -> None:
     waiting_count = pod_count // _WAITING_SHARE
-    async with new_worker(broker) as driver:
+    async with new_worker(broker, build=build) as driver:
         await _fill(driver, node_count, pod_count - waiting_count, waiting_count)
-        click.echo(f"{node_count:,} nodes and {pod_count:,} pods, of which {waiting_count:,} wait")
+        click.echo(f"{build.name}: {node_count:,} nodes and {pod_count:,} pods, of which {waiting_count:,} wait")
         click.echo("The whole command, from its start to its end:")
         # Each is of another shape, so that no answer gains from the one before.
         slowest = _report("a waiting pod", driver, [f"waiting-{n}" for n in range(_QUESTIONS)], "waiting")
         _report("an unknown pod", driver, [f"wiating-{n}" for n in range(_QUESTIONS)], "unknown")
         await driver.decide([to_input(pod("placed"))])
-        _report("a placed pod, by replaying all of the above", driver, ["placed"], "placed")
+        _report("a placed pod", driver, ["placed"], "placed")
+        burst = [f"burst-{n:04}" for n in range(_BURST)]
+        await driver.decide([to_input(pod(name)) for name in burst])
+        _report(f"the last of {_BURST:,} that came at once", driver, burst[-1:], "placed")
     click.echo(f"Goal: {_GOAL_SECONDS:g} s for a waiting pod: {'met' if slowest <= _GOAL_SECONDS else 'MISSED'}")
 
 

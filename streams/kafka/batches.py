@@ -16,8 +16,8 @@ def cluster_headers(cluster: str) -> Headers:
     return [(CLUSTER_HEADER, cluster.encode())]
 
 
-async def send_all(producer: AIOKafkaProducer, topic: str, partition: int, messages: Iterable[Message]) -> None:
-    """Returns once the broker has them all, in order. Raises if it refused any, which a commit would not."""
+async def send_all(producer: AIOKafkaProducer, topic: str, partition: int, messages: Iterable[Message]) -> int:
+    """Returns the offset after the last, once the broker has all. Unlike a commit, it raises if one is refused."""
     sent, now_ms = [], time.time_ns() // 1_000_000
     try:
         batch = producer.create_batch()
@@ -30,6 +30,9 @@ async def send_all(producer: AIOKafkaProducer, topic: str, partition: int, messa
             sent.append(await producer.send_batch(batch, topic, partition=partition))
     finally:
         outcomes = asyncio.gather(*sent, return_exceptions=True)
+    end_offset = 0
     for outcome in await outcomes:
         if isinstance(outcome, BaseException):
             raise outcome
+        end_offset = outcome.offset + batch.record_count()
+    return end_offset

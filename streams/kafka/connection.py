@@ -1,12 +1,12 @@
 """How to reach the brokers. Every Kafka client is made here, so that all share one set of settings."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
-from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
+from aiokafka import AIOKafkaClient, AIOKafkaConsumer, AIOKafkaProducer
 from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.errors import KafkaError
 
@@ -59,7 +59,7 @@ class Connection:
     async def producer(self) -> AsyncIterator[AIOKafkaProducer]:
         producer = self.new_producer()
         try:
-            await self._start(producer, REQUEST_TIMEOUT_SECONDS)
+            await self._start(producer.start(), REQUEST_TIMEOUT_SECONDS)
             yield producer
         finally:
             await stop_producer(producer)
@@ -77,25 +77,35 @@ class Connection:
             retry_backoff_ms=20,
         )
         try:
-            await self._start(consumer, REQUEST_TIMEOUT_SECONDS)
+            await self._start(consumer.start(), REQUEST_TIMEOUT_SECONDS)
             yield consumer
         finally:
             await consumer.stop()
+
+    @asynccontextmanager
+    async def client(self) -> AsyncIterator[AIOKafkaClient]:
+        """For single requests."""
+        client = AIOKafkaClient(**self._settings())
+        try:
+            await self._start(client.bootstrap(), REQUEST_TIMEOUT_SECONDS)
+            yield client
+        finally:
+            await client.close()
 
     @asynccontextmanager
     async def admin(self) -> AsyncIterator[AIOKafkaAdminClient]:
         """Every command starts with this client, so it is the one that gives up quickly."""
         admin = AIOKafkaAdminClient(**self._settings())
         try:
-            await self._start(admin, CONNECT_TIMEOUT_SECONDS)
+            await self._start(admin.start(), CONNECT_TIMEOUT_SECONDS)
             yield admin
         finally:
             await admin.close()
 
-    async def _start(self, client: Any, timeout_seconds: float) -> None:
+    async def _start(self, starting: Awaitable[None], timeout_seconds: float) -> None:
         try:
             async with asyncio.timeout(timeout_seconds):
-                await client.start()
+                await starting
         except TimeoutError:
             raise Unreachable(f"no Kafka broker at {self.broker} answered within {timeout_seconds} s") from None
         except (KafkaError, OSError) as error:

@@ -9,12 +9,10 @@ import asyncio
 import logging
 from collections.abc import AsyncIterable, Awaitable, Callable, Mapping, Sequence
 from functools import partial
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
-from aiokafka import ConsumerRecord
-from faust.assignor import PartitionAssignor
+from aiokafka import ConsumerRecord, TopicPartition
 from faust.auth import OAuthCredentials, SASLCredentials, SSLCredentials
-from faust.types import TP
 
 from streams.kafka.connection import REQUEST_TIMEOUT_SECONDS
 from streams.kafka.patches.fetcher import repair_fetcher
@@ -23,6 +21,7 @@ from streams.kafka.releases import SHADOW_SUFFIX, worker_client_id
 from streams.kafka.security import Security
 from streams.kafka.token_file import TokenFile
 from streams.kafka.topics import INPUTS, TABLES, partition_of_cluster
+from streams.pipeline.hooks.assignor import Assignor, inherited_by
 from streams.pipeline.hooks.pump import App, Runs
 from streams.pipeline.hooks.tables import DeferredTable, Tables
 from streams.pipeline.intake import draft_in_stages, mark_followed
@@ -30,14 +29,16 @@ from streams.pipeline.journal.appender import KAFKA_FAULTS, Appender
 from streams.pipeline.journal.records import MAX_RECORD_BYTES, Draft, loss_drafts
 from streams.pipeline.owner.owner import Owner
 from streams.pipeline.pacing import run_on_loop
-from streams.pipeline.rounds.run import Delivery, Offsets, Waiting
-from streams.pipeline.settings import HEARTBEAT_SECONDS, Settings
+from streams.pipeline.rounds.run import Delivery, Offsets, Progress, Waiting
+from streams.pipeline.settings import HEARTBEAT_SECONDS, RETRY_SECONDS, Settings
 from streams.telemetry import Telemetry
 
 log = logging.getLogger(__name__)
+T = TypeVar("T")
 
 # A worker drops a topic that is deleted, and hears only from its metadata that it is back. The default is 5 minutes.
 _METADATA_AGE_MS = 10_000
+_NEVER_SECONDS = 10**9  # Faust's consumer fetches nothing, and must not leave the group for that
 
 
 class Pipeline:
@@ -51,38 +52,54 @@ class Pipeline:
         self._ranks = {topic: rank for rank, topic in enumerate(topics.inputs)}
         self.failure: asyncio.Future[Exception] = asyncio.get_running_loop().create_future()
         self.app = _new_app(settings, datadir)
-        self.app.handler = self
+        self.app.connection, self.app.handler = settings.connection, self
         self._appender = Appender(self.app.kafka_producer, topics.journal, partitions)
         tables = {
             name: cast(DeferredTable, self.app.Table(name, key_type=bytes, value_type=bytes, partitions=partitions))
             for name in TABLES
         }
         self.owner = Owner(settings, tables, self._appender, telemetry)
+        self._settings = settings
+        self._spare_for: tuple[object, set[int]] = None, set()  # an assignment, and the partitions to follow under it
         self._add_agent("intake", topics.inputs, self._take_in)
         self._add_agent("scheduler", [topics.journal], self._schedule)
         self.app.finalize()
 
+    async def finish(self) -> None:
+        """Lets the round in hand end, and commits what it has left."""
+        await self.app.finish_run()
+        if not self.failure.done():
+            await self.owner.commit_rest()
+
     def partitions_by_worker(self) -> dict[str, list[int]]:
         """Each worker's advertised URL and its journal partitions, as of the last rebalance."""
-        assigned = cast(PartitionAssignor, self.app.assignor).external_topics_metadata()
+        assigned = cast(Assignor, self.app.assignor).external_topics_metadata()
         return {url: list(partitions.get(self._topics.journal, ())) for url, partitions in assigned.items()}
 
     def rank(self, topic: str) -> int:
         return self._ranks.get(topic, len(self._ranks))
 
-    async def tend_partitions(self, assigned: Mapping[TP, Offsets], waiting: Waiting | None) -> None:
-        journal = {tp.partition: offsets for tp, offsets in assigned.items() if tp.topic == self._topics.journal}
-        await self._or_fail(partial(self.owner.tend, waiting=waiting), journal)
+    async def tend_partitions(self, journal: Mapping[int, Offsets], waiting: Waiting | None) -> Mapping[int, Progress]:
+        tend = partial(self.owner.tend, to_follow=self._to_follow() - journal.keys(), waiting=waiting)
+        return await self._or_fail(tend, journal) or {}
 
-    async def append_losses(self, losses: Mapping[TP, tuple[int, int]]) -> bool:
+    def _to_follow(self) -> set[int]:
+        assignment = cast(Assignor, self.app.assignor).external_topics_metadata()
+        if self._settings.is_spare and assignment is not self._spare_for[0]:
+            own_url = str(self.app.conf.canonical_url)
+            self._spare_for = assignment, inherited_by(own_url, self.partitions_by_worker(), self._partitions)
+        return self._spare_for[1]
+
+    async def append_losses(self, losses: Mapping[TopicPartition, tuple[int, int]]) -> bool:
         drafts = []
         for (topic, number), (first, end) in losses.items():
             log.error("offsets %d to %d of topic %s, partition %d expired unread", first, end - 1, topic, number)
             drafts += loss_drafts(f"{topic}/{number}", (first, end), self._partitions)
         return bool(await self._or_fail(self._append, drafts))
 
-    def take_appended(self) -> Mapping[TP, Sequence[ConsumerRecord]]:
-        return {TP(self._topics.journal, number): each for number, each in self._appender.take_records().items()}
+    def take_appended(self) -> Mapping[TopicPartition, Sequence[ConsumerRecord]]:
+        appended = self._appender.take_records()
+        return {TopicPartition(self._topics.journal, number): records for number, records in appended.items()}
 
     def on_group_error(self, error: Exception) -> None:
         if refusal := lasting_refusal(error, f"admit this worker to group {self._topics.group}"):
@@ -126,11 +143,11 @@ class Pipeline:
             if refusal := lasting_refusal(fault, f"append to topic {self._topics.journal}"):
                 raise refusal from fault
             log.warning("inputs will be appended to the journal again: %s", str(fault) or type(fault).__name__)
-            await asyncio.sleep(HEARTBEAT_SECONDS)
+            await asyncio.sleep(RETRY_SECONDS)
             return False
         return True
 
-    async def _or_fail(self, work: Callable[[Any], Awaitable[bool | None]], argument: object) -> bool | None:
+    async def _or_fail(self, work: Callable[[Any], Awaitable[T]], argument: object) -> T | None:
         """Faust would restart an agent that raises, and go on from a state that nobody can trust."""
         try:
             return None if self.failure.done() else await work(argument)
@@ -165,6 +182,7 @@ def _new_app(settings: Settings, datadir: str) -> App:
         env_prefix="MOORLINE_FAUST_",  # or plain variables, such as WEB_PORT, would override these
         # Faust's own exactly_once skips and repeats records. The owner makes its own transactions.
         processing_guarantee="at_least_once",
+        PartitionAssignor=Assignor,
         Table=DeferredTable,
         TableManager=Tables,
         store="memory://",
@@ -178,7 +196,7 @@ def _new_app(settings: Settings, datadir: str) -> App:
         broker_heartbeat_interval=HEARTBEAT_SECONDS,
         broker_rebalance_timeout=25,
         broker_request_timeout=REQUEST_TIMEOUT_SECONDS,
-        consumer_max_fetch_size=4 << 20,
+        broker_max_poll_interval=_NEVER_SECONDS,
         consumer_metadata_max_age_ms=_METADATA_AGE_MS,
         producer_request_timeout=REQUEST_TIMEOUT_SECONDS,
         producer_linger=0,

@@ -7,7 +7,8 @@ from streams.kafka.connection import Connection
 from streams.kafka.topics import Topics
 from streams.model.events import PolicyChange
 
-HEARTBEAT_SECONDS = 1
+HEARTBEAT_SECONDS = 0.3  # a worker hears of a rebalance only in the answer to one
+RETRY_SECONDS = 1  # after a fault of Kafka's
 
 
 @dataclass(frozen=True)
@@ -21,3 +22,4 @@ class Settings:
     session_timeout_seconds: float
     advertised_url: str  # where the other workers reach this one's routes
     checkpoint_interval_us: int
+    is_spare: bool = True  # whether it follows the partitions that it would take over

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import signal
+import sys
 import tempfile
 from collections.abc import Coroutine
 from contextlib import suppress
@@ -25,10 +26,13 @@ from streams.telemetry import Telemetry
 log = logging.getLogger(__name__)
 
 STOP_STEP_SECONDS = 10
+# Beside a long cycle on its thread, the event loop waits this long after each of a round's many system calls.
+_SWITCH_SECONDS = 0.001
 
 
 def run_on_uvloop(work: Coroutine[None, None, None]) -> None:
     """Through the policy, so that the consumer's thread gets one too. A round is dozens of passes of these loops."""
+    sys.setswitchinterval(_SWITCH_SECONDS)
     asyncio.set_event_loop_policy(uvloop.EventLoopPolicy())
     asyncio.run(work)
 
@@ -86,6 +90,6 @@ async def _run_until(signalled: asyncio.Event, pipeline: Pipeline, watch: Watch)
 async def _stop(pipeline: Pipeline) -> None:
     """Leaving the group hands the partitions over at once. With no broker to tell, each step is given up."""
     log.info("stopping")
-    for step in (pipeline.app.finish_run, pipeline.owner.stop, pipeline.app.stop):
+    for step in (pipeline.finish, pipeline.owner.stop, pipeline.app.stop):
         with suppress(TimeoutError):
             await asyncio.wait_for(step(), STOP_STEP_SECONDS)

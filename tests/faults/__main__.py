@@ -6,15 +6,16 @@ import time
 import click
 
 from tests.faults.auditor import audit
-from tests.faults.launcher import OPENING_POINTS, RUNNING_POINTS
+from tests.faults.launcher import FOLLOWING_POINTS, OPENING_POINTS, RUNNING_POINTS
 from tests.faults.report import count
 from tests.faults.trial import Trial, running_trial
 
-ZOMBIE_POINTS = ("before-fence", "after-fence", "after-restore", *RUNNING_POINTS[:-2])
+ZOMBIE_POINTS = ("before-fence", "after-fence", "after-restore", "before-advance", *RUNNING_POINTS[:-2])
 FAULTS = [
-    *[(Trial.kill, point) for point in (*OPENING_POINTS, *RUNNING_POINTS) * 2],
-    *[(Trial.kill,)] * 22,
+    *[(Trial.kill, point) for point in (*OPENING_POINTS, *FOLLOWING_POINTS, *RUNNING_POINTS) * 2],
+    *[(Trial.kill,)] * 15,
     *[(Trial.zombie, point) for point in ZOMBIE_POINTS],
+    *[(Trial.lagging_spare, seconds) for seconds in (0, 10, 30)],
     *[(Trial.handover,)] * 2,
     *[(Trial.lose_leader,)] * 3,
     *[(Trial.restart_broker,)] * 2,
@@ -32,7 +33,7 @@ def main(seed, tombstone_seconds):
     with running_trial(seed, brokers=3, workers=3, tombstone_seconds=tombstone_seconds) as trial:
         trial.await_compaction()
         for fault, *arguments in trial.draw.sample(FAULTS, len(FAULTS)):
-            click.echo(f"{time.monotonic() - started:4.0f} s  {fault.__name__} {' '.join(arguments)}")
+            click.echo(f"{time.monotonic() - started:4.0f} s  {fault.__name__} {' '.join(map(str, arguments))}")
             fault(trial, *arguments)
         evidence = trial.wind_down()
     for name, number in [*trial.done.items(), *sorted(count(evidence).items())]:

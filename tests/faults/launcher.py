@@ -7,7 +7,6 @@ it to `taken.<pid>`, and sends itself the signal.
 """
 
 import functools
-import inspect
 import os
 import signal
 import sys
@@ -16,6 +15,7 @@ from pathlib import Path
 from tests.faults.bug import plant
 
 OPENING_POINTS = ("before-fence", "after-fence", "after-read", "after-restore")
+FOLLOWING_POINTS = ("before-advance", "after-advance")
 RUNNING_POINTS = (
     *("before-append", "after-append", "before-apply", "after-apply", "before-begin", "after-begin"),
     *("before-commit", "after-commit", "before-offsets", "after-offsets"),
@@ -39,30 +39,23 @@ def trap(orders, owner, name, before=None, after=None, when=lambda *_: True):
             reach(orders, point)
 
     @functools.wraps(method)
-    def plain(*arguments):
-        reach_if_due(before, arguments)
-        result = method(*arguments)
-        reach_if_due(after, arguments)
-        return result
-
-    @functools.wraps(method)
     async def waiting(*arguments):
         reach_if_due(before, arguments)
         result = await method(*arguments)
         reach_if_due(after, arguments)
         return result
 
-    @functools.wraps(method)
-    def staged(*arguments):
-        reach_if_due(before, arguments)
-        result = yield from method(*arguments)
-        reach_if_due(after, arguments)
-        return result
+    setattr(owner, name, waiting)
 
-    if inspect.isgeneratorfunction(method):
-        setattr(owner, name, staged)
-    else:
-        setattr(owner, name, waiting if inspect.iscoroutinefunction(method) else plain)
+
+def hold_spares_back(orders, replica_type):
+    """While the file `lag` exists a spare reads nothing, until it must take over."""
+    keep_up = replica_type._keep_up
+
+    async def keep_up_unless_held(replica):
+        return False if (orders / "lag").exists() else await keep_up(replica)
+
+    replica_type._keep_up = keep_up_unless_held
 
 
 def set_traps(orders):
@@ -71,7 +64,8 @@ def set_traps(orders):
     from streams.pipeline.hooks.consumer_thread import ConsumerThread
     from streams.pipeline.journal.appender import Appender
     from streams.pipeline.owner.changelog import Changelog
-    from streams.pipeline.owner.state import PartitionState
+    from streams.pipeline.owner.owner import Owner
+    from streams.pipeline.owner.replica import Replica
 
     def is_owner(producer):
         return producer._txn_manager is not None and producer._txn_manager.transactional_id is not None
@@ -82,10 +76,13 @@ def set_traps(orders):
     def has_decisions(_, outcome):
         return "decisions" in outcome.outbox.messages
 
+    hold_spares_back(orders, Replica)
     trap(orders, AIOKafkaProducer, "start", "before-fence", "after-fence", is_owner)
-    trap(orders, PartitionState, "restore", "after-read", "after-restore")
+    trap(orders, Changelog, "read", after="after-read")
+    trap(orders, Replica, "take_over", after="after-restore")
+    trap(orders, Replica, "_advance", *FOLLOWING_POINTS)
     trap(orders, Appender, "append", "before-append", "after-append", has_inputs)
-    trap(orders, PartitionState, "apply", "before-apply", "after-apply")
+    trap(orders, Owner, "apply", "before-apply", "after-apply")
     trap(orders, Changelog, "commit", "before-begin", "after-commit", has_decisions)
     trap(orders, AIOKafkaProducer, "begin_transaction", after="after-begin")
     trap(orders, AIOKafkaProducer, "commit_transaction", "before-commit")  # every record has been sent by then

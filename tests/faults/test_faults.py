@@ -28,6 +28,8 @@ def evidence():
         trial.zombie("before-begin")
         trial.kill("after-commit")
         trial.restart_broker()
+        trial.lagging_spare()
+        trial.kill("before-advance")
         trial.kill("after-fence")  # which takes a handover
         trial.kill()
         return trial.wind_down()

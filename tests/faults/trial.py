@@ -25,7 +25,7 @@ from tests.faults.evidence import REVIVED, Damage, collect, read_topics
 from tests.faults.feed import CLUSTERS, PARTITIONS, Feed
 from tests.faults.launcher import OPENING_POINTS
 from tests.faults.world import World
-from tests.pipeline.installation import is_paused
+from tests.pipeline.installation import follows, is_paused
 
 PATIENCE_SECONDS = 150
 EAGER_COMPACTION = {"cleanup.policy": "compact", "segment.ms": "4000", "min.cleanable.dirty.ratio": "0.01"}
@@ -95,6 +95,21 @@ class Trial:
         self.await_progress()
         os.kill(victim.pid, signal.SIGCONT)
         self._recover("zombies")
+
+    def lagging_spare(self, seconds=0):
+        """Kills an owner whose spare has read nothing while decisions went on, and then for so long."""
+        self._await_workers()
+        self._await("a spare for each partition", self._all_followed)
+        (self._orders / "lag").touch()
+        for _ in range(3):
+            self.await_progress()
+        time.sleep(seconds)
+        self.kill()
+        (self._orders / "lag").unlink()
+        self.done["lagging spares"] += 1
+
+    def _all_followed(self):
+        return all(any(follows(worker, number) for worker in self.workers) for number in range(PARTITIONS))
 
     def handover(self):
         self._replace(self.draw.choice(self.workers))

@@ -19,9 +19,17 @@ from streams.kafka.batches import cluster_headers, send_all
 from streams.kafka.connection import Connection
 from streams.kafka.reader import read_to_end
 from streams.kafka.topics import OUTPUT_OF_KIND, OUTPUTS, Topics
+from streams.pipeline.owner.table_reader import table_reader
 
 PARTITIONS = 2
 MOORLINE = [sys.executable, "-c", "from streams.cli.main import main; main()"]
+
+
+async def open_tables(installation, changelog, group_offset=0):
+    """As a new owner of partition 0 does. Returns the rows."""
+    await changelog.fence()
+    async with table_reader(installation.connection, installation.topics, 0) as reader:
+        return await changelog.read(reader, group_offset)
 
 
 def moorline(*arguments, stdin=b"", env=None, timeout_seconds=90):
@@ -42,6 +50,12 @@ def is_paused(worker, cluster, cause):
     return any(
         f'cause="{cause}"' in line and f'cluster="{cluster}"' in line and float(line.split()[-1]) for line in series
     )
+
+
+def follows(worker, partition):
+    """Whether it has a spare's copy, by the last that it has logged of the partition."""
+    lines = [line for line in worker.log().splitlines() if f"journal partition {partition} " in line]
+    return bool(lines) and "is followed" in lines[-1]
 
 
 class Installation(ExitStack):

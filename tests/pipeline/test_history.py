@@ -153,7 +153,7 @@ def test_a_replaced_worker_cannot_close_its_checkpoint(installation):
 
     async def own():
         changelog = Changelog(connection, topics, 0)
-        await changelog.fence_and_read()
+        await changelog.fence()
         return changelog
 
     async def write_checkpoint(changelog, cursor):

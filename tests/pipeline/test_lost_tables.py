@@ -12,7 +12,8 @@ from streams.pipeline.journal.formats import FORMAT_HEADERS
 from streams.pipeline.owner.changelog import Changelog
 from streams.pipeline.owner.losses import RowCounts
 from streams.pipeline.owner.state import Outcome, cursor_key
-from tests.pipeline.installation import eventually
+from streams.pipeline.owner.table_reader import TableReader
+from tests.pipeline.installation import eventually, open_tables
 from tests.pipeline.test_refusals import only_line, run_worker
 
 CHANGELOGS = [f"scheduler-{table}-changelog" for table in TABLES]
@@ -30,10 +31,10 @@ def own(installation, *commits, group_offset=0):
     async def run():
         changelog = Changelog(installation.connection, installation.topics, 0)
         try:
-            stored = await changelog.fence_and_read(group_offset)
+            stored = await open_tables(installation, changelog, group_offset)
             for rows in commits:
                 await changelog.commit(Outcome(rows=rows))
-            return stored.rows
+            return stored
         finally:
             await changelog.close()
 
@@ -98,16 +99,16 @@ def test_an_earlier_releases_pods_show_that_the_objects_are_lost(installation):
 
 def test_an_owner_that_was_fenced_while_it_read_reports_no_loss(installation, monkeypatch):
     """It may have seen the new owner's cursor, and not yet the rows of the same transaction."""
-    read_tables = Changelog._read_tables
+    read_tables = TableReader.read_to_end
 
-    async def be_fenced_then_read(changelog, consumer):
+    async def be_fenced_then_read(reader):
         async with installation.connection.new_producer(installation.topics.transactional_id(0)):
-            return await read_tables(changelog, consumer)
+            return await read_tables(reader)
 
     installation.create_topics()
     headers = [*FORMAT_HEADERS, ("rows", b'{"objects":1,"load-cache":0,"progress":1}')]
     installation.send(CHANGELOGS[2], CURSOR[cursor_key(0)], key=cursor_key(0), headers=headers)
-    monkeypatch.setattr(Changelog, "_read_tables", be_fenced_then_read)
+    monkeypatch.setattr(TableReader, "read_to_end", be_fenced_then_read)
     with pytest.raises(KAFKA_FAULTS):
         own(installation)
 

@@ -12,41 +12,57 @@ import pytest
 
 from benchmarks.harness import resident_mib
 from streams.pipeline import garbage
-from streams.pipeline.pacing import EngineThread, run_on_loop
+from streams.pipeline.pacing import Lane, run_on_loop
 
 
-def stages(count, seconds):
-    """Returns the thread of each."""
-    threads = []
+def noting_threads(threads, count, seconds):
     for _ in range(count):
         threads.append(threading.current_thread())
         time.sleep(seconds)
         yield
-    return threads
 
 
-def test_work_that_takes_long_moves_to_the_thread():
-    thread = EngineThread()
-    first, *_, last = asyncio.run(thread.run_if_long(stages(4, 0.06)))
-    thread.stop()
-    assert first is threading.current_thread() and last is not first
+def waiting_for(event):
+    yield
+    event.wait(60)
 
 
-def test_work_waits_for_that_of_a_cancelled_caller():
-    thread, started, release = EngineThread(), threading.Event(), threading.Event()
+def test_work_that_takes_long_moves_to_a_thread():
+    async def run():
+        lane, threads = Lane(), []
+        lane.run(noting_threads(threads, 3, 0.6), time.monotonic() + 0.5)
+        await lane.on_thread
+        return threads, lane.on_thread
 
-    async def cancel_then_work():
-        abandoned = asyncio.create_task(thread.run(lambda: started.set() or release.wait(60)))
-        await asyncio.to_thread(started.wait, 60)
-        abandoned.cancel()
-        working = asyncio.create_task(thread.run_if_long(stages(1, 0)))
-        await asyncio.sleep(0.01)
-        assert not working.done()
+    (first, *_, last), on_thread = asyncio.run(run())
+    assert first is threading.current_thread() and last is not first and on_thread is None
+
+
+def test_a_reading_waits_for_its_own_lane_and_no_other():
+    async def run():
+        busy, other, release = Lane(), Lane(), threading.Event()
+        busy.run(waiting_for(release), 0)
+        reading = asyncio.create_task(busy.read(release.is_set))
+        assert await other.read(lambda: "free") == "free" and not reading.done()
         release.set()
-        return await working
+        return await reading
 
-    assert asyncio.run(cancel_then_work()) != [threading.current_thread()]
-    thread.stop()
+    assert asyncio.run(run()) is True
+
+
+def test_a_closed_lane_lets_its_readers_go():
+    async def run():
+        lane, release = Lane(), threading.Event()
+        lane.run(waiting_for(release), 0)
+        reading = asyncio.create_task(lane.read(lambda: "read"))
+        await asyncio.sleep(0)
+        lane.close()
+        try:
+            return await reading
+        finally:
+            release.set()
+
+    assert asyncio.run(run()) is None
 
 
 def test_other_tasks_run_between_stages():

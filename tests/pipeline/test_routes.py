@@ -28,11 +28,12 @@ def test_callers_share_one_rendering(monkeypatch):
             renderings.append(gauges)
             return super().render_in_pieces(gauges)
 
-    async def read_gauges():
+    async def read(_cluster, _look):
         await all_arrived.wait()
-        return {"east": [Gauge("load", "Load.", ("node",), [((f"n{number}",), 1) for number in range(5000)])]}
+        return [Gauge("load", "Load.", ("node",), [((f"n{number}",), 1) for number in range(5000)])]
 
-    route = MetricsRoute(SimpleNamespace(read_gauges=read_gauges, health=KafkaHealth(), is_busy=False), Counting())
+    owner = SimpleNamespace(clusters=lambda: {"east"}, read=read, health=KafkaHealth(), is_busy=False)
+    route = MetricsRoute(owner, Counting())
 
     async def get(request):
         arrived.append(request)

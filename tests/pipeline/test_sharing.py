@@ -3,18 +3,18 @@
 import asyncio
 from unittest.mock import create_autospec
 
-from faust.types import TP
+from aiokafka import TopicPartition
 
 from streams.demo.manifests import node, pod
-from streams.kafka.patches.positions import Position
+from streams.kafka.fetching import Fetcher
 from streams.pipeline.rounds.backlogs import Backlogs
 from streams.pipeline.rounds.main_loop import Consumer, MainLoop
-from streams.pipeline.rounds.run import RunHandler
+from streams.pipeline.rounds.run import Progress, RunHandler
 from tests.pipeline.installation import eventually
 from tests.pipeline.test_journal import fetched
 
 CLUSTERS = ("east", "north/4")  # one in each partition
-PODS, OTHER_PODS, JOURNAL = TP("pods", 0), TP("pods", 1), TP("journal", 0)
+PODS, OTHER_PODS, JOURNAL = TopicPartition("pods", 0), TopicPartition("pods", 1), TopicPartition("journal", 0)
 PODS_PER_RUN = 1000
 
 
@@ -60,40 +60,49 @@ def test_after_a_failure_all_that_was_not_handled_is_fetched_again():
     assert rounds({PODS: records(range(5, 2000))}, {}, handled=False) == [[(PODS, 1004, 5)], []]
 
 
-def test_what_a_worker_appended_is_applied_without_a_fetch_unless_a_record_lies_between():
-    backlogs = Backlogs(lambda _: 0)
-
-    def applied(fetched_offsets, appended_offsets, handled=True):
-        backlogs.begin_round({JOURNAL: records(fetched_offsets)})
-        backlogs.add_appended({JOURNAL: records(appended_offsets)})
-        runs = backlogs.journal_runs()
-        for run in runs:
-            backlogs.finish(run, handled)
-        return [record.offset for run in runs for record in run.records]
-
-    assert applied([], [0]) == []  # nothing shows yet where the partition stands
-    assert applied([0], [1, 2]) == [0, 1, 2]
-    assert applied([1], [3, 5]) == [3]  # another worker has appended 4
-    assert applied([2, 3, 4, 5], [6], handled=False) == [4, 5, 6]
-    assert applied([], [7]) == []
-    assert applied([4, 5, 6, 7], []) == [4, 5, 6, 7]
+def test_a_busy_clusters_inputs_wait_and_its_neighbours_go_on():
+    backlogs = Backlogs(lambda topic: 0 if topic == "pods" else 1)
+    backlogs.hold_back({"east"}, set())
+    (run,) = backlogs.begin_round({PODS: records([0]) + records([1], "west")})
+    assert ([record.offset for record in run.records], backlogs.finish(run, True)) == ([1], 0)
+    assert not backlogs.has_runs
+    backlogs.hold_back(set(), set())
+    assert backlogs.has_runs
 
 
-def test_a_flood_does_not_pour_into_a_journal_that_no_fetch_has_brought_a_record_of():
-    """The first fetch shows that the journal ends at offset 40, and the broker is slow to answer the next."""
+def delivered(fetches, appended_offsets):
+    """The last offset of each run. The journal is open at offset 40, and each delivery to intake appends once."""
     consumer, handler = create_autospec(Consumer, instance=True), create_autospec(RunHandler, instance=True)
-    consumer.active_partitions.return_value = {PODS, JOURNAL}
-    consumer.fetch.side_effect = [{PODS: records(range(8000))}, {}, {}]
-    consumer.positions.return_value = {PODS: Position(8000, True), JOURNAL: Position(40, True)}
+    fetcher, runs, appended = create_autospec(Fetcher, instance=True), [], []
+    fetcher.offsets, fetcher.ends = {PODS: 0, JOURNAL: 0}, {PODS: 8000, JOURNAL: 40}
+    fetcher.fetch.side_effect = fetches
+
+    def deliver(delivery):
+        runs.extend((run.partition, run.records[-1].offset) for run in delivery.runs)
+        if runs[-1][0] == PODS:
+            appended.append(appended_offsets.pop(0))
+        return True
+
+    def tend(*_):
+        next_offset = max([40, *(offset + 1 for partition, offset in runs if partition == JOURNAL)])
+        return {0: Progress(next_offset, next_offset, False, set())}
+
+    consumer.deliver.side_effect, handler.tend_partitions.side_effect = deliver, tend
     handler.rank.side_effect = lambda topic: 0 if topic == "pods" else 1
-    handler.take_appended.side_effect = [{JOURNAL: records([offset])} for offset in (40, 41, 42)]
-    loop = MainLoop(consumer, handler)
-
-    for _ in range(3):
+    handler.take_appended.side_effect = lambda: {JOURNAL: records([appended.pop()])} if appended else {}
+    loop = MainLoop(fetcher, consumer, handler)
+    for _ in fetches:
         asyncio.run(loop.run_round())
+    return runs
 
-    runs = [run for call in consumer.deliver.await_args_list for run in call.args[0].runs]
-    assert [(run.partition, run.records[-1].offset) for run in runs] == [
+
+def test_what_a_worker_appended_is_applied_without_a_fetch_unless_a_record_lies_between():
+    fetches = [{PODS: records([0])}, {PODS: records([1])}, {JOURNAL: records([41, 42])}]
+    assert delivered(fetches, [40, 42]) == [(PODS, 0), (JOURNAL, 40), (PODS, 1), (JOURNAL, 42)]
+
+
+def test_a_flood_enters_the_journal_no_faster_than_it_is_applied():
+    assert delivered([{PODS: records(range(8000))}, {}, {}], [40, 41, 42]) == [
         (PODS, 999),
         (JOURNAL, 40),
         (PODS, 1999),

@@ -88,6 +88,7 @@ def _own_address() -> str:
     help="Of a new checkpoints topic. Default: a day longer than the journal's.",
 )
 @flag("--session-timeout", default=6, type=click.IntRange(3, 30), help="Seconds until a silent worker is replaced.")
+@flag("--no-spare", is_flag=True, help="Keep no copy of other workers' clusters: less memory, and a slower takeover.")
 @flag("--shadow", is_flag=True, help="Place nothing; judge the nodes that another scheduler chooses.")
 @flag("--verbose", is_flag=True, help="Also log what Faust and the Kafka clients do.")
 def command(
@@ -102,6 +103,7 @@ def command(
     checkpoint_interval: int,
     checkpoint_retention: int | None,
     session_timeout: int,
+    no_spare: bool,
     shadow: bool,
     verbose: bool,
 ) -> None:
@@ -125,7 +127,8 @@ def command(
     start_logging(verbose)
     layout = Layout(partitions, replication_factor, journal_retention, checkpoint_retention)
     policy, url = PolicyChange(config_json, shadow), _advertised_url(advertise, http)
-    settings = Settings(connection, topics, layout, policy, *http, session_timeout, url, checkpoint_interval * 1000)
+    interval_us = checkpoint_interval * 1000
+    settings = Settings(connection, topics, layout, policy, *http, session_timeout, url, interval_us, not no_spare)
     try:
         run_on_uvloop(run_worker(settings))
     except CannotListen as error:

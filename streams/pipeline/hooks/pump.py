@@ -4,24 +4,34 @@ Here one Faust event is a delivery of runs. An agent has one at a time, and each
 """
 
 import asyncio
-from collections.abc import Mapping, Sequence, Set
-from contextlib import suppress
-from typing import Any, cast
+import logging
+from collections.abc import Mapping
+from typing import Any, NamedTuple, cast
 
 import faust
-from aiokafka import AIOKafkaProducer, ConsumerRecord
-from aiokafka.errors import IllegalStateError, KafkaError
+from aiokafka import AIOKafkaProducer, TopicPartition
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP, Message
 
-from streams.kafka.patches.positions import Position
+from streams.kafka.connection import Connection, KafkaProblem
+from streams.kafka.fetching import open_fetcher
 from streams.pipeline.hooks.consumer_thread import ConsumerThread
 from streams.pipeline.rounds.main_loop import MainLoop
-from streams.pipeline.rounds.run import Delivery, Offsets, RunHandler
+from streams.pipeline.rounds.run import Delivery, RunHandler
+
+log = logging.getLogger(__name__)
 
 COMMIT_SECONDS = 1
 PICKUP_SECONDS = 1
 WATCH_SECONDS = 0.5
+
+
+class _Assignment(NamedTuple):
+    generation: int | None
+    offsets: Mapping[TopicPartition, int]  # the group's, of the inputs and the journal
+
+
+_UNASSIGNED = _Assignment(None, {})
 
 
 class Pump(driver.Consumer):
@@ -30,8 +40,8 @@ class Pump(driver.Consumer):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self._handler = cast(App, self.app).handler
-        self._main_loop = MainLoop(self, self._handler)
-        self._handled: dict[TP, int] = {}
+        self._assignment = _UNASSIGNED
+        self._handled: dict[TopicPartition, int] = {}
         self._finishing = False
         self._pumping = asyncio.Lock()
         self._committing = asyncio.Lock()
@@ -63,54 +73,45 @@ class Pump(driver.Consumer):
             await self._commit_handled()
             await self.sleep(COMMIT_SECONDS)
 
+    async def perform_seek(self) -> None:
+        """Faust calls it at the end of each rebalance that has assigned anything."""
+        generation, changelogs = self.app.consumer_generation_id, self.app.tables.changelog_topics
+        committed = await self.seek_to_committed()
+        offsets = {TopicPartition(*tp): max(0, at or 0) for tp, at in committed.items() if tp.topic not in changelogs}
+        self._assignment = _Assignment(generation, offsets)
+
     async def _drain_messages(self, fetcher: Any) -> None:
         async with self._pumping:
-            try:
-                while not (self._finishing or self.should_stop or fetcher.should_stop):
-                    if self._flowing:
-                        await self._main_loop.run_round()
-                    else:
-                        self._main_loop.note_rebalance()
-                        await asyncio.sleep(0.02)
-            except KafkaError as error:  # Faust would stop too, but with a traceback
-                self._handler.on_fetch_error(error)
+            while not (self._finishing or self.should_stop or fetcher.should_stop):
+                try:
+                    await (self._run_rounds() if self._flowing else asyncio.sleep(0.02))
+                except KafkaProblem as problem:
+                    log.warning("%s; trying again", problem)
+                    await asyncio.sleep(WATCH_SECONDS)
+                except Exception as error:  # Faust would stop too, but with a traceback
+                    self._handler.on_fetch_error(error)
+                    return
+
+    async def _run_rounds(self) -> None:
+        """Until the next rebalance, after which all that was not committed for the group is fetched again."""
+        assignment = self._current_assignment()
+        async with open_fetcher(cast(App, self.app).connection, assignment.offsets) as fetcher:
+            main_loop = MainLoop(fetcher, self, self._handler)
+            while self._flowing and assignment is self._current_assignment():
+                await main_loop.run_round()
+
+    def _current_assignment(self) -> _Assignment:
+        return self._assignment if self._assignment.generation == self.app.consumer_generation_id else _UNASSIGNED
 
     @property
     def _flowing(self) -> bool:
-        return self.flow_active and not self.app.rebalancing
+        return self.flow_active and not (self.app.rebalancing or self._finishing or self.should_stop)
 
-    def active_partitions(self) -> Set[TP]:
-        return self._get_active_partitions()
-
-    def offsets_of(self, partition: TP) -> Offsets:
-        end = None
-        with suppress(AssertionError):  # how aiokafka says that a rebalance has just taken the partition
-            end = self.highwater(partition)
-        return Offsets(self._committed_offset.get(partition) or 0, end)
-
-    async def fetch(
-        self, partitions: set[TP], skip_to: Mapping[TP, int], timeout_seconds: float
-    ) -> Mapping[TP, Sequence[ConsumerRecord]]:
-        cast(ConsumerThread, self._thread).skip_to = dict(skip_to)  # a copy, since another thread reads it
-        return await self._getmany(partitions, timeout_seconds)
-
-    def positions(self) -> Mapping[TP, Position]:
-        return cast(ConsumerThread, self._thread).positions
-
-    def take_jumps(self) -> list[tuple[TP, tuple[int, int]]]:
-        jumps = cast(ConsumerThread, self._thread).jumps
-        return [jumps.popleft() for _ in range(len(jumps))]
-
-    def mark_handled(self, partition: TP, offset: int) -> None:
+    def mark_handled(self, partition: TopicPartition, offset: int) -> None:
         self._handled[partition] = offset
 
-    async def rewind(self, partition: TP, offset: int) -> None:
-        # Either error means a rebalance, after which Faust seeks to the committed offsets.
-        with suppress(IllegalStateError, TimeoutError):
-            await self.seek_wait({partition: offset})
-
     async def deliver(self, delivery: Delivery) -> bool:
-        if self._finishing or not self._flowing:
+        if not self._flowing:
             return False
         await self.callback(self._message(delivery))
         # Faust empties its queues around a rebalance, and tells nobody.
@@ -124,7 +125,8 @@ class Pump(driver.Consumer):
         """It reaches the agent of the first run's topic."""
         run = delivery.runs[0]
         return Message(
-            *run.partition,
+            topic=run.partition.topic,
+            partition=run.partition.partition,
             offset=run.records[0].offset,
             timestamp=0.0,
             timestamp_type=0,
@@ -134,15 +136,15 @@ class Pump(driver.Consumer):
             checksum=None,
             serialized_key_size=0,
             serialized_value_size=0,
-            tp=run.partition,
+            tp=TP(*run.partition),
             generation_id=self.app.consumer_generation_id,
         )
 
     async def _commit_handled(self) -> None:
         async with self._committing:
-            if self._handled and self._flowing:
+            if self._handled and not self.app.rebalancing:
                 handled, self._handled = self._handled, {}
-                await self._commit(handled)
+                await self._commit(cast(dict[TP, int], handled))
 
 
 class Runs(faust.Schema[Any, Any]):
@@ -162,6 +164,7 @@ class _Transport(driver.Transport):
 class App(faust.App):
     """Faust has no setting that names the consumer's class."""
 
+    connection: Connection
     handler: RunHandler
 
     def _new_transport(self) -> _Transport:

@@ -2,27 +2,22 @@
 
 import asyncio
 import time
-from typing import NamedTuple
+from collections.abc import Mapping, Sized
 
-from aiokafka import AIOKafkaConsumer, TopicPartition
+import msgspec
+from aiokafka import TopicPartition
 from aiokafka.errors import MessageSizeTooLargeError
 
 from streams.kafka.batches import Message, send_all
 from streams.kafka.connection import Connection, KafkaProblem, stop_producer
 from streams.kafka.patches.transactions import with_true_cause
-from streams.kafka.reader import read_to_end
 from streams.kafka.topics import TABLES, Topics
 from streams.pipeline.journal.appender import KAFKA_PATIENCE_SECONDS
-from streams.pipeline.journal.formats import FORMAT_HEADERS, check_format
+from streams.pipeline.journal.formats import FORMAT_HEADERS
 from streams.pipeline.owner.health import KafkaHealth
 from streams.pipeline.owner.losses import ROW_COUNTS_HEADER, RowCounts, changelog_lost, holds_a_policy
-from streams.pipeline.owner.state import Outcome, StoredRows, cursor_key
-
-
-class Stored(NamedTuple):
-    rows: StoredRows
-    journal_start: int
-    journal_end: int
+from streams.pipeline.owner.state import Outcome, cursor_key
+from streams.pipeline.owner.table_reader import ENDS_HEADER, Changes, TableReader
 
 
 class Changelog:
@@ -39,46 +34,37 @@ class Changelog:
         self.least_ends: dict[TopicPartition, int] = {}  # each changelog ends at this offset or later
         self.committed_at: float | None = None
 
-    async def fence_and_read(self, group_offset: int = 0) -> Stored:
-        """In that order: once the producer has started no earlier owner can commit, so what is read is final.
-
-        `group_offset` is how far the group has applied the journal. Raises KafkaProblem if a table has lost rows.
-        """
+    async def fence(self) -> None:
+        """Once the producer has started no earlier owner can commit, so what is read from then on is final."""
         with self._health.waiting(self._partition, "reach Kafka's transaction coordinator"):
             async with asyncio.timeout(KAFKA_PATIENCE_SECONDS):
                 await self._producer.start()
-        journal = TopicPartition(self._topics.journal, self._partition)
-        async with self._connection.reader() as consumer:
-            rows = await self._read_tables(consumer)
-            starts, ends = await consumer.beginning_offsets([journal]), await consumer.end_offsets([journal])
-            shortfall = self._row_counts.shortfall()
-            if self._cursor_key not in rows["progress"] and (group_offset or await holds_a_policy(consumer, journal)):
-                shortfall = "progress", "has no cursor, though the journal has been applied"
+
+    async def read(self, reader: TableReader, group_offset: int = 0) -> Changes:
+        """After `fence`: all that the reader has not read yet. Raises KafkaProblem if a table has lost rows.
+
+        `group_offset` is how far the group has applied the journal.
+        """
+        is_first_read = reader.row_counts is None
+        changes = await reader.read_to_end()
+        assert reader.row_counts
+        self._row_counts, self.least_ends = reader.row_counts, dict(reader.ends)
+        shortfall = self._row_counts.shortfall() if is_first_read else None
+        if (
+            is_first_read
+            and self._cursor_key not in changes["progress"]
+            and (group_offset or await self._was_applied())
+        ):
+            shortfall = "progress", "has no cursor, though the journal has been applied"
         if shortfall:
             await self._confirm_ownership()
             table, sign = shortfall
             raise changelog_lost(f"{self._topics.changelog(table)}, partition {self._partition}", sign)
-        return Stored(rows, starts[journal], ends[journal])
+        return changes
 
-    async def _read_tables(self, consumer: AIOKafkaConsumer) -> StoredRows:
-        rows: dict[str, dict[bytes, bytes]] = {table: {} for table in TABLES}
-        rows_of_topic = {self._topics.changelog(table): rows[table] for table in TABLES}
-        partitions = [TopicPartition(topic, self._partition) for topic in rows_of_topic]
-        counts_header = None
-        consumer.assign(partitions)
-        async for records in read_to_end(consumer):
-            of_table = rows_of_topic[records[0].topic]
-            for record in records:
-                check_format(record)
-                if record.value is None:
-                    of_table.pop(record.key, None)
-                else:
-                    of_table[record.key] = record.value
-                if record.key == self._cursor_key:
-                    counts_header = dict(record.headers).get(ROW_COUNTS_HEADER)
-        self._row_counts = RowCounts(rows, counts_header)
-        self.least_ends = {partition: await consumer.position(partition) for partition in partitions}
-        return rows
+    async def _was_applied(self) -> bool:
+        async with self._connection.reader() as consumer:
+            return await holds_a_policy(consumer, TopicPartition(self._topics.journal, self._partition))
 
     async def _confirm_ownership(self) -> None:
         """Raises if a newer owner has fenced this one, which may then have read a part of that owner's commit."""
@@ -103,34 +89,49 @@ class Changelog:
                 # 1. Begin only now that the engines have finished, so that no cycle can time the transaction out.
                 await self._producer.begin_transaction()
                 # 2. Send everything, and await every send. A commit would succeed even if one of them had failed.
-                await self._send(by_topic)
+                ends = await self._send(by_topic)
                 # 3. Commit, which Kafka refuses if a newer owner has fenced this one.
                 await self._producer.commit_transaction()
         self._health.note_commit(self._partition)
         self.committed_at = time.monotonic()
-        for partition in self.least_ends:
-            if messages := by_topic.get(partition.topic):
-                self.least_ends[partition] += len(messages) + 1  # the commit marker takes an offset too
+        self.least_ends = self._ends_after(by_topic) | {
+            each: ends[each.topic] + 1 for each in self.least_ends if ends.get(each.topic, 0) > self.least_ends[each]
+        }
+
+    def _ends_after(self, by_topic: Mapping[str, Sized]) -> dict[TopicPartition, int]:
+        """The commit marker takes an offset too."""
+        counts = {topic: len(messages) + 1 for topic, messages in by_topic.items() if messages}
+        return {each: end + counts.get(each.topic, 0) for each, end in self.least_ends.items()}
 
     def _messages_by_topic(self, outcome: Outcome) -> dict[str, list[Message]]:
         by_topic = {self._topics.named(name): messages for name, messages in outcome.outbox.messages.items()}
-        cursor_headers = [*FORMAT_HEADERS, (ROW_COUNTS_HEADER, self._row_counts.header_after(outcome.rows))]
-        for table, rows in outcome.rows.items():
-            if rows:
-                by_topic[self._topics.changelog(table)] = [
-                    (key, value, cursor_headers if key == self._cursor_key else FORMAT_HEADERS)
-                    for key, value in rows.items()
-                ]
+        changes = {self._topics.changelog(table): rows for table, rows in outcome.rows.items() if rows}
+        cursor_headers = [
+            *FORMAT_HEADERS,
+            (ROW_COUNTS_HEADER, self._row_counts.header_after(outcome.rows)),
+            (ENDS_HEADER, msgspec.json.encode(list(self._ends_after(changes).values()))),
+        ]
+        for topic, rows in changes.items():
+            by_topic[topic] = [
+                (key, value, cursor_headers if key == self._cursor_key else FORMAT_HEADERS)
+                for key, value in rows.items()
+            ]
         return by_topic
 
-    async def _send(self, by_topic: dict[str, list[Message]]) -> None:
-        """All go to the partition with the journal partition's number, which keeps a cluster's records in order."""
+    async def _send(self, by_topic: dict[str, list[Message]]) -> dict[str, int]:
+        """Returns the offset after each topic's last.
+
+        All go to the partition with the journal partition's number, which keeps a cluster's records in order.
+        """
         sends = [send_all(self._producer, topic, self._partition, each) for topic, each in by_topic.items()]
+        ends = {}
         for topic, result in zip(by_topic, await asyncio.gather(*sends, return_exceptions=True), strict=True):
             if isinstance(result, MessageSizeTooLargeError):
                 raise KafkaProblem(f"topic {topic} refuses a batch as too large; raise its max.message.bytes")
-            if result is not None:
+            if isinstance(result, BaseException):
                 raise result
+            ends[topic] = result
+        return ends
 
     async def close(self) -> None:
         await stop_producer(self._producer)

@@ -3,14 +3,14 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Set
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TypeVar
 
 import orjson
 from aiokafka import TopicPartition
 
-from streams.engine.base.step import Gauge
 from streams.engine.engine import Engine
 from streams.kafka.connection import KafkaProblem
 from streams.kafka.refusals import lasting_refusal
@@ -24,10 +24,10 @@ from streams.pipeline.journal.sequencer import check_cursor
 from streams.pipeline.owner.changelog import Changelog
 from streams.pipeline.owner.checkpointer import Checkpointer
 from streams.pipeline.owner.health import KafkaHealth, describe
-from streams.pipeline.owner.state import Outcome, PartitionState, cursor_key
-from streams.pipeline.pacing import EngineThread
-from streams.pipeline.rounds.run import Offsets, Run, Waiting
-from streams.pipeline.settings import HEARTBEAT_SECONDS, Settings
+from streams.pipeline.owner.replica import Replica
+from streams.pipeline.owner.state import Outcome, PartitionState
+from streams.pipeline.rounds.run import Offsets, Progress, Run, Waiting
+from streams.pipeline.settings import RETRY_SECONDS, Settings
 from streams.policy import ConfigError, check_config
 from streams.telemetry import Telemetry
 
@@ -39,6 +39,9 @@ MIN_TICK_GAP_US = SECOND_US // 4
 # and after this long it gets one anyway, so that the ages in its metrics keep growing.
 MAX_TICK_GAP_US = 30 * SECOND_US
 
+_ON_LOOP_SECONDS = 0.05  # of a run, after which its steps move to threads
+_ROWS_WAIT_SECONDS = 0.2  # for a transaction that has records out
+_MOST_WAITING_ROWS = 500
 _BUSY_SECONDS = 0.05  # after a run, for which the next is expected
 _PROBE_SECONDS = 5  # between the commits with which an idle worker shows that it still can
 
@@ -48,16 +51,24 @@ class _Owned:
     changelog: Changelog
     state: PartitionState
     checkpointer: Checkpointer
+    committed: int  # the cursor's offset
     last_appended: int = -1  # the offset of this owner's last tick or policy
     in_doubt: bool = False  # whether its changelogs may have lost rows since they were read
 
     async def close(self) -> None:
+        self.state.stop()
         await self.checkpointer.stop()
         await self.changelog.close()
 
+    def progress(self) -> Progress:
+        return Progress(self.state.next_offset, self.committed, self.state.is_full, self.state.busy_clusters())
+
 
 class Owner:
-    """A worker has one, for all the journal partitions that the group has assigned to it."""
+    """A worker has one, for all the journal partitions that the group has assigned to it.
+
+    Only the main loop calls `tend` and `apply`, and never two at once.
+    """
 
     def __init__(
         self, settings: Settings, tables: Mapping[str, DeferredTable], appender: Appender, telemetry: Telemetry
@@ -67,8 +78,8 @@ class Owner:
         self._appender = appender
         self._telemetry = telemetry
         self._owned: dict[int, _Owned] = {}
-        self._lock = asyncio.Lock()
-        self._thread = EngineThread()
+        self._replicas: dict[int, Replica] = {}
+        self._reopen_at: dict[int, float] = {}
         self._applied_at = 0.0
         self._probed_at = 0.0
         self._assigned: set[int] = set()
@@ -78,63 +89,66 @@ class Owner:
     async def apply(self, run: Run) -> bool:
         """Applies a run of the journal exactly once. False if it must be fetched again."""
         partition = run.partition.partition
-        async with self._lock:
-            try:
-                # 1. Unless the partition is open: fence its last owner, then rebuild its engines from the tables.
-                owned = await self._open_at(partition, run.records[0].offset)
-
-                # 2. Step the engines, in memory, with as many records as there is time for.
-                records = ((record, self._appender.take_draft(partition, record.offset)) for record in run.records)
-                outcome = await self._thread.run_if_long(owned.state.apply(records))
-                run.cut(outcome.record_count)
-                self._check_clusters_belong(partition, (timed.taken.cluster for timed in outcome.steps))
-
-                # 3. Pass on the inputs of clusters that have no room, before the cursor moves past them for good.
-                if outcome.turned_away:
-                    await self._append(partition, outcome.turned_away)
-
-                # 4. Commit the rows, the cursor and the records out, in one transaction.
-                if outcome.rows:
-                    await owned.changelog.commit(outcome)
-            except KAFKA_FAULTS as fault:
-                await self._start_over(partition, fault)
-                return False
-
-        # 5. Only what is committed is counted and logged.
-        self._observe(outcome)
+        if partition not in self._owned:
+            return False
+        state = self._owned[partition].state
+        # 1. Step the engines, in memory, with as many records as there is time for. A long step goes on meanwhile.
+        records = ((record, self._appender.take_draft(partition, record.offset)) for record in run.records)
+        run.cut(await state.apply(records, _ON_LOOP_SECONDS))
         self._applied_at = time.monotonic()
+        # 2. Commit the steps that have ended, unless they have only rows, which can ride with a later transaction.
+        try:
+            if _must_commit(state):
+                await self._commit(partition)
+        except KAFKA_FAULTS as fault:
+            await self._start_over(partition, fault)
+            return False
         return True
 
-    async def tend(self, assigned: Mapping[int, Offsets], waiting: Waiting | None) -> None:
-        """Follows the assignment, with or without input, and appends what the clusters are due.
+    async def _commit(self, partition: int) -> None:
+        owned = self._owned[partition]
+        outcome, cursor = owned.state.take_outcome(), owned.state.cursor.offset
+        self._check_clusters_belong(partition, {timed.taken.cluster for timed in outcome.steps})
+        # 1. Pass on the inputs of clusters that have no room, before the cursor moves past them for good.
+        if outcome.turned_away:
+            await self._append(partition, outcome.turned_away)
+        # 2. Commit the rows, the cursor and the records out, in one transaction.
+        for timed in outcome.steps:
+            outcome.outbox.add(timed.taken.cluster, timed.step.records)
+        await owned.changelog.commit(outcome)
+        owned.committed = cursor
+        # 3. Only what is committed is counted and logged.
+        self._observe(outcome)
+
+    async def tend(
+        self, assigned: Mapping[int, Offsets], to_follow: Set[int], waiting: Waiting | None
+    ) -> dict[int, Progress]:
+        """Follows the assignment, with or without input, and commits and appends what is due.
 
         With no `waiting`, too little is known of the inputs to let any cycle run.
         """
-        async with self._lock:
-            for partition in self._owned.keys() - assigned.keys():
-                await self._close(partition)
-                log.info("journal partition %d has moved to another worker", partition)
-            self._assigned = set(assigned)
-            self._appender.keep_for(assigned)
-            self.health.keep_for(assigned)
-            try:
-                for partition, offsets in sorted(assigned.items()):
-                    await self._tend_partition(partition, offsets, waiting)
-                for partition in self._due_for_probe(assigned):
-                    await self._probe(partition)
-            except KAFKA_FAULTS as fault:
-                await self._start_over(partition, fault)
-                return  # the assignment may be out of date by now
-            self.recovered = True
+        await self._take_assignment(assigned, to_follow)
+        try:
+            for partition, offsets in sorted(assigned.items()):
+                await self._tend_partition(partition, offsets, waiting)
+            for partition in self._due_for_probe(assigned):
+                await self._commit(partition)
+                self._probed_at = time.monotonic()
+        except KAFKA_FAULTS as fault:
+            await self._start_over(partition, fault)  # and no further, as the assignment may be out of date by now
+        self.recovered = self._owned.keys() == assigned.keys()
+        return {partition: owned.progress() for partition, owned in self._owned.items()}
 
-    async def read_gauges(self) -> dict[str, list[Gauge]]:
-        return await self.read(lambda engines: {name: engine.gauges() for name, engine in engines.items()})
+    async def read(self, cluster: str, look: Callable[[Engine], T]) -> T | None:
+        """`look` gets the engine between two steps, and the next waits for it. None if there is none here."""
+        owned = self._owned.get(partition_of_cluster(cluster, self._settings.layout.partitions))
+        return await owned.state.read(cluster, look) if owned else None
 
-    async def read(self, look: Callable[[Mapping[str, Engine]], T]) -> T:
-        """`look` gets the engines by cluster, between two runs. The next run waits for it."""
-        async with self._lock:
-            engines = {name: engine for owned in self._owned.values() for name, engine in owned.state.engines.items()}
-            return await self._thread.run(lambda: look(engines))
+    def clusters(self) -> set[str]:
+        return {cluster for owned in self._owned.values() for cluster in owned.state.engines}
+
+    def busy_clusters(self) -> set[str]:
+        return {cluster for owned in self._owned.values() for cluster in owned.state.busy_clusters()}
 
     @property
     def is_busy(self) -> bool:
@@ -152,28 +166,67 @@ class Owner:
         return {each: end for owned in self._owned.values() for each, end in owned.changelog.least_ends.items()}
 
     def read_again(self, partition: int) -> None:
-        """Has the next round open the partition anew, which finds out whether its tables are whole."""
+        """Has the partition opened anew, which finds out whether its tables are whole."""
         if partition in self._owned:
             self._owned[partition].in_doubt = True
 
+    async def commit_rest(self) -> None:
+        """After the last round. What fails here is applied again by the next owner."""
+        with suppress(*KAFKA_FAULTS):
+            for partition, owned in self._owned.items():
+                if owned.state.changed_at:
+                    await self._commit(partition)
+
     async def stop(self) -> None:
         self.recovered = False
-        await asyncio.gather(*(owned.close() for owned in self._owned.values()))
-        self._thread.stop()
+        closing = [owned.close() for owned in self._owned.values()]
+        await asyncio.gather(*closing, *(replica.stop() for replica in self._replicas.values()))
+
+    async def _take_assignment(self, assigned: Mapping[int, Offsets], to_follow: Set[int]) -> None:
+        for partition in self._owned.keys() - assigned.keys():
+            await self._close(partition)
+            log.info("journal partition %d has moved to another worker", partition)
+        for partition in self._replicas.keys() - to_follow - assigned.keys():
+            await self._replicas.pop(partition).discard()
+            log.info("journal partition %d has another spare now", partition)
+        for partition in to_follow - self._replicas.keys():
+            self._replicas[partition] = Replica(self._settings, partition, self._tables)
+            self._replicas[partition].follow()
+        self._assigned = set(assigned)
+        self._appender.keep_for(assigned)
+        self.health.keep_for(assigned)
 
     async def _tend_partition(self, partition: int, offsets: Offsets, waiting: Waiting | None) -> None:
-        owned = await self._open_at(partition, offsets.committed)
+        owned = self._owned.get(partition)
+        # If the group has come beyond the cursor, another worker has had the partition.
+        if owned and (offsets.committed > owned.committed or offsets.was_out_of_range or owned.in_doubt):
+            await self._close(partition)
+            return
+        if owned is None and time.monotonic() < self._reopen_at.get(partition, 0):
+            return
+        owned = owned or await self._open(partition, offsets.committed)
+        state = owned.state
+        state.collect()
+        if _must_commit(state):
+            await self._commit(partition)
         if offsets.end is not None:
-            self._telemetry.set_journal_lag(partition, max(0, offsets.end - owned.state.cursor))
-        await owned.checkpointer.tend()
+            self._telemetry.set_journal_lag(partition, max(0, offsets.end - state.cursor.offset))
+        if state.is_settled and not state.changed_at:
+            await owned.checkpointer.tend()
         # Waiting for its last word to come back keeps an owner from saying it twice. It also means that a fenced
         # owner, whose configuration may differ, learns of the fence before it can append again.
-        if owned.state.cursor > owned.last_appended and (drafts := list(self._due(owned.state, waiting is not None))):
-            for draft in drafts:
-                draft.record.behind = waiting is not None and waiting.concerns(draft.record.cluster, partition)
-            owned.last_appended = (await self._append(partition, drafts))[partition]
-            cursor = owned.state.cursor  # a journal that has lost its end takes new records below it
-            check_cursor(self._settings.topics.journal, partition, cursor, cursor, owned.last_appended)
+        if state.next_offset > owned.last_appended and (drafts := list(self._due(state, waiting is not None))):
+            await self._append_own(partition, drafts, waiting)
+
+    async def _append_own(self, partition: int, drafts: list[Draft], waiting: Waiting | None) -> None:
+        owned = self._owned[partition]
+        if owned.state.changed_at:  # a cluster's first rows must precede its policy
+            await self._commit(partition)
+        for draft in drafts:
+            draft.record.behind = waiting is not None and waiting.concerns(draft.record.cluster, partition)
+        owned.last_appended = (await self._append(partition, drafts))[partition]
+        offset = owned.state.next_offset  # a journal that has lost its end takes new records below it
+        check_cursor(self._settings.topics.journal, partition, offset, offset, owned.last_appended)
 
     async def _append(self, partition: int, drafts: list[Draft]) -> dict[int, int]:
         with self.health.waiting(partition, f"append to {self._settings.topics.journal}"):
@@ -187,19 +240,13 @@ class Owner:
         committed_at = {
             partition: owned.changelog.committed_at
             for partition, owned in self._owned.items()
-            if (assigned[partition].end or 0) <= owned.state.cursor
+            if (assigned[partition].end or 0) <= owned.state.next_offset
         }
         if newly_open := [partition for partition, at in committed_at.items() if at is None]:
             return newly_open
         long_ago = time.monotonic() - _PROBE_SECONDS
         idle = sorted((at, partition) for partition, at in committed_at.items() if at and at < long_ago)
         return [partition for _, partition in idle[:1]] if self._probed_at < long_ago else []
-
-    async def _probe(self, partition: int) -> None:
-        """Commits the cursor as it stands."""
-        owned = self._owned[partition]
-        await owned.changelog.commit(Outcome(rows={"progress": {cursor_key(partition): owned.state.cursor_row()}}))
-        self._probed_at = time.monotonic()
 
     def _check_clusters_belong(self, partition: int, clusters: Iterable[str]) -> None:
         """A cluster in two partitions would have two engines, and each would book the same nodes."""
@@ -213,7 +260,10 @@ class Owner:
 
     def _due(self, state: PartitionState, may_decide: bool) -> Iterator[Draft]:
         now_us = self._appender.broker_time_us()
+        busy = state.busy_clusters()
         for cluster, engine in state.engines.items():
+            if cluster in busy:
+                continue
             if not (may_decide or engine.unreported_fault):  # a fault must precede the inputs, and decides nothing
                 continue
             if own_events := engine.events_to_journal():
@@ -224,26 +274,26 @@ class Owner:
             elif now_us is None or state.has_untold_loss(cluster) or _needs_tick(engine, now_us):
                 yield own_draft(cluster)
 
-    async def _open_at(self, partition: int, offset: int) -> _Owned:
-        """`offset` is where the group has come to. If that is beyond the cursor, another worker had the partition."""
-        owned = self._owned.get(partition)
-        if owned and (offset > owned.state.cursor or owned.in_doubt):
-            await self._close(partition)
-        if partition not in self._owned:
-            await self._open(partition, offset)
-        return self._owned[partition]
-
-    async def _open(self, partition: int, offset: int) -> None:
+    async def _open(self, partition: int, group_offset: int) -> _Owned:
         self.recovered = False
-        changelog = Changelog(self._settings.connection, self._settings.topics, partition, self.health)
-        state = PartitionState(partition, self._tables)
-        self._owned[partition] = _Owned(changelog, state, Checkpointer(self._settings, partition, state, changelog))
-        stored = await changelog.fence_and_read(offset)
-        await self._thread.run(lambda: state.restore(stored.rows))
+        settings = self._settings
+        changelog = Changelog(settings.connection, settings.topics, partition, self.health)
+        try:
+            # 1. Fence the last owner.
+            await changelog.fence()
+            # 2. Read all that it committed, or as a spare the rest of it, and bring the engines there.
+            replica = self._replicas.pop(partition, None) or Replica(settings, partition, self._tables)
+            state, journal_start, journal_end = await replica.take_over(changelog, group_offset)
+        except BaseException:
+            await changelog.close()
+            raise
+        cursor = state.cursor.offset
+        owned = _Owned(changelog, state, Checkpointer(settings, partition, state, changelog), cursor)
+        self._owned[partition] = owned
         self._check_clusters_belong(partition, state.engines)
-        next_offset = max(offset, stored.journal_start)
-        check_cursor(self._settings.topics.journal, partition, state.cursor, next_offset, stored.journal_end)
-        log.info("journal partition %d is open at offset %d, clusters: %d", partition, state.cursor, len(state.engines))
+        check_cursor(settings.topics.journal, partition, cursor, max(group_offset, journal_start), journal_end)
+        log.info("journal partition %d is open at offset %d, clusters: %d", partition, cursor, len(state.engines))
+        return owned
 
     async def _close(self, partition: int) -> None:
         owned = self._owned.pop(partition)
@@ -252,7 +302,7 @@ class Owner:
         for cluster in owned.state.engines:
             self._telemetry.forget(cluster)
         self._telemetry.set_journal_lag(partition, None)
-        await self._thread.run(owned.state.discard)
+        owned.state.discard()
 
     async def _start_over(self, partition: int, fault: Exception) -> None:
         """The engines may be ahead of what was committed, so they go."""
@@ -262,7 +312,8 @@ class Owner:
         self.recovered = False
         if partition in self._owned:
             await self._close(partition)
-        await asyncio.sleep(2 * HEARTBEAT_SECONDS)  # to hear of a new owner, rather than fence it back
+        # Time to hear of a new owner, rather than fence it back.
+        self._reopen_at[partition] = time.monotonic() + 2 * RETRY_SECONDS
 
     def _observe(self, outcome: Outcome) -> None:
         for (cluster, batch, newest_input_us), step, seconds in outcome.steps:
@@ -271,6 +322,19 @@ class Owner:
                 self._telemetry.observe_input(cluster, newest_input_us)
             for warning in step.warnings:
                 log.warning("cluster %r: %s", cluster, warning)
+
+
+def _must_commit(state: PartitionState) -> bool:
+    """The journal is the truth, so rows that are lost with a worker are only made again."""
+    if state.changed_at is None:
+        return False
+    outcome = state.outcome
+    return (
+        any(timed.step.records or timed.taken.newest_input_us is None for timed in outcome.steps)
+        or bool(outcome.turned_away)
+        or sum(map(len, outcome.rows.values())) > _MOST_WAITING_ROWS
+        or time.monotonic() - state.changed_at > _ROWS_WAIT_SECONDS
+    )
 
 
 def _warn_of_faults(cluster: str, stored: PolicyChange | None) -> None:

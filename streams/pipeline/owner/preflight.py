@@ -3,7 +3,6 @@
 A worker that could not go on must not first fence a healthy one, or write anything.
 """
 
-import msgspec
 from aiokafka import AIOKafkaConsumer, TopicPartition
 
 from streams.kafka.lookups import look_up_partition_counts
@@ -12,10 +11,9 @@ from streams.kafka.topics import TABLES
 from streams.pipeline.journal.formats import check_format
 from streams.pipeline.journal.sequencer import check_cursor
 from streams.pipeline.owner.losses import changelog_missing
-from streams.pipeline.owner.state import Cursor, cursor_key
+from streams.pipeline.owner.state import cursor_key, read_cursor
+from streams.pipeline.owner.table_reader import LAST_ROWS
 from streams.pipeline.settings import Settings
-
-_LAST_ROWS = 16  # a transaction's last row is the cursor, and only markers follow it
 
 
 async def check_changelogs_exist(settings: Settings) -> None:
@@ -47,7 +45,7 @@ async def check_stored(settings: Settings) -> None:
         # Other workers may be running, so the starts are asked for before the cursors, and the ends after.
         starts = await consumer.beginning_offsets(journal)
         for partition, end in (await consumer.end_offsets(journal + changelogs)).items():
-            consumer.seek(partition, max(starts.get(partition, 0), end - (1 if partition in starts else _LAST_ROWS)))
+            consumer.seek(partition, max(starts.get(partition, 0), end - (1 if partition in starts else LAST_ROWS)))
         cursors = await _read_cursors(consumer)
         ends = await consumer.end_offsets(journal)
     for partition in journal:
@@ -63,5 +61,5 @@ async def _read_cursors(consumer: AIOKafkaConsumer) -> dict[int, int]:
         for record in records:
             check_format(record)
             if record.key == cursor_key(record.partition) and record.topic.endswith("changelog"):
-                cursors[record.partition] = msgspec.json.decode(record.value, type=Cursor).offset
+                cursors[record.partition] = read_cursor(record.value).offset
     return cursors

@@ -14,7 +14,7 @@ from streams.kafka.reader import read_to_end
 from streams.kafka.refusals import lasting_refusal
 from streams.kafka.releases import SHADOW_SUFFIX, client_ids_of_workers
 from streams.kafka.topics import Topics
-from streams.pipeline.settings import HEARTBEAT_SECONDS, Settings
+from streams.pipeline.settings import RETRY_SECONDS, Settings
 
 log = logging.getLogger(__name__)
 
@@ -23,12 +23,12 @@ _FIRST_RELEASE_CLIENT_ID = "moorline"  # in either mode
 
 async def check_no_live_workers(settings: Settings) -> None:
     """Before joining. It waits a little, since a worker that was killed stays in the group until its session ends."""
-    deadline = time.monotonic() + settings.session_timeout_seconds + 2 * HEARTBEAT_SECONDS
+    deadline = time.monotonic() + settings.session_timeout_seconds + 2 * RETRY_SECONDS
     while await _has_live_workers(settings):
         if time.monotonic() > deadline:
             raise _refusal(settings.topics)
         log.info("waiting for the live workers to leave group %s", settings.topics.group)
-        await asyncio.sleep(2 * HEARTBEAT_SECONDS)
+        await asyncio.sleep(2 * RETRY_SECONDS)
 
 
 async def give_way_to_live_workers(admin: AIOKafkaAdminClient, topics: Topics) -> KafkaProblem | None:

@@ -1,14 +1,15 @@
-"""The engines of one journal partition, and the rows from which they can be rebuilt. Nothing here waits for Kafka."""
+"""The engines of one journal partition, and the rows from which they can be rebuilt. It never waits for Kafka."""
 
+import asyncio
 import gc
 import time
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Mapping
 from copy import deepcopy
 from dataclasses import dataclass, field
 from itertools import groupby
 from operator import itemgetter
-from typing import NamedTuple, cast
+from typing import NamedTuple, TypeVar, cast
 from urllib.parse import quote, unquote
 
 import msgspec
@@ -23,17 +24,21 @@ from streams.pipeline.journal.marks import Marks
 from streams.pipeline.journal.records import Draft
 from streams.pipeline.journal.sequencer import ClusterBatch, Gap, Sequencer
 from streams.pipeline.owner.outputs import Outbox
+from streams.pipeline.pacing import Lane
 from streams.plugins.registry import PLUGINS
 from streams.policy import read_policy
 
-_RUN_SECONDS = 0.25  # after which a run takes no further record, so that other partitions are served too
+_RUN_SECONDS = 0.25  # after which a run takes no further record and waits for no step, so that others are served too
+_MOST_WAITING_EVENTS = 20_000  # before the engines of one partition
 
+T = TypeVar("T")
 StoredRows = Mapping[str, dict[bytes, bytes]]  # by table and key
 
 
 class Cursor(msgspec.Struct, rename="camel", omit_defaults=True):
-    offset: int
+    offset: int  # all below is applied
     last_gap: Gap | None = None
+    ahead: dict[str, int] = {}  # the same for each cluster that has passed another's long cycle
 
 
 class TimedStep(NamedTuple):
@@ -46,13 +51,12 @@ class TimedStep(NamedTuple):
 
 @dataclass
 class Outcome:
-    """All that a run changed. None of it is true until one transaction has committed it."""
+    """All that has changed since the last transaction. None of it is true until the next has committed it."""
 
     steps: list[TimedStep] = field(default_factory=list)
     outbox: Outbox = field(default_factory=Outbox)
     rows: dict[str, dict[bytes, bytes | None]] = field(default_factory=dict)  # by table and key
     turned_away: list[Draft] = field(default_factory=list)
-    record_count: int = 0  # how many of the run's records there was time for
 
 
 class Snapshot(NamedTuple):
@@ -73,20 +77,52 @@ class Snapshot(NamedTuple):
         return {cluster: rows[_key_prefix(cluster)] for cluster in self.marks}
 
 
+@dataclass(slots=True)
+class _Passed:
+    """A journal record that the sequencer has taken, and what may be stored once all up to it are applied."""
+
+    cursor: Cursor
+    marks: list[tuple[bytes, bytes]]  # the rows that it changed
+    is_applied: bool = True
+
+
 class PartitionState:
-    """An engine's rows are keyed `<cluster>/<key>`, and the pipeline's own `/<partition>/<key>`."""
+    """An engine's rows are keyed `<cluster>/<key>`, and the pipeline's own `/<partition>/<key>`.
+
+    Records are sequenced in order, but each cluster's batches are stepped in a lane of its own. The stored cursor and
+    marks stay at the first batch that has not ended. After a restart, the clusters that were ahead skip what they had.
+    """
 
     def __init__(self, partition: int, tables: Mapping[str, DeferredTable]) -> None:
-        self.engines: dict[str, Engine] = {}
+        self.engines: dict[str, Engine] = {}  # one that is in `busy_clusters` is only for `read`
+        self.cursor = Cursor(0)
+        self.outcome = self._new_outcome(tables)
+        self.changed_at: float | None = None  # when the outcome got its first change
         self._sequencer = Sequencer()
         self._tables = tables
+        self._lanes: dict[str, Lane] = defaultdict(Lane)  # by cluster
+        self._passed: deque[_Passed] = deque()  # from the cursor on
+        self._stepped: deque[tuple[TimedStep, _Passed]] = deque()  # as the lanes end them, on any thread
+        self._waiting_events = 0
         self._own_prefix = b"/%d/" % partition
         self._cursor_key = cursor_key(partition)
         self._marks_prefix = self._own_prefix + b"marks/"
 
     @property
-    def cursor(self) -> int:
+    def next_offset(self) -> int:
         return self._sequencer.cursor
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether every cluster has come to the next offset, and no further."""
+        return not (self._passed or self.cursor.ahead)
+
+    @property
+    def is_full(self) -> bool:
+        return self._waiting_events > _MOST_WAITING_EVENTS
+
+    def busy_clusters(self) -> set[str]:
+        return {cluster for cluster, lane in self._lanes.items() if lane.on_thread}
 
     @property
     def time_us(self) -> int | None:
@@ -97,13 +133,18 @@ class PartitionState:
         return cluster in self._sequencer.marks and bool(self._sequencer.marks[cluster].untold)
 
     def snapshot(self) -> Snapshot:
+        """Only while it is settled."""
         tables = {name: dict(table.rows) for name, table in self._tables.items()}
-        return Snapshot(self.cursor, deepcopy(self._sequencer.marks), self._sequencer.last_gap, tables)
+        return Snapshot(self.next_offset, deepcopy(self._sequencer.marks), self._sequencer.last_gap, tables)
 
-    def restore(self, stored: StoredRows) -> None:
+    async def restore(self, stored: StoredRows) -> None:
+        self.engines = await asyncio.to_thread(self._restore_engines, stored)
+        for name, of_table in stored.items():
+            self._tables[name].rows.update(of_table)
+
+    def _restore_engines(self, stored: StoredRows) -> dict[str, Engine]:
         rows: dict[bytes, list[Row]] = defaultdict(list)
         for name, of_table in stored.items():
-            self._tables[name].load(of_table)
             table = cast(Table, name)
             for key, value in of_table.items():
                 cluster, _, rest = key.partition(b"/")
@@ -111,65 +152,121 @@ class PartitionState:
                     rows[cluster].append(Row(table, rest.decode(), value))
                 else:
                     self._restore_own(key, value)
-        for quoted, of_cluster in rows.items():
-            self.engines[unquote(quoted)] = Engine.restore(unquote(quoted), PLUGINS, read_policy, of_cluster)
+        return {unquote(name): Engine.restore(unquote(name), PLUGINS, read_policy, rows[name]) for name in rows}
 
     def _restore_own(self, key: bytes, value: bytes) -> None:
         if key == self._cursor_key:
-            cursor = msgspec.json.decode(value, type=Cursor)
-            self._sequencer.cursor, self._sequencer.last_gap = cursor.offset, cursor.last_gap
+            self.cursor = read_cursor(value)
+            self._sequencer.cursor, self._sequencer.last_gap = self.cursor.offset, self.cursor.last_gap
         else:
             cluster = key.removeprefix(self._marks_prefix).decode()
             self._sequencer.marks[cluster] = msgspec.json.decode(value, type=Marks)
 
-    def apply(self, records: Iterable[tuple[ConsumerRecord, Draft | None]]) -> Stages[Outcome]:
-        """Each journal record comes with its draft, if this worker still has that."""
-        outcome = Outcome()
-        cursor_before, deadline = self.cursor, time.monotonic() + _RUN_SECONDS
+    async def apply(self, records: Iterable[tuple[ConsumerRecord, Draft | None]], on_loop_seconds: float) -> int:
+        """Returns how many there was time for. Each journal record comes with its draft, if this worker has that."""
+        began_at, count = time.monotonic(), 0
         for record, draft in records:
-            if taken := self._sequencer.take(record, draft):
-                timed = yield from self._step(taken)
-                outcome.steps.append(timed)
-                outcome.outbox.add(taken.cluster, timed.step.records)
-            outcome.record_count += 1
-            if time.monotonic() > deadline:
+            self._take(record, draft, began_at + on_loop_seconds)
+            count += 1
+            if self.is_full or time.monotonic() > began_at + _RUN_SECONDS:
                 break
-        outcome.turned_away, self._sequencer.turned_away = self._sequencer.turned_away, []
-        if self.cursor != cursor_before:
-            self._write_progress()
-            outcome.rows = {name: table.take_changes() for name, table in self._tables.items()}
+        await self.await_steps(but_older_than_seconds=_RUN_SECONDS)
+        return count
+
+    async def await_steps(self, but_older_than_seconds: float | None = None) -> None:
+        lanes, timeout_seconds = [lane for lane in self._lanes.values() if lane.on_thread], but_older_than_seconds
+        if timeout_seconds is not None:
+            lanes = [lane for lane in lanes if lane.moved_at > time.monotonic() - timeout_seconds]
+        if lanes:
+            await asyncio.wait([lane.on_thread for lane in lanes if lane.on_thread], timeout=timeout_seconds)
+        self.collect()
+
+    def _take(self, record: ConsumerRecord, draft: Draft | None, on_loop_until: float) -> None:
+        sequencer = self._sequencer
+        if record.offset < sequencer.cursor:
+            return
+        taken = sequencer.take(record, draft)
+        changed, sequencer.changed = sequencer.changed, set()
+        marks = [(self._marks_prefix + name.encode(), _encode(sequencer.marks[name])) for name in changed]
+        passed = _Passed(Cursor(sequencer.cursor, sequencer.last_gap), marks)
+        self._passed.append(passed)
+        if taken and record.offset >= self.cursor.ahead.get(taken.cluster, 0):
+            if taken.cluster not in self.engines:
+                self.engines[taken.cluster] = Engine(taken.cluster, PLUGINS, read_policy)
+            passed.is_applied = False
+            self._waiting_events += 1 + len(taken.batch.events)
+            self._lanes[taken.cluster].run(self._step(self.engines[taken.cluster], taken, passed), on_loop_until)
+
+    def _step(self, engine: Engine, taken: ClusterBatch, passed: _Passed) -> Stages[None]:
+        started = time.perf_counter()
+        step = yield from engine.step_in_stages(taken.batch)
+        self._stepped.append((TimedStep(taken, step, time.perf_counter() - started), passed))
+
+    def collect(self) -> None:
+        """Writes the steps that have ended to the tables and the outcome, and moves the cursor as far as it may go."""
+        if not self._passed:
+            return
+        for lane in self._lanes.values():
+            lane.check()
+        cursor, ahead = self.cursor, dict(self.cursor.ahead)
+        while self._stepped:
+            timed, passed = self._stepped.popleft()
+            self._write_step(timed)
+            passed.is_applied, ahead[timed.taken.cluster] = True, passed.cursor.offset
+        while self._passed and self._passed[0].is_applied:
+            passed = self._passed.popleft()
+            self._tables["progress"].write(passed.marks, self.outcome.rows["progress"])
+            cursor = passed.cursor
+        cursor = Cursor(cursor.offset, cursor.last_gap, {name: at for name, at in ahead.items() if at > cursor.offset})
+        if cursor != self.cursor:
+            self.cursor, self.changed_at = cursor, self.changed_at or time.monotonic()
+        self.outcome.turned_away += self._sequencer.turned_away
+        self._sequencer.turned_away.clear()
+
+    def _write_step(self, timed: TimedStep) -> None:
+        self.outcome.steps.append(timed)
+        self._waiting_events -= 1 + len(timed.taken.batch.events)
+        prefix = _key_prefix(timed.taken.cluster)
+        for name, of_table in groupby(timed.step.rows, itemgetter(0)):
+            rows = ((prefix + key.encode(), value) for _, key, value in of_table)
+            self._tables[name].write(rows, self.outcome.rows[name])
+
+    def take_outcome(self) -> Outcome:
+        """Its last row is the cursor, even if nothing has changed. Its outbox is the caller's to fill."""
+        outcome, self.outcome, self.changed_at = self.outcome, self._new_outcome(self._tables), None
+        row = _encode(self.cursor)
+        self._tables["progress"].rows[self._cursor_key] = outcome.rows["progress"][self._cursor_key] = row
         return outcome
 
-    def _step(self, taken: ClusterBatch) -> Stages[TimedStep]:
-        if taken.cluster not in self.engines:
-            self.engines[taken.cluster] = Engine(taken.cluster, PLUGINS, read_policy)
-        started = time.perf_counter()
-        step = yield from self.engines[taken.cluster].step_in_stages(taken.batch)
-        seconds = time.perf_counter() - started
-        self._write_rows(_key_prefix(taken.cluster), step.rows)
-        return TimedStep(taken, step, seconds)
+    @staticmethod
+    def _new_outcome(tables: Iterable[str]) -> Outcome:
+        return Outcome(rows={name: {} for name in tables})
 
-    def _write_rows(self, prefix: bytes, rows: list[Row]) -> None:
-        for name, of_table in groupby(rows, itemgetter(0)):
-            self._tables[name].write({prefix + key.encode(): value for _, key, value in of_table})
+    def holds(self, table: str, rows: Mapping[bytes, bytes | None]) -> bool:
+        stored = self._tables[table].rows
+        return all(stored.get(key) == value for key, value in rows.items())
 
-    def _write_progress(self) -> None:
-        progress = self._tables["progress"]
-        clusters, self._sequencer.changed = self._sequencer.changed, set()
-        for cluster in clusters:
-            progress[self._marks_prefix + cluster.encode()] = msgspec.json.encode(self._sequencer.marks[cluster])
-        progress[self._cursor_key] = self.cursor_row()
+    async def read(self, cluster: str, look: Callable[[Engine], T]) -> T | None:
+        """`look` gets the engine between two steps, and the next waits for it. None if there is no engine by then."""
+        engine = self.engines.get(cluster)
+        return await self._lanes[cluster].read(lambda: look(engine)) if engine else None
 
-    def cursor_row(self) -> bytes:
-        return msgspec.json.encode(Cursor(self.cursor, self._sequencer.last_gap))
+    def stop(self) -> None:
+        for lane in self._lanes.values():
+            lane.close()
 
     def discard(self) -> None:
-        prefixes = (self._own_prefix, *map(_key_prefix, self.engines))
+        self.stop()
+        prefixes, had_engines = (self._own_prefix, *map(_key_prefix, self.engines)), bool(self.engines)
+        self.engines, self._lanes = {}, {}
         for table in self._tables.values():
             table.unload(prefixes)
-        had_engines, self.engines = bool(self.engines), {}
         if had_engines:
             gc.collect()  # an engine has circular references, and full collections are very rare
+
+
+_encode = msgspec.json.Encoder().encode
+read_cursor = msgspec.json.Decoder(Cursor).decode
 
 
 def cursor_key(partition: int) -> bytes:

@@ -1,12 +1,11 @@
 """Shares a worker's time among its partitions, and an input partition's among its clusters."""
 
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from itertools import groupby, islice
 from operator import attrgetter
 
-from aiokafka import ConsumerRecord
-from faust.types import TP
+from aiokafka import ConsumerRecord, TopicPartition
 
 from streams.pipeline.intake import cluster_of
 from streams.pipeline.rounds.run import Run
@@ -36,8 +35,9 @@ class _Backlog:
         self.size_bytes += _size_bytes(records)
         self._end_offset = records[-1].offset + 1
 
-    def peek(self, count: int) -> list[ConsumerRecord]:
-        return [record for queue in self.queues.values() for record in islice(queue, self.share(count))]
+    def peek(self, count: int, but: Set[str]) -> list[ConsumerRecord]:
+        queues = (queue for name, queue in self.queues.items() if name not in but)
+        return [record for queue in queues for record in islice(queue, self.share(count))]
 
     def share(self, count: int) -> int:
         return max(1, count // len(self.queues))
@@ -62,23 +62,24 @@ class _Backlog:
 
 
 class Backlogs:
-    """In a round each partition gets one run of limited size. The inputs' are appended together.
-
-    A backlog may outlive a rebalance. Its records are then at worst repeats, which the cursor and the marks drop.
-    So may `journal_ends`: a handled record lies below the committed cursor, whoever owns the partition next.
-    """
+    """In a round each partition gets one run of limited size. The inputs' are appended together."""
 
     def __init__(self, rank: Callable[[str], int]) -> None:
         self._rank = rank
-        self._by_partition: dict[TP, _Backlog] = {}
-        self.journal_ends: dict[TP, int] = {}  # all below is handled, or in a backlog
+        self._by_partition: dict[TopicPartition, _Backlog] = {}
+        self._busy_clusters: Set[str] = frozenset()
+        self._full_journals: Set[TopicPartition] = frozenset()
 
     @property
-    def busy(self) -> bool:
-        return bool(self._by_partition)
+    def has_runs(self) -> bool:
+        return any(not backlog.queues.keys() <= self._busy_clusters for backlog in self._servable().values())
 
-    def has(self, partition: TP) -> bool:
+    def has(self, partition: TopicPartition) -> bool:
         return partition in self._by_partition
+
+    def hold_back(self, busy_clusters: Set[str], full_journals: Set[TopicPartition]) -> None:
+        """These get no run until the next call. A busy cluster's inputs would only pile up before its engine."""
+        self._busy_clusters, self._full_journals = busy_clusters, full_journals
 
     def clusters_waiting_beyond(self, runs: Iterable[Run]) -> set[str]:
         """Those with a fetched input that is in none of these runs."""
@@ -91,37 +92,27 @@ class Backlogs:
             if partition not in served or len(queue) > backlog.share(_run_length(partition))
         }
 
-    def worth_fetching(self, partitions: Iterable[TP]) -> set[TP]:
+    def worth_fetching(self, partitions: Set[TopicPartition]) -> Set[TopicPartition]:
         has_room = sum(backlog.size_bytes for backlog in self._by_partition.values()) < _READ_AHEAD_BYTES
-        return {each for each in partitions if each not in self._by_partition or (has_room and self.is_input(each))}
+        return partitions - {each for each in self._by_partition if not (has_room and self.is_input(each))}
 
-    def begin_round(self, fetched: Mapping[TP, Sequence[ConsumerRecord]]) -> list[Run]:
+    def add(self, partition: TopicPartition, records: Sequence[ConsumerRecord]) -> None:
+        if partition not in self._by_partition:
+            self._by_partition[partition] = _Backlog(cluster_of if self.is_input(partition) else lambda _: "")
+        self._by_partition[partition].add(records)
+
+    def drop(self, partition: TopicPartition) -> None:
+        self._by_partition.pop(partition, None)
+
+    def begin_round(self, fetched: Mapping[TopicPartition, Sequence[ConsumerRecord]]) -> list[Run]:
         """Queues all that is new, and returns the inputs' runs. Like every run, each must be given to `finish`."""
-        # A flood stays in its input while the journal behind it is busy, for there no neighbour could pass it.
-        busy_journals = {each.partition for each, backlog in self._by_partition.items() if backlog.is_busy_journal}
-        waiting = {each for each in self._by_partition if self.is_input(each) and each.partition in busy_journals}
+        waiting = self._by_partition.keys() - self._servable().keys()
         for partition, records in fetched.items():
-            end = self.journal_ends.get(partition, 0)
-            self._add(partition, [record for record in records if record.offset >= end] if end else records)
-        return self._runs(each for each in self._by_partition.keys() - waiting if self.is_input(each))
-
-    def note_position(self, partition: TP, offset: int) -> None:
-        """Where the consumer stands after a fetch that brought nothing of this partition.
-
-        Until a journal's end is known its appends wait for a fetch, and meanwhile a flood would pour into it.
-        """
-        if not self.is_input(partition):
-            self.journal_ends.setdefault(partition, offset)
-
-    def add_appended(self, appended: Mapping[TP, Sequence[ConsumerRecord]]) -> None:
-        """What this worker has appended to the journal needs no fetch, unless another's record lies before it."""
-        for partition, records in appended.items():
-            for record in records:
-                if record.offset == self.journal_ends.get(partition):
-                    self._add(partition, [record])
+            self.add(partition, records)
+        return self._runs(filter(self.is_input, self._by_partition.keys() - waiting))
 
     def journal_runs(self) -> list[Run]:
-        return self._runs(each for each in self._by_partition if not self.is_input(each))
+        return self._runs(each for each in self._servable() if not self.is_input(each))
 
     def finish(self, run: Run, handled: bool) -> int:
         """The offset below which all is handled. After a failure the partition must be fetched from there again."""
@@ -129,33 +120,31 @@ class Backlogs:
         if handled:
             backlog.remove(run.records)
             backlog.is_busy_journal = run.was_cut
-        else:
-            self.journal_ends.pop(run.partition, None)
         if not (handled and backlog.queues):
             del self._by_partition[run.partition]
         return backlog.first_unhandled()
 
-    def _add(self, partition: TP, records: Sequence[ConsumerRecord]) -> None:
-        if not records:
-            return
-        is_input = self.is_input(partition)
-        if partition not in self._by_partition:
-            self._by_partition[partition] = _Backlog(cluster_of if is_input else lambda _: "")
-        self._by_partition[partition].add(records)
-        if not is_input:
-            self.journal_ends[partition] = records[-1].offset + 1
+    def _servable(self) -> dict[TopicPartition, _Backlog]:
+        """A flood stays in its input while the journal behind it is busy, for there no neighbour could pass it."""
+        busy_journals = {each.partition for each, backlog in self._by_partition.items() if backlog.is_busy_journal}
+        return {
+            each: backlog
+            for each, backlog in self._by_partition.items()
+            if each not in self._full_journals and not (each.partition in busy_journals and self.is_input(each))
+        }
 
-    def _runs(self, partitions: Iterable[TP]) -> list[Run]:
+    def _runs(self, partitions: Iterable[TopicPartition]) -> list[Run]:
         return [
-            Run(TP(*each), self._by_partition[each].peek(_run_length(each)))
+            Run(each, records)
             for each in sorted(partitions, key=lambda each: self._rank(each.topic))
+            if (records := self._by_partition[each].peek(_run_length(each), self._busy_clusters))
         ]
 
-    def is_input(self, partition: TP) -> bool:
+    def is_input(self, partition: TopicPartition) -> bool:
         return self._rank(partition.topic) < self._rank("")
 
 
-def _run_length(partition: TP) -> int:
+def _run_length(partition: TopicPartition) -> int:
     return _PODS_PER_RUN if partition.topic.endswith("pods") else _RECORDS_PER_RUN
 
 

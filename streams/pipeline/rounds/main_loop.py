@@ -1,75 +1,62 @@
 """The worker's main loop. Start reading at `MainLoop.run_round`."""
 
 import asyncio
-from collections.abc import Mapping, Sequence, Set
+import time
+from collections.abc import Sequence
 from typing import Protocol
 
-from aiokafka import ConsumerRecord
-from faust.types import TP
+from aiokafka import TopicPartition
 
-from streams.kafka.patches.positions import Position
+from streams.kafka.fetching import Fetched, Fetcher
 from streams.pipeline.rounds.backlogs import Backlogs
 from streams.pipeline.rounds.inputs import Inputs
 from streams.pipeline.rounds.run import Delivery, Offsets, Run, RunHandler, Waiting
 
-BACKLOG_RECORDS = 500  # with this many at hand, throughput matters more than the time to the next decision
+_BACKLOG_RECORDS = 500  # with this many at hand, throughput matters more than the time to the next decision
 
 _POLL_SECONDS = 0.25
+_BUSY_POLL_SECONDS = 0.02  # while a step may end at any moment
+
+# A round's five requests cost more than several pods do, and Kafka makes a transaction wait 20 ms if it follows
+# another too closely. So a steady trickle is taken at this pace. A few rounds after a lull go at once.
+_ROUND_SECONDS = 0.03
+_UNPACED_ROUNDS = 3
 
 
 class Consumer(Protocol):
     """What a round needs of the worker's member of the consumer group."""
 
-    def active_partitions(self) -> Set[TP]:
-        """Those that are assigned and not paused. A rebalance can change them at any `await`."""
-
-    def offsets_of(self, partition: TP) -> Offsets: ...
-
-    async def fetch(
-        self, partitions: set[TP], skip_to: Mapping[TP, int], timeout_seconds: float
-    ) -> Mapping[TP, Sequence[ConsumerRecord]]:
-        """It need not bring what lies below the offsets in `skip_to`."""
-
-    def positions(self) -> Mapping[TP, Position]:
-        """After the last fetch."""
-
-    def take_jumps(self) -> Sequence[tuple[TP, tuple[int, int]]]:
-        """The offsets from and to which the consumer has moved by itself, because the first was out of range."""
-
     async def deliver(self, delivery: Delivery) -> bool:
         """Hands it to the agent of its topic, and waits. False if it was not handled."""
 
-    def mark_handled(self, partition: TP, offset: int) -> None:
+    def mark_handled(self, partition: TopicPartition, offset: int) -> None:
         """All below the offset is handled, so it may be committed for the group."""
-
-    async def rewind(self, partition: TP, offset: int) -> None: ...
 
 
 class MainLoop:
-    def __init__(self, consumer: Consumer, handler: RunHandler) -> None:
+    """For one assignment: the fetcher's partitions, which stand at the group's offsets."""
+
+    def __init__(self, fetcher: Fetcher, consumer: Consumer, handler: RunHandler) -> None:
+        self._fetcher = fetcher
         self._consumer = consumer
         self._handler = handler
         self._backlogs = Backlogs(handler.rank)
-        self._inputs = Inputs()
+        self._inputs = Inputs(fetcher, set(filter(self._backlogs.is_input, fetcher.offsets)))
+        self._journal = {each: at for each, at in fetcher.offsets.items() if each not in self._inputs.assigned}
+        self._open: set[TopicPartition] = set()  # of the journal
+        self._out_of_range: set[TopicPartition] = set()  # in the last fetch
+        self._marked = dict(fetcher.offsets)  # the last offset that each was marked as handled to
+        self._has_busy_clusters = False
         self._intake_failed = False
-        self._marked: dict[TP, int] = {}  # the last offset that each input was marked as handled to
-
-    def note_rebalance(self) -> None:
-        self._inputs.note_rebalance()
+        self._next_round_at = 0.0
 
     async def run_round(self) -> None:
         """Serves each partition at most one run. A run is either handled or fetched again, and never skipped."""
-        # 1. Open and close journal partitions as the group assigns them, and append the ticks and policy that are due.
-        active = set(self._consumer.active_partitions())
-        self._inputs.note_assignment(set(filter(self._backlogs.is_input, active)))
-        offsets = {partition: self._consumer.offsets_of(partition) for partition in active}
-        await self._handler.tend_partitions(offsets, None if self._inputs.may_hide_a_loss else self._waiting([]))
-        if not active:
-            await asyncio.sleep(_POLL_SECONDS)
-            return
+        # 1. Open and close journal partitions as the group assigns them, and commit and append what is due.
+        await self._tend()
 
         # 2. Fetch inputs and journal records. If inputs have expired unread, say so in the journal before all else.
-        fetched = await self._fetch(active)
+        fetched = await self._fetch()
         await self._report_losses()
 
         # 3. Queue them in the backlogs, and take a run of limited size from each input's.
@@ -77,7 +64,7 @@ class MainLoop:
         if self._inputs.may_hide_a_loss:
             inputs = []
 
-        if sum(len(run.records) for run in inputs) < BACKLOG_RECORDS:
+        if sum(len(run.records) for run in inputs) < _BACKLOG_RECORDS:
             # 4. The intake agent checks the inputs, and appends them to the journal (`Pipeline._take_in`).
             await self._take_in(inputs)
             # 5. The scheduler agent applies the journal, in one transaction for each partition (`Owner.apply`).
@@ -86,69 +73,97 @@ class MainLoop:
             # Under load 4 and 5 overlap: inputs are read while a commit waits for Kafka, and applied a round later.
             await asyncio.gather(self._apply_journal(), self._take_in(inputs))
 
-    async def _fetch(self, active: set[TP]) -> Mapping[TP, Sequence[ConsumerRecord]]:
+    async def _tend(self) -> None:
+        ends = self._fetcher.ends
+        assigned = {
+            each.partition: Offsets(committed, ends.get(each), each in self._out_of_range)
+            for each, committed in self._journal.items()
+        }
+        self._out_of_range.clear()
+        waiting = None if self._inputs.may_hide_a_loss else self._waiting([])
+        by_number = await self._handler.tend_partitions(assigned, waiting)
+        progress = {each: by_number[each.partition] for each in self._journal if each.partition in by_number}
+        for partition in self._open - progress.keys():
+            self._backlogs.drop(partition)
+        self._open = set(progress)
+        for partition, each in progress.items():
+            if not self._backlogs.has(partition):
+                self._fetcher.offsets[partition] = each.next_offset
+            self._mark_handled(partition, each.cursor)
+        busy = {cluster for each in progress.values() for cluster in each.busy_clusters}
+        self._backlogs.hold_back(busy, {partition for partition, each in progress.items() if each.is_full})
+        self._has_busy_clusters = bool(busy)
+        self._queue_appended()
+
+    async def _fetch(self) -> Fetched:
         """Waits for records only if there is nothing else to do."""
-        wanted = self._backlogs.worth_fetching(active)
-        if not wanted:
-            return {}
-        has_work = self._backlogs.busy and not self._inputs.may_hide_a_loss
-        fetched = await self._consumer.fetch(wanted, self._backlogs.journal_ends, 0 if has_work else _POLL_SECONDS)
-        positions = self._consumer.positions()
-        self._inputs.note_fetch(fetched, positions, self._consumer.take_jumps())
-        for partition in positions.keys() - fetched.keys():
-            self._backlogs.note_position(partition, positions[partition].offset)
-        if not (fetched or self._inputs.losses):
-            self._mark_positions()
+        wait_seconds = 0.0
+        if self._inputs.may_hide_a_loss or not self._backlogs.has_runs:
+            wait_seconds = _BUSY_POLL_SECONDS if self._has_busy_clusters else _POLL_SECONDS
+            if (early_seconds := self._next_round_at - time.monotonic()) > 0:
+                await asyncio.sleep(early_seconds)
+        wanted = self._backlogs.worth_fetching(self._inputs.assigned | self._open)
+        fetched = await self._fetcher.fetch(wanted, wait_seconds)
+        jumps = self._fetcher.take_jumps()
+        self._inputs.note_fetch(fetched, jumps)
+        self._out_of_range = {jump.partition for jump in jumps}
+        if fetched and wait_seconds:
+            lull_ended_at = time.monotonic() - _UNPACED_ROUNDS * _ROUND_SECONDS
+            self._next_round_at = max(self._next_round_at, lull_ended_at) + _ROUND_SECONDS
+        elif not (fetched or self._inputs.losses):
+            self._mark_offsets()
         return fetched
 
-    def _mark_positions(self) -> None:
-        """A position may lie beyond the last record, after a loss or a commit marker. That must not seem lost later."""
-        for partition, position in self._consumer.positions().items():
-            is_idle = self._backlogs.is_input(partition) and not self._backlogs.has(partition)
-            if is_idle and position.offset != self._marked.get(partition, 0):
-                self._mark_handled(TP(*partition), position.offset)
+    def _mark_offsets(self) -> None:
+        """The fetcher may be beyond the last record, after a loss or a commit marker. That must not seem lost later."""
+        for partition in self._inputs.assigned:
+            if not self._backlogs.has(partition):
+                self._mark_handled(partition, self._fetcher.offsets[partition])
 
-    def _mark_handled(self, partition: TP, offset: int) -> None:
-        self._marked[partition] = offset
-        self._consumer.mark_handled(partition, offset)
+    def _mark_handled(self, partition: TopicPartition, offset: int) -> None:
+        if offset != self._marked[partition]:
+            self._marked[partition] = offset
+            self._consumer.mark_handled(partition, offset)
 
     async def _report_losses(self) -> None:
         if self._inputs.losses and await self._handler.append_losses(self._inputs.losses):
-            self._inputs.losses.clear()
+            self._inputs.note_losses_told()
 
     def _waiting(self, runs: Sequence[Run]) -> Waiting:
-        return Waiting(self._backlogs.clusters_waiting_beyond(runs), self._inputs.unread_numbers())
+        return Waiting(self._backlogs.clusters_waiting_beyond(runs), self._inputs.unread_numbers)
 
     async def _take_in(self, inputs: list[Run]) -> None:
+        if not inputs:
+            return
         # After a failure each goes alone, so that a journal partition that is down holds up only its own inputs.
         deliveries = [[run] for run in inputs] if self._intake_failed else [inputs]
-        handled = [await self._handle(runs) for runs in deliveries]
-        if inputs:
-            self._intake_failed = not all(handled)
-        self._backlogs.add_appended(self._handler.take_appended())
+        self._intake_failed = not all([await self._hand_to_intake(runs) for runs in deliveries])
+        self._queue_appended()
+
+    async def _hand_to_intake(self, runs: list[Run]) -> bool:
+        for run in runs:
+            run.origin = self._inputs.origins.get(run.partition, 0)
+        handled = await self._consumer.deliver(Delivery(runs, self._waiting(runs)))
+        for run in runs:
+            offset = self._backlogs.finish(run, handled)
+            if handled:
+                self._mark_handled(run.partition, offset)
+            else:
+                self._fetcher.offsets[run.partition] = offset
+        return handled
+
+    def _queue_appended(self) -> None:
+        """What this worker has appended to the journal needs no fetch, unless another's record lies before it."""
+        offsets = self._fetcher.offsets
+        for partition, records in self._handler.take_appended().items():
+            for record in records:
+                if partition in self._open and record.offset == offsets[partition]:
+                    self._backlogs.add(partition, [record])
+                    offsets[partition] += 1
 
     async def _apply_journal(self) -> None:
         for run in self._backlogs.journal_runs():
-            await self._handle([run])
-
-    async def _handle(self, runs: list[Run]) -> bool:
-        active = self._consumer.active_partitions()
-        owned = [run for run in runs if run.partition in active]
-        handled = bool(owned) and await self._consumer.deliver(self._delivery(owned))
-        for run in runs:
-            await self._finish_run(run, handled and run in owned)
-        return handled
-
-    def _delivery(self, runs: list[Run]) -> Delivery:
-        if not self._backlogs.is_input(runs[0].partition):
-            return Delivery(runs)
-        for run in runs:
-            run.origin = self._inputs.origins.get(run.partition, 0)
-        return Delivery(runs, self._waiting(runs))
-
-    async def _finish_run(self, run: Run, handled: bool) -> None:
-        offset = self._backlogs.finish(run, handled)
-        if handled:
-            self._mark_handled(run.partition, offset)
-        else:
-            await self._consumer.rewind(run.partition, offset)
+            handled = await self._consumer.deliver(Delivery([run]))
+            self._backlogs.finish(run, handled)
+            if not handled:  # nothing more is queued for it until the next round has asked where it stands
+                self._open.discard(run.partition)

@@ -4,14 +4,13 @@ import asyncio
 from collections.abc import Mapping, Sequence, Set
 from typing import NamedTuple, Protocol
 
-from aiokafka import ConsumerRecord
-from faust.types import TP
+from aiokafka import ConsumerRecord, TopicPartition
 
 
 class Run:
-    """The records of one partition that one round handles. Runs grow with load, so there is no batching timer."""
+    """The records of one partition that one round handles."""
 
-    def __init__(self, partition: TP, records: Sequence[ConsumerRecord]) -> None:
+    def __init__(self, partition: TopicPartition, records: Sequence[ConsumerRecord]) -> None:
         self.partition = partition
         self.records = records
         self.origin = 0  # of an input, as in a JournalRecord
@@ -60,25 +59,40 @@ class Delivery:
 
 
 class Offsets(NamedTuple):
+    """Of a journal partition."""
+
     committed: int  # the group's, at the last rebalance
     end: int | None  # None until the first fetch
+    was_out_of_range: bool = False  # in the last fetch
+
+
+class Progress(NamedTuple):
+    """Of a journal partition that is open."""
+
+    next_offset: int  # all below is applied, or waits for its engine
+    cursor: int  # all below is committed
+    is_full: bool  # so much waits for its engines that it takes no run
+    busy_clusters: Set[str]  # those with a step under way
 
 
 class RunHandler(Protocol):
     def rank(self, topic: str) -> int:
         """Of the runs of one fetch, those of lower rank go first. Any topic but an input has the highest."""
 
-    async def tend_partitions(self, assigned: Mapping[TP, Offsets], waiting: Waiting | None) -> None:
-        """Begins every round, while no run is in flight. With no `waiting`, it may not append to the journal."""
+    async def tend_partitions(self, journal: Mapping[int, Offsets], waiting: Waiting | None) -> Mapping[int, Progress]:
+        """Begins every round, while no run is in flight. With no `waiting`, it may not append to the journal.
 
-    async def append_losses(self, losses: Mapping[TP, tuple[int, int]]) -> bool:
+        A partition that has been closed is missing from at least one answer before it is open again.
+        """
+
+    async def append_losses(self, losses: Mapping[TopicPartition, tuple[int, int]]) -> bool:
         """Each is a range of offsets that expired unread. False if they must be appended again."""
 
-    def take_appended(self) -> Mapping[TP, Sequence[ConsumerRecord]]:
+    def take_appended(self) -> Mapping[TopicPartition, Sequence[ConsumerRecord]]:
         """Records that this worker has lately appended to its own partitions of the journal."""
 
     def on_group_error(self, error: Exception) -> None:
         """The consumer could not join its group, or stay in it. It tries again."""
 
     def on_fetch_error(self, error: Exception) -> None:
-        """The consumer could not read, and the pump has stopped."""
+        """The worker could not read, and the pump has stopped."""

@@ -1,11 +1,11 @@
 """The route /metrics. Callers share one rendering, which does not wait for Kafka."""
 
 import asyncio
-from contextlib import suppress
 
 from aiohttp import web
 
 from streams.engine.base.step import Gauge
+from streams.engine.engine import Engine
 from streams.pipeline.owner.owner import Owner
 from streams.telemetry import CONTENT_TYPE, Telemetry
 
@@ -23,7 +23,7 @@ class MetricsRoute:
         self._telemetry = telemetry
         self._last_gauges: dict[str, list[Gauge]] = {}  # by cluster
         self._next_chunk = asyncio.Lock()  # lets one caller write in each pass of the event loop, which decisions share
-        self._reading: asyncio.Task[None] | None = None
+        self._readings: dict[str, asyncio.Task[None]] = {}  # by cluster
         self._rendering: asyncio.Task[list[bytes]] | None = None
 
     async def get(self, request: web.Request) -> web.StreamResponse:
@@ -57,13 +57,22 @@ class MetricsRoute:
         return [bytes(chunk) for chunk in chunks]
 
     async def _refresh_gauges(self) -> None:
-        """The owner keeps its engines while it waits for Kafka. A reading that is late goes on, for a later caller."""
-        if self._reading is None or self._reading.done():
-            self._reading = asyncio.create_task(self._read_gauges())
-        with suppress(TimeoutError):
-            await asyncio.wait_for(asyncio.shield(self._reading), _GAUGES_SECONDS)
+        """A reading that is late, because its cluster runs a long cycle, goes on for a later caller."""
+        clusters = self._owner.clusters()
+        for cluster in clusters - self._readings.keys():
+            self._readings[cluster] = asyncio.create_task(self._read_gauges(cluster))
+        if self._readings:
+            await asyncio.wait(self._readings.values(), timeout=_GAUGES_SECONDS)
+        clusters = self._owner.clusters()
+        self._last_gauges = {
+            cluster: gauges
+            for cluster, gauges in self._last_gauges.items()
+            if cluster in clusters or self._owner.is_recovering(cluster)
+        }
 
-    async def _read_gauges(self) -> None:
-        fresh = await self._owner.read_gauges()
-        kept = {cluster: gauges for cluster, gauges in self._last_gauges.items() if self._owner.is_recovering(cluster)}
-        self._last_gauges = kept | fresh
+    async def _read_gauges(self, cluster: str) -> None:
+        try:
+            if gauges := await self._owner.read(cluster, Engine.gauges):
+                self._last_gauges[cluster] = gauges
+        finally:
+            del self._readings[cluster]

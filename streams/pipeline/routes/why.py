@@ -32,7 +32,8 @@ class WhyRoute:
         self._partitions_by_worker = partitions_by_worker
         self._recall = Recall(settings.connection, settings.topics)
         self._room = asyncio.Semaphore(_MOST_QUESTIONS)
-        self._asking_engines = asyncio.Lock()  # so that at most one question stands before the next cycle
+        # So that few questions stand before the next cycle. Those for a busy cluster have the second to themselves.
+        self._asking = asyncio.Lock(), asyncio.Lock()
 
     async def get(self, request: web.Request) -> web.Response:
         """`own` marks a question from another worker, which is never passed on."""
@@ -58,9 +59,8 @@ class WhyRoute:
             return answer
         urls = [url for url, owned in self._partitions_by_worker().items() if owned]
         asked = (self._ask_at(url, key, None, _HINT_SECONDS) for url in urls)
-        hints = [answer, *(each for each in await asyncio.gather(*asked, return_exceptions=True) if type(each) is dict)]
-        answer["clusters"] = sorted({name for each in hints for name in each["clusters"]})
-        answer["similar"] = most_similar(key, (pod for each in hints for pod in each["similar"]))
+        hints = [each for each in await asyncio.gather(*asked, return_exceptions=True) if type(each) is dict]
+        answer = _with_hints(answer, key, hints)
         having = [pod["cluster"] for pod in answer["similar"] if pod["pod"] == key]
         return await self._ask_owner(key, having[0]) if cluster is None and len(having) == 1 else answer
 
@@ -73,19 +73,26 @@ class WhyRoute:
 
     async def _ask_own(self, key: str, cluster: str | None) -> Json:
         """With no cluster, the answer holds only hints."""
-        if trouble := self._owner.health.trouble():  # the engines are then locked, or ahead of what is committed
+        if trouble := self._owner.health.trouble():  # the engines are then ahead of what is committed
             raise NoAnswer(f"the worker is in trouble with Kafka, and places nothing: {trouble}")
         try:
-            async with asyncio.timeout(_ENGINE_SECONDS), self._asking_engines:
-                answer = await self._owner.read(lambda engines: self._look(ask_engines(engines, key, cluster or "")))
+            async with asyncio.timeout(_ENGINE_SECONDS), self._asking[cluster in self._owner.busy_clusters()]:
+                answer = await self._look(key, cluster or "")
         except TimeoutError:
             raise NoAnswer(f"the scheduler has been busy for {_ENGINE_SECONDS} s; ask again shortly") from None
         if "node" in answer:
             answer["placement"] = await self._recall.placement(answer)
         return answer
 
-    def _look(self, answer: Json) -> Json:
-        cluster = answer["cluster"]
+    async def _look(self, key: str, cluster: str) -> Json:
+        async def ask(name: str) -> Json | None:
+            return await self._owner.read(name, lambda engine: ask_engines({name: engine}, key, cluster))
+
+        answer = await ask(cluster) or ask_engines({}, key, cluster)
+        if answer["state"] == "unknown":
+            others = self._owner.clusters() - {cluster}
+            hints = [await ask(name) for name in others if name not in self._owner.busy_clusters()]
+            answer = _with_hints(answer, key, [{"clusters": others, "similar": []}, *filter(None, hints)])
         if cluster and not self._owner.owns(partition_of_cluster(cluster, self._partitions)):
             raise NoAnswer(
                 f"the worker that was asked does not have cluster {cluster!r} open; ask again shortly, "
@@ -112,6 +119,14 @@ class WhyRoute:
             f"the owner of cluster {cluster!r} does not answer at {url}; ask again shortly, "
             "and if it lasts check that worker's --advertise address"
         )
+
+
+def _with_hints(answer: Json, key: str, hints: list[Json]) -> Json:
+    """Each is what some engines say of a pod that the asked cluster lacks."""
+    hints = [answer, *hints]
+    clusters = sorted({name for each in hints for name in each["clusters"]})
+    similar = most_similar(key, (pod for each in hints for pod in each["similar"]))
+    return answer | {"clusters": clusters, "similar": similar}
 
 
 def _refuse(status: int, message: str) -> web.Response:
