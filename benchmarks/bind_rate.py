@@ -3,6 +3,8 @@
 Both are timed by the same watch, which ends at the last binding, and in two ways. In a *backlog*, the pods wait
 in a scheduler that has filled its caches but is held back, and the clock starts when it is let go. In a *stream*,
 the clock starts before the first pod is created. kube-scheduler goes first, and so has the emptier cluster.
+
+On an ordinary day pods come one by one instead. The *paced* part gives each process's CPU a pod then.
 """
 
 import asyncio
@@ -10,16 +12,18 @@ import json
 import os
 import re
 import time
+import uuid
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
 
 import click
 
 from benchmarks.cpu_per_pod import check_binaries
-from benchmarks.harness import benchmark_broker
+from benchmarks.harness import Build, against_option, benchmark_broker
 from benchmarks.kube_scheduler import BINARIES, LEASES, await_full_queue, hand_over_lease, start_scheduler
+from benchmarks.paced_pods import PacedPods, PlainPods, ReplicaSetPods
 from benchmarks.workloads import WORKLOADS, make_nodes
 from streams.demo.broker import Broker
 from streams.demo.control_plane import Client, ClusterCommand, ControlPlane, control_plane
@@ -33,6 +37,8 @@ from streams.kafka.topics import Topics
 
 _COUNT = click.IntRange(min=1)
 _PATIENCE_SECONDS = 600
+_PARTS = ("bursts", "paced")
+_PACES = (10, 100)  # pods a second
 _SERVERS = {name: name for name in (*BINARIES, "worker", "bridge", "binder")} | {"kafka.Kafka": "Kafka"}
 
 
@@ -46,6 +52,8 @@ def _kube_scheduler(plane: ControlPlane, pods: int) -> Iterator[Start]:
         return time.monotonic()
 
     lease = {"holderIdentity": "benchmark", "leaseDurationSeconds": 3600}
+    with suppress(OSError):  # an earlier scheduler's
+        plane.call("DELETE", f"{LEASES}/kube-scheduler")
     plane.call("POST", LEASES, {"metadata": {"name": "kube-scheduler"}, "spec": lease})
     (port,) = free_ports(1)
     with start_scheduler(plane, port, score_all=False) as scheduler, closing(Client(port, plane.certificate)) as health:
@@ -54,8 +62,8 @@ def _kube_scheduler(plane: ControlPlane, pods: int) -> Iterator[Start]:
 
 
 @contextmanager
-def _moorline(plane: ControlPlane, broker: Broker, pods: int) -> Iterator[Start]:
-    topics = Topics()
+def _moorline(plane: ControlPlane, broker: Broker, build: Build, pods: int) -> Iterator[Start]:
+    topics = Topics(f"benchmark-{uuid.uuid4().hex[:8]}.")
 
     async def switch(event_type: str) -> float:
         async with event_producer(Connection(broker.address), topics) as producer:
@@ -68,12 +76,12 @@ def _moorline(plane: ControlPlane, broker: Broker, pods: int) -> Iterator[Start]
         waiting = sum(map(float, re.findall(r"^scheduler_pending_pods\{.*\} (\S+)$", scraped, re.MULTILINE)))
         return waiting >= pods and not re.search(r'^moorline_paused\{.*"(list|stale|policy)".*\} 1', scraped, re.M)
 
-    with WorkerProcess(broker.address, topics.prefix) as worker:
+    with build.runs(WorkerProcess(broker.address, topics.prefix)) as worker:
         worker.wait_ready(_PATIENCE_SECONDS)
         asyncio.run(switch("PAUSE"))
         with (
-            ClusterCommand("bridge", broker.address, topics.prefix, plane.kubeconfig) as bridge,
-            ClusterCommand("binder", broker.address, topics.prefix, plane.kubeconfig) as binder,
+            build.runs(ClusterCommand("bridge", broker.address, topics.prefix, plane.kubeconfig)) as bridge,
+            build.runs(ClusterCommand("binder", broker.address, topics.prefix, plane.kubeconfig)) as binder,
         ):
             bridge.wait_ready(_PATIENCE_SECONDS)
             binder.wait_ready(_PATIENCE_SECONDS)
@@ -98,6 +106,12 @@ def _cpu_seconds_by_server() -> dict[str, float]:
         for word in _SERVERS.keys() & words:
             found[_SERVERS[word]] = cpu_seconds(int(pid))
     return found
+
+
+def _describe_cpu(before: dict[str, float], pods: int) -> str:
+    cpu_ms = {name: (seconds - before[name]) * 1000 / pods for name, seconds in _cpu_seconds_by_server().items()}
+    parts = ", ".join(f"{name} {ms:.2f}" for name, ms in cpu_ms.items())
+    return f"{sum(cpu_ms.values()):.2f} ms of CPU a pod: {parts}"
 
 
 class _Burst:
@@ -161,18 +175,51 @@ class _Burst:
             cpu_before = _cpu_seconds_by_server()
             started = start()
             rate = len(self._pods) / (await_last() - started)
-            cpu_ms = {
-                name: (seconds - cpu_before[name]) * 1000 / len(self._pods)
-                for name, seconds in _cpu_seconds_by_server().items()
-            }
+            cpu = _describe_cpu(cpu_before, len(self._pods))
         with_events = len(self._pods) / (self.await_events() - started)
         click.echo(f"  {title}: {rate:,.0f} pods a second ({with_events:,.0f} until their Events are written too)")
-        parts = ", ".join(f"{name} {ms:.2f}" for name, ms in cpu_ms.items())
-        click.echo(f"    {sum(cpu_ms.values()):.2f} ms of CPU a pod until the last binding: {parts}")
+        click.echo(f"    until the last binding, {cpu}")
         return rate
 
 
+def _schedulers(
+    plane: ControlPlane, broker: Broker, builds: list[Build], pods: int
+) -> Iterator[tuple[str, str, AbstractContextManager[Start]]]:
+    """Each one's title and scheduler name, and what starts it, held back, once so many pods wait for it."""
+    yield "kube-scheduler", "default-scheduler", _kube_scheduler(plane, pods)
+    for number, build in enumerate(builds):
+        yield f"Moorline, {build.name}", f"moorline-{number}", _moorline(plane, broker, build, pods)
+
+
+def _measure_bursts(plane: ControlPlane, broker: Broker, builds: list[Build], pods: list[Json]) -> None:
+    click.echo(f"{len(pods):,} pods at a time")
+    rates = []
+    for title, name, held_back in _schedulers(plane, broker, builds, len(pods)):
+        click.echo(title)
+        backlog, stream = (_Burst(plane, f"{name}-{way}", pods, name) for way in ("backlog", "stream"))
+        backlog.create()
+        with held_back as release:
+            rates.append(backlog.measure("backlog", release))
+            rates.append(stream.measure("stream", stream.create))
+    click.echo(f"Moorline / kube-scheduler: backlog {rates[-2] / rates[0]:.2f}, stream {rates[-1] / rates[1]:.2f}")
+
+
+def _measure_paced(plane: ControlPlane, broker: Broker, builds: list[Build], pods: PacedPods, seconds: float) -> None:
+    for title, name, held_back in _schedulers(plane, broker, builds, 0):
+        click.echo(f"{title}: {pods.description}")
+        with held_back as release:
+            release()
+            pods.create(name, max(_PACES), seconds / 3)  # to warm up
+            for pace in _PACES:
+                cpu_before, started = _cpu_seconds_by_server(), time.monotonic()
+                count = pods.create(name, pace, seconds)
+                reached = count / (time.monotonic() - started)
+                click.echo(f"  {pace} a second ({reached:.0f} reached): {_describe_cpu(cpu_before, count)}")
+        pods.clear()
+
+
 @click.command(context_settings={"show_default": True})
+@click.argument("chosen", nargs=-1, type=click.Choice(_PARTS))
 @click.option(
     "--bin",
     "binaries",
@@ -183,25 +230,30 @@ class _Burst:
 )
 @click.option("--nodes", "node_count", type=_COUNT, default=5000)
 @click.option("--pods", "pod_count", type=_COUNT, default=3000, help="In each backlog and each stream.")
-def main(binaries: Path, node_count: int, pod_count: int) -> None:
-    """Measure pods bound a second."""
-    pods = WORKLOADS["replicas"](pod_count, node_count)
-    rates = []
-    with benchmark_broker() as broker, control_plane(binaries) as plane:
-        version = json.loads(plane.call("GET", "/version"))["gitVersion"]
-        click.echo(f"Kubernetes {version}; {node_count:,} nodes; {pod_count:,} pods at a time")
-        plane.create_all("/api/v1/nodes", make_nodes(node_count))
-        for title, name, held_back in (
-            ("kube-scheduler", "default-scheduler", _kube_scheduler(plane, pod_count)),
-            ("Moorline", "moorline", _moorline(plane, broker, pod_count)),
-        ):
-            click.echo(title)
-            backlog, stream = (_Burst(plane, f"{name}-{way}", pods, name) for way in ("backlog", "stream"))
-            backlog.create()
-            with held_back as release:
-                rates.append(backlog.measure("backlog", release))
-                rates.append(stream.measure("stream", stream.create))
-    click.echo(f"Moorline / kube-scheduler: backlog {rates[2] / rates[0]:.2f}, stream {rates[3] / rates[1]:.2f}")
+@click.option("--running", type=_COUNT, default=30_000, help="Beside the ReplicaSets' paced pods.")
+@click.option("--seconds", type=click.FloatRange(min=1), default=30, help="Of each pace.")
+@against_option
+def main(
+    chosen: tuple[str, ...],
+    binaries: Path,
+    node_count: int,
+    pod_count: int,
+    running: int,
+    seconds: float,
+    builds: list[Build],
+) -> None:
+    """Measure pods bound a second, and CPU a pod. By default both parts run, each on an API server of its own."""
+    with benchmark_broker() as broker:
+        for part in chosen or _PARTS:
+            with control_plane(binaries) as plane:
+                version = json.loads(plane.call("GET", "/version"))["gitVersion"]
+                click.echo(f"Kubernetes {version}; {node_count:,} nodes")
+                plane.create_all("/api/v1/nodes", make_nodes(node_count))
+                if part == "bursts":
+                    _measure_bursts(plane, broker, builds, WORKLOADS["replicas"](pod_count, node_count))
+                else:
+                    _measure_paced(plane, broker, builds, PlainPods(plane), seconds)
+                    _measure_paced(plane, broker, builds, ReplicaSetPods(plane, node_count, running), seconds)
 
 
 if __name__ == "__main__":

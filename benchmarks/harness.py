@@ -57,18 +57,17 @@ class Run:
 
 @dataclass(frozen=True)
 class Build:
-    """The code that a worker runs."""
+    """The code that is measured."""
 
     name: str
     checkout: Path
 
-    def worker(self, broker: str, prefix: str, *flags: str, script: str = "") -> WorkerProcess:
-        """`script` is Python that runs in the worker first."""
-        worker = WorkerProcess(broker, prefix, *flags)
+    def runs(self, process: WorkerProcess, script: str = "") -> WorkerProcess:
+        """Has a command that is not yet started run this code. `script` is Python that runs in it first."""
         checkout = str(self.checkout)  # in the environment too, for the processes that a worker starts
         first = f"import os, sys; sys.path.insert(0, {checkout!r}); os.environ['PYTHONPATH'] = {checkout!r}"
-        worker.program = ("-c", "\n".join([first, script, worker.program[-1]]))
-        return worker
+        process.program = ("-c", "\n".join([first, script, process.program[-1]]))
+        return process
 
 
 THIS_BUILD = Build("this checkout", Path(__file__).resolve().parents[1])
@@ -87,7 +86,7 @@ against_option = click.option(
     "builds",
     type=click.Path(exists=True, file_okay=False, path_type=Path),
     callback=_read_builds,
-    help="Another checkout, whose worker is measured too.",
+    help="Another checkout, which is measured too.",
 )
 
 
@@ -141,7 +140,7 @@ class Driver(KafkaScheduler):
 async def new_worker(broker: Broker, *flags: str, build: Build = THIS_BUILD, script: str = "") -> AsyncIterator[Driver]:
     """With topics of its own."""
     connection, topics = Connection(broker.address), Topics(f"benchmark-{uuid.uuid4().hex[:8]}.")
-    with build.worker(broker.address, topics.prefix, *flags, script=script) as worker:
+    with build.runs(WorkerProcess(broker.address, topics.prefix, *flags), script) as worker:
         worker.wait_ready()
         async with event_producer(connection, topics) as producer, record_reader(connection, topics, _READ) as reader:
             yield Driver(producer, reader, worker)

@@ -93,8 +93,9 @@ class Installation(ExitStack):
 
         eventually(lambda: asyncio.run(configure()))
 
-    def worker(self, *flags):
+    def worker(self, *flags, program=None):
         worker = WorkerProcess(self.address, self.prefix, "--partitions", str(PARTITIONS), *map(str, flags))
+        worker.program = ("-c", program) if program else worker.program
         self.enter_context(worker)
         self.callback(lambda: print(worker.log()))  # pytest shows it if the test fails
         return worker
