@@ -2,9 +2,11 @@
 
 import asyncio
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import zip_longest
 
 from aiokafka import AIOKafkaProducer
+from aiokafka.producer.message_accumulator import BatchBuilder
 
 from streams.kafka.topics import CLUSTER_HEADER
 
@@ -16,23 +18,41 @@ def cluster_headers(cluster: str) -> Headers:
     return [(CLUSTER_HEADER, cluster.encode())]
 
 
-async def send_all(producer: AIOKafkaProducer, topic: str, partition: int, messages: Iterable[Message]) -> int:
-    """Returns the offset after the last, once the broker has all. Unlike a commit, it raises if one is refused."""
-    sent, now_ms = [], time.time_ns() // 1_000_000
+async def send_all(producer: AIOKafkaProducer, topic: str, partition: int, messages: Iterable[Message]) -> None:
+    """Returns once the broker has them all, in order. Raises if it refused any, which a commit would not."""
+    await send_by_topic(producer, partition, {topic: messages})
+
+
+async def send_by_topic(
+    producer: AIOKafkaProducer, partition: int, by_topic: Mapping[str, Iterable[Message]]
+) -> dict[str, int]:
+    """The same for several topics, whose batches share requests. Returns the offset after each topic's last.
+
+    A refusal's last note is its topic.
+    """
+    sent = []
     try:
-        batch = producer.create_batch()
-        for key, value, headers in messages:
-            while batch.append(timestamp=now_ms, key=key, value=value, headers=headers) is None:
-                sent.append(await producer.send_batch(batch, topic, partition=partition))
-                batch = producer.create_batch()  # an empty batch takes a record of any size
-        if batch.record_count():
-            batch.close()
-            sent.append(await producer.send_batch(batch, topic, partition=partition))
+        for together in zip_longest(*(_batches(producer, messages) for messages in by_topic.values())):
+            for topic, batch in zip(by_topic, together, strict=True):
+                if batch:
+                    sent.append((topic, batch, await producer.send_batch(batch, topic, partition=partition)))
     finally:
-        outcomes = asyncio.gather(*sent, return_exceptions=True)
-    end_offset = 0
-    for outcome in await outcomes:
+        outcomes = asyncio.gather(*(stored for _, _, stored in sent), return_exceptions=True)
+    ends = {}
+    for (topic, batch, _), outcome in zip(sent, await outcomes, strict=True):
         if isinstance(outcome, BaseException):
+            outcome.add_note(topic)
             raise outcome
-        end_offset = outcome.offset + batch.record_count()
-    return end_offset
+        ends[topic] = outcome.offset + batch.record_count()
+    return ends
+
+
+def _batches(producer: AIOKafkaProducer, messages: Iterable[Message]) -> Iterator[BatchBuilder]:
+    batch, now_ms = producer.create_batch(), time.time_ns() // 1_000_000
+    for key, value, headers in messages:
+        while batch.append(timestamp=now_ms, key=key, value=value, headers=headers) is None:
+            yield batch
+            batch = producer.create_batch()  # an empty batch takes a record of any size
+    if batch.record_count():
+        batch.close()
+        yield batch

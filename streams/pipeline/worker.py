@@ -75,10 +75,13 @@ async def _run_until(signalled: asyncio.Event, pipeline: Pipeline, watch: Watch)
 
     running, waiting = asyncio.create_task(run_app()), asyncio.create_task(signalled.wait())
     watching = asyncio.create_task(watch.run())
-    endings: list[asyncio.Future[Any]] = [running, waiting, watching, pipeline.failure]
+    keeping_up = asyncio.create_task(pipeline.owner.keep_engines_up())
+    endings: list[asyncio.Future[Any]] = [running, waiting, watching, keeping_up, pipeline.failure]
     await asyncio.wait(endings, return_when=asyncio.FIRST_COMPLETED)
     waiting.cancel()
     watch.stop()
+    if not keeping_up.cancel():
+        keeping_up.result()
     if pipeline.failure.done():
         raise pipeline.failure.result()
     if watching.done() and (problem := watching.result()):

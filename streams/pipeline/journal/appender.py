@@ -56,6 +56,8 @@ class Appender:
         for draft in drafts:
             own = partition_of_cluster(draft.record.cluster, self._partitions)
             by_partition[own if draft.partition is None else draft.partition].append(draft)
+        if len(by_partition) == 1:  # the usual case, which needs no task
+            return {partition: await self._append_to(partition, each) for partition, each in by_partition.items()}
         appends = (self._append_to(partition, each) for partition, each in by_partition.items())
         offsets = {}
         for partition, result in zip(by_partition, await asyncio.gather(*appends, return_exceptions=True), strict=True):

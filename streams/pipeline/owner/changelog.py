@@ -8,7 +8,7 @@ import msgspec
 from aiokafka import TopicPartition
 from aiokafka.errors import MessageSizeTooLargeError
 
-from streams.kafka.batches import Message, send_all
+from streams.kafka.batches import Message, send_by_topic
 from streams.kafka.connection import Connection, KafkaProblem, stop_producer
 from streams.kafka.patches.transactions import with_true_cause
 from streams.kafka.topics import TABLES, Topics
@@ -123,15 +123,11 @@ class Changelog:
 
         All go to the partition with the journal partition's number, which keeps a cluster's records in order.
         """
-        sends = [send_all(self._producer, topic, self._partition, each) for topic, each in by_topic.items()]
-        ends = {}
-        for topic, result in zip(by_topic, await asyncio.gather(*sends, return_exceptions=True), strict=True):
-            if isinstance(result, MessageSizeTooLargeError):
-                raise KafkaProblem(f"topic {topic} refuses a batch as too large; raise its max.message.bytes")
-            if isinstance(result, BaseException):
-                raise result
-            ends[topic] = result
-        return ends
+        try:
+            return await send_by_topic(self._producer, self._partition, by_topic)
+        except MessageSizeTooLargeError as refusal:
+            topic = refusal.__notes__[-1]
+            raise KafkaProblem(f"topic {topic} refuses a batch as too large; raise its max.message.bytes") from None
 
     async def close(self) -> None:
         await stop_producer(self._producer)

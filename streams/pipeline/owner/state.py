@@ -251,6 +251,12 @@ class PartitionState:
         engine = self.engines.get(cluster)
         return await self._lanes[cluster].read(lambda: look(engine)) if engine else None
 
+    def keep_up(self) -> bool:
+        """Gives one idle engine a few milliseconds for work that would stall a later step. False if none has any."""
+        return self.is_settled and any(
+            engine.keep_up() for cluster, engine in self.engines.items() if not self._lanes[cluster].on_thread
+        )
+
     def stop(self) -> None:
         for lane in self._lanes.values():
             lane.close()
