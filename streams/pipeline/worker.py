@@ -17,6 +17,7 @@ from streams.pipeline.app import Pipeline
 from streams.pipeline.garbage import collect_garbage
 from streams.pipeline.owner.preflight import check_changelogs_exist, check_stored
 from streams.pipeline.owner.shadow import check_no_live_workers
+from streams.pipeline.owner.upkeep import keep_engines_up
 from streams.pipeline.owner.watch import Watch
 from streams.pipeline.routes.http import serve_http
 from streams.pipeline.routes.why import WhyRoute
@@ -75,7 +76,7 @@ async def _run_until(signalled: asyncio.Event, pipeline: Pipeline, watch: Watch)
 
     running, waiting = asyncio.create_task(run_app()), asyncio.create_task(signalled.wait())
     watching = asyncio.create_task(watch.run())
-    keeping_up = asyncio.create_task(pipeline.owner.keep_engines_up())
+    keeping_up = asyncio.create_task(keep_engines_up(pipeline.owner.states))
     endings: list[asyncio.Future[Any]] = [running, waiting, watching, keeping_up, pipeline.failure]
     await asyncio.wait(endings, return_when=asyncio.FIRST_COMPLETED)
     waiting.cancel()

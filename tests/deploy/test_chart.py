@@ -82,6 +82,11 @@ def test_an_upgrade_that_reuses_an_older_charts_values_gets_the_defaults(tmp_pat
     assert chart.by_kind_and_name(run("helm", "template", *arguments)) == chart.render()
 
 
+@pytest.mark.parametrize(("values", "is_off"), [((), False), (("worker.spare=false",), True)])
+def test_spares_can_be_turned_off(values, is_off):
+    assert ("--no-spare" in chart.pod_of(chart.render(*values), "worker")["spec"]["containers"][0]["args"]) == is_off
+
+
 def test_in_shadow_nothing_may_write():
     objects = chart.render("shadow=true")
 

@@ -11,9 +11,10 @@ from streams.pipeline.journal.formats import FORMAT_HEADERS
 from tests.pipeline.installation import PARTITIONS, eventually, follows
 
 PARTITION = partition_of_cluster("east", PARTITIONS)
-# The worker reads nothing as a spare while the file exists, and logs each restore.
+# The worker reads nothing as a spare while the file exists, and logs each restore and each turn of an idle engine.
 WATCHED = """
 import os
+from streams.engine.engine import Engine
 from streams.pipeline.owner.replica import Replica
 keep_up, restore = Replica._keep_up, Replica._restore
 async def keep_up_unless_held(replica):
@@ -22,6 +23,7 @@ async def logged_restore(replica, rows):
     print("restoring", replica._partition, flush=True)
     await restore(replica, rows)
 Replica._keep_up, Replica._restore = keep_up_unless_held, logged_restore
+Engine.keep_up = lambda engine: print("keeping up", engine.cluster.name, flush=True)
 from streams.cli.main import main
 main()
 """
@@ -68,6 +70,12 @@ def test_a_spare_that_lags_reads_the_rest_and_restores_nothing(installation, tmp
     assert restores(spare) == before > 0
     assert [each["pod"]["name"] for each in installation.decisions("east")].count("second") == 1
     installation.assert_history_replays()
+
+
+def test_the_idle_engines_of_an_owner_and_of_its_spare_are_kept_up(installation, tmp_path):
+    owner, spare = owner_and_spare(installation, tmp_path / "hold")
+    seen = {worker: len(worker.log()) for worker in (owner, spare)}
+    eventually(lambda: all("keeping up east" in worker.log()[length:] for worker, length in seen.items()))
 
 
 def test_a_copy_that_differs_from_the_changelogs_is_not_used(installation, tmp_path):

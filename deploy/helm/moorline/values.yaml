@@ -45,6 +45,7 @@ shippedPolicy: ""
 worker:
   replicas: 2  # one schedules this cluster, and the other stands by. 0 if the workers run elsewhere
   partitions: 4  # can never change
+  spare: true  # keep a copy of the clusters that a worker would take over. false saves that memory
   extraArgs: []
   resources:
     requests: {cpu: "1", memory: 1Gi}

@@ -42,7 +42,6 @@ MAX_TICK_GAP_US = 30 * SECOND_US
 _ON_LOOP_SECONDS = 0.05  # of a run, after which its steps move to threads
 _ROWS_WAIT_SECONDS = 0.2  # for a transaction that has records out
 _MOST_WAITING_ROWS = 500
-_UPKEEP_SECONDS, _UPKEEP_PAUSE_SECONDS = 1, 0.01  # between looks at idle engines, and between slices of their work
 _BUSY_SECONDS = 0.05  # after a run, for which the next is expected
 _PROBE_SECONDS = 5  # between the commits with which an idle worker shows that it still can
 
@@ -140,11 +139,10 @@ class Owner:
         self.recovered = self._owned.keys() == assigned.keys()
         return {partition: owned.progress() for partition, owned in self._owned.items()}
 
-    async def keep_engines_up(self) -> None:
-        """Runs beside the rounds, until it is cancelled."""
-        while True:
-            has_more = any(owned.state.keep_up() for owned in self._owned.values())
-            await asyncio.sleep(_UPKEEP_PAUSE_SECONDS if has_more else _UPKEEP_SECONDS)
+    def states(self) -> list[PartitionState]:
+        """Of its own partitions first, and then of those that it follows."""
+        followed = (replica.state for replica in self._replicas.values() if replica.state)
+        return [*(owned.state for owned in self._owned.values()), *followed]
 
     async def read(self, cluster: str, look: Callable[[Engine], T]) -> T | None:
         """`look` gets the engine between two steps, and the next waits for it. None if there is none here."""

@@ -36,7 +36,7 @@ class Replica:
         self._tables = tables
         self._clients = AsyncExitStack()
         self._reader: TableReader | None = None
-        self._state: PartitionState | None = None
+        self.state: PartitionState | None = None  # until it has been restored
         self._following: asyncio.Task[None] | None = None
         self._ending = asyncio.Event()
 
@@ -49,9 +49,9 @@ class Replica:
             if not await self._finish_following(changelog):
                 await self._forget()
                 await self._restore(await changelog.read(await self._open_reader(), group_offset))
-            assert self._state and self._reader
+            assert self.state and self._reader
             start, end = await self._reader.journal_range()
-            state, self._state = self._state, None
+            state, self.state = self.state, None
             return state, start, end
         finally:
             await self._forget()
@@ -62,8 +62,8 @@ class Replica:
         while self._following and not self._following.done():  # a client that is starting can swallow a cancellation
             self._following.cancel()
             await asyncio.wait([self._following], timeout=1)
-        if self._state:
-            self._state.stop()
+        if self.state:
+            self.state.stop()
         await self._clients.aclose()
 
     async def discard(self) -> None:
@@ -82,14 +82,14 @@ class Replica:
                 pause_seconds = min(2 * pause_seconds, _LONGEST_PAUSE_SECONDS)
                 await self._forget()
             ending = asyncio.create_task(self._ending.wait())
-            await asyncio.wait([ending], timeout=pause_seconds if self._state is None else _PAUSE_SECONDS)
+            await asyncio.wait([ending], timeout=pause_seconds if self.state is None else _PAUSE_SECONDS)
             ending.cancel()
 
     async def _keep_up(self) -> bool:
         """Whether its engines have shown that they agree with the owner's."""
         reader = await self._open_reader()
         changes = await reader.read_to_commit()
-        if changes and self._state:
+        if changes and self.state:
             return await self._advance(changes)
         if changes:
             if reader.row_counts and (shortfall := reader.row_counts.shortfall()):
@@ -104,15 +104,15 @@ class Replica:
         if self._following is None:
             return False
         try:
-            if self._state is None:  # a restore that is under way ends sooner than a new one would
+            if self.state is None:  # a restore that is under way ends sooner than a new one would
                 await asyncio.wait([self._following])
             async with asyncio.timeout(_CATCH_UP_SECONDS):
                 await asyncio.shield(self._following)
-                if not (self._state and self._reader):
+                if not (self.state and self._reader):
                     return False
                 await self._advance(await changelog.read(self._reader))
             # Each new owner tries a cluster that is set aside again, which takes a restore.
-            return not any("fault" in each.troubles().get("troubles", ()) for each in self._state.engines.values())
+            return not any("fault" in each.troubles().get("troubles", ()) for each in self.state.engines.values())
         except (OutOfStep, KafkaProblem, *KAFKA_FAULTS) as error:
             cause = "it is too far behind" if isinstance(error, TimeoutError) else describe(error)
             log.warning("the copy of journal partition %d is of no use: %s", self._partition, cause)
@@ -130,11 +130,11 @@ class Replica:
     async def _restore(self, rows: Changes) -> None:
         state = PartitionState(self._partition, self._tables)
         await state.restore(cast(StoredRows, rows))
-        self._state = state
+        self.state = state
 
     async def _advance(self, committed: Changes) -> bool:
         """Applies the journal up to the cursor among these changes. Returns whether that took any record."""
-        state, reader = self._state, self._reader
+        state, reader = self.state, self._reader
         assert state and reader
         row = committed["progress"].get(cursor_key(self._partition))
         cursor, before = read_cursor(row) if row else state.cursor, state.next_offset
@@ -153,7 +153,7 @@ class Replica:
         return cursor.offset > before
 
     async def _forget(self) -> None:
-        state, self._state, self._reader = self._state, None, None
+        state, self.state, self._reader = self.state, None, None
         if state:
             state.discard()
         await self._clients.aclose()

@@ -18,5 +18,9 @@ data:
 {{- if .Values.shadow }}
 {{- $args = append $args "--shadow" }}
 {{- end }}
+{{- /* An upgrade that reuses an earlier release's values has none for it. */}}
+{{- if not (dig "spare" true .Values.worker) }}
+{{- $args = append $args "--no-spare" }}
+{{- end }}
 ---
 {{ include "moorline.deployment" (dict "root" . "component" "worker" "replicas" .Values.worker.replicas "strategy" "RollingUpdate" "args" $args) }}
