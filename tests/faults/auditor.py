@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 from itertools import groupby
 from urllib.parse import unquote
 
+from tests.faults.devices import given_twice
 from tests.faults.evidence import REVIVED
 from tests.faults.world import NODE_CPU, QUOTAS, RACKS
 
@@ -127,7 +128,7 @@ class Books:
                 self.listed.add(name)
             elif kind == "PodGroup" and event["type"] != "DELETED":
                 self.groups[name] = body["spec"]
-            elif kind == "PersistentVolumeClaim" and event["type"] == "DELETED":
+            elif kind in ("PersistentVolumeClaim", "ResourceClaim") and event["type"] == "DELETED":
                 self.deleted_claims.add(name)
             elif kind == "BindResult" and not body["bound"]:
                 name = body["pod"]["name"]
@@ -148,6 +149,7 @@ class Books:
         if placements:
             yield from self._overbooked()
             yield from self._promised_twice()
+            yield from given_twice(self.placed.values(), self.deleted_claims)
             yield from self._broken_gangs(placements)
 
     def _overbooked(self):

@@ -9,7 +9,6 @@ DRIVER = "gpu.example.com"
 GPU_SHARE = "koordinator.sh/gpu"
 DEVICE_ALLOCATED = "scheduling.koordinator.sh/device-allocated"
 GPUS_PER_NODE = 2
-ALLOCATABLE = {GPU_SHARE: str(100 * GPUS_PER_NODE)}  # of a node, which alone would let three shares of 60 in
 SHARES = (30, 60, 100, 200)
 
 
@@ -25,6 +24,12 @@ def supply(racks, kept_node, kept_count):
         *(_slice(nodes[0], 1, nodeName=nodes[0]) for _, nodes in other_racks),
         *(_shared_gpus(nodes[-1]) for _, nodes in other_racks),
     ]
+
+
+def allocatable(racks, node):
+    """A node's sum alone would let three shares of 60 onto its two GPUs."""
+    has_gpus = any(node == nodes[-1] for nodes in list(racks.values())[1:])
+    return {GPU_SHARE: str(100 * GPUS_PER_NODE)} if has_gpus else {}
 
 
 def claim(name):

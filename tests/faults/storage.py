@@ -3,7 +3,6 @@
 from streams.demo.manifests import ZONE
 
 KEPT, PASSING = "kept", "passing"  # classes: for pods that stay through every fault, and for those that come and go
-BINDER_STATUS = {"apiVersion": "moorline.dev/v1", "kind": "BinderStatus", "writes": ["volumes"]}
 
 
 def bound_claim_and_volume():

@@ -2,6 +2,7 @@
 
 import copy
 import json
+import re
 
 import pytest
 
@@ -45,6 +46,9 @@ def test_the_run_was_a_hard_one(evidence):
         "repeated appends",
         "gang placements",
         "promised volumes",
+        "promised devices",
+        "GPU shares",
+        "refused by DynamicResources",
         "Eviction",
         "DeadLetter",
         "QuotaStatus",
@@ -67,6 +71,19 @@ def promise_one_volume_to_all(evidence):
         if entries := (output := json.loads(record.value or "{}")).get("volumes"):
             evidence.outputs[index] = forged = copy.copy(record)
             forged.value = json.dumps(output | {"volumes": [entries[0] | {"volume": "kept-0"}]}).encode()
+
+
+def promise_one_device_to_all(evidence):
+    replace_in_outputs(evidence, rb'"device":"gpu-\d"', b'"device":"gpu-0"')
+
+
+def overbook_a_gpu(evidence):
+    replace_in_outputs(evidence, rb'(gpu-core\\":\\")\d+', rb"\g<1>101")
+
+
+def replace_in_outputs(evidence, pattern, replacement):
+    for record in evidence.outputs:
+        record.value = record.value and re.sub(pattern, replacement, record.value)
 
 
 def drop_a_gang_member(evidence):
@@ -93,6 +110,8 @@ def move_a_load_time(evidence):
     [
         (crowd_one_node, "bookings", "node n00 is booked"),
         (promise_one_volume_to_all, "bookings", "volume kept-0 is promised to"),
+        (promise_one_device_to_all, "bookings", "device reserved/gpu-0 is given to"),
+        (overbook_a_gpu, "bookings", "% of its gpu-core"),
         (drop_a_gang_member, "bookings", "starts with only"),
         (lose_the_gangs_statuses, "replay", "GangStatus"),
         (move_a_load_time, "load_times", "moved"),

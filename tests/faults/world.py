@@ -6,7 +6,7 @@ import time
 
 from streams.demo import manifests
 from streams.demo.manifests import HOSTNAME, POD_GROUP, QUOTA_NAME, ZONE
-from tests.faults import storage
+from tests.faults import devices, storage
 from tests.faults.bug import HOOKS, cursed_node
 
 NODE_CPU = 8
@@ -15,7 +15,9 @@ NODES = [name for names in RACKS.values() for name in names]
 QUOTAS = {"red": (20, 44), "blue": (20, 44)}  # CPUs: min and max
 PROBE_NODE = "reserved"
 MOST_JOBS = 34
-KEPT_CLAIMS = ("first", "second", "last")
+KEPT_CLAIMS = ("first", "second", "last")  # each names a volume's claim and a device's
+BINDER_WRITES = ["volumes", "resourceClaims", "annotations"]
+BINDER_STATUS = {"apiVersion": "moorline.dev/v1", "kind": "BinderStatus", "writes": BINDER_WRITES}
 
 
 class World:
@@ -26,11 +28,13 @@ class World:
         self._serials = itertools.count(1)
         self._jobs = []  # each a list of manifests
         self.pods = {}
-        self._bound_to = {}  # the node, by the pod's name
+        self._bound = {}  # each pod as its binder left it, by name
 
     def opening(self):
         nodes = [
-            manifests.node(name, str(NODE_CPU), labels={ZONE: rack}) for rack, names in RACKS.items() for name in names
+            manifests.node(name, str(NODE_CPU), labels={ZONE: rack}, resources=devices.allocatable(RACKS, name))
+            for rack, names in RACKS.items()
+            for name in names
         ]
         nodes[0]["status"]["images"] = [{"names": ["app:1"], "sizeBytes": 500 << 20}]
         nodes.append(manifests.node(PROBE_NODE, str(NODE_CPU), taints=[{"key": "probes", "effect": "NoSchedule"}]))
@@ -43,12 +47,13 @@ class World:
         ]
         volumes = [*storage.bound_claim_and_volume(), *storage.static_supply(RACKS, len(KEPT_CLAIMS))]
         claims = [storage.open_claim(name, storage.KEPT) for name in KEPT_CLAIMS]
-        objects = [self._revised(each) for each in (*nodes, *network, *quotas, *volumes, *claims)]
-        return [storage.BINDER_STATUS, *objects, *(self._reserved_pod("keeper", name) for name in KEPT_CLAIMS[:-1])]
+        gpus = [*devices.supply(RACKS, PROBE_NODE, len(KEPT_CLAIMS)), *map(devices.claim, KEPT_CLAIMS)]
+        objects = [self._revised(each) for each in (*nodes, *network, *quotas, *volumes, *claims, *gpus)]
+        return [BINDER_STATUS, *objects, *(self._reserved_pod("keeper", name) for name in KEPT_CLAIMS[:-1])]
 
     def move(self):
         moves = {self._submit_pod: 6, self._submit_gang: 1.5, self._report: 2, self._garble: 0.4}
-        moves[self._submit_stateful_pod] = 1.2
+        moves |= {self._submit_stateful_pod: 1.2, self._submit_claiming_pod: 1.2, self._submit_sharing_pod: 1.5}
         events = self._draw.choices(list(moves), list(moves.values()))[0]()
         if len(self._jobs) > MOST_JOBS:
             for manifest in self._jobs.pop(self._draw.randrange(len(self._jobs) // 2)):
@@ -56,14 +61,13 @@ class World:
         return events
 
     def probe(self):
-        """A pod for which there is always room. It gets a keeper's volume if a fault has lost that promise."""
+        """A pod for which there is always room. It gets what a keeper was promised, if a fault has lost that."""
         return self._reserved_pod("probe", KEPT_CLAIMS[-1])
 
     def full_list(self):
         """Of the pods, which are all that can have been lost or revived."""
         markers = [{"type": "SYNC", "phase": phase, "kind": "Pod", "kinds": ["Pod"]} for phase in ("begin", "end")]
-        bound = {name: manifests.bound_to(node, self.pods[name]) for name, node in self._bound_to.items()}
-        return [markers[0], *map(self._revised, (self.pods | bound).values()), markers[1]]
+        return [markers[0], *map(self._revised, (self.pods | self._bound).values()), markers[1]]
 
     def set_off_bug(self):
         return [self._revised(cursed_node(self._draw.choice(HOOKS)))]
@@ -87,8 +91,8 @@ class World:
             return []
         if POD_GROUP not in pod["metadata"]["labels"] and self._draw.random() < 0.1:
             return [manifests.bind_result(record, bound=False, message="denied by a webhook")]
-        self._bound_to[record["pod"]["name"]] = record["node"]
-        return [manifests.bind_result(record), self._revised(manifests.bound_to(record["node"], pod))]
+        bound = self._bound[record["pod"]["name"]] = devices.bound_as_decided(pod, record)
+        return [manifests.bind_result(record), self._revised(bound)]
 
     def _submit_pod(self):
         draw, selector = self._draw, {"labelSelector": {"matchLabels": {"app": "web"}}}
@@ -117,6 +121,17 @@ class World:
         self._jobs.append([claim, self._new_pod("stateful", 1, volumes=storage.mounts(name))])
         return list(self._jobs[-1])
 
+    def _submit_claiming_pod(self):
+        name = f"device-{next(self._serials)}"
+        claim = self._revised(devices.claim(name))
+        self._jobs.append([claim, self._new_pod("claiming", 1, resourceClaims=devices.uses(name))])
+        return list(self._jobs[-1])
+
+    def _submit_sharing_pod(self):
+        share = {devices.GPU_SHARE: str(self._draw.choice(devices.SHARES))}
+        self._jobs.append([self._new_pod("sharing", 1, resources=share)])
+        return list(self._jobs[-1])
+
     def _submit_gang(self):
         name, size = f"gang-{next(self._serials)}", self._draw.randint(2, 4)
         topology = self._draw.choice([{"mode": "hard", "highestTierAllowed": 1}, {"mode": "soft"}])
@@ -137,7 +152,9 @@ class World:
 
     def _reserved_pod(self, stem, claim_name):
         place = {"tolerations": [{"key": "probes"}], "nodeSelector": {HOSTNAME: PROBE_NODE}}
-        return self._new_pod(stem, 1, volumes=storage.mounts(claim_name), **place)
+        return self._new_pod(
+            stem, 1, volumes=storage.mounts(claim_name), resourceClaims=devices.uses(claim_name), **place
+        )
 
     def _new_pod(self, stem, cpu, **fields):
         name = f"{stem}-{next(self._serials)}"
@@ -145,7 +162,7 @@ class World:
         return self.pods[name]
 
     def _delete(self, manifest):
-        self._bound_to.pop(manifest["metadata"]["name"], None)
+        self._bound.pop(manifest["metadata"]["name"], None)
         if manifest["kind"] == "Pod" and self.pods.pop(manifest["metadata"]["name"], None) is None:
             return []
         return [manifests.deleted(self._revised(manifest))]
