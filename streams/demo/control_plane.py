@@ -25,10 +25,11 @@ class Client:
         self._connection = http.client.HTTPSConnection(LOOPBACK, port, context=context, timeout=120)
         self._headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {token}"} if token else {})
 
-    def call(self, method: str, path: str, body: Json | None = None) -> str:
+    def call(self, method: str, path: str, body: Json | str | None = None) -> str:
         try:
             headers = self._headers | ({"Content-Type": "application/merge-patch+json"} if method == "PATCH" else {})
-            self._connection.request(method, path, json.dumps(body) if body else None, headers)
+            sent = body if isinstance(body, str) else json.dumps(body) if body else None
+            self._connection.request(method, path, sent, headers)
             response = self._connection.getresponse()
             text = response.read().decode()
         except OSError:
@@ -69,7 +70,7 @@ class ControlPlane:
         (folder / "tokens.csv").write_text(f"{self._token},admin,admin,system:masters\n")
         self.kubeconfig = self.write_kubeconfig("admin", {"token": self._token})
 
-    def call(self, method: str, path: str, body: Json | None = None) -> str:
+    def call(self, method: str, path: str, body: Json | str | None = None) -> str:
         """One request, as an administrator."""
         with closing(self.connect()) as api:
             return api.call(method, path, body)

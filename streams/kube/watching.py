@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple, NoReturn, TypeVar
 
@@ -10,6 +11,8 @@ from msgspec import Raw, Struct, field
 
 from streams.kube.api import NO_ANSWER, ApiError, ApiServer, OnThrottled, read_status
 from streams.kube.backoff import Backoff
+from streams.kube.mending import mend
+from streams.model.base.decode import DECODE_ERRORS
 
 _T = TypeVar("_T")
 
@@ -118,7 +121,9 @@ def _failure(status: Raw) -> Relist | ApiError:
 
 
 def decode(raw: bytes | Raw, wanted: type[_T]) -> _T:
-    try:
+    with suppress(*DECODE_ERRORS):
         return msgspec.json.decode(raw, type=wanted)
-    except msgspec.DecodeError as error:
+    try:
+        return msgspec.json.decode(mend(bytes(raw)), type=wanted)
+    except DECODE_ERRORS as error:
         raise ApiError(NO_ANSWER, f"the answer is not what an API server sends ({error})") from None

@@ -7,6 +7,7 @@ import orjson
 
 from streams.kube.api import JSON, ApiError, ApiServer
 from streams.kube.binder.conditions import Json
+from streams.kube.watching import decode
 
 log = logging.getLogger(__name__)
 
@@ -59,7 +60,7 @@ class Caller:
     async def get(self, resource: str, path: str) -> Json | None:
         """None if there is no such object."""
         try:
-            found: Json = orjson.loads(await self.call(f"get {resource}", "GET", path))
+            found: Json = decode(await self.call(f"get {resource}", "GET", path), dict)
         except ApiError as error:
             if error.status == 404:
                 return None

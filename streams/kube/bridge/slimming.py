@@ -8,6 +8,7 @@ import orjson
 from streams.kafka.admin import MAX_RECORD_BYTES
 from streams.kafka.producer import Input, route
 from streams.kube.bridge.resources import Resource
+from streams.kube.mending import mend
 from streams.model.base.faults import Fault
 from streams.model.base.objects import Object
 from streams.model.codec.writing import write_event
@@ -25,7 +26,9 @@ def slim(resource: Resource, raw: msgspec.Raw) -> Slim:
     """An object that the model cannot read is sent all the same, so that the worker makes a DeadLetter of it."""
     try:
         event = KINDS[resource.kind].read(raw, resource.api_version)
-    except Fault:
+    except (Fault, RecursionError):
+        if (mended := mend(bytes(raw))) != bytes(raw):
+            return slim(resource, msgspec.Raw(mended))
         pruned = _prune_object(resource, msgspec.json.decode(raw))
         return Slim(_fitted(resource, pruned, msgspec.json.encode(pruned)))
     value = write_event(event)

@@ -7,7 +7,6 @@ A JSON request encodes the stored configuration anew, so it passes only if that 
 from urllib.parse import quote
 
 import msgspec
-import orjson
 
 from streams.kube.api import MERGE_PATCH, PROTOBUF, ApiError, ApiServer
 from streams.kube.binder.claims.protobuf import with_finalizer
@@ -15,6 +14,7 @@ from streams.kube.binder.claims.rules import FINALIZER
 from streams.kube.binder.conditions import Json
 from streams.kube.binder.permissions import Caller
 from streams.kube.binder.step import BindRefused
+from streams.kube.watching import decode
 
 GROUP = "resource.k8s.io"
 CLAIMS = "resourceclaims"
@@ -41,7 +41,7 @@ class Claims:
             if error.status != 422:
                 raise
             written = await self._add_finalizer_as_protobuf(path, version)
-        return dict(orjson.loads(written))
+        return decode(written, dict)
 
     async def patch_status(self, claim: Json, status: Json) -> None:
         metadata = claim["metadata"]

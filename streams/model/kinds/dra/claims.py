@@ -6,13 +6,12 @@ from functools import lru_cache
 from msgspec.structs import replace
 
 from streams.model.base.device_allocation import DeviceResult
+from streams.model.base.faults import Fault
 from streams.model.base.fields import find_controller, read_metadata
 from streams.model.base.selectors.read import build_node_selector
 from streams.model.kinds.dra import wire
 from streams.model.kinds.dra.config import compact
 from streams.model.kinds.dra.objects import Alternative, ClaimAllocation, ClaimConfig, Consumer, Request, ResourceClaim
-
-_CONFIG = "spec.devices.config"
 
 Requests = tuple[wire.DeviceRequest, ...]
 Constraints = tuple[wire.DeviceConstraint, ...]
@@ -22,18 +21,27 @@ def slim_claim(given: wire.ResourceClaim) -> wire.ResourceClaim:
     devices = given.spec.devices
     if not devices.config:
         return given
-    return replace(given, spec=wire.ClaimSpec(replace(devices, config=compact(devices.config, _CONFIG))))
+    return replace(given, spec=wire.ClaimSpec(replace(devices, config=_readable(devices.config))))
+
+
+def _readable(config: tuple[wire.ClaimConfig, ...]) -> tuple[wire.ClaimConfig, ...]:
+    """Else one entry of no known form. As a dead letter, the claim would leave the devices that it has unknown."""
+    try:
+        return compact(config, "spec.devices.config")
+    except Fault:
+        return (wire.ClaimConfig(),)
 
 
 def build_claim(given: wire.ResourceClaim) -> ResourceClaim:
     devices, status, controller = given.spec.devices, given.status, find_controller(given.metadata)
     requests, unread_field = _read_requests(devices.requests, devices.constraints)
-    if any(entry.opaque is None for entry in devices.config):
-        unread_field = unread_field or "a config without opaque"
+    config = _readable(devices.config)
+    if any(entry.opaque is None for entry in config):
+        unread_field = unread_field or "a config that is not opaque, or is nested too deeply"
     return ResourceClaim(
         **read_metadata(given.metadata, namespaced=True),
         requests=requests,
-        config=tuple(ClaimConfig(it.requests, it.opaque) for it in compact(devices.config, _CONFIG) if it.opaque),
+        config=tuple(ClaimConfig(it.requests, it.opaque) for it in config if it.opaque),
         unread_field=unread_field,
         allocation=_read_allocation(status.allocation) if status.allocation else None,
         reserved_for=tuple(Consumer(it.name if it.resource == "pods" else "", it.uid) for it in status.reserved_for),
