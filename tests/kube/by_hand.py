@@ -4,12 +4,13 @@ import asyncio
 import json
 import time
 import uuid
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from types import SimpleNamespace
 
 import msgspec
 
 from streams.demo.processes import LOOPBACK
+from streams.kafka.admin import Layout, ensure_topics
 from streams.kafka.connection import Connection
 from streams.kafka.topics import Topics, partition_of_cluster
 from streams.kube.binder.claims.claims import Claims
@@ -27,10 +28,22 @@ from streams.kube.binder.volumes.step import VolumeStep
 from streams.kube.binder.volumes.storage import Storage
 from streams.kube.service import Service, Settings
 from tests.kube import storage
-from tests.kube.installation import PATIENCE_SECONDS, node, path, until
+from tests.kube.fixtures import rbac_control_plane
+from tests.kube.installation import PATIENCE_SECONDS, Installation, node, path, until
+from tests.kube.obstacles import await_permission
 
 BY_HAND = "by-hand"  # the name of the scheduler, and of the cluster on Kafka
 SURE_TERM = SimpleNamespace(be_sure=lambda: asyncio.sleep(0))
+
+
+@contextmanager
+def idle_site(broker, tmp_path_factory):
+    """An Installation with its topics, and with no process running."""
+    prefix = f"test-{uuid.uuid4().hex[:8]}."
+    with rbac_control_plane(tmp_path_factory) as plane, Installation(plane, broker, prefix) as site:
+        asyncio.run(ensure_topics(Connection(broker.address), site.topics, Layout(partitions=2)))
+        await_permission(site, "moorline-binder", "patch", "persistentvolumes")
+        yield site
 
 
 class PodWithClaim:

@@ -4,6 +4,7 @@ from tests.kube.installation import pod
 
 DRIVER = "gpu.example.com"
 FINALIZER = "resource.kubernetes.io/delete-protection"
+GPU_SHARE = "koordinator.sh/gpu"
 DEVICE_ALLOCATED = "scheduling.koordinator.sh/device-allocated"
 
 # Unsorted, and with all that one JSON encoder may write otherwise than another.
@@ -73,7 +74,4 @@ def shared_gpus(node_name, count):
 
 
 def pod_with_share(name, pool, percent):
-    manifest, share = pod(name, pool), {"koordinator.sh/gpu": str(percent)}
-    resources = manifest["spec"]["containers"][0]["resources"]
-    resources |= {"requests": resources["requests"] | share, "limits": share}
-    return manifest
+    return pod(name, pool, resources={GPU_SHARE: str(percent)})

@@ -1,25 +1,33 @@
 """Devices on one real API server: the binder's parts, the binder as a process, and all of Moorline with controllers."""
 
-import asyncio
-import uuid
+import json
 from contextlib import ExitStack
 from functools import partial
 from types import SimpleNamespace
 
 import pytest
 
-from streams.kafka.admin import Layout, ensure_topics
-from streams.kafka.connection import Connection
+from streams.demo import manifests
 from streams.kube.binder import doubt
 from streams.kube.binder.claims import protobuf
 from streams.kube.binder.claims.claims import Claims
 from streams.kube.binder.pods import Pods
 from tests.kube import devices
-from tests.kube.by_hand import BY_HAND, PodWithClaim, answers_to, await_answer, carry_out, dispatch, new_name, send
+from tests.kube.by_hand import (
+    BY_HAND,
+    PodWithClaim,
+    answers_to,
+    await_answer,
+    carry_out,
+    dispatch,
+    idle_site,
+    new_name,
+    send,
+)
 from tests.kube.devices import CONFIG, DEVICE_ALLOCATED, FINALIZER
-from tests.kube.fixtures import rbac_control_plane
-from tests.kube.installation import Installation, until
-from tests.kube.obstacles import await_permission, binds_denied, binds_failing, create_reading_account
+from tests.kube.fixtures import kube_controller_manager
+from tests.kube.installation import collection, node, until
+from tests.kube.obstacles import binds_denied, binds_failing, create_reading_account
 
 FROM_CLAIM = {"source": "FromClaim", **CONFIG}
 
@@ -27,10 +35,7 @@ FROM_CLAIM = {"source": "FromClaim", **CONFIG}
 @pytest.fixture(scope="module")
 def site(broker, tmp_path_factory):
     """Each class starts and stops its own processes, so that no controller clears up after the binder's parts."""
-    prefix = f"test-{uuid.uuid4().hex[:8]}."
-    with rbac_control_plane(tmp_path_factory) as plane, Installation(plane, broker, prefix) as site:
-        asyncio.run(ensure_topics(Connection(broker.address), site.topics, Layout(partitions=2)))
-        await_permission(site, "moorline-binder", "patch", "persistentvolumes")
+    with idle_site(broker, tmp_path_factory) as site:
         yield site
 
 
@@ -311,3 +316,139 @@ def test_a_binder_killed_between_its_writes_and_the_binds_is_followed_by_one_tha
         until(lambda: superseded.status() == {})
         assert (answers_to(site, placements[superseded]), site.node_of(superseded.pod)) == ([], None)
         assert "Traceback" not in binder.log()
+
+
+def create_pool(site, name, *more, nodes="a"):
+    """Nodes with one device each, and a class for those, all known to the worker."""
+    objects = [devices.device_class(name, CONFIG), *more]
+    for each in nodes:
+        objects += [node(f"{name}-{each}", name), devices.resource_slice(f"{name}-{each}", name)]
+    site.create(*objects)
+    site.await_known(*(each for each in objects if each["kind"] != "ResourceClaimTemplate"))
+
+
+def claim_of(site, user):
+    """The one that kube-controller-manager has made from the pod's template."""
+    (made,) = until(lambda: site.get(user)["status"].get("resourceClaimStatuses"))
+    return site.get(devices.claim(made["resourceClaimName"], ""))
+
+
+def placements(site, manifest):
+    return [each for each in site.about("decisions", manifest) if each["status"] == "Scheduled"]
+
+
+def await_message(site, manifest, words):
+    until(lambda: any(words in each.get("message", "") for each in site.get(manifest)["status"].get("conditions", ())))
+
+
+class TestWithControllers:
+    FROM_CLASS = FROM_CLAIM | {"source": "FromClass", "requests": ["gpu"]}
+
+    @pytest.fixture(scope="class", autouse=True)
+    @classmethod
+    def running(cls, site):
+        site.create(
+            *(each for each in site.shipped("CustomResourceDefinition") if each["spec"]["names"]["kind"] == "Device")
+        )
+        with kube_controller_manager(site.plane, "resourceclaim"):
+            site.start()
+            yield
+            assert site.records("dead-letters") == []
+            for process in (site.binder, site.bridge, site.worker):
+                assert "Traceback" not in process.log()
+                process.kill()
+
+    def test_claims_from_a_template_are_allocated_reserved_and_freed_for_the_next_pod(self, site):
+        create_pool(site, "job", template := devices.claim_template("job", "job", CONFIG), nodes="ab")
+        first, second, third = (devices.pod_with(f"job-{index}", "job", template) for index in range(3))
+        site.create(first, second)
+        nodes = site.await_bound(first, second)
+        assert sorted(nodes) == ["job-a", "job-b"]
+        for user, node_name in zip((first, second), nodes, strict=True):
+            allocation = devices.allocation(node_name, "gpu-0", self.FROM_CLASS, FROM_CLAIM)
+            claim = claim_of(site, user)
+            assert claim["status"] == {"allocation": allocation, "reservedFor": [devices.consumer(site, user)]}
+            assert claim["metadata"]["finalizers"] == [FINALIZER]
+
+        site.create(third)
+        await_message(site, third, "cannot allocate all claims")
+        assert site.await_waiting(third, "Unschedulable")
+        site.set_status(second, phase="Succeeded")
+        assert site.await_bound(third) == nodes[1:]
+
+    def test_pods_that_share_a_claim_go_to_its_node_and_the_last_to_leave_frees_it(self, site):
+        create_pool(site, "shared", claim := devices.claim("shared", "shared"), nodes="ab")
+        *early, late = users = [devices.pod_with(f"shared-{index}", "shared", claim) for index in range(3)]
+        site.create(*early)
+        site.await_bound(*early)
+        site.create(late)
+        (node_name,) = set(site.await_bound(*users))
+        status = site.get(claim)["status"]
+        assert status["allocation"] == devices.allocation(node_name, "gpu-0", self.FROM_CLASS)
+        assert sorted(each["name"] for each in status["reservedFor"]) == ["shared-0", "shared-1", "shared-2"]
+
+        site.delete(*users)
+        until(lambda: site.get(claim)["status"] == {} and "finalizers" not in site.get(claim)["metadata"])
+
+    def test_the_device_of_a_refused_pod_goes_to_another(self, site):
+        create_pool(site, "refused", template := devices.claim_template("refused", "refused"))
+        refused, other = (devices.pod_with(name, "refused", template) for name in ("refused", "refused-not"))
+        with binds_denied(site, "refused"):
+            site.create(refused)
+            assert "not today" in until(lambda: site.about("bind-results", refused))[0]["message"]
+            site.create(other)
+            assert site.await_bound(other) == ["refused-a"]
+            await_message(site, refused, "cannot allocate all claims")
+        assert (claim_of(site, refused)["status"], site.node_of(refused)) == ({}, None)
+
+    def test_a_binder_killed_before_the_bind_leaves_nothing_on_a_node_that_is_deleted_meanwhile(self, site):
+        create_pool(site, "kill", template := devices.claim_template("kill", "kill"), nodes="ab")
+        user = devices.pod_with("kill", "kill", template)
+        with binds_failing(site, "kill"):
+            site.create(user)
+            until(lambda: claim_of(site, user)["status"])
+            site.binder.kill()
+        first = placements(site, user)[0]
+        site.delete(node(first["node"], "kill"))
+        until(lambda: site.about("decisions", user)[-1] != first)
+        site.binder.start()
+        (node_name,) = site.await_bound(user)
+        assert node_name != first["node"]
+        assert claim_of(site, user)["status"]["allocation"] == devices.allocation(node_name, "gpu-0", self.FROM_CLASS)
+
+    def test_a_claim_that_is_allocated_where_its_pod_cannot_run_is_deallocated_and_allocated_anew(self, site):
+        site.create(claim := devices.claim("moved", "moved"))
+        devices.allocate(site, claim, devices.allocation("elsewhere"))
+        create_pool(site, "moved")
+        until(lambda: any(row.get("status") for row in site.rows("ResourceClaim", "moved")))
+        site.create(user := devices.pod_with("moved", "moved", claim))
+        assert site.await_bound(user) == ["moved-a"]
+        assert site.get(claim)["status"]["allocation"] == devices.allocation("moved-a", "gpu-0", self.FROM_CLASS)
+        entry = {"claim": "moved", "uid": site.get(claim)["metadata"]["uid"], "deallocate": True}
+        assert site.about("decisions", user)[0]["resourceClaims"] == [entry]
+
+    def test_parameters_that_python_cannot_decode_stop_neither_the_bridge_nor_the_binder(self, site):
+        create_pool(site, "odd", nodes="ab")
+        odd = {"opaque": {"driver": devices.DRIVER, "parameters": {"text": "\ud800"}}}
+        deep = {"opaque": {"driver": devices.DRIVER, "parameters": {"deep": "DEEP"}}}
+        text = json.dumps(held := devices.claim("deep", "odd", deep), separators=(",", ":"))
+        site.plane.call("POST", collection(held), text.replace('"DEEP"', "[" * 3000 + "]" * 3000))
+        site.create(claim := devices.claim("odd", "odd", odd), user := devices.pod_with("odd", "odd", claim))
+        site.create(waiting := devices.pod_with("deep", "odd", held))
+        assert site.await_bound(user) == ["odd-a"]
+        assert "nested too deeply" in site.await_waiting(waiting, "Unsupported")["message"]
+
+    def test_a_share_of_a_gpu_arrives_with_the_binding_and_counts_from_then_on(self, site):
+        gpu_node = manifests.node("share", labels={"pool": "share"}, resources={devices.GPU_SHARE: "200"})
+        site.create(gpu_node, gpus := devices.shared_gpus("share", 2))
+        site.await_known(gpu_node, gpus)
+        for index, (percent, minor) in enumerate([(60, 0), (60, 1), (25, 0)]):
+            site.create(user := devices.pod_with_share(f"share-{index}", "share", percent))
+            site.await_bound(user)
+            (gpu,) = json.loads(site.get(user)["metadata"]["annotations"][DEVICE_ALLOCATED])["gpu"]
+            assert (gpu["id"], gpu["resources"]["koordinator.sh/gpu-core"]) == (f"GPU-{minor}", str(percent))
+            rows = partial(site.rows, "Pod", f"share-{index}")
+            bound = until(lambda rows=rows: [row for row in rows() if "nodeName" in row["spec"]])
+            assert DEVICE_ALLOCATED in bound[0]["metadata"]["annotations"]
+        site.create(too_large := devices.pod_with_share("share-large", "share", 50))
+        await_message(site, too_large, "Insufficient gpu devices")

@@ -2,31 +2,36 @@
 
 import asyncio
 import json
-import uuid
 from functools import partial
 from types import SimpleNamespace
 
 import pytest
 
-from streams.kafka.admin import Layout, ensure_topics
-from streams.kafka.connection import Connection
 from streams.kube.binder import announcer
 from streams.kube.binder.volumes import step
 from streams.kube.binder.volumes.storage import Storage
 from tests.kube import storage
-from tests.kube.by_hand import BY_HAND, SURE_TERM, Case, answers_to, await_answer, carry_out, run, send, service_of
-from tests.kube.fixtures import kube_controller_manager, rbac_control_plane
-from tests.kube.installation import Installation, metric, node, pod, until
-from tests.kube.obstacles import await_permission, create_reading_account
+from tests.kube.by_hand import (
+    BY_HAND,
+    SURE_TERM,
+    Case,
+    answers_to,
+    await_answer,
+    carry_out,
+    idle_site,
+    run,
+    send,
+    service_of,
+)
+from tests.kube.fixtures import kube_controller_manager
+from tests.kube.installation import metric, node, pod, until
+from tests.kube.obstacles import create_reading_account
 
 
 @pytest.fixture(scope="module")
 def site(broker, tmp_path_factory):
     """Each class starts and stops its own processes, so that no controller runs while a test plays one."""
-    prefix = f"test-{uuid.uuid4().hex[:8]}."
-    with rbac_control_plane(tmp_path_factory) as plane, Installation(plane, broker, prefix) as site:
-        asyncio.run(ensure_topics(Connection(broker.address), site.topics, Layout(partitions=2)))
-        await_permission(site, "moorline-binder", "patch", "persistentvolumes")
+    with idle_site(broker, tmp_path_factory) as site:
         yield site
 
 

@@ -7,6 +7,7 @@ from tests.twins.objects import key_of
 from tests.twins.rejection import Prose
 
 ADVICE = " The pod's own | The feed gives no size "  # which has tests of its own
+MISSING_CLAIM = "ResourceClaim not created yet|could not find ResourceClaim"
 
 
 def gist(decision):
@@ -16,6 +17,7 @@ def gist(decision):
         {reason["plugin"] for reason in decision["reasons"]},
         decision["waitReason"],
         None if decision["node"] else decision.get("resourceClaims"),
+        any(re.search(MISSING_CLAIM, str(reason["message"])) for reason in decision["reasons"]),
     )
 
 

@@ -28,14 +28,9 @@ def test_no_pod_could_be_placed_before_the_time_at_which_the_engine_asks_to_wake
 
 @for_calm_seeds
 def test_what_a_member_was_last_told_follows_whether_its_unit_is_complete(seed):
+    incomplete = ("UnschedulableAndUnresolvable", None, {"Coscheduling"}, "WaitingForGang", None)
     for world, cycle in aftermaths(play(seed)):
         for pod in world.queue():
             if gang_of(world, pod) and (unit := Unit(world, pod)).pending()[0] is pod:
-                told = gist(pod.decision) == (
-                    "UnschedulableAndUnresolvable",
-                    None,
-                    {"Coscheduling"},
-                    "WaitingForGang",
-                    None,
-                )
+                told = gist(pod.decision)[:5] == incomplete
                 assert told == (not unit.is_complete()), f"{pod.key} at {cycle.time_us}"

@@ -17,7 +17,7 @@ from streams.model.kinds.gang.objects import PodGroup
 from streams.model.kinds.node.objects import Node
 from streams.model.kinds.pod.objects import Pod
 from streams.model.kinds.quota.objects import ElasticQuota
-from streams.model.kinds.registry import KINDS
+from streams.model.kinds.registry import FIRST_RELEASE_KINDS, KINDS
 from streams.model.records import DeadLetter, Source
 
 PAUSE_CAUSES = ("policy", "list", "stale", "switch", "gap", "fault")
@@ -26,6 +26,13 @@ _PAYLOAD_BYTES = 1000
 
 FEED_NOTE = "feed"
 _UNREADABLE_NOTES = "unreadable/"
+
+
+def carried_kinds(cluster: Cluster) -> list[str] | None:
+    """None if the feed has never said which it carries."""
+    state = cluster.store.note(FEED_NOTE) or {}
+    kinds: list[str] | None = state.get("carried", state.get("kinds"))
+    return kinds
 
 
 class Feed:
@@ -161,10 +168,7 @@ class Feed:
     def sync(self, event: Sync) -> None:
         kind, list_ids = event.kind, self._state.get("listIds", {})
         if event.phase == "begin" and event.kinds is not None:
-            kinds = sorted(each for each in event.kinds if each in KINDS)
-            # Pods may be waiting for the feed to list a kind.
-            self._cluster.changes.everything |= kinds != self._state.get("kinds", kinds)
-            self._edit(kinds=kinds)
+            self._name_kinds(sorted(each for each in event.kinds if each in KINDS))
         if kind not in KINDS:
             self._cluster.warnings.append(f"a SYNC of the unknown kind {quote(kind)} is ignored")
             # If a later release left this list open, it must not come back and wait for an end that has passed.
@@ -182,6 +186,14 @@ class Feed:
             self.awaited.note_end(
                 kind, KINDS.keys() & (self._state.get("kinds") or {Node.kind, Pod.kind, *self._state["listed"]})
             )
+
+    def _name_kinds(self, kinds: list[str]) -> None:
+        before = carried_kinds(self._cluster)
+        self._edit(kinds=kinds)
+        if set(kinds) != FIRST_RELEASE_KINDS:  # else it may be short for more
+            self._edit(carried=kinds)
+        # Pods may be waiting for the feed to list a kind.
+        self._cluster.changes.everything |= before not in (None, carried_kinds(self._cluster))
 
     def _close_list(self, kind: str) -> None:
         self._open_lists.drop(kind)

@@ -24,6 +24,7 @@ class Refusal(NamedTuple):
     resolvable: bool = False
     wait_reason: WaitReason = "Unschedulable"
     soft: bool = False  # a spare turn may lift it
+    provisional: bool = False  # it awaits an object that most such pods get at once, so what follows it is news
 
 
 class Remedy(Enum):

@@ -61,6 +61,7 @@ class Failure:
             nominated_node,
             self.wait_reason,
             self.finds_idle_room,
+            provisional=self.refusal is not None and self.refusal.provisional,
         )
 
 

@@ -16,6 +16,16 @@ from streams.engine.state.roles import Role
 WakeTest = Callable[[PodState], bool]
 
 
+@dataclass(slots=True)
+class WhenDue:
+    """A test for something that earlier pods may use up. It is put to a lone pod only when its turn would come."""
+
+    test: WakeTest
+
+    def __call__(self, pod: PodState) -> bool:
+        return self.test(pod)
+
+
 class WaitRule(NamedTuple):
     """From this wait on, an Unschedulable or Preempting pod is treated differently."""
 

@@ -21,7 +21,7 @@ from streams.engine.placement.lender import lender_of
 from streams.engine.placement.placer import Placer
 from streams.engine.preemption.preemption import PATIENCE_FOR_ENDING_US, Preemption
 from streams.engine.retry.for_victims import VictimNews
-from streams.engine.retry.hints import News, RetryHints, WaitRule, WakeTest
+from streams.engine.retry.hints import News, RetryHints, WaitRule, WakeTest, WhenDue
 from streams.engine.retry.openings import FixedRules, Openings
 from streams.engine.retry.request_matrix import RequestMatrix
 from streams.engine.retry.shortlist import Shortlist
@@ -151,7 +151,11 @@ class Waker:
 
     def _wake_lone(self, decision: LastDecision, news: News, *, among: WakeTest = lambda _: True) -> None:
         for test in filter(None, map(news.tests.get, decision.plugins)):
-            self._wake_if(test, (cohort for cohort in self._queue.cohorts[decision].values() if among(cohort.sample)))
+            cohorts = [cohort for cohort in self._queue.cohorts[decision].values() if among(cohort.sample)]
+            if isinstance(test, WhenDue):
+                self.shortlist.add(partial(_of_sample, test), cohorts)
+            else:
+                self._wake_if(test, cohorts)
         if len(slots := news.eased_slots(decision.plugins)):
             passes = partial(self._passes_somewhere, self._fixed_rules.names.union(decision.plugins), slots)
             self._wake_if_room(decision, self._requests_of(decision).all_rows, slots, _both(among, passes))
@@ -238,6 +242,10 @@ class Waker:
     def _wake_if(self, test: WakeTest, cohorts: Iterable[Cohort]) -> None:
         for cohort in cohorts:
             self.shortlist.wake_if(lambda each: test(each.sample), cohort)
+
+
+def _of_sample(test: WakeTest, cohort: Cohort) -> bool:
+    return test(cohort.sample)
 
 
 def _both(first: WakeTest, second: WakeTest) -> WakeTest:

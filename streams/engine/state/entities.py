@@ -31,6 +31,7 @@ class LastDecision(Struct, frozen=True, rename="camel", omit_defaults=True, cach
     wait_reason: WaitReason | None = None  # None only in a row of format 1
     finds_idle_room: bool = False  # only a soft limit keeps the pod waiting; no Decision says this
     deallocate: tuple[ClaimEntry, ...] = ()
+    provisional: bool = False  # as its `Refusal` is
 
     def says_the_same(self, other: LastDecision | None) -> bool:
         return other is not None and other == replace(self, finds_idle_room=other.finds_idle_room)

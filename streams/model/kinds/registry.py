@@ -52,6 +52,15 @@ KINDS = {
     )
 }
 
+# A feed names only these where it begins a list of one of them, or a worker of release 0.1.0 would refuse the marker.
+FIRST_RELEASE_KINDS = frozenset(
+    kind.stored_as
+    for kind in (
+        *(NODE, POD, NODE_METRIC, ELASTIC_QUOTA, POD_GROUP, HYPER_NODE, NAMESPACE, PRIORITY_CLASS),
+        *(POD_DISRUPTION_BUDGET, PERSISTENT_VOLUME, PERSISTENT_VOLUME_CLAIM, STORAGE_CLASS),
+    )
+)
+
 
 def find_kind(name: str, api_version: str) -> Kind | None:
     """None also for a kind of the same name in another API group, and for a version that is skipped."""

@@ -7,13 +7,12 @@ import numpy as np
 from streams.engine.base.columns import Mask
 from streams.engine.placement.checks import FixedFilter
 from streams.engine.state.entities import NodeState
-from streams.plugins.dynamic_resources.claims import PodClaims
+from streams.plugins.dynamic_resources.claims import NAME, PodClaims
 from streams.plugins.dynamic_resources.obstacles import describe_miss
 from streams.plugins.dynamic_resources.pools import Pools
 from streams.plugins.dynamic_resources.search import MOST_PICKS
 from streams.plugins.dynamic_resources.survey import FIRST_FAULT, GAVE_UP, MET, UNMET, Survey
 
-NAME = "DynamicResources"
 NOT_AVAILABLE = "resourceclaim not available on the node"
 
 _MESSAGES = {GAVE_UP: "timed out trying to allocate devices", UNMET: "cannot allocate all claims"}

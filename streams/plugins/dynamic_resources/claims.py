@@ -1,30 +1,27 @@
 """Whether a pod's claims are ready to be used, before any node is examined."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
-from streams.engine.apply.feed import FEED_NOTE
+from streams.engine.apply.feed import carried_kinds
 from streams.engine.cluster.binders import binder_writes
 from streams.engine.cluster.cluster import Cluster
+from streams.engine.placement.checks import Refusal
 from streams.engine.state.entities import PodState
 from streams.model.kinds.dra.objects import ClaimAllocation, DeviceClass, ResourceClaim
 from streams.plugins.dynamic_resources.cel.selector import compile_selector
 from streams.plugins.dynamic_resources.holdings import Holdings
 from streams.plugins.dynamic_resources.wants import Wants, alternatives_in, wants_of
 
+NAME = "DynamicResources"
 SHARES_A_DEVICE = "shares a device"
 
 _MOST_USERS = 256  # as many as `status.reservedFor` holds
+_MOST_STEPS = 40_000  # of all its selectors, on one device
 _MOST_CONFIG_BYTES = 256_000  # it travels in the Decision
 
 
-class Fault(NamedTuple):
-    message: str
-    is_unsupported: bool = False
-
-
 class PodClaims:
-    """As things stand. Only `fault` and `known` mean anything while there is a fault."""
+    """As things stand. Only `refusal` and `known` mean anything while there is a refusal."""
 
     def __init__(self, cluster: Cluster, holdings: Holdings, pod: PodState) -> None:
         self._cluster, self._holdings, self._pod = cluster, holdings, pod
@@ -40,36 +37,36 @@ class PodClaims:
             else:
                 self.unsettled.append(claim)
         self.wants: Wants = ()
-        self.fault = next(self._faults(), None)
+        self.refusal = next(self._refusals(), None)
 
-    def _faults(self) -> Iterator[Fault]:
+    def _refusals(self) -> Iterator[Refusal]:
         """Only the first is taken, so each test may count on those before it."""
         if not binder_writes(self._cluster, self._pod, "resourceClaims"):
-            yield Fault("the binder does not write resourceClaims", is_unsupported=True)
-        yield from map(Fault, self._unusable())
+            yield Refusal(NAME, "the binder does not write resourceClaims", wait_reason="Unsupported")
+        if (kinds := carried_kinds(self._cluster)) is not None and ResourceClaim.kind not in kinds:
+            yield Refusal(NAME, "the feed does not list ResourceClaims")
+        if len(self.known) < len(self._found):
+            yield Refusal(NAME, self._describe_missing(), provisional=True)
+        yield from (Refusal(NAME, message) for message in self._unusable())
         for claim in self.unsettled:
             for each in alternatives_in(claim):
                 if each.class_name not in self._classes:
-                    yield Fault(f"request {each.name}: device class {each.class_name} does not exist")
+                    yield Refusal(NAME, f"request {each.name}: device class {each.class_name} does not exist")
         for field in [claim.unread_field for claim in self.unsettled] + [it.unread_field for _, it in self.settled]:
             if field:
-                yield Fault(f"Moorline does not read {field}", is_unsupported=True)
+                yield Refusal(NAME, f"Moorline does not read {field}", wait_reason="Unsupported")
         self.wants = wants_of(self.unsettled, self._classes)
-        for want in self.wants:
-            for index, expression in enumerate(want.expressions):
-                if isinstance(error := compile_selector(expression), str):
-                    yield Fault(f"{want.selector_title(index, self.unsettled)}: CEL compile error: {error}")
+        yield from (Refusal(NAME, message) for message in self._bad_selectors())
         if self._config_bytes() > _MOST_CONFIG_BYTES:
-            yield Fault("config is too large")
+            yield Refusal(NAME, "config is too large")
+
+    def _describe_missing(self) -> str:
+        if name := min((wanted.name for wanted, claim in self._found if claim is None), key=bool):
+            return f'could not find ResourceClaim "{self._pod.object.namespace}/{name}"'
+        return f'pod "{self._pod.key}": ResourceClaim not created yet'
 
     def _unusable(self) -> Iterator[str]:
         pod, holdings = self._pod, self._holdings
-        if ResourceClaim.kind not in (self._cluster.store.note(FEED_NOTE) or {}).get("kinds", (ResourceClaim.kind,)):
-            yield "the feed does not list ResourceClaims"
-        if len(self.known) < len(self._found):
-            name = min((wanted.name for wanted, claim in self._found if claim is None), key=bool)
-            key = f"{pod.object.namespace}/{name}"
-            yield f'could not find ResourceClaim "{key}"' if name else f'pod "{pod.key}": ResourceClaim not created yet'
         for claim in self.known:
             if claim.terminating:
                 yield f'resourceclaim "{claim.name}" is being deleted'
@@ -83,6 +80,18 @@ class PodClaims:
         for claim, allocation in self.settled:
             if rival := holdings.rival_of(claim, allocation):
                 yield f'resourceclaim "{claim.name}" {SHARES_A_DEVICE} with "{rival}"'
+
+    def _bad_selectors(self) -> Iterator[str]:
+        seen, steps = set(), 0
+        for want in self.wants:
+            for index, expression in enumerate(want.expressions):
+                if expression in seen:
+                    continue
+                seen.add(expression)
+                if isinstance(selector := compile_selector(expression), str):
+                    yield f"{want.selector_title(index, self.unsettled)}: CEL compile error: {selector}"
+                elif (steps := steps + selector.steps) > _MOST_STEPS:
+                    yield f"the selectors of its claims together could take over {_MOST_STEPS:,} steps for one device"
 
     def _config_bytes(self) -> int:
         """At most so much would be in the Decision, whichever alternatives are chosen."""

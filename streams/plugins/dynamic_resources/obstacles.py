@@ -1,13 +1,13 @@
 """Which request, and which of its conditions, a node cannot meet. For `why`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from itertools import groupby
 
-from streams.model.base.tolerations import tolerates
-from streams.model.kinds.dra.objects import ResourceClaim, SliceDevice
-from streams.plugins.dynamic_resources.pools import Pool, Span, members
+from streams.model.kinds.dra.objects import ResourceClaim
+from streams.plugins.dynamic_resources.pools import Pool, Span
 from streams.plugins.dynamic_resources.search import MOST_DEVICES_IN_A_CLAIM
-from streams.plugins.dynamic_resources.wants import Want, Wants, first_against, selectors_of
+from streams.plugins.dynamic_resources.wants import Want, Wants, selectors_of, tolerated
 
 
 def describe_miss(claims: Sequence[ResourceClaim], wants: Wants, spans: Sequence[Span]) -> str:
@@ -32,33 +32,35 @@ def _pool_problems(spans: Sequence[Span]) -> list[str]:
 
 def _obstacle(want: Want, claims: Sequence[ResourceClaim], spans: Sequence[Span]) -> str:
     """Narrows the devices down, condition by condition, until too few are left. Empty if enough are."""
-    alternative, selectors = want.alternative, selectors_of(want)
-    devices = [(pool, index, pool.devices[index]) for pool, reaching, _ in spans for index in members(reaching)]
-    verdicts = [first_against(selectors, device) for _, _, device in devices]
-    left = [each for each, against in zip(devices, verdicts, strict=True) if against is None and each[2].is_supported]
-    needs = alternative.count or max(1, len(left))
-    if needs > MOST_DEVICES_IN_A_CLAIM:
-        return f"needs {needs} devices, and a claim can have {MOST_DEVICES_IN_A_CLAIM}"
-    if alternative.count is None and (problems := _pool_problems(spans)):
+    alternative, takes_all = want.alternative, want.alternative.count is None
+    if takes_all and (problems := _pool_problems(spans)):
         return f"needs all devices, and {problems[0]}"
-    for selector in range(len(selectors)):
-        passing = sum(against is None or against[0] > selector for against in verdicts)
-        faults = verdicts.count((selector, True))
-        if passing < needs or (faults and alternative.count is None):
-            outcome = f"leaves {passing} of {len(devices)} devices" + (f" and faults on {faults}" if faults else "")
-            return f"needs {needs}, and {want.selector_title(selector, claims)} {outcome}"
+    left, needs = {pool: devices & pool.supported for pool, devices, _ in spans}, alternative.count or 1
+    if (total := _count(left.values())) < needs:
+        return f"needs {needs}, and the node has {total} of the kinds that Moorline can allocate"
+    for index, selector in enumerate(selectors_of(want)):
+        faults = _count(devices & selector.over(pool.table).faulty for pool, devices in left.items())
+        left = {pool: devices & selector.over(pool.table).selected for pool, devices in left.items()}
+        if _count(left.values()) < needs or (faults and takes_all):
+            outcome = f"leaves {_count(left.values())} of {total} devices" + (
+                f" and faults on {faults}" if faults else ""
+            )
+            return f"needs {alternative.count or 'all'}, and {want.selector_title(index, claims)} {outcome}"
+    selected = _count(left.values())
+    if (needs := alternative.count or selected) > MOST_DEVICES_IN_A_CLAIM:
+        return f"needs {needs} devices, and a claim can have {MOST_DEVICES_IN_A_CLAIM}"
     is_admin = alternative.admin_access
-    conditions: dict[str, Callable[[Pool, int, SliceDevice], bool]] = {
-        "without allowMultipleAllocations and bindingConditions": lambda pool, index, device: True,
-        "free": lambda pool, index, device: is_admin or not pool.in_use >> index & 1,
-        "free and without a taint that it does not tolerate": lambda pool, index, device: all(
-            tolerates(alternative.tolerations, taint) for taint in device.taints
-        ),
-        "free and with known counters": lambda pool, index, device: is_admin or not pool.uncounted >> index & 1,
+    conditions: dict[str, Callable[[Pool, int], int]] = {
+        "free": lambda pool, devices: devices if is_admin else devices & ~pool.in_use,
+        "free, with no taint that it does not tolerate": partial(tolerated, want),
+        "free, with counters of a known size": lambda pool, devices: devices if is_admin else devices & ~pool.uncounted,
     }
-    selected = verdicts.count(None)
-    for text, holds in conditions.items():
-        left = [each for each in left if holds(*each)]
-        if len(left) < needs:
-            return f"needs {needs}, and of the {selected} devices that it selects there are {len(left)} {text}"
+    for text, narrow in conditions.items():
+        left = {pool: narrow(pool, devices) for pool, devices in left.items()}
+        if _count(left.values()) < needs:
+            return f"needs {needs}, and selects {selected} with {_count(left.values())} {text}"
     return ""
+
+
+def _count(sets: Iterable[int]) -> int:
+    return sum(devices.bit_count() for devices in sets)

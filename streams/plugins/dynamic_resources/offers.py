@@ -6,12 +6,11 @@ from itertools import groupby
 
 from msgspec import Struct
 
-from streams.model.base.tolerations import tolerates
 from streams.model.kinds.dra.objects import Attribute
 from streams.plugins.dynamic_resources.cel.selector import Selector
 from streams.plugins.dynamic_resources.pools import Consumption, Pool, members
 from streams.plugins.dynamic_resources.search import Option, Problem
-from streams.plugins.dynamic_resources.wants import Want, Wants, first_against, selectors_of
+from streams.plugins.dynamic_resources.wants import Want, Wants, selectors_of, tolerated
 
 
 class Share(Struct, frozen=True, gc=False):
@@ -106,20 +105,18 @@ def first_fault(stock: Stock, want_count: int) -> tuple[int, int] | None:
 
 
 def _share(want: Want, selectors: Sequence[Selector], pool: Pool, reaching: int) -> Share:
-    alternative, selected, takeable, faults = want.alternative, 0, 0, []
-    for index in members(reaching):
-        device = pool.devices[index]
-        if not device.is_supported:
-            continue
-        if against := first_against(selectors, device):
-            faults += [(index, against[0])] if against[1] else []
-            continue
-        selected |= 1 << index
-        if device.taints and not all(tolerates(alternative.tolerations, taint) for taint in device.taints):
-            continue
-        if not alternative.matched or all(name in device.attributes for _, name in alternative.matched):
-            takeable |= 1 << index
-    return Share(selected, takeable if alternative.admin_access else takeable & ~pool.uncounted, tuple(faults))
+    selected, faults = reaching & pool.supported, []
+    for index, selector in enumerate(selectors):
+        if not selected:
+            break
+        verdicts = selector.over(pool.table)
+        if faulty := selected & verdicts.faulty:
+            faults += [(device, index) for device in members(faulty)]
+        selected &= verdicts.selected
+    takeable = tolerated(want, pool, selected if want.alternative.admin_access else selected & ~pool.uncounted)
+    for _, name in want.alternative.matched:
+        takeable &= sum(1 << row for row, value in enumerate(pool.table.column(("attributes", name))) if value)
+    return Share(selected, takeable, tuple(sorted(faults)))
 
 
 def _alike(values: list[Attribute | None]) -> tuple[int, ...]:

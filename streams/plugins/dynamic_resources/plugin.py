@@ -6,7 +6,6 @@ from typing import Any
 
 from streams.engine.base.step import Gauge
 from streams.engine.cluster.allocator import Allocator
-from streams.engine.cluster.binders import BINDER_STATUS
 from streams.engine.cluster.cluster import Cluster
 from streams.engine.placement.checks import Filter, Refusal
 from streams.engine.placement.placer import Placer
@@ -20,8 +19,8 @@ from streams.model.base.objects import Object
 from streams.model.kinds.dra.objects import DeviceClass, ResourceClaim, ResourceSlice
 from streams.model.kinds.node.objects import Node
 from streams.model.records import ClaimEntry, Reason, ResourceClaims
-from streams.plugins.dynamic_resources.checks import NAME, NOT_AVAILABLE, CanAllocate, WithinReach
-from streams.plugins.dynamic_resources.claims import SHARES_A_DEVICE, PodClaims
+from streams.plugins.dynamic_resources.checks import NOT_AVAILABLE, CanAllocate, WithinReach
+from streams.plugins.dynamic_resources.claims import NAME, SHARES_A_DEVICE, PodClaims
 from streams.plugins.dynamic_resources.entries import new_entry, settled_entry
 from streams.plugins.dynamic_resources.holdings import Holdings
 from streams.plugins.dynamic_resources.news import ClaimNews, has_claims
@@ -40,7 +39,7 @@ class DynamicResources(Plugin, Listener, Rule, Allocator, RetryHints):
         self._holdings = Holdings(cluster)
         self._pools = self._holdings.pools
         self._surveys = Surveys(self.nodes, self._pools)
-        self._news = ClaimNews()
+        self._news = ClaimNews(cluster, self._holdings, self._surveys)
         self._has_checked_promises = False
 
     def on_object(self, old: Object | None, new: Object | None) -> None:
@@ -49,12 +48,9 @@ class DynamicResources(Plugin, Listener, Rule, Allocator, RetryHints):
                 self._on_claim(old, new)
             case (ResourceSlice() | None, ResourceSlice() | None):
                 self._pools.on_slice(old, new)
-                self._news.concerns_all = True
             case (Node() | None, Node() | None):
                 if not (old and new and old.labels == new.labels):
                     self._pools.forget_spans()
-            case _:
-                self._news.concerns_all = True
 
     def _on_claim(self, old: ResourceClaim | None, new: ResourceClaim | None) -> None:
         claim = new or old
@@ -63,7 +59,7 @@ class DynamicResources(Plugin, Listener, Rule, Allocator, RetryHints):
         self._holdings.count(claim.key, after, 1)
         self._holdings.count(claim.key, before, -1)
         self._holdings.end_lapsed_promises(claim.key)
-        self._news.add_claim(claim.key, before, after)
+        self._news.note_claim(claim.key, before, after)
 
     def before_cycle(self, placer: Placer) -> None:
         """Claims may have gone while the cluster was set aside, with no plugin to hear of it."""
@@ -71,6 +67,14 @@ class DynamicResources(Plugin, Listener, Rule, Allocator, RetryHints):
             self._has_checked_promises = True
             for key in list(self._holdings.promises):
                 self._holdings.end_lapsed_promises(key)
+
+    def on_add(self, pod: PodState) -> None:
+        if pod.object.shape.resource_claims:
+            self._news.add_pod(pod)
+
+    def on_remove(self, pod: PodState) -> None:
+        if pod.object.shape.resource_claims:
+            self._news.remove_pod(pod)
 
     def on_assign(self, pod: PodState, node: NodeState) -> None:
         for key in resource_claim_keys(pod.object.shape) if pod.object.shape.resource_claims else ():
@@ -87,13 +91,10 @@ class DynamicResources(Plugin, Listener, Rule, Allocator, RetryHints):
         return PodClaims(self.cluster, self._holdings, pod) if pod.object.shape.resource_claims else None
 
     def admit(self, pod: PodState) -> Refusal | None:
-        if (claims := self._claims_of(pod)) is None or claims.fault is None:
-            return None
-        message, is_unsupported = claims.fault
-        return Refusal(self.name, message, wait_reason="Unsupported" if is_unsupported else "Unschedulable")
+        return claims.refusal if (claims := self._claims_of(pod)) else None
 
     def wide_filters(self, pod: PodState) -> Sequence[Filter]:
-        if (claims := self._claims_of(pod)) is None or claims.fault:
+        if (claims := self._claims_of(pod)) is None or claims.refusal:
             return ()
         within_reach = [
             WithinReach(claim.name, nodes_in_selector(self.nodes, allocation.node_selector))
@@ -126,14 +127,7 @@ class DynamicResources(Plugin, Listener, Rule, Allocator, RetryHints):
         ]
 
     def take_news(self, changes: Changes) -> WakeTest | None:
-        news, self._news = self._news, ClaimNews()
-        if not self.cluster.queue.has_any("has resource claims", has_claims):
-            return None
-        news.concerns_all |= BINDER_STATUS in changes.kinds
-        test = news.wake_test(changes, self._holdings)
-        if test and changes.kinds:  # a nominee whose claims can no longer be met must give its node up
-            changes.woken += filter(test, self.cluster.nominees.node_of)
-        return test
+        return self._news.take(changes)
 
     def facts(self, pod: PodState) -> dict[str, Any]:
         claims = known_resource_claims(self.cluster, pod.object.shape)

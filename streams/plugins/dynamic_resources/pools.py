@@ -11,6 +11,7 @@ import numpy as np
 
 from streams.engine.state.nodes import NodeTable
 from streams.model.kinds.dra.objects import DeviceId, Reach, ResourceSlice, SliceDevice
+from streams.plugins.dynamic_resources.cel.table import DeviceTable
 from streams.plugins.shared.matching import nodes_in_selector
 
 Consumption = tuple[tuple[int, int], ...]  # the index of each counter, with the nanos taken from it
@@ -36,8 +37,11 @@ class Pool:
         if len({device.id for _, device in listed}) < len(listed):
             self.problem, listed = "lists a device twice", []
         self.devices = [device for _, device in listed]
+        self.table = DeviceTable(self.driver, self.devices)
         self.bit_of = {device.id: 1 << index for index, device in enumerate(self.devices)}
         self.in_use = sum(bit for device_id, bit in self.bit_of.items() if device_id in in_use)
+        self.supported = sum(self.bit_of[device.id] for device in self.devices if device.is_supported)
+        self.tainted = sum(self.bit_of[device.id] for device in self.devices if device.taints)
         for device in self.devices:
             self.reaches[device.reach] |= self.bit_of[device.id]
         self.uncounted = 0  # the devices that consume a counter whose size is not known

@@ -3,8 +3,10 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from streams.model.kinds.dra.objects import Alternative, DeviceClass, ResourceClaim, SliceDevice
+from streams.model.base.tolerations import tolerates
+from streams.model.kinds.dra.objects import Alternative, DeviceClass, ResourceClaim
 from streams.plugins.dynamic_resources.cel.selector import Selector, compile_selector
+from streams.plugins.dynamic_resources.pools import Pool, members
 
 
 class Want(NamedTuple):
@@ -50,9 +52,9 @@ def selectors_of(want: Want) -> list[Selector]:
     return [selector for selector in map(compile_selector, want.expressions) if isinstance(selector, Selector)]
 
 
-def first_against(selectors: Sequence[Selector], device: SliceDevice) -> tuple[int, bool] | None:
-    """The index of the first that does not select the device, and whether that is a fault."""
-    for index, selector in enumerate(selectors):
-        if not (answer := selector.selects(device)):
-            return index, answer is None
-    return None
+def tolerated(want: Want, pool: Pool, devices: int) -> int:
+    """Those of these devices that no taint keeps it from."""
+    for index in members(devices & pool.tainted) if pool.tainted else ():
+        if not all(tolerates(want.alternative.tolerations, taint) for taint in pool.devices[index].taints):
+            devices ^= 1 << index
+    return devices

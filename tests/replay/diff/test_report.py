@@ -5,6 +5,7 @@ import pytest
 
 from examples.make_history import START_US, Cluster
 from streams.demo import manifests
+from streams.demo.device_manifests import DRIVER, device, device_class, resource_slice
 from streams.demo.manifests import bound_to, deleted, node, pod
 from streams.model.base.times import SECOND_US, format_time, parse_time
 from streams.model.events import Upsert
@@ -15,11 +16,12 @@ from streams.replay.diff.recording import Recording
 from streams.replay.diff.report import compare
 from streams.replay.diff.simulation import Simulation
 from streams.replay.run import Replay
-from tests import storage
+from tests import devices, storage
 
 EXAMPLES = Path(__file__).parents[3] / "examples"
 SPREAD, PACK = (load_config(EXAMPLES / f"{name}.yaml") for name in ("spread", "pack"))
 POLICY = {"type": "POLICY", "config": None}
+GPU_0 = device("gpu-0")
 
 
 def profile(**fields):
@@ -346,3 +348,27 @@ def test_a_provisioned_volume_reaches_as_far_as_the_recorded_ones(history, recor
     added = {"preferredDuringSchedulingIgnoredDuringExecution": [{"weight": 1, "preference": term}]}
     prefers = profile(pluginConfig=[{"name": "NodeAffinity", "args": {"addedAffinity": added}}])
     assert placements(file, prefers) == [(1, "first", "n2"), *later]
+
+
+def test_a_resource_claim_follows_its_pod_and_frees_its_device_when_that_pod_has_run_its_time(history):
+    (claim, a), b = devices.claiming("a"), devices.claiming("b")
+    result = {"request": "gpu", "driver": DRIVER, "pool": "n1", "device": "gpu-0"}
+    written = claim | {"status": {"allocation": {"devices": {"results": [result]}}}}
+    supply = [device_class(), *(it for name in ("n1", "n2") for it in (node(name), resource_slice(name, [GPU_0])))]
+    file = history(
+        {
+            0: [POLICY, *supply, claim, a],
+            1: [written, bound_to("n1", a)],
+            5: b,
+            10: [deleted(a), deleted(written)],
+            11: [],
+        }
+    )
+    assert placements(file, only_on("n2")) == [(0, "a", "n2"), (10, "b", "n2")]
+
+
+def test_a_moved_pod_keeps_its_share_of_a_gpu_and_leaves_the_rest_to_others(history):
+    a, b, c = (devices.sharing(name, percent) for name, percent in (("a", 60), ("b", 60), ("c", 40)))
+    nodes = [each for name in ("n1", "n2") for each in devices.node_with_gpus(name, 1)]
+    file = history({0: [POLICY, *nodes, a], 1: [bound_to("n1", a)], 5: [b, c], 10: [deleted(a)], 11: []})
+    assert placements(file, only_on("n2")) == [(0, "a", "n2"), (5, "c", "n2"), (10, "b", "n2")]

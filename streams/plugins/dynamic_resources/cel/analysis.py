@@ -5,6 +5,7 @@ Costs are in steps of some 50 ns, and hold for the largest device that an API se
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
@@ -59,7 +60,10 @@ class Analysis:
         self._domains: set[str] = set()
         self._computes_domains = False
         self._additions = 0
-        if self._walk(tree, {"device": _DEVICE})[0] > MOST_STEPS:
+        self._lookups: Counter[str | None] = Counter()  # by key
+        self._comparisons: Counter[str | None] = Counter()  # those of them whose value is only compared with constants
+        self.steps = self._walk(tree, {"device": _DEVICE})[0]
+        if self.steps > MOST_STEPS:
             raise RefusedError(f"it could take more than {MOST_STEPS:,} steps for one device")
         if self._additions > _MOST_ADDITIONS:
             raise RefusedError(f"it has more than {_MOST_ADDITIONS} of the operator +")
@@ -68,6 +72,10 @@ class Analysis:
     def domains(self) -> set[str]:
         """Those that it may look up."""
         return self.texts if self._computes_domains else self._domains
+
+    def only_compares(self, name: str) -> bool:
+        """Whether all values of this attribute, but those among its constants, are the same to it."""
+        return self.reads_by_name and self._comparisons[name] == self._lookups[name]
 
     def _walk(self, tree: Expression, names: Mapping[str, _Value]) -> tuple[int, _Value]:
         """Its steps, and its value."""
@@ -109,6 +117,7 @@ class Analysis:
         if function == "@in" and given[1].device_levels == 1 and isinstance(call.arguments[0], Constant):
             return 1, _Value()
         self._use_whole(given)
+        self._comparisons[_name_compared(call)] += 1
         self._additions += function == "_+_"
         size_bytes = sum(value.size_bytes for value in given)
         steps = size_bytes // _BYTES_PER_STEP + _STEPS_PER_PYTHON_CALL * (function in IN_PYTHON)
@@ -125,6 +134,7 @@ class Analysis:
 
     def _look_up(self, within: _Value, key: Expression) -> _Value:
         text = key.text if isinstance(key, Constant) else None
+        self._lookups[text] += 1
         if within.device_levels and text is None:
             self.reads_by_name = False
             self._computes_domains |= within.device_levels > 1
@@ -136,6 +146,16 @@ class Analysis:
 
     def _use_whole(self, used: Iterable[_Value]) -> None:
         self.reads_by_name &= not any(value.device_levels for value in used)
+
+
+def _name_compared(call: Call) -> str | None:
+    """`name`, for `x.name == "a"`, `x.name != "a"` or `x.name in ["a", "b"]`."""
+    match call:
+        case Call("_==_" | "_!=_", [Call(lookup, [_, Constant(name)]), Constant()]):
+            return name if lookup == INDEX else None
+        case Call("@in", [Call(lookup, [_, Constant(name)]), Collection(elements)]):
+            return name if lookup == INDEX and all(isinstance(each, Constant) for each in elements) else None
+    return None
 
 
 def _widest(given: list[_Value]) -> _Value:

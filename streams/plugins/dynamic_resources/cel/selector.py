@@ -1,21 +1,23 @@
-"""Compiles an expression, and evaluates it once for all devices that agree in what it reads."""
+"""Compiles an expression, and evaluates it once for all devices, and all pools, that agree in what it reads."""
 
 import re
-from collections.abc import Iterable
 from contextlib import suppress
 from functools import lru_cache
+from typing import NamedTuple
 
 from streams.model.base.limits import KIB
-from streams.model.kinds.dra.objects import Attribute, SliceDevice
+from streams.model.kinds.dra.objects import Attribute
 from streams.plugins.dynamic_resources.cel import values
 from streams.plugins.dynamic_resources.cel.analysis import Analysis, RefusedError
 from streams.plugins.dynamic_resources.cel.environment import OWN_SUBSTRING, environment
 from streams.plugins.dynamic_resources.cel.syntax import read_tree
+from streams.plugins.dynamic_resources.cel.table import Column, DeviceTable, Field
 
 _LONGEST_EXPRESSION_BYTES = 10 * KIB
 _LONGEST_ERROR = 200
 _MOST_SELECTORS = 512
 _MOST_ANSWERS = 256  # of one selector
+_STEPS_TO_START = 400  # what the library takes for even the shortest expression
 
 # Strings and comments are matched only so that what is inside them stays as it is.
 _REWRITTEN = re.compile(
@@ -26,6 +28,13 @@ _REWRITTEN = re.compile(
 _LISTED = "listed_"
 
 _Domains = dict[str, dict[str, object]]
+
+
+class Verdicts(NamedTuple):
+    """Each has a bit for each device of a table."""
+
+    selected: int
+    faulty: int
 
 
 class Selector:
@@ -41,28 +50,50 @@ class Selector:
             raise RefusedError(f"it must give a bool, not {result.lower()}")
         self._analysis = analysis = Analysis(read_tree(self._program.serialize()))
         self._lists_domains = any(text.startswith(_LISTED) for text in analysis.texts)
-        reads_all = self._lists_domains or not analysis.reads_by_name
-        self._reads = lru_cache(_MOST_ANSWERS)(lambda name: reads_all or name.partition("/")[2] in analysis.texts)
+        self.steps = _STEPS_TO_START + analysis.steps  # at most, for one device
+        self._stranger = Attribute("string", "?" * (1 + max(map(len, analysis.texts), default=0)))
+        self._names_read = lru_cache(_MOST_ANSWERS)(self._find_names_read)
+        self._answers = lru_cache(_MOST_ANSWERS)(self._evaluate_all)
         self._answer = lru_cache(_MOST_ANSWERS)(self._evaluate)
 
-    def selects(self, device: SliceDevice) -> bool | None:
-        """None is a fault."""
-        reads = self._reads
-        return self._answer(
-            device.id[0],
-            tuple([item for item in device.attributes.items() if reads(item[0])]),
-            tuple([item for item in device.capacity_nanos.items() if reads(item[0])]),
+    def over(self, table: DeviceTable) -> Verdicts:
+        names = self._names_read(table.names)
+        columns = tuple([self._as_seen(name, table.column(name)) for name in names])
+        return self._answers(table.driver, len(table.devices), names, columns)
+
+    def _as_seen(self, name: Field, column: Column) -> Column:
+        """To a selector that names one UUID all others look alike, which spares it an evaluation for each device."""
+        if not self._analysis.only_compares(name[1].partition("/")[2]):
+            return column
+        texts = self._analysis.texts
+        return tuple(
+            [
+                self._stranger if isinstance(it, Attribute) and it.type == "string" and it.value not in texts else it
+                for it in column
+            ]
         )
 
-    def _evaluate(
-        self, driver: str, attributes: Iterable[tuple[str, Attribute]], capacity: Iterable[tuple[str, int]]
-    ) -> bool | None:
+    def _find_names_read(self, names: tuple[Field, ...]) -> tuple[Field, ...]:
+        if self._lists_domains or not self._analysis.reads_by_name:
+            return names
+        return tuple(each for each in names if each[1].partition("/")[2] in self._analysis.texts)
+
+    def _evaluate_all(self, driver: str, count: int, names: tuple[Field, ...], columns: tuple[Column, ...]) -> Verdicts:
+        answers = [self._answer(driver, names, tuple([column[row] for column in columns])) for row in range(count)]
+        return Verdicts(
+            sum(1 << row for row, answer in enumerate(answers) if answer),
+            sum(1 << row for row, answer in enumerate(answers) if answer is None),
+        )
+
+    def _evaluate(self, driver: str, names: tuple[Field, ...], row: Column) -> bool | None:
+        """None is a fault."""
+        listed: dict[str, _Domains] = {"attributes": {}, "capacity": {}}
+        for (field, qualified), cell in zip(names, row, strict=True):
+            if (value := _as_value(cell)) is not None:
+                domain, _, name = qualified.partition("/")
+                listed[field].setdefault(domain, {})[name] = value
         device: dict[str, object] = {"driver": driver, "allowMultipleAllocations": False}
-        for field, named in (
-            ("attributes", [(name, _as_value(attribute)) for name, attribute in attributes]),
-            ("capacity", [(name, values.from_nanos(nanos)) for name, nanos in capacity]),
-        ):
-            domains = _by_domain(named)
+        for field, domains in listed.items():
             device[field] = {domain: {} for domain in self._analysis.domains} | domains
             if self._lists_domains:
                 device[_LISTED + field] = domains
@@ -93,19 +124,14 @@ def _first_line(error: Exception) -> str:
     return re.sub(r"^[A-Z_]+: (ERROR: <input>:)?| \[[A-Z_]+\]$", "", line)[:_LONGEST_ERROR]
 
 
-def _as_value(attribute: Attribute) -> object:
-    """None for a malformed version, which then is a fault to read."""
-    if attribute.type != "version":
-        return attribute.value
+def _as_value(cell: Attribute | int | None) -> object:
+    """None also for a malformed version, which then is a fault to read."""
+    if cell is None:
+        return None
+    if isinstance(cell, int):
+        return values.from_nanos(cell)
+    if cell.type != "version":
+        return cell.value
     with suppress(ValueError):
-        return values.semver(str(attribute.value))
+        return values.semver(str(cell.value))
     return None
-
-
-def _by_domain(named: Iterable[tuple[str, object]]) -> _Domains:
-    domains: _Domains = {}
-    for qualified, value in named:
-        if value is not None:
-            domain, _, name = qualified.partition("/")
-            domains.setdefault(domain, {})[name] = value
-    return domains

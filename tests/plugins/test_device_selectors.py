@@ -1,0 +1,128 @@
+"""CEL: what a selector means, which ones are refused, and how seldom one is evaluated."""
+
+import pytest
+
+from streams.demo.device_manifests import DRIVER, device, device_class, request
+from streams.plugins.dynamic_resources.cel.selector import Selector, compile_selector
+from tests.devices import OWN, claiming, devices_of, node_with_devices
+from tests.scenario import Scenario, decisions, placements
+
+MEMORY = f'device.capacity["{DRIVER}"].memory'
+CARD = device("card", "80Gi", productName="NVIDIA H100 PCIe", uuid="GPU-7", index=3, rdma=True, ipv4="10.0.3.1")
+CARD["attributes"] |= {"driverVersion": {"version": "550.54.15-rc.1+b2"}, "example.com/root": {"string": "pci0"}}
+
+
+def numbers(count):
+    return str(list(range(count)))
+
+
+def decide(*expressions, offered=(CARD,)):
+    events = device_class(), *node_with_devices("n1", *offered), *claiming("p", request(*expressions))
+    return decisions(Scenario().at(0, *events))["p"]
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        f"{OWN}.productName.lowerAscii().matches('^.*h100.*$')",
+        f"['a100', 'h100'].exists(model, {OWN}.productName.lowerAscii().contains(model))",
+        f"{OWN}.uuid in {[f'GPU-{number}' for number in range(200)]}",
+        f"!has({OWN}.serial) || {OWN}.serial != 'bad'",
+        f"{OWN}['rdma'] && {OWN}.index % 2 == 1",
+        f"{OWN}.ipv4.split('.')[2] == '3' && {OWN}.ipv4.substring(5, 8) == '3.1'",
+        f"cel.bind(own, {OWN}, own.index == 3 && own.?serial.orValue('none') == 'none')",
+        f"{OWN}.exists(name, name == 'uuid' && {OWN}[name] == 'GPU-7')",
+        "device.attributes['example.com'].root == 'pci0' && device.attributes['absent.com'].size() == 0",
+        "'example.com' in device.attributes && !('absent.com' in device.attributes)",
+        f"{MEMORY} == quantity('81920Mi') && {MEMORY}.isGreaterThan(quantity('80G'))",
+        f"{MEMORY}.sub(quantity('79Gi')).add(1).asInteger() == 1073741825 && !quantity('1m').isInteger()",
+        "quantity('-1.5').sign() == -1 && quantity('1.5k').asApproximateFloat() == 1500.0 && !isQuantity('1 k')",
+        f"{OWN}.driverVersion.isLessThan(semver('550.54.15')) && {OWN}.driverVersion.minor() == 54",
+        "semver('v1.2', true) == semver('1.2.0') && !isSemver('v1.2')",
+        "semver('1.0.0-rc.2').compareTo(semver('1.0.0-rc.10')) == -1",
+        "'substring(' + 'x' == 'substring(x' // in device.attributes",
+    ],
+)
+def test_a_selector_holds_and_its_negation_does_not(expression):
+    assert decide(expression)["status"] == "Scheduled"
+    assert decide(f"!({expression}\n)")["reasons"][0]["message"] == "cannot allocate all claims"
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        f"{OWN}.serial == 'x'",
+        f"{OWN}.index",
+        f"1 / ({OWN}.index - 3) == 0",
+        f"{OWN}.uuid.substring(9) == ''",
+        f"{MEMORY}.isLessThan({OWN}.driverVersion)",
+        "quantity('lots').sign() == 1",
+    ],
+)
+def test_a_fault_names_its_selector_and_is_no_error(expression):
+    decision = decide("true", expression)
+    assert decision["status"] == "UnschedulableAndUnresolvable"
+    assert decision["reasons"][0]["message"] == "claim default/p: selector #1: CEL runtime error"
+
+
+@pytest.mark.parametrize(
+    ("expression", "cause"),
+    [
+        ("device.driver ==", "Syntax error"),
+        ("", "Syntax error"),
+        ("url('x') == url('y')", "undeclared reference"),
+        ("'text'", "it must give a bool, not string"),
+        (f"'{'x' * 10240}' == ''", "it is longer than 10 KiB"),
+        ("(" * 200 + "true" + ")" * 200, "recursion limit"),
+        ("1 + 1 + 1 + 1 + 1 + 1 == 6", "more than 4 of the operator +"),
+        ("'a'.replace('a', 'aa') == ''", "replace is not supported"),
+        (f"{OWN}.map(name, name)[0] == 'uuid'", "map and filter are not supported"),
+        (f"{numbers(50)}.all(a, {numbers(50)}.all(b, a != b))", "more than 10,000 steps"),
+        (f"{OWN}.all(a, {OWN}.all(b, {OWN}.all(c, true)))", "more than 10,000 steps"),
+        (f"{numbers(200)}.all(a, isQuantity('1'))", "more than 10,000 steps"),
+        (f"{OWN}.uuid.matches('[a-f]{{900}}')", "more than 10,000 steps"),
+        (f"{OWN}.uuid.matches({OWN}.productName)", "must be a string constant"),
+        (f"{OWN}.uuid.matches('(')", "malformed or too large"),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_a_refused_selector_keeps_only_its_own_pod_waiting(expression, cause):
+    events = *node_with_devices("n1", CARD), *claiming("bad", request(expression)), *claiming("good")
+    records = Scenario().at(0, device_class(), *events)
+    assert placements(records) == {"good": "n1"}
+    message = decisions(records)["bad"]["message"]
+    assert "claim default/bad: selector #0: CEL compile error: " in message and cause in message
+
+
+def test_selectors_that_are_slow_only_together_are_refused_and_a_repeated_one_counts_once():
+    slow = [f"{numbers(900)}.all(a, a >= -{bound})" for bound in range(5)]
+    assert "together could take over 40,000 steps" in decide(*slow)["message"]
+    assert decide(*slow[:1] * 5)["status"] == "Scheduled"
+
+
+@pytest.mark.parametrize(
+    ("expression", "chosen"),
+    [
+        (f"{OWN}.uuid == 'b'", "b"),
+        (f"{OWN}.uuid != 'a' && !({OWN}.uuid in ['b', '????????????????'])", "cc"),
+        (f"{OWN}.uuid != 'a' && {OWN}.uuid.size() == 2", "cc"),
+        (f"{OWN}.uuid in ['z', 'c' + 'c']", "cc"),
+        (f"{OWN}.uuid != 'a' && {OWN}.exists(name, {OWN}[name].endsWith('c'))", "cc"),
+    ],
+)
+def test_a_selector_tells_apart_all_the_values_that_it_could(expression, chosen):
+    offered = [device(name, uuid=name) for name in ("a", "b", "cc")]
+    assert devices_of(decide(expression, offered=offered)) == [chosen]
+
+
+@pytest.mark.parametrize(("expression", "count"), [(f"{OWN}.index > 0", 2), (f"{OWN}.uuid == 'n9-1'", 2)])
+def test_devices_that_look_alike_to_a_selector_are_evaluated_once_for_all_pods(monkeypatch, expression, count):
+    rows, evaluate = [], Selector._evaluate
+    monkeypatch.setattr(Selector, "_evaluate", lambda self, *row: rows.append(row) or evaluate(self, *row))
+    compile_selector.cache_clear()
+    events = [device_class(selectors=[]), *claiming("a", request(expression)), *claiming("b", request(expression))]
+    for name in (f"n{number}" for number in range(20)):
+        events += node_with_devices(name, *(device(f"d{it}", index=it, uuid=f"{name}-{it}") for it in range(2)))
+    assert "a" in placements(Scenario().at(0, *events))
+    compile_selector.cache_clear()
+    assert len(rows) == count
