@@ -6,6 +6,7 @@ import re
 import time
 import uuid
 from contextlib import ExitStack
+from functools import partial
 from types import SimpleNamespace
 
 import pytest
@@ -17,10 +18,13 @@ from tests.deploy.components import start_component
 from tests.deploy.programs import ROOT, fetch, run
 from tests.deploy.prometheus import Prometheus, alert_rules, panels
 from tests.deploy.sickness import SYMPTOMS, sick_targets
+from tests.kube import devices
 from tests.kube.fixtures import find_binary
+from tests.kube.installation import collection, until
 from tests.pipeline.installation import eventually
 
 COMPONENTS = ("worker", "bridge", "binder")
+ON_A_REAL_CLUSTER = ("Bridge", "Binder", "Devices", "Shared GPUs")  # how those panels' titles start
 PODS = "/api/v1/namespaces/default/pods"
 
 _numbers = itertools.count()
@@ -57,6 +61,8 @@ def stack(broker, tmp_path_factory):
             plane, *chart.OPTIONAL, "cluster=east", f"kafka.brokers={broker.address}", f"kafka.prefix={prefix}."
         )
         plane.call("POST", "/api/v1/nodes", manifests.node("n1", cpu="64"))
+        for manifest in (devices.resource_slice("n1", "gpu", 3), devices.shared_gpus("n1", 2)):
+            until(partial(plane.call, "POST", collection(manifest), manifest))  # a definition is served only soon
         parts = {component: start(start_component(plane, objects, component, folder)) for component in COMPONENTS}
         demo_worker.wait_for_route("/readyz")
         simulation = start(compose.start_service("cluster", broker, f"{prefix}.demo.", folder))
@@ -124,16 +130,16 @@ def test_every_query_of_every_panel_returns_data(stack):
             panel["title"]
             for panel in panels()
             for target in panel["targets"]
-            if not stack.prometheus.draw(target, east if panel["title"].startswith(("Bridge", "Binder")) else demo)
+            if not stack.prometheus.draw(target, east if panel["title"].startswith(ON_A_REAL_CLUSTER) else demo)
         ]
 
     assert_soon(empty_panels, [])
 
 
-def test_the_dashboard_shows_what_the_simulated_cluster_was_given(stack):
-    def draw(title, **variables):
+def test_the_dashboard_shows_what_the_clusters_were_given(stack):
+    def draw(title, cluster="demo", **variables):
         (panel,) = [panel for panel in panels() if panel["title"] == title]
-        return stack.prometheus.draw(panel["targets"][0], stack.prometheus.variables("demo") | variables)
+        return stack.prometheus.draw(panel["targets"][0], stack.prometheus.variables(cluster) | variables)
 
     assert_soon(lambda: list(draw("Hottest nodes: CPU", top="1")), ["node-01"])
     assert_soon(lambda: list(draw("Oldest reports", top="1")), ["node-12"])
@@ -141,6 +147,8 @@ def test_the_dashboard_shows_what_the_simulated_cluster_was_given(stack):
     assert_soon(lambda: draw("Gangs with most pending members").get("default/stalled"), 2)
     assert_soon(lambda: draw("Largest running gangs").get("default/resident"), 2)
     assert_soon(lambda: draw("Borrowed: $resource").get("ads", 0) > 0, True)
+    assert_soon(lambda: draw("Devices, by driver", "east").get(f"{devices.DRIVER}: free"), 3)
+    assert_soon(lambda: draw("Shared GPUs", "east").get("free"), 2)
 
 
 def test_no_alert_fires_while_all_is_well(stack):

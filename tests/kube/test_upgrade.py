@@ -6,6 +6,7 @@ import pytest
 
 from streams.demo.worker import WorkerProcess
 from tests.fixtures.releases import install_first_release
+from tests.kube import devices
 from tests.kube import storage_objects as storage
 from tests.kube.fixtures import rbac_control_plane
 from tests.kube.installation import PATIENCE_SECONDS, Installation, metric, node, path, pod, service, until
@@ -28,10 +29,20 @@ LATE, DISK, DATA = storage.storage_class("late"), storage.volume("disk", "late")
 DISK_PATH = "/api/v1/persistentvolumes/disk"
 STATEFUL = pod("stateful", "roomy", volumes=[{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}])
 
-NEW_KINDS = ("Service", "Queue", "Workload", *(each["kind"] for each in CSI_OBJECTS))
+# Nor does it know devices. It drops the names of a pod's claims, and the annotation that says which GPU a pod has.
+CLASS, SLICE = devices.device_class("gpu"), devices.resource_slice("roomy", "gpu")
+CLAIM = devices.claim("gpu", "gpu", devices.CONFIG)
+DEVICE_OBJECTS = CLASS, SLICE, CLAIM
+CLAIMING = devices.pod_with("claiming", "roomy", devices.claim_template("gpu", "gpu"))
+MADE_CLAIMS = [{"name": "claim-0", "resourceClaimName": "gpu"}]
+SHARE = {devices.DEVICE_ALLOCATED: '{"gpu":[{"minor":1,"resources":{"koordinator.sh/gpu-core":"25"}}]}'}
+SHARING = pod("sharing", "roomy", nodeName="roomy", metadata={"annotations": SHARE})
+
+NEW_KINDS = ("Service", "Queue", "Workload", "Device", *(each["kind"] for each in (*CSI_OBJECTS, *DEVICE_OBJECTS)))
 NEW_RESOURCES = (
     "services",
     *(f"{each}.storage.k8s.io" for each in ("csinodes", "csidrivers", "volumeattachments", "csistoragecapacities")),
+    *(f"{each}.resource.k8s.io" for each in ("deviceclasses", "resourceslices", "resourceclaims")),
 )
 
 
@@ -42,7 +53,10 @@ class Upgrade:
         self.site = site
         self.placed = []
         nodes = node("roomy", "roomy", "64"), node("full", "full")
-        site.create(*nodes, MARKED, WEB, LEAVING, WAITING)
+        site.create(*nodes, MARKED, WEB, LEAVING, WAITING, CLASS, SLICE, SHARING, CLAIMING)
+        site.set_status(CLAIMING, resourceClaimStatuses=MADE_CLAIMS)
+        owner = {"apiVersion": "v1", "kind": "Pod", "name": "claiming", "uid": site.get(CLAIMING)["metadata"]["uid"]}
+        site.create(CLAIM | {"metadata": {"name": "gpu", "ownerReferences": [owner | {"controller": True}]}})
         storage.apply(site.plane, *CSI_OBJECTS, LATE, DISK, DATA)
         site.plane.call("PATCH", f"{DISK_PATH}/status", {"status": {"phase": "Available"}})
         parts = self._new_worker(), site.new("bridge"), site.new("binder")
@@ -95,6 +109,7 @@ class Upgrade:
         assert until(lambda: site.rows("Service", "web"))[-1]["spec"] == {"selector": {"app": "web"}}
         until(lambda: site.rows("Pod", "marked")[-1]["metadata"].get("annotations") == NEVER_A_VICTIM)
         self._assert_storage_is_complete()
+        self._assert_devices_are_complete()
         self._place("last")
         for each in self.placed:
             assert [decision["status"] for decision in site.about("decisions", each)].count("Scheduled") == 1
@@ -107,6 +122,14 @@ class Upgrade:
         self._assert_completed(LATE, lambda row: row.get("provisioner"), storage.DRIVER)
         self._assert_completed(DISK, lambda row: row.get("spec", {}).get("capacity"), {"storage": "10Gi"})
         self._assert_completed(DATA, lambda row: row["spec"].get("resources"), {"requests": {"storage": "5Gi"}})
+
+    def _assert_devices_are_complete(self):
+        site = self.site
+        self._assert_completed(SHARING, lambda row: row["metadata"].get("annotations"), SHARE)
+        until(lambda: site.rows("Pod", "claiming")[-1].get("status", {}).get("resourceClaimStatuses") == MADE_CLAIMS)
+        for each in DEVICE_OBJECTS:
+            until(lambda each=each: site.rows(each["kind"], each["metadata"]["name"]))
+        assert site.rows("ResourceClaim", "gpu")[0]["spec"]["devices"]["config"] == [devices.CONFIG]
 
     def _assert_completed(self, manifest, read, expected):
         """A list brings the field, though the object has not changed since the first release stored it without."""
@@ -159,7 +182,7 @@ def test_with_the_workers_first_and_the_bridges_role_last(upgrade):
     (role,) = [each for each in site.shipped("ClusterRole") if each["metadata"]["name"].endswith("bridge")]
     new = {each.partition(".")[0] for each in NEW_RESOURCES}
     rules = [rule | {"resources": [each for each in rule["resources"] if each not in new]} for rule in role["rules"]]
-    site.plane.call("PATCH", path(role), {"rules": rules})
+    site.plane.call("PATCH", path(role), {"rules": [rule for rule in rules if rule["resources"]]})
 
     upgrade.replace_worker()
     upgrade.replace_bridge()
@@ -172,5 +195,7 @@ def test_with_the_workers_first_and_the_bridges_role_last(upgrade):
     upgrade.assert_the_new_binder_reserves_the_volume()
     site.plane.call("PATCH", path(role), {"rules": role["rules"]})
 
+    assert site.await_bound(CLAIMING) == ["roomy"]
+    assert site.get(CLAIM)["status"]["reservedFor"] == [devices.consumer(site, CLAIMING)]
     upgrade.assert_nothing_is_lost()
     assert site.records("dead-letters") == []
