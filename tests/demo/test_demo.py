@@ -21,7 +21,7 @@ def check_story(result):
     assert result.stdout.isascii() and "\x1b" not in result.stdout
     chapters = [" ".join(part.split()) for part in re.split(r"^\d\. ", result.stdout, flags=re.M)]
     _, hot, dead, burst, borrowing, gang, lost_node, reclaim, devices, fair_share = chapters
-    assert re.search(r"serve-45 Unschedulable .*The shares went to GPUs 0, 1, 1, and 1.6 GPUs are in use", devices)
+    assert re.search(r"1 Insufficient gpu devices.*The shares went to GPUs 0, 1, 1, and 1.5 GPUs are in use", devices)
     assert re.search(r"cannot allocate all claims.*tune-b got the device large, and 1 is free", devices)
     assert "GPU-hours: llm 4" in fair_share
     assert "robotics got 2 of 2 nodes, and 0 pods were evicted." in fair_share

@@ -1,11 +1,15 @@
 """CEL: what a selector means, which ones are refused, and how seldom one is evaluated."""
 
+import subprocess
+import sys
+
 import pytest
 
 from streams.demo.device_manifests import DRIVER, device, device_class, request
 from streams.plugins.dynamic_resources.cel.selector import Selector, compile_selector
 from tests.devices import OWN, claiming, devices_of, node_with_devices
-from tests.scenario import Scenario, decisions, placements
+from tests.replay.histories import write
+from tests.scenario import Scenario, decisions, node, placements, pod
 
 MEMORY = f'device.capacity["{DRIVER}"].memory'
 CARD = device("card", "80Gi", productName="NVIDIA H100 PCIe", uuid="GPU-7", index=3, rdma=True, ipv4="10.0.3.1")
@@ -126,3 +130,12 @@ def test_devices_that_look_alike_to_a_selector_are_evaluated_once_for_all_pods(m
     assert "a" in placements(Scenario().at(0, *events))
     compile_selector.cache_clear()
     assert len(rows) == count
+
+
+def test_the_library_is_loaded_only_for_a_selector(tmp_path):
+    def loads_it(*events):
+        command = [sys.executable, "-X", "importtime", "-m", "streams", "replay", write(tmp_path / "events", *events)]
+        return "cel_expr_python" in subprocess.run(command, capture_output=True, text=True, check=True).stderr
+
+    assert not loads_it(node("n1"), pod("p"))
+    assert loads_it(device_class(), *node_with_devices("n1"), *claiming("p"))

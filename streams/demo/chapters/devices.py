@@ -29,15 +29,15 @@ async def play(stage: Stage) -> None:
 
 async def _share_gpus(stage: Stage, node: Node) -> None:
     cluster = stage.cluster
-    pods = [Pod(f"serve-{size}", 4000, fields={"resources": {GPU: str(size)}}) for size in (60, 70, 30, 45)]
+    pods = [Pod(f"serve-{size}", 4000, fields={"resources": {GPU: str(size)}}) for size in (60, 70, 20, 45)]
     await cluster.add_objects([gpu_device(node.name, node.gpus)])
-    await stage.say("A new node has two GPUs. Pods ask for 60, 70, 30 and 45 percent of one.")
+    await stage.say("A new node has two GPUs. Pods ask for 60, 70, 20 and 45 percent of one.")
     for pod in pods:
         await cluster.add_pods([pod])
     await stage.show_decision(*(pod.decisions[-1] for pod in pods))
     in_use = (await _read(cluster, "moorline_gpus"))["in_use"]
     minors = ", ".join(str(pod.decisions[-1]["devices"][0]["minor"]) for pod in pods if pod.node)
-    await stage.conclude(f"The shares went to GPUs {minors}, and {in_use:g} GPUs are in use.")
+    await stage.conclude(f"The shares went to GPUs {minors}, and {in_use:g} GPUs are in use. The last fits on neither.")
 
 
 async def _claim_a_device(stage: Stage, node: Node) -> None:
