@@ -187,16 +187,16 @@ def _schedulers(
 ) -> Iterator[tuple[str, str, AbstractContextManager[Start]]]:
     """Each one's title and scheduler name, and what starts it, held back, once so many pods wait for it."""
     yield "kube-scheduler", "default-scheduler", _kube_scheduler(plane, pods)
-    for number, build in enumerate(builds):
-        yield f"Moorline, {build.name}", f"moorline-{number}", _moorline(plane, broker, build, pods)
+    for build in builds:
+        yield f"Moorline, {build.name}", "moorline", _moorline(plane, broker, build, pods)
 
 
 def _measure_bursts(plane: ControlPlane, broker: Broker, builds: list[Build], pods: list[Json]) -> None:
     click.echo(f"{len(pods):,} pods at a time")
     rates = []
-    for title, name, held_back in _schedulers(plane, broker, builds, len(pods)):
+    for number, (title, name, held_back) in enumerate(_schedulers(plane, broker, builds, len(pods))):
         click.echo(title)
-        backlog, stream = (_Burst(plane, f"{name}-{way}", pods, name) for way in ("backlog", "stream"))
+        backlog, stream = (_Burst(plane, f"{way}-{number}", pods, name) for way in ("backlog", "stream"))
         backlog.create()
         with held_back as release:
             rates.append(backlog.measure("backlog", release))
