@@ -25,6 +25,7 @@ from streams.kafka.topics import Topics
 
 _CLUSTERS = ("south", "north/4", "east", "core")  # one for each of four partitions
 _BUSY, _BESIDE_BUSY = "east", "west"  # in one partition
+_READ = ("decisions",)  # an earlier release lacks some of the other topics
 _PATIENCE_SECONDS = 300
 _REST_SECONDS, _RESTING_CPU_SECONDS = 3, 0.5
 _PARTS = ("join", "flood", "long-cycle", "takeover")
@@ -84,7 +85,7 @@ async def _site(broker: str, build: Build) -> AsyncIterator[tuple[Site, WorkerPr
             return workers.enter_context(build.runs(WorkerProcess(broker, topics.prefix))).wait_ready()
 
         first = new_worker()
-        async with event_producer(connection, topics) as producer, record_reader(connection, topics) as reader:
+        async with event_producer(connection, topics) as producer, record_reader(connection, topics, _READ) as reader:
             site = Site(new_worker, producer, reader)
             listening = asyncio.create_task(site.listen())
             try:
