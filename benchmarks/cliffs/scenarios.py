@@ -191,7 +191,7 @@ def narrow_gangs(size: int) -> Batches:
 
 @_scenario
 def gangs_with_a_port(size: int) -> Batches:
-    """No bound on amounts shows that these cannot fit, so the first turn tries every rack."""
+    """The launcher has room beside a worker, but needs the same host port."""
 
     def member(gang: str, index: int) -> Json:
         made = _worker(gang, index) if index < _RACK_SIZE else pod(f"{gang}-launcher", "1", labels={POD_GROUP: gang})

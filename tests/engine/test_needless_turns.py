@@ -128,10 +128,17 @@ def test_a_gang_whose_launcher_fits_beside_no_worker_tries_one_rack(scenario, ra
     assert placements(scenario.at(1, host("n5", cpu="11"))).keys() == {"job-0", "job-1", "launcher"}
 
 
-def test_a_gang_that_failed_in_every_rack_tries_again_only_where_a_pod_left(scenario, racks_tried):
+def test_a_gang_whose_launcher_needs_the_workers_port_tries_one_rack(scenario, racks_tried):
     workers, launcher = members("job", 2, cpu="8"), pod("launcher")
     for each in (*workers, launcher):
         each["spec"]["containers"][0]["ports"] = [{"containerPort": 22, "hostPort": 22}]
+    assert set(statuses(scenario.at(0, *racks_and_a_gang(workers, launcher))).values()) == {"Unschedulable"}
+    assert len(racks_tried) == 1
+
+
+def test_a_gang_that_failed_in_every_rack_tries_again_only_where_a_pod_left(scenario, racks_tried):
+    workers = members("job", 2, cpu="8")
+    launcher = pod("launcher", affinity=away_from(workers[0]["metadata"]["labels"]))
     scenario.at(0, *racks_and_a_gang(workers, launcher), pod("small", nodeName="n0"))
     assert len(racks_tried) == 4
     racks_tried.clear()

@@ -119,6 +119,8 @@ class UpperBounds:
             for resource, amount in self._requests(pod).items():
                 left = nodes.free(resource) - workers * taken.get(resource, 0)
                 np.minimum(beside, np.maximum(np.floor(left / amount), 0.0), out=beside)
+            if any(check.excludes(worker) for check in self._placer.binding_filters(pod)):
+                beside[workers > 0] = 0.0
             displaces |= layout.sums(beside)[domains] < counts[pod]
         return fills & displaces
 

@@ -85,6 +85,10 @@ class Filter:
         """An upper bound on how many such pods each node could take before it rejects one. None is no bound."""
         return None
 
+    def excludes(self, other: PodState) -> bool:
+        """Whether it is sure to reject any node that has this pod."""
+        return False
+
     def beside(self, nominated: Callable[[str], Floats]) -> Filter:
         """For a filter with `requests`: the same, with what nominees ask for taken off the nodes."""
         raise NotImplementedError

@@ -31,6 +31,9 @@ class Unclaimed(Filter, Generic[K]):
     def rejects(self, at: At) -> Values:
         return self._clashes(at) > 0
 
+    def excludes(self, other: PodState) -> bool:
+        return self.weight(other) > 0
+
     def room(self) -> Floats:
         room: Floats = -self._clashes(ALL)
         return room
