@@ -13,7 +13,7 @@ import click
 import numpy as np
 from numpy.typing import NDArray
 
-from streams.demo.manifests import Json, node, pod
+from streams.demo.manifests import Json, controlled_by, node, pod
 
 STEP_SECONDS = 300
 DAY_STEPS = 288
@@ -51,10 +51,11 @@ class ServicePod:
     first_step: int
     end_step: int  # it is deleted then, placed or not
 
-    def manifest(self) -> Json:
+    def manifest(self, moves: int = 0) -> Json:
+        """Each has a ReplicaSet of its own, which makes a new pod after every move."""
         cpu_milli = round(self.cores * _CPU_REQUEST_SHARE * 1000)
         memory_mib = round(self.cores * _POD_GIB_PER_CORE * _MEMORY_REQUEST_SHARE * 1024)
-        return pod(self.name, f"{cpu_milli}m", f"{memory_mib}Mi")
+        return pod(f"{self.name}.{moves}", f"{cpu_milli}m", f"{memory_mib}Mi", metadata=controlled_by(self.name))
 
 
 def read_series(folder: Path) -> list[Series]:

@@ -1,7 +1,8 @@
 """How long nodes run hot under each policy, when pods use what Google's jobs used."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
@@ -28,6 +29,12 @@ from streams.demo.manifests import Json, bound_to, deleted
 from streams.model.base.times import SECOND_US, format_time
 
 _THRESHOLDS = (0.65, 0.95)  # CPU and memory: the defaults of LoadAwareScheduling
+_REBALANCING = {
+    "highThresholds": {"cpu": 63, "memory": 95},
+    "lowThresholds": {"cpu": 60, "memory": 85},
+    "anomalyCondition": {"consecutiveAbnormalities": 1},  # reports come five minutes apart here
+    "skipCheckExpectedReplicas": True,
+}
 
 
 @dataclass(frozen=True)
@@ -37,17 +44,24 @@ class Day:
     pods: int
     placed: int
     waited: int  # not placed on arrival. A policy could keep nodes cool just by holding pods back
+    evictions: int
+    pod_days: float
 
 
 class _Cluster(EngineAlone):
-    """Plays the kubelets, the binder and metrics-server."""
+    """Plays the kubelets, the controllers, the binder and metrics-server."""
 
-    def __init__(self, nodes: Sequence[ServiceNode], config: Json | None) -> None:
+    def __init__(self, nodes: Sequence[ServiceNode], config: Json | None, *, replaces_late: bool) -> None:
         super().__init__([each.manifest() for each in nodes], config)
         self._rows = {each.name: row for row, each in enumerate(nodes)}
+        self._replaces_late = replaces_late
         self._pods: dict[str, ServicePod] = {}
         self._node_of: dict[str, str] = {}
-        self.placed_steps: dict[str, int] = {}
+        self._unreplaced: set[str] = set()  # until the next step
+        self.moves: Counter[str] = Counter()
+        self.placed: set[str] = set()
+        self.waited: set[str] = set()
+        self.pod_steps = 0
 
     def advance(self, step: int, arriving: Sequence[ServicePod]) -> Series:
         """Returns each node's usage. The reports show the step before, so the scheduler never sees ahead."""
@@ -55,19 +69,39 @@ class _Cluster(EngineAlone):
         reports = self._reports(self._usage(step - 1))
         leaving = [self._remove(each) for each in list(self._pods.values()) if each.end_step == step]
         self._pods |= {each.name: each for each in arriving}
-        outcome = self.step([*reports, *leaving, *(each.manifest() for each in arriving)])
-        while placed := outcome.pods("Scheduled"):
-            outcome = self.step([self._start(key.partition("/")[2], str(node), step) for key, node in placed.items()])
+        events = [*reports, *leaving, *(each.manifest() for each in arriving)]
+        events += [self._manifest(name) for name in sorted(self._unreplaced & self._pods.keys())]
+        self._unreplaced.clear()
+        while events:
+            outcome = self.step(events)
+            events = [self._start(_service(key), str(node)) for key, node in outcome.pods("Scheduled").items()]
+            events += [event for each in outcome.evictions for event in self._move(_service(each["pod"]["name"]))]
+        self.waited |= self._pods.keys() - self._node_of.keys() - self._unreplaced
+        self.pod_steps += len(self._node_of)
         return self._usage(step)
 
-    def _start(self, name: str, node_name: str, step: int) -> Json:
-        self._node_of[name], self.placed_steps[name] = node_name, step
-        return bound_to(node_name, self._pods[name].manifest())
+    def _manifest(self, name: str) -> Json:
+        return self._pods[name].manifest(self.moves[name])
+
+    def _start(self, name: str, node_name: str) -> Json:
+        self._node_of[name] = node_name
+        self.placed.add(name)
+        return bound_to(node_name, self._manifest(name))
+
+    def _move(self, name: str) -> list[Json]:
+        gone = deleted(self._manifest(name))
+        del self._node_of[name]
+        self.moves[name] += 1
+        if self._replaces_late:
+            self._unreplaced.add(name)
+            return [gone]
+        return [gone, self._manifest(name)]
 
     def _remove(self, pod: ServicePod) -> Json:
+        gone = deleted(self._manifest(pod.name))
         del self._pods[pod.name]
         self._node_of.pop(pod.name, None)
-        return deleted(pod.manifest())
+        return gone
 
     def _usage(self, step: int) -> Series:
         usage = np.zeros((len(self._rows), 2))
@@ -78,6 +112,11 @@ class _Cluster(EngineAlone):
     def _reports(self, usage: Series) -> list[Json]:
         now = format_time(self._now_us)
         return [node_metrics(name, now, *used) for name, used in zip(self._rows, usage.tolist(), strict=True)]
+
+
+def _service(pod_name: str) -> str:
+    """Without a namespace, and the number of its moves."""
+    return pod_name.rpartition("/")[2].rpartition(".")[0]
 
 
 def node_metrics(name: str, timestamp: str, cores: float, gib: float) -> Json:
@@ -91,30 +130,45 @@ def node_metrics(name: str, timestamp: str, cores: float, gib: float) -> Json:
     }
 
 
-def run_day(nodes: Sequence[ServiceNode], pods: Sequence[ServicePod], config: Json | None) -> Day:
+def run_day(
+    nodes: Sequence[ServiceNode], pods: Sequence[ServicePod], config: Json | None, *, replaces_late: bool = False
+) -> Day:
     require(bool(pods), "no pod arrived")
     arriving = defaultdict(list)
     for each in pods:
         arriving[each.first_step].append(each)
-    cluster = _Cluster(nodes, config)
+    cluster = _Cluster(nodes, config, replaces_late=replaces_late)
     usage = np.array([cluster.advance(step, arriving[step]) for step in range(DAY_STEPS)])[FILLING_STEPS:]
     sizes = np.array([(each.cores, each.gib) for each in nodes])
     return Day(
         hot_percent=100 * float((usage / sizes > _THRESHOLDS).any(axis=2).mean()),
         mean_cpu_percent=100 * float(usage[..., 0].mean() / sizes[:, 0].mean()),
         pods=len(pods),
-        placed=len(cluster.placed_steps),
-        waited=sum(cluster.placed_steps.get(each.name) != each.first_step for each in pods),
+        placed=len(cluster.placed),
+        waited=len(cluster.waited),
+        evictions=cluster.moves.total(),
+        pod_days=cluster.pod_steps / DAY_STEPS,
     )
+
+
+def with_rebalancing(config: Json) -> Json:
+    changed = deepcopy(config)
+    for profile in changed.setdefault("profiles", [{}]):
+        enabled = profile.setdefault("plugins", {}).setdefault("multiPoint", {}).setdefault("enabled", [])
+        if {"name": "LowNodeLoad"} not in enabled:
+            enabled.append({"name": "LowNodeLoad"})
+            profile.setdefault("pluginConfig", []).append({"name": "LowNodeLoad", "args": _REBALANCING})
+    return changed
 
 
 def describe(days: Sequence[Day]) -> str:
     hot = [day.hot_percent for day in days]
     return (
-        f"hot {fmean(hot):.1f}% of node-time ({min(hot):.1f} to {max(hot):.1f}), "
+        f"hot {fmean(hot):.2f}% of node-time ({min(hot):.1f} to {max(hot):.1f}), "
         f"mean CPU {fmean(day.mean_cpu_percent for day in days):.1f}%, "
         f"{sum(day.placed for day in days):,} of {sum(day.pods for day in days):,} pods placed, "
-        f"{sum(day.waited for day in days):,} waited"
+        f"{sum(day.waited for day in days):,} waited, "
+        f"{sum(day.evictions for day in days) / sum(day.pod_days for day in days):.2f} evictions a pod-day"
     )
 
 
@@ -141,10 +195,12 @@ def main(
 
     FOLDER holds google_2011_usage.csv.gz, which docs/benchmarks.md describes.
     """
+    chosen = orjson.loads(load_config_or_stop(config).json)
     policies = {
         "without LoadAwareScheduling": without_plugin("LoadAwareScheduling"),
         "default": None,
-        f"--config {config}": orjson.loads(load_config_or_stop(config).json),
+        f"--config {config}": chosen,
+        "the same with LowNodeLoad": with_rebalancing(chosen),
     }
     series, nodes = read_series(folder), make_nodes(node_count)
     hot_percent = defaultdict(list)
@@ -155,6 +211,8 @@ def main(
             days = [run_day(nodes, pods, policy) for pods in workloads]
             click.echo(f"{percent}% requested, {name}: {describe(days)}")
             hot_percent[f"{percent}% of CPU requested"].append(fmean(day.hot_percent for day in days))
+        late = [run_day(nodes, pods, with_rebalancing(chosen), replaces_late=True) for pods in workloads]
+        click.echo(f"{percent}% requested, with replacements that start a step late: {describe(late)}")
     if chart:
         BarChart("Node-time above the load threshold (less is better)", [*policies], hot_percent, "{:.1f}%").write(
             chart

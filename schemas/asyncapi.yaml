@@ -242,6 +242,8 @@ channels:
     messages:
       Verdict:
         $ref: '#/components/messages/Verdict'
+      EvictionPlan:
+        $ref: '#/components/messages/EvictionPlan'
 operations:
   receive-nodes:
     action: receive
@@ -547,6 +549,12 @@ components:
         $ref: '#/components/schemas/Headers'
       payload:
         $ref: ./records/Verdict.json
+    EvictionPlan:
+      name: EvictionPlan
+      headers:
+        $ref: '#/components/schemas/Headers'
+      payload:
+        $ref: ./records/EvictionPlan.json
   parameters:
     prefix:
       description: The workers' --prefix.

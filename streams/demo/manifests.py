@@ -60,6 +60,11 @@ def pod(
     }
 
 
+def controlled_by(name: str, kind: str = "ReplicaSet") -> Json:
+    """For a pod's `metadata`."""
+    return {"ownerReferences": [{"apiVersion": "apps/v1", "kind": kind, "name": name, "uid": name, "controller": True}]}
+
+
 def node_metric(
     name: str,
     time_us: int,

@@ -145,6 +145,8 @@ class Assembly:
         cluster.is_shadow = self.policy_change is not None and self.policy_change.shadow
         cluster.nodes.invalidate()
         self.plugins = [plugin_type(cluster) for plugin_type in plugin_types]
+        for plugin in self.plugins:
+            plugin.meet(self.plugins)
         cluster.plugins = Plugins(self.plugins)
         self.cycle = Cycle(cluster, self._explains)
         self.pods.on_binding = self._judge if cluster.is_shadow and self.plugins else None

@@ -18,6 +18,7 @@ from streams.engine.placement.outcomes import Failure, Placement
 from streams.engine.placement.placer import Placer
 from streams.engine.placement.rule import Rule
 from streams.engine.plugin import Plugin
+from streams.engine.preemption.evictor import Evictor
 from streams.engine.preemption.preemption import Preemption
 from streams.engine.retry.waker import Waker
 from streams.engine.spare_turns import SpareTurns
@@ -51,11 +52,15 @@ class Cycle:
         self.waker.wake()
         quiet_rounds, records_before = 0, len(cluster.records)
         while True:
-            # 3. The due pods take their turns, in queue order. With none due, idle room is lent in spare turns.
+            # 3. The due pods take their turns, in queue order. With none due, idle room is lent in spare turns,
+            # and then plugins may evict for their own reasons.
             if self.waker.shortlist.wake_next():
                 yield from self._take_turns(iter(self.waker.shortlist.pop, None), self._take_turn)
             else:
                 yield from self._take_turns(self._spare_turns.due(), self._spare_turns.take)
+                if not cluster.changes:
+                    for evictor in cluster.plugins.overriding(Evictor.evict):
+                        evictor.evict(self.placer)
                 if not cluster.changes:
                     break
             # 4. The parked pods that those turns could help become due again.

@@ -16,6 +16,7 @@ from streams.engine.groups.protocols import Grouper
 from streams.engine.placement.lender import Lender
 from streams.engine.placement.placer import Placer
 from streams.engine.placement.rule import Rule
+from streams.engine.preemption.evictor import Evictor
 from streams.engine.preemption.preemptor import Preemptor
 from streams.engine.retry.hints import RetryHints
 from streams.engine.state.entities import PodState
@@ -23,7 +24,7 @@ from streams.engine.state.roles import Listener, Role
 from streams.model.kinds.pod.objects import Shape
 from streams.model.kinds.registry import KINDS
 
-_ROLES = (Listener, Rule, Allocator, QueueSort, Lender, Preemptor, Grouper, RetryHints)
+_ROLES = (Listener, Rule, Allocator, QueueSort, Lender, Preemptor, Evictor, Grouper, RetryHints)
 # A plugin that defines one of these names must define the others too, or it would be passed over in silence.
 _NEEDS = {
     "on_object": ("watches",),
@@ -59,6 +60,9 @@ class Plugin(Role):
         if self.dormant_without and not any(cluster.objects[kind] for kind in self.dormant_without):
             pods = cluster.pods.values()
             self.is_dormant = not any(pod.object.uses_devices or (pod.decision_id and pod.allocations) for pod in pods)
+
+    def meet(self, others: "Iterable[Plugin]") -> None:
+        """Once all plugins are made, before any hears of a pod: for one that shares its folder with another."""
 
     def take_over_from(self, previous: Self) -> None:
         """On a change of policy, once it has heard of every pod: for what the old instance has yet to report."""

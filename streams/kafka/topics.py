@@ -29,6 +29,7 @@ OUTPUT_OF_KIND = {
     "GangStatus": "gang-status",
     "DeadLetter": "dead-letters",
     "Verdict": "shadow",
+    "EvictionPlan": "shadow",
 }
 OUTPUTS = tuple(dict.fromkeys(OUTPUT_OF_KIND.values()))
 # The topics out that are compacted, so that they always have the newest record of each key.

@@ -13,7 +13,7 @@ Status = Literal["Scheduled", "Unschedulable", "UnschedulableAndUnresolvable", "
 WaitReason = Literal[
     "SchedulerError", "BindRefused", "Unsupported", "WaitingForQuota", "WaitingForGang", "Unschedulable"
 ]
-EvictionReason = Literal["PreemptionByScheduler", "QuotaReclaim", "QuotaPreemption", "GangBelowMinimum"]
+EvictionReason = Literal["PreemptionByScheduler", "QuotaReclaim", "QuotaPreemption", "GangBelowMinimum", "Rebalance"]
 GangPhase = Literal["Pending", "Inqueue", "Running", "Unknown", "Completed"]
 GangReason = Literal["QueueNotReady", "NotEnoughTasks", "NotEnoughResources"]
 
@@ -153,6 +153,19 @@ class Eviction(Record, kw_only=True):
     reason: EvictionReason
     message: str
     for_pod: PodReference = field(name="for")
+    to: str | UnsetType = UNSET  # with the reason Rebalance: the node that is held for the pod's replacement
+
+
+class EvictionPlan(Record, kw_only=True):
+    """An Eviction that a dry run would have sent. No binder acts on it."""
+
+    pod: PodReference
+    scheduler_name: str
+    node: str
+    reason: EvictionReason
+    message: str
+    for_pod: PodReference = field(name="for")
+    to: str
 
 
 class Verdict(Record, kw_only=True):
@@ -227,7 +240,7 @@ def encode_record(record: Record) -> bytes:
 
 def record_key(record: Record) -> bytes | None:
     """The record's Kafka key."""
-    if isinstance(record, (Decision, Eviction, Verdict)):
+    if isinstance(record, (Decision, Eviction, Verdict, EvictionPlan)):
         return f"{record.pod.namespace}/{record.pod.name}".encode()
     if isinstance(record, (QuotaStatus, GangStatus)):  # nearly as many, and a class pattern is several times slower
         return f"{record.cluster}/{record.name}".encode()

@@ -10,6 +10,7 @@ from streams.plugins.dynamic_resources.plugin import DynamicResources
 from streams.plugins.elastic_quota.plugin import ElasticQuotas
 from streams.plugins.image_locality import ImageLocality
 from streams.plugins.load_aware.plugin import LoadAwareScheduling
+from streams.plugins.load_aware.rebalance.plugin import LowNodeLoad
 from streams.plugins.network_topology.plugin import NetworkTopology
 from streams.plugins.node_affinity.plugin import NodeAffinity
 from streams.plugins.node_declared_features import NodeDeclaredFeatures
@@ -45,4 +46,5 @@ PLUGINS: tuple[type[Plugin], ...] = (
     ElasticQuotas,
     Coscheduling,
     DefaultPreemption,
+    LowNodeLoad,
 )

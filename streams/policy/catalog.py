@@ -10,6 +10,7 @@ from streams.plugins.device_share import args as device_share
 from streams.plugins.dynamic_resources import args as dynamic_resources
 from streams.plugins.elastic_quota import args as elastic_quota
 from streams.plugins.load_aware import args as load_aware
+from streams.plugins.load_aware.rebalance import args as rebalance
 from streams.plugins.network_topology import args as network_topology
 from streams.plugins.node_affinity import args as node_affinity
 from streams.plugins.node_resources_fit import args as node_resources_fit
@@ -23,6 +24,7 @@ class Listing(NamedTuple):
     default_weight: int | None = None  # None for a plugin that gives no score
     read_args: Callable[[Field], object] | None = None  # None for a plugin that takes no arguments
     is_always_on: bool = False  # without it, pods would be bound and never start
+    is_opt_in: bool = False  # it is off unless `multiPoint.enabled` names it
 
 
 CATALOG = {
@@ -46,6 +48,7 @@ CATALOG = {
     "ElasticQuota": Listing(None, elastic_quota.read_args),
     "Coscheduling": Listing(None, coscheduling.read_args),
     "NetworkTopology": Listing(1, network_topology.read_args),
+    "LowNodeLoad": Listing(None, rebalance.read_args, is_opt_in=True),
 }
 
 ALIASES = {"CapacityScheduling": "ElasticQuota"}

@@ -64,7 +64,8 @@ def _read_profile(profile: Field, lacking: _Lacking) -> Profile:
         return frozenset(
             name
             for name, listing in CATALOG.items()
-            if listing.is_always_on or points[point].says_on(name, everywhere.says_on(name, True))
+            if not listing.is_opt_in
+            and (listing.is_always_on or points[point].says_on(name, everywhere.says_on(name, True)))
         )
 
     scorers = on_at("score")
@@ -80,7 +81,17 @@ def _read_profile(profile: Field, lacking: _Lacking) -> Profile:
             if name in scorers and listing.default_weight is not None
         },
         args=_read_plugin_config(profile["pluginConfig"], lacking),
+        opted_in=_read_opted_in(profile, everywhere),
     )
+
+
+def _read_opted_in(profile: Field, everywhere: _Switches) -> frozenset[str]:
+    off = {name for name, listing in CATALOG.items() if listing.is_opt_in and name not in everywhere.enabled}
+    enabled = (item for point in _POINTS for item in profile["plugins"][point]["enabled"].items())
+    for mention in (*enabled, *profile["pluginConfig"].items()):
+        if (name := mention["name"].text()) in off:
+            mention.warn(f"{name} stays off until plugins.multiPoint.enabled names it")
+    return frozenset(name for name, listing in CATALOG.items() if listing.is_opt_in) - off
 
 
 def _read_switches(point: Field, lacking: _Lacking) -> _Switches:

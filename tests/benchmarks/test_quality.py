@@ -46,11 +46,11 @@ def test_made_up_pods_keep_the_wanted_cores_requested(tmp_path):
     assert pods[0].usage[0] == pytest.approx([0.2 * pods[0].cores, 0.2 * pods[0].cores])
 
 
-def test_the_load_benchmark_compares_three_policies(tmp_path):
+def test_the_load_benchmark_compares_its_policies(tmp_path):
     write_usage(tmp_path, HEADER + CPU + MEMORY)
     arguments = [str(tmp_path), "--nodes=1", "--requested=20", "--seeds=1", f"--chart={tmp_path / 'chart.svg'}"]
     result = CliRunner().invoke(load_quality.main, arguments)
-    assert result.stdout.count("hot 0.0% of node-time") == 3, result.output
+    assert result.stdout.count("hot 0.00% of node-time") == 5, result.output
     assert "--config services" in (tmp_path / "chart.svg").read_text()
 
 

@@ -19,8 +19,10 @@ def play(*flags, **environment):
 def check_story(result):
     assert (result.returncode, result.stderr) == (0, "")
     assert result.stdout.isascii() and "\x1b" not in result.stdout
-    chapters = [" ".join(part.split()) for part in re.split(r"^\d\. ", result.stdout, flags=re.M)]
-    _, hot, dead, burst, borrowing, gang, lost_node, reclaim, devices, fair_share = chapters
+    chapters = [" ".join(part.split()) for part in re.split(r"^\d+\. ", result.stdout, flags=re.M)]
+    _, hot, dead, burst, borrowing, gang, lost_node, reclaim, devices, fair_share, rebalance = chapters
+    assert re.search(r"moved to (node-\d), since on node-1 cpu is at 72.*shop-9 Scheduled on \1", rebalance)
+    assert "node-1 is at 62%, and 1 of 9 pods moved." in rebalance
     assert re.search(r"1 Insufficient gpu devices.*The shares went to GPUs 0, 1, 1, and 1.5 GPUs are in use", devices)
     assert re.search(r"cannot allocate all claims.*tune-b got the device large, and 1 is free", devices)
     assert "GPU-hours: llm 4" in fair_share

@@ -23,9 +23,10 @@ def test_only_without_a_file_does_one_profile_take_every_name():
     assert policy_of(configuration()).profile_for("default-scheduler")
 
 
-def test_every_plugin_is_on_with_its_default_weight_and_arguments():
+def test_every_plugin_but_one_is_on_with_its_default_weight_and_arguments():
     (profile,) = read_policy(None).profiles
-    assert profile.filters == profile.pre_filters == profile.post_filters == CATALOG.keys()
+    assert profile.filters == profile.pre_filters == profile.post_filters == CATALOG.keys() - {"LowNodeLoad"}
+    assert not profile.opted_in
     assert profile.weights == {
         "TaintToleration": 3,
         **dict.fromkeys(["NodeAffinity", "PodTopologySpread", "InterPodAffinity"], 2),

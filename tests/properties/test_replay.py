@@ -14,6 +14,9 @@ from tests.properties.history import play
 for seed in range(10):
     for cycle in play(seed):
         print(cycle.records, list(cycle.rows.values()))
+from tests.properties.rebalance import services
+for seed in range(3):
+    print([(step.records, list(step.rows.values())) for step in services.play(seed)[:60]])
 """
 
 

@@ -119,10 +119,11 @@ def _describe(record: _Record) -> _Row:
             outcome, style = _STATUSES.get(record["status"], (record["status"], ""))
             detail = record.get("message") or _describe_gang(record.get("gang"))
             return _Row(outcome, style, _name(record["pod"]), record.get("node") or "", detail)
-        case "Eviction":
+        case "Eviction" | "EvictionPlan":
             beneficiary = "" if record["for"] == record["pod"] else f"for {_name(record['for'])} "
-            detail = f"{beneficiary}({record['reason']})"
-            return _Row("Eviction", "magenta", _name(record["pod"]), record["node"], detail)
+            detail = f"{record['message']} " if "to" in record else beneficiary
+            detail += f"({record['reason']})"
+            return _Row(record["kind"], "magenta", _name(record["pod"]), record["node"], detail)
         case "Verdict":
             outcome, style = ("Feasible", "green") if record["feasible"] else ("Infeasible", "bold red")
             return _Row(outcome, style, _name(record["pod"]), record["actual"], describe_verdict(record))

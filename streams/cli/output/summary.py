@@ -57,6 +57,8 @@ class Summary:
             phrases.append((f"{count(len(self._unplaced), 'pod')} not placed{self._causes()}", "yellow"))
         if self.kinds["Eviction"]:
             phrases.append((count(self.kinds["Eviction"], "eviction"), "magenta"))
+        if self.kinds["EvictionPlan"]:
+            phrases.append((f"{count(self.kinds['EvictionPlan'], 'eviction')} planned in a dry run", "magenta"))
         if self.kinds["DeadLetter"]:
             phrases.append((count(self.kinds["DeadLetter"], "dead letter"), "bold red"))
         return phrases

@@ -86,6 +86,8 @@ def _facts(answer: Json) -> Iterator[tuple[str, str]]:
         yield "Lending", _lending(answer["lending"])
     if "gang" in answer:
         yield "Gang", _gang(answer["gang"])
+    if "rebalance" in answer:
+        yield from _rebalance(answer["rebalance"])
     for claim in answer.get("claims", ()):
         yield "Claim", f"{claim['name']} {_claim(claim)}" + (f": {claim['problem']}" if "problem" in claim else "")
         if volumes := claim.get("volumesOfClass"):
@@ -95,6 +97,18 @@ def _facts(answer: Json) -> Iterator[tuple[str, str]]:
         yield "Devices", f"claim {claim['name']} is {claim['state']}{devices}"
     for gpu in answer.get("gpus", ()):
         yield "GPU", f"minor {gpu['minor']}, with {gpu['core']}% of its core and {gpu['memoryRatio']}% of its memory"
+
+
+def _rebalance(facts: Json) -> Iterator[tuple[str, str]]:
+    if "replaces" in facts:
+        yield "Move", f"it replaces {facts['replaces']}, which was moved off {facts['from']} to {facts['to']}"
+    elif "to" in facts:
+        yield "Move", f"{facts['message']}; that node is held for its replacement"
+    else:
+        yield "Hot node", "; ".join(facts["hot"])
+        yield from (("Stays", reason) for reason in facts["stays"])
+        if facts["couldMoveTo"]:
+            yield "Move", f"{facts['couldMoveTo']} would take it, if it is among the first in order at a hot report"
 
 
 def _pauses(answer: Json) -> Iterator[tuple[str, str]]:

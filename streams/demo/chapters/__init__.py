@@ -6,7 +6,18 @@ metrics that came back. It leaves the nodes as it found them; its pods and other
 
 from collections.abc import Awaitable, Callable
 
-from streams.demo.chapters import borrowing, burst, dead_agent, devices, fair_share, gang, hot_node, lost_node, reclaim
+from streams.demo.chapters import (
+    borrowing,
+    burst,
+    dead_agent,
+    devices,
+    fair_share,
+    gang,
+    hot_node,
+    lost_node,
+    rebalance,
+    reclaim,
+)
 from streams.demo.stage import Stage
 
 CHAPTERS: dict[str, Callable[[Stage], Awaitable[None]]] = {
@@ -19,4 +30,5 @@ CHAPTERS: dict[str, Callable[[Stage], Awaitable[None]]] = {
     "A team gets its share back": reclaim.play,
     "Shared GPUs, and a claim to a device": devices.play,
     "Fair share lets a newcomer in": fair_share.play,
+    "A node that stays hot is cooled": rebalance.play,
 }

@@ -36,10 +36,13 @@ class Objects:
         cluster.store.put_object(new.kind, key, source)
         if not isinstance(new, Pod):
             self.set_object(new.kind, key, new)
-        elif state := cluster.pods.get(key):
+            return
+        if state := cluster.pods.get(key):
             self._pods.update(state, new)
         else:
             self._pods.add(key, new)
+        if new.shape.controller:
+            cluster.pods[key].source = source
 
     def delete(self, kind: str, key: str) -> None:
         cluster = self._cluster

@@ -43,7 +43,7 @@ class Pods:
         """Plugins hear of the pod later, from `introduce`."""
         cluster, key = self._cluster, pod.key
         state = cluster.pods[key] = PodState(key, in_its_queue(pod, self._pod_groups))
-        state.progress = saved.progress.get(key)
+        state.progress, state.source = saved.progress.get(key), saved.pod_sources.get(key, b"")
         load = saved.loads.get(key)
         state.priority = resolve_priority(state, self._priority_classes, self._pod_groups)[0]
         if load:

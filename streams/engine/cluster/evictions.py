@@ -1,5 +1,7 @@
 """A victim's way out: it is evicted and waited for, and then goes or is spared."""
 
+from msgspec import UNSET
+
 from streams.engine.cluster.cluster import Cluster
 from streams.engine.cluster.nominations import give_up_nomination
 from streams.engine.state.entities import PATIENCE_US, Departure, NodeState, PodState
@@ -17,7 +19,9 @@ def evict(cluster: Cluster, victim: PodState, preemptor: PodState, reason: Evict
         _set_departure(cluster, victim, Departure(cluster.now_us, ""))
 
 
-def send_eviction(cluster: Cluster, victim: PodState, for_pod: PodState, reason: EvictionReason, message: str) -> None:
+def send_eviction(
+    cluster: Cluster, victim: PodState, for_pod: PodState, reason: EvictionReason, message: str, to: str = ""
+) -> None:
     assert victim.node is not None
     eviction = Eviction(
         pod=victim.reference,
@@ -26,6 +30,7 @@ def send_eviction(cluster: Cluster, victim: PodState, for_pod: PodState, reason:
         reason=reason,
         message=message,
         for_pod=for_pod.reference,
+        to=to or UNSET,
     )
     cluster.changes.kinds.add("Eviction")
     _set_departure(cluster, victim, Departure(cluster.now_us, cluster.send(eviction)))

@@ -13,9 +13,7 @@ def nominate(cluster: Cluster, pod: PodState, new: Nomination) -> None:
     clear_nomination(
         cluster, pod, frees_room=old is not None and (old.node, old.exclusive) != (new.node, new.exclusive)
     )
-    cluster.edit_progress(pod).nomination = new
-    cluster.nominees.add(pod)
-    cluster.changes.crowded.add(cluster.nominees.node_of[pod])
+    set_nomination(cluster, pod, new)
     for _, other in sorted(cluster.nominees.node_of[pod].nominees.items()):
         if (
             other.nomination
@@ -23,6 +21,13 @@ def nominate(cluster: Cluster, pod: PodState, new: Nomination) -> None:
             and not (new.group and other.nomination.group == new.group)
         ):
             give_up_nomination(cluster, other)
+
+
+def set_nomination(cluster: Cluster, pod: PodState, new: Nomination) -> None:
+    """For a pod that has none. It displaces nobody."""
+    cluster.edit_progress(pod).nomination = new
+    cluster.nominees.add(pod)
+    cluster.changes.crowded.add(cluster.nominees.node_of[pod])
 
 
 def clear_nomination(cluster: Cluster, pod: PodState, *, frees_room: bool = True) -> None:

@@ -48,6 +48,7 @@ _decode_progress = json.Decoder(Progress).decode
 class Saved:
     clock: Clock = field(default_factory=Clock)
     objects: list[Object] = field(default_factory=list)
+    pod_sources: dict[str, bytes] = field(default_factory=dict)  # as in `PodState.source`
     loads: dict[str, Load] = field(default_factory=dict)
     progress: dict[str, Progress] = field(default_factory=dict)
     notes: dict[str, Any] = field(default_factory=dict)
@@ -70,7 +71,9 @@ def read_rows(rows: Iterable[Row]) -> Saved:
             if table == "objects":
                 kind = key.partition("/")[0]
                 if kind in KINDS:  # a row of any other kind stays in its table, for the later release that wrote it
-                    saved.objects.append(read_object(kind, value))
+                    saved.objects.append(stored := read_object(kind, value))
+                    if isinstance(stored, Pod) and stored.shape.controller:
+                        saved.pod_sources[stored.key] = value
             elif table == "load-cache":
                 saved.loads[key] = _decode_load(value)
             elif key.startswith(POD_PREFIX):
@@ -90,6 +93,7 @@ def saved_from_memory(clock: Clock, objects: Iterable[Object], pods: Iterable[Po
     saved = Saved(clock, list(objects))
     for pod in pods:
         saved.objects.append(pod.object)
+        saved.pod_sources[pod.key] = pod.source
         # A fault may have come while a bound pod was off its node.
         node_name = pod.node.name if pod.node else pod.object.node_name
         if node_name and not (pod.pending or pod.object.finished):

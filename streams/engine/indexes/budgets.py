@@ -34,6 +34,11 @@ class Budgets:
         unseen = (pod for pod in victims if not (pod.is_leaving and pod.object.terminating)) if self.objects else ()
         return Counter(key for pod in unseen for key in self._selecting_pod(pod))
 
+    def exhausted_for(self, pod: PodState, victims: Iterable[PodState]) -> str | None:
+        """The first budget that has no disruption left for the pod, beside these victims."""
+        spent = self.spent_on(victims) if (keys := self.spent_by(pod)) else Counter()
+        return next((key for key in keys if spent[key] >= self.allowed(key)), None)
+
     def _selecting_pod(self, pod: PodState) -> tuple[str, ...]:
         keys = self._selecting[pod.object.identity]
         if any(self.objects[key].disrupted_pods for key in keys):

@@ -26,7 +26,8 @@ class Nominees:
         self.node_of: dict[PodState, NodeState] = {}  # without those whose nomination is lifted
         self.waiting_for: dict[str, set[PodState]] = {}  # by victim key
         self.of_group: dict[str, set[PodState]] = {}
-        self.foreign: dict[PodState, str] = {}  # other schedulers' pods, each with the name of its node
+        # Other schedulers' pods, and the copies that hold room for pods yet to come; each with its node's name.
+        self.foreign: dict[PodState, str] = {}
         self._foreign_on: dict[str, set[PodState]] = {}  # they count only while that node is known
         self._amounts: NodeSums[tuple[int, str]] = NodeSums(nodes)  # by strength and resource
 

@@ -74,7 +74,7 @@ class Placer:
     def _find_best(self, pod: PodState, bounds: Bounds) -> Placement | Failure:
         view = self.views.of(pod)
         wide_filters, scorers = self._wide_filters(pod, view, bounds), self._relative_scorers(pod, view)
-        narrows = bounds.narrow or bounds.pick or self.cluster.failed_nodes.names
+        narrows = bounds.narrow or bounds.pick or self.cluster.failed_nodes.names or (pod.progress and pod.moved_from)
         if not (view.was_used or wide_filters or scorers or narrows or self.cluster.nominees.node_of):
             best = view.best_if_feasible()
             if best is not None:
@@ -86,7 +86,7 @@ class Placer:
             return self._find_last_resort(pod, bounds) or self._fail([*view.filters, *wide_filters], bounds)
         if scorers:
             totals = _with_scores(totals, _scores_among(totals > INFEASIBLE, scorers))
-        return Placement(self._winner(totals, bounds) if scorers or narrows else self._nodes.at(slot))
+        return Placement(self._winner(pod, totals, bounds) if scorers or narrows else self._nodes.at(slot))
 
     def _fail(self, filters: list[Filter], bounds: Bounds) -> Failure:
         failure = rejected_everywhere(self._in_order(filters), self._nodes)
@@ -99,7 +99,7 @@ class Placer:
         filters = [check for check in self.filters(pod, bounds) if check.remedy is not Remedy.RELIEF]
         totals = _without_rejected(self._nodes.tie_break + scorer.score(ALL), filters)
         totals = _without_rejected(totals, self._nominee_filters(pod, filters, totals, bounds))
-        return Placement(self._winner(totals, bounds)) if totals.max() > INFEASIBLE else None
+        return Placement(self._winner(pod, totals, bounds)) if totals.max() > INFEASIBLE else None
 
     def _last_resort(self, pod: PodState) -> Scorer | None:
         return next(filter(None, (rule.last_resort(pod) for rule in self.views.rules(pod).last_resorts)), None)
@@ -109,11 +109,13 @@ class Placer:
         filters = self.views.of(pod).filters
         return [check for check in filters if check.remedy is not Remedy.RELIEF] if self._last_resort(pod) else filters
 
-    def _winner(self, totals: Floats, bounds: Bounds) -> NodeState:
-        """Before any score come closeness, and then the nodes that have not just failed a pod."""
-        failed_nodes = self.cluster.failed_nodes
-        if bounds.narrow or bounds.pick or failed_nodes.names:
+    def _winner(self, pod: PodState, totals: Floats, bounds: Bounds) -> NodeState:
+        """Before any score come closeness, and then the nodes that have not just moved or failed a pod."""
+        failed_nodes, source = self.cluster.failed_nodes, self._nodes.known(pod.moved_from)
+        if bounds.narrow or bounds.pick or failed_nodes.names or source:
             preferred = bounds.narrow(totals > INFEASIBLE) if bounds.narrow else totals > INFEASIBLE
+            if source and np.count_nonzero(preferred) > 1:
+                preferred[source.slot] = False
             if failed_nodes.names:
                 preferred = failed_nodes.others_first(preferred)
             if bounds.pick:
@@ -149,7 +151,9 @@ class Placer:
 
     def passes(self, pod: PodState, node: NodeState, bounds: Bounds = UNBOUNDED) -> bool:
         """Whether one node passes every filter, with and without the pods that are nominated to it."""
-        if self._first_rejecting(pod, node, bounds, heeds_reports=node is not self.nominated_node(pod)):
+        # A report may still show the load of a nominee's victims. A replacement has none on its node.
+        heeds_reports = node is not self.nominated_node(pod) or bool(pod.moved_from)
+        if self._first_rejecting(pod, node, bounds, heeds_reports=heeds_reports):
             return False
         return not node.nominees or not self._rejecting_beside_nominees(pod, node, bounds)
 

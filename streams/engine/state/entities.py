@@ -68,6 +68,7 @@ class Progress(Struct, rename="camel", omit_defaults=True):
     spared_until_us: int | None = None  # it cannot be a victim before then
     foreign_preemptions: int = 0  # the plans of this wait that evicted pods of other schedulers
     has_preempted: bool = False  # another scheduler nominated it to a node, and then bound it
+    moved_from: str = ""  # the node that the pod it replaces was evicted from, and which it tries last
 
     def set_clock_back(self, now_us: int) -> None:
         """Nothing has begun in the future, and no pause lasts until the clock is there again."""
@@ -82,7 +83,7 @@ class Progress(Struct, rename="camel", omit_defaults=True):
 
     def end_wait(self) -> None:
         self.waiting_since_us = self.last_decision = None
-        self.message, self.foreign_preemptions = "", 0
+        self.message, self.foreign_preemptions, self.moved_from = "", 0, ""
 
 
 class NodeState:
@@ -120,6 +121,7 @@ class PodState:
         "priority_known",
         "profile",
         "progress",
+        "source",
     )
 
     def __init__(self, key: str, pod: Pod) -> None:
@@ -135,6 +137,7 @@ class PodState:
         self.decision_id = ""  # the id of the Scheduled Decision, while the pod is placed and not seen bound
         self.allocations: tuple[Allocation, ...] = ()  # what its placement gave it on that node
         self.progress: Progress | None = None
+        self.source = b""  # its row in `objects`, if a controller would replace it: room may be held for a copy
 
     @property
     def order(self) -> QueueOrder:
@@ -188,6 +191,10 @@ class PodState:
     @property
     def backoff_until_us(self) -> int | None:
         return self.progress.backoff_until_us if self.progress else None
+
+    @property
+    def moved_from(self) -> str:
+        return self.progress.moved_from if self.progress else ""
 
     @property
     def is_leaving(self) -> bool:

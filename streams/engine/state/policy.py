@@ -13,6 +13,7 @@ class Profile:
     post_filters: frozenset[str]
     weights: Mapping[str, int]  # of the plugins that are on at `score`
     args: Mapping[str, Any]  # by plugin name, defaults included
+    opted_in: frozenset[str] = frozenset()  # the plugins that are off unless named, and are named
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,7 +15,7 @@ class Role:
     # With these, the plugin is asked nothing until the cluster has an object of such a kind or a pod that uses devices,
     # and then hears of the pods on nodes. So other clusters pay nothing for it. It must make no difference until then.
     dormant_without: ClassVar[tuple[str, ...]] = ()
-    is_dormant = False
+    is_dormant = False  # a plugin that no profile has switched on sets it too, and is never roused
 
 
 AnyRole = TypeVar("AnyRole", bound=Role)
@@ -75,7 +75,7 @@ class Plugins:
 
     def rouse(self) -> list[Role]:
         """Puts the dormant plugins into every kept list, and returns them."""
-        roused = [plugin for plugin in self._plugins if plugin.is_dormant]
+        roused = [plugin for plugin in self._plugins if plugin.is_dormant and plugin.dormant_without]
         for plugin in roused:
             plugin.is_dormant = False
         for method, kept in self._overriding.items():

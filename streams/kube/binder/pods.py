@@ -140,6 +140,8 @@ def _describe(record: Decision | Eviction) -> tuple[str, str, str, str]:
     if isinstance(record, Eviction):
         if record.reason == "GangBelowMinimum":  # no other pod takes its place
             return "Warning", record.reason, "Evicting", record.message
+        if record.reason == "Rebalance":
+            return "Normal", "Rebalanced", "Evicting", record.message
         return "Normal", "Preempted", "Preempting", record.message
     if record.status == "Scheduled":
         note = f"Successfully assigned {record.pod.namespace}/{record.pod.name} to {record.node}"

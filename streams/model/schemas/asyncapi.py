@@ -20,7 +20,7 @@ OUTPUT_TOPICS = {
     "quota-status": ("cluster/name", ("QuotaStatus",)),
     "gang-status": ("cluster/namespace/name", ("GangStatus",)),
     "dead-letters": ("that of the input", ("DeadLetter",)),
-    "shadow": ("namespace/name", ("Verdict",)),
+    "shadow": ("namespace/name", ("Verdict", "EvictionPlan")),
 }
 _ON_EVERY_INPUT = ("WatchEvent", "List", "Array", "Sync")
 

@@ -28,7 +28,7 @@ class LoadAwareScheduling(Plugin, Listener, Rule, RetryHints):
     def __init__(self, cluster: Cluster) -> None:
         super().__init__(cluster)
         self._ledgers: list[Ledger] = []  # profiles with equal arguments share one
-        self._ledger_of = {profile: self._ledger_for(profile) for profile in cluster.policy.profiles}
+        self.ledger_of = {profile: self._ledger_for(profile) for profile in cluster.policy.profiles}
         self._refreshed: set[NodeState] = set()
         for ledger in self._ledgers:
             for node in self.nodes:
@@ -83,7 +83,7 @@ class LoadAwareScheduling(Plugin, Listener, Rule, RetryHints):
     def local_filters(self, pod: PodState) -> Sequence[Filter]:
         if pod.object.shape.daemon_set:
             return ()
-        ledger = self._ledger_of[pod.own_profile]
+        ledger = self.ledger_of[pod.own_profile]
         estimate = ledger.estimate(pod)
         under_thresholds = UnderThresholds(ledger, estimate)
         if ledger.args.filter_expired_node_metrics and not ledger.args.enable_schedule_when_node_metrics_expired:
@@ -91,15 +91,15 @@ class LoadAwareScheduling(Plugin, Listener, Rule, RetryHints):
         return (under_thresholds,)
 
     def scorer(self, pod: PodState) -> Scorer:
-        ledger = self._ledger_of[pod.own_profile]
+        ledger = self.ledger_of[pod.own_profile]
         return LeastLoaded(ledger, ledger.estimate(pod))
 
     def last_resort(self, pod: PodState) -> Scorer | None:
-        after_us = self._ledger_of[pod.own_profile].args.ignore_thresholds_after_us
+        after_us = self.ledger_of[pod.own_profile].args.ignore_thresholds_after_us
         return None if after_us is None or waited_us(self.cluster, pod) < after_us else self.scorer(pod)
 
     def wait_rules(self, profile: Profile) -> Iterable[WaitRule]:
-        after_us = self._ledger_of[profile].args.ignore_thresholds_after_us
+        after_us = self.ledger_of[profile].args.ignore_thresholds_after_us
         return () if after_us is None else (WaitRule(after_us, lambda _: True),)
 
     def take_news(self, changes: Changes) -> None:

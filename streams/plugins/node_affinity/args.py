@@ -1,13 +1,10 @@
 """The arguments of NodeAffinity."""
 
-import re
 from dataclasses import dataclass
-from typing import get_args
 
-from streams.model.base.selectors.objects import NodeAffinity, NodeSelectorTerm, Operator, Requirement
+from streams.model.base.selectors.objects import NodeAffinity, NodeSelectorTerm
 from streams.plugins.shared.arguments import Field
-
-_OPERATORS: tuple[Operator, ...] = get_args(Operator)
+from streams.plugins.shared.selector_arguments import read_requirement
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,23 +35,6 @@ def _read_term(term: Field) -> NodeSelectorTerm:
         item["key"].choice(("metadata.name",), "metadata.name")
         item["operator"].choice(("In", "NotIn"), "In")
     return NodeSelectorTerm(
-        on_labels=tuple(map(_read_requirement, term["matchExpressions"].items())),
-        on_name=tuple(map(_read_requirement, term["matchFields"].items())),
+        on_labels=tuple(map(read_requirement, term["matchExpressions"].items())),
+        on_name=tuple(map(read_requirement, term["matchFields"].items())),
     )
-
-
-def _read_requirement(item: Field) -> Requirement:
-    operator = item["operator"].required().choice(_OPERATORS, "In")
-    values = tuple(value.text() for value in item["values"].items())
-    if not item["operator"].faulty:
-        _check_values(item["values"], operator, values)
-    return Requirement(item["key"].required().text(), operator, values)
-
-
-def _check_values(field: Field, operator: Operator, values: tuple[str, ...]) -> None:
-    if operator in ("In", "NotIn") and not values:
-        field.fault(f"needs at least one value for {operator}")
-    elif operator in ("Exists", "DoesNotExist") and values:
-        field.fault(f"must be empty for {operator}")
-    elif operator in ("Gt", "Lt") and not (len(values) == 1 and re.fullmatch(r"[+-]?[0-9]{1,19}", values[0])):
-        field.fault(f"must be one whole number, as text, for {operator}")

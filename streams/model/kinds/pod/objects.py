@@ -128,6 +128,9 @@ class Shape(Struct, frozen=True, kw_only=True, eq=False, weakref=True):
     declared: "Shape | None" = None  # the pod's own shape, where this one has the queue of its PodGroup
     preemptible: bool = True  # Koordinator's label, which counts where quotas do
     never_victim: bool = False  # Volcano's, which always counts
+    safe_to_evict: bool = True  # the cluster autoscaler's annotation, which counts only against rebalancing
+    eviction_cost: int = 0  # Koordinator's, likewise
+    has_local_storage: bool = False  # an emptyDir or hostPath volume
     active_deadline_us: int | None = None  # how long after its start the kubelet ends it
 
     has_reservation_affinity: bool = False

@@ -48,8 +48,12 @@ _AFTER_INITIALIZED = "scheduling.koordinator.sh/load-estimated-seconds-after-ini
 _RESERVATION_AFFINITY = "scheduling.koordinator.sh/reservation-affinity"
 _RESOURCE_SPEC = "scheduling.koordinator.sh/resource-spec"
 _QUEUE_ANNOTATION = "scheduling.volcano.sh/queue-name"
+_SAFE_TO_EVICT = "cluster-autoscaler.kubernetes.io/safe-to-evict"
+_EVICTION_COST = "scheduling.koordinator.sh/eviction-cost"
 SHAPE_ANNOTATIONS = frozenset(
     {
+        _SAFE_TO_EVICT,
+        _EVICTION_COST,
         _PREEMPTABLE,
         _QUEUE_ANNOTATION,
         _SCALING_FACTORS,
@@ -63,6 +67,7 @@ SHAPE_ANNOTATIONS = frozenset(
 
 _FACTORS = msgspec.json.Decoder(dict[str, Count])
 _SECONDS = re.compile(r"\+?[0-9]{1,19}")
+_COST = re.compile(r"[+-]?[0-9]{1,10}")
 _MOST_SECONDS = 10**12  # as good as for ever, and still within 64 bits as microseconds
 _NO_HINTS = LoadHints()
 _RESTART_ALL = wire.RestartRule("RestartAllContainers")
@@ -125,6 +130,9 @@ def build_shape(recipe: ShapeRecipe) -> Shape:
         queue=_find_queue(recipe.annotations, labels),
         preemptible=labels.get(_PREEMPTIBLE) != "false",
         never_victim=recipe.annotations.get(_PREEMPTABLE, labels.get(_PREEMPTABLE)) == "false",
+        safe_to_evict=recipe.annotations.get(_SAFE_TO_EVICT) != "false",
+        eviction_cost=_read_cost(recipe.annotations[_EVICTION_COST]) if _EVICTION_COST in recipe.annotations else 0,
+        has_local_storage=bool(spec.volumes) and any(each.empty_dir or each.host_path for each in spec.volumes),
         active_deadline_us=spec.active_deadline_seconds * SECOND_US if spec.active_deadline_seconds else None,
         has_reservation_affinity=_RESERVATION_AFFINITY in recipe.annotations,
         asks_for_cpu_set=_RESOURCE_SPEC in recipe.annotations and labels.get(_QOS_CLASS) in _QOS_CLASSES_WITH_CPU_SETS,
@@ -145,6 +153,11 @@ def _read_load_hints(labels: Labels, annotations: dict[str, str]) -> LoadHints:
 
 def _read_seconds(text: str) -> int | None:
     return min(int(text), _MOST_SECONDS) if _SECONDS.fullmatch(text) else None
+
+
+def _read_cost(text: str) -> int:
+    """Anything but a 32-bit integer is malformed, and counts as 0."""
+    return int(text) if _COST.fullmatch(text) and -(2**31) <= int(text) < 2**31 else 0
 
 
 @lru_cache(maxsize=256)  # most pods have the same two

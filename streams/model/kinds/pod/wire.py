@@ -96,6 +96,8 @@ class Volume(CloudDisks, frozen=True):
     name: Text = ""
     persistent_volume_claim: ClaimSource | None = None
     ephemeral: Present | None = None
+    empty_dir: Present | None = None
+    host_path: Present | None = None
     iscsi: IscsiDisk | None = None
     rbd: RbdDisk | None = None
 

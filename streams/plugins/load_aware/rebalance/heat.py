@@ -1,0 +1,92 @@
+"""What the reports say: which nodes are hot, what each bears, and how much of that is one pod's."""
+
+from typing import NamedTuple
+
+from streams.engine.cluster.cluster import Cluster
+from streams.engine.state.entities import NodeState, PodState
+from streams.model.base.objects import Amounts
+from streams.plugins.load_aware.ledger import Ledger
+from streams.plugins.load_aware.node_load import NodeLoad
+from streams.plugins.load_aware.rebalance.args import Args
+
+
+class Usage(NamedTuple):
+    """Of one resource on one node, as reported."""
+
+    resource: str
+    used: int
+    total: int
+    high_percent: int
+
+    @property
+    def is_hot(self) -> bool:
+        return 100 * self.used > self.high_percent * self.total
+
+    @property
+    def excess(self) -> int:
+        return self.used - self.high_percent * self.total // 100
+
+    @property
+    def points_over(self) -> int:
+        return 100 * self.used // self.total - self.high_percent
+
+    def __str__(self) -> str:
+        return f"{self.resource} is at {100 * self.used / self.total:.4g}%, above the threshold of {self.high_percent}%"
+
+
+class Heat:
+    def __init__(self, cluster: Cluster, args: Args, ledger: Ledger) -> None:
+        self._cluster = cluster
+        self._args = args
+        self._ledger = ledger
+
+    def fresh_load(self, node_name: str) -> NodeLoad | None:
+        """None without a report, or with a blank or expired one."""
+        load = self._ledger.loads.get(node_name)
+        if load is None or load.report.updated_us is None:
+            return None
+        return load if self._cluster.now_us < load.report.updated_us + self._args.node_metric_expiration_us else None
+
+    def is_hot(self, node_name: str) -> bool:
+        """Asked of every report, so it builds nothing."""
+        if load := self.fresh_load(node_name):
+            for resource, percent in self._args.high_thresholds.items():
+                if 100 * load.whole.base.get(resource, 0) > percent * (total := load.total(resource)) and total:
+                    return True
+        return False
+
+    def usages(self, node_name: str) -> list[Usage]:
+        """Those that are tested, in the order of their names."""
+        load = self._ledger.loads[node_name]
+        return [
+            Usage(resource, load.whole.base.get(resource, 0), load.total(resource), percent)
+            for resource, percent in self._args.high_thresholds.items()
+            if load.total(resource)
+        ]
+
+    def whole_load(self, load: NodeLoad, resource: str) -> int:
+        """With the pods that the report cannot show yet."""
+        resources = self._ledger.resources
+        extra = load.whole.sums[resources.index(resource)] if resource in resources else 0
+        return load.whole.base.get(resource, 0) + extra
+
+    def uses(self, node: NodeState) -> dict[PodState, Amounts]:
+        """A pod that the report does not list gets the share of the node's usage that its estimate has."""
+        load, resources = self._ledger.loads[node.name], self._args.high_thresholds
+        estimates = {pod: self._estimate(pod) for pod in node.pods.values()}
+        sums = {resource: sum(each[resource] for each in estimates.values()) for resource in resources}
+
+        def use(pod: PodState, resource: str) -> int:
+            if entry := load.report.pods.get(pod.key):
+                return entry.usage.get(resource, 0)
+            return load.whole.base.get(resource, 0) * estimates[pod][resource] // max(sums[resource], 1)
+
+        return {pod: {resource: use(pod, resource) for resource in resources} for pod in estimates}
+
+    def weight(self, pod: PodState, use: Amounts) -> Amounts:
+        """What its replacement is taken to add to a node."""
+        return {resource: max(use[resource], estimate) for resource, estimate in self._estimate(pod).items()}
+
+    def _estimate(self, pod: PodState) -> Amounts:
+        amounts = dict(zip(self._ledger.resources, self._ledger.estimate(pod).amounts, strict=True))
+        return {resource: amounts.get(resource, 0) for resource in self._args.high_thresholds}
