@@ -30,8 +30,7 @@ def choices_in(records: Iterable[Record], time_us: int) -> list[Choice]:
         if isinstance(record, Decision):
             choices.append(Choice(time_us, key_of(record), record.status, record.node))
         elif isinstance(record, Eviction):
-            preemptor = object_key(record.for_pod.namespace, record.for_pod.name)
-            choices.append(Choice(time_us, preemptor, "Eviction", record.node, key_of(record)))
+            choices.append(Choice(time_us, _beneficiary(record), "Eviction", record.node, key_of(record)))
     return choices
 
 
@@ -49,9 +48,9 @@ def explain(simulations: Sequence[Simulation], choice: Choice) -> list[Json]:
     return [_describe(simulation, *each, list(chosen)) for simulation, each in zip(simulations, found, strict=True)]
 
 
-def _run_until(simulation: Simulation, choice: Choice) -> tuple[Decision | None, list[str]]:
-    """The pod's Decision that stands at that time, and the pods evicted for it then."""
-    decision, victims = None, []
+def _run_until(simulation: Simulation, choice: Choice) -> tuple[Decision | None, list[Eviction]]:
+    """The pod's Decision that stands at that time, and the Evictions for it then."""
+    decision, evictions = None, []
     for batch, step in simulation.run():
         if batch.time_us > choice.time_us:
             break
@@ -59,13 +58,21 @@ def _run_until(simulation: Simulation, choice: Choice) -> tuple[Decision | None,
         own = [record for record in records if isinstance(record, Decision) and key_of(record) == choice.key]
         decision = own[-1] if own else decision
         if batch.time_us == choice.time_us:
-            victims = [each.victim for each in choices_in(records, 0) if each.victim and each.key == choice.key]
-    return decision, victims
+            evictions = [each for each in records if isinstance(each, Eviction) and _beneficiary(each) == choice.key]
+    return decision, evictions
 
 
-def _describe(simulation: Simulation, decision: Decision | None, victims: list[str], nodes: list[str]) -> Json:
+def _beneficiary(eviction: Eviction) -> str:
+    return object_key(eviction.for_pod.namespace, eviction.for_pod.name)
+
+
+def _describe(simulation: Simulation, decision: Decision | None, evictions: list[Eviction], nodes: list[str]) -> Json:
+    victims = list(map(key_of, evictions))
+    undecided: Json = {"status": None, "node": None, "message": "", "victims": victims, "weights": {}, "nodes": {}}
+    if move := next((each for each in evictions if each.to), None):
+        return undecided | {"status": "Eviction", "node": move.to, "message": move.message}
     if decision is None:
-        return {"status": None, "node": None, "message": "", "victims": victims, "weights": {}, "nodes": {}}
+        return undecided
     profile, explained = simulation.policy.profile_for(decision.scheduler_name), decision.nodes or {}
     return {
         "status": decision.status,

@@ -26,6 +26,8 @@ class Life:
     was_bound: bool = False
     was_evicted: bool = False  # so how long it would have run is not known
     endings: list[tuple[int, Stage]] = field(default_factory=list)  # each with its time
+    replaces: "Life | None" = None  # the pod that the history moved, if this one came in its place
+    replacement: "Life | None" = None
 
     def continues_as(self, pod: Pod) -> bool:
         """A pod cannot lose its node, so that tells two of one name apart where there are no UIDs."""
@@ -42,11 +44,17 @@ class Life:
             self.endings.append((time_us, stage))
 
     def endings_if_placed_at(self, placed_us: int | None) -> list[tuple[int, Stage]]:
-        """A pod that ran runs as long again. One that never did is withdrawn when it was."""
-        if self.was_evicted:
+        """A pod that ran runs as long again. One that never did is withdrawn when it was.
+
+        A pod that the history moved runs for as long as it and its replacements did.
+        """
+        last = self
+        while last.replacement:
+            last = last.replacement
+        if last.was_evicted:
             return []
         if not (self.was_bound and self.is_workload):
-            return self.endings
+            return last.endings
         if placed_us is None:
             return []
-        return [(time_us - self.placed_us + placed_us, stage) for time_us, stage in self.endings]
+        return [(time_us - self.placed_us + placed_us, stage) for time_us, stage in last.endings]

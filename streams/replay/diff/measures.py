@@ -43,7 +43,7 @@ class Measures:
         self._waited_us: Counter[Life] = Counter()  # has every pod that the policy had to place
         self._waiting: dict[str, Life] = {}
         self._placed: set[Life] = set()
-        self._evictions = 0
+        self._evictions: Counter[str] = Counter()  # by reason
         self._gang_tiers: dict[str, str] = {}
         self._cpu_ratios: list[float] = []
         self._has_begun = False
@@ -60,7 +60,7 @@ class Measures:
     def add(self, batch: Batch, step: Step | None) -> None:
         cluster = self._simulation.cluster
         decisions = [record for record in (step.records if step else ()) if isinstance(record, Decision)]
-        self._evictions += sum(isinstance(record, Eviction) for record in (step.records if step else ()))
+        self._evictions.update(each.reason for each in (step.records if step else ()) if isinstance(each, Eviction))
         for key in pods_changed(step) if self._has_begun else list(cluster.pods):
             self._follow(key, batch.time_us)
         self._has_begun = True
@@ -125,7 +125,8 @@ class Measures:
             "pods": {"total": len(waits), "placed": len(self._placed), "waiting": len(self._waiting)},
             "waitSeconds": {f"p{each}": percentile(waits, each) for each in (50, 90, 95, 99)}
             | {"max": percentile(waits, 100), "mean": round(sum(waits) / len(waits), 3) if waits else None},
-            "evictions": self._evictions,
+            "evictions": self._evictions.total(),
+            "moves": self._evictions["Rebalance"],
             "allocation": {name: round(sum(each) / len(each), 4) for name, each in self._allocation_series.items()},
             "largePods": {"total": len(large), "placed": sum(life in self._placed for life in large)},
             "gangs": {"total": len(gangs), "placed": sum(gangs.values())},

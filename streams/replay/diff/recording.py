@@ -14,6 +14,8 @@ from streams.model.events import Batch, Checkpoint, PolicyChange, Upsert
 from streams.model.kinds.node.objects import Node, Report
 from streams.model.kinds.pod.objects import Pod
 from streams.model.records import Decision, Eviction, GpuShare, Record, VolumePromise
+from streams.plugins.load_aware.rebalance.moves import WAIT_FOR_REPLACEMENT_US
+from streams.plugins.load_aware.rebalance.workloads import workload_of
 from streams.replay.diff.life import Life, Stage, stage_of
 from streams.replay.diff.load import Usages
 from streams.replay.run import Replay
@@ -29,6 +31,7 @@ class Order(NamedTuple):
     evicts: bool
     volumes: tuple[VolumePromise, ...] = ()
     devices: tuple[DeviceResult | GpuShare, ...] = ()
+    moves: bool = False  # it evicts, and a controller replaces the pod
 
 
 def orders_in(records: Iterable[Record]) -> dict[Order, str]:
@@ -42,7 +45,7 @@ def orders_in(records: Iterable[Record]) -> dict[Order, str]:
 
 def _order(record: Decision | Eviction) -> Order:
     if isinstance(record, Eviction):
-        return Order(key_of(record), record.node, evicts=True)
+        return Order(key_of(record), record.node, evicts=True, moves=record.reason == "Rebalance")
     allocations = (entry.allocation for entry in record.resource_claims or () if entry.allocation)
     devices: list[DeviceResult | GpuShare] = [result for each in allocations for result in each.devices.results]
     devices += record.devices or ()
@@ -79,6 +82,7 @@ class Recording:
         self._present: dict[str, Life] = {}
         self._newest: dict[str, Life] = {}  # deleted ones too, since a report can outlast its pods
         self._leaving: set[str] = set()  # the pods under an Eviction, before the batch at hand
+        self._moved: list[Life] = []  # those that have had no replacement yet, the oldest first
         self._nodes: dict[str, Node] = {}  # all that there ever were
         # Without a policy the history does not say what Moorline decided, so only its bindings are taken as fact.
         has_policy = any(isinstance(event, PolicyChange | Checkpoint) for batch in batches for event in batch.events)
@@ -120,7 +124,9 @@ class Recording:
             state = cluster.pods.get(key)
             self._follow(key, state.object if state else None, moment, is_to_place=key in to_place)
         for order in moment.orders:
-            if not order.evicts:
+            if order.moves:
+                self._moved.append(self._present[order.key])
+            elif not order.evicts:
                 self._present[order.key].note_node(order.node, batch.time_us, anew=True)
         for report in objects:
             if isinstance(report, Report) and cluster.all(Report).get(report.name) == report:
@@ -140,7 +146,20 @@ class Recording:
             life = self._present[key] = self._newest[key] = Life(pod, is_workload=is_to_place or not pod.node_name)
             moment.born.append(life)
             self.lives.append(life)
+            if self._moved and life.is_workload:
+                self._link_to_moved(life, time_us)
         if pod.node_name:
             life.note_node(pod.node_name, time_us)
             life.was_bound = True
         life.note_stage(stage_of(pod), time_us, evicted=key in self._leaving)
+
+    def _link_to_moved(self, new: Life, now_us: int) -> None:
+        def is_awaited(moved: Life) -> bool:
+            if moved.was_evicted:
+                return now_us - moved.endings[-1][0] < WAIT_FOR_REPLACEMENT_US or moved.pod.key in self._leaving
+            return moved.pod.key in self._leaving
+
+        self._moved = list(filter(is_awaited, self._moved))
+        if moved := next((each for each in self._moved if workload_of(each.pod) == workload_of(new.pod)), None):
+            self._moved.remove(moved)
+            moved.replacement, new.replaces = new, moved

@@ -25,8 +25,10 @@ ASSUMPTIONS = (
     "A pod follows the history for as long as the policy treats it exactly as recorded. After that a simulated binder "
     f"binds it at once and refuses nothing, and an evicted pod is gone after {GRACE_SECONDS} seconds.",
     "Pods arrive when they did, and once placed run as long as they did. One that never ran is withdrawn when it was.",
-    "No controller reacts: a pod evicted here is not replaced. One that was evicted in the history has no known "
-    "lifetime, so if it is spared here it runs to the end, beside any recorded replacement.",
+    "A pod that rebalancing moves comes back under its name once it is gone, and ends when it would have. One that "
+    "the history moved, and that stays here, runs until its last replacement ended.",
+    "No other evicted pod is replaced. One that was evicted in the history has no known lifetime, so if it is spared "
+    "here it runs to the end, beside any recorded replacement.",
     "A simulated pod's claim gets the volume that it is promised, and keeps it until the claim is deleted. A new "
     "volume is always made, and reaches as far as the recorded ones of its class, or else its node's zone.",
     "Nodes, quotas, pauses and the pods of other schedulers come and go as recorded.",
@@ -62,7 +64,7 @@ def _compare(recording: Recording, configs: Sequence[Config], warn: Callable[[st
         "from": format_time(recording.start_us),
         "until": format_time(recording.end_us),
         "unreadableEvents": sum(isinstance(event, Rejected) for event in events),
-        "podsEvictedInHistory": sum(life.was_evicted for life in recording.lives),
+        "podsEvictedInHistory": sum(life.was_evicted and not life.replacement for life in recording.lives),
         "podsWithoutUsage": sum(life.is_workload and not recording.usages.is_known(life) for life in recording.lives),
         "runs": list(runs),
         "firstDifference": _describe(first_difference(*choices), recording, configs),

@@ -85,13 +85,11 @@ class Simulation:
         return min((each for each in times_us if each is not None and each > now_us), default=None)
 
     def _step(self, moment: Moment) -> tuple[Batch, Step | None]:
-        for life in moment.born:
-            self._stand_ins.give_up_name(life.pod.key, moment.batch.time_us)
-            self.lives[life.pod.key] = life
+        born = [life for life in moment.born if self._give_birth(life, moment.batch.time_us)]
         events = self._stand_ins.take_events(moment.batch.time_us)
         events += self._storage.take_events(self._claims_in_use)
         events += self._claims.take_events(self._has_stopped, self._resource_claims_in_use)
-        for life in moment.born:
+        for life in born:
             if life.pod.node_name and self._is_to_place(life):  # it came and was bound within one batch
                 self._take_over(life.pod.key, life.pod)
         for event in moment.batch.events:
@@ -102,6 +100,18 @@ class Simulation:
         step = self._replay.step(self.recording.name, batch)
         self._act_on(orders_in(step.records if step else ()), moment.orders)
         return batch, step
+
+    def _give_birth(self, life: Life, now_us: int) -> bool:
+        """A recorded replacement does not come if a stand-in has taken on the pod that it replaced."""
+        key, comes = life.pod.key, life.replaces not in self.taken_over
+        if comes or (life.replaces and life.replaces.pod.key != key):
+            self._stand_ins.give_up_name(key, now_us)
+            self.lives[key] = life
+            if not comes:
+                self._stand_ins.leave_out(life)
+        if not comes:
+            self.taken_over.add(life)
+        return comes
 
     def _is_to_place(self, life: Life) -> bool:
         return life.is_workload and self.policy.profile_for(life.pod.shape.scheduler_name) is not None
@@ -186,7 +196,7 @@ class Simulation:
         for order in orders:
             stand_in = stand_ins.by_key.get(order.key)
             if stand_in and order.evicts:
-                stand_ins.evict(stand_in, now_us)
+                stand_ins.evict(stand_in, now_us, moves=order.moves)
             elif stand_in and not stand_in.node:
                 stand_ins.bind(stand_in, order.node, now_us)
                 self._carry_out_allocations(stand_in, self.cluster.pods[order.key])

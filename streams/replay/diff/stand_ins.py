@@ -3,7 +3,7 @@
 import heapq
 import itertools
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
@@ -31,15 +31,18 @@ class StandIn:
     stage: Stage = Stage.LIVE
     stopped_us: int | None = None
     gpu_shares: tuple[GpuShare, ...] = ()
+    endings: list[tuple[int, Stage]] = field(default_factory=list)  # as planned, each with its time
+    is_moving: bool = False
+    moves_before: int = 0  # above 0, it is the replacement of a pod that this run moved
 
     def event(self) -> Event:
         """Brings the engine up to date with it."""
-        spec = self.spec
+        spec = replace(self.spec, uid=f"{self.spec.uid}-{self.moves_before}") if self.moves_before else self.spec
         if self.stage is Stage.DELETED:
             return Delete(Pod.kind, spec.namespace, spec.name, spec.uid)
         phase = "Succeeded" if self.stage is Stage.FINISHED else "Running" if self.node else "Pending"
         pod = replace(spec, node_name=self.node, phase=phase, terminating=self.stage is Stage.TERMINATING)
-        if self.life.is_workload:
+        if self.life.is_workload or self.moves_before:
             pod = replace(pod, gpu_shares=self.gpu_shares, uses_devices=pod.uses_devices or bool(self.gpu_shares))
             pod = replace(pod, scheduled_us=self.placed_us, initialized_us=self.placed_us, started_us=self.placed_us)
         return upsert(replace(pod, resource_version=None))
@@ -77,7 +80,12 @@ class StandIns:
         self._changed[stand_in] = None
         self._plan_endings(stand_in)
 
-    def evict(self, stand_in: StandIn, now_us: int) -> None:
+    def leave_out(self, life: Life) -> None:
+        """The pod never comes in this run."""
+        self.by_key[life.pod.key] = StandIn(life, life.pod, stage=Stage.DELETED)
+
+    def evict(self, stand_in: StandIn, now_us: int, *, moves: bool) -> None:
+        stand_in.is_moving = moves
         self._advance(stand_in, Stage.TERMINATING, now_us)
         self._plan(now_us + GRACE_SECONDS * SECOND_US, stand_in, Stage.DELETED)
 
@@ -99,11 +107,24 @@ class StandIns:
         while self._agenda and self._agenda[0][0] <= now_us:
             _, _, stand_in, stage = heapq.heappop(self._agenda)
             self._advance(stand_in, stage, now_us)
+            if stand_in.is_moving and stand_in.stage is Stage.DELETED:
+                self._replace(stand_in, now_us)
         changed, self._changed = self._changed, {}
         return [stand_in.event() for stand_in in changed]
 
+    def _replace(self, moved: StandIn, now_us: int) -> None:
+        """As a StatefulSet would, under the same name. The new pod ends when the old one would have."""
+        moved.is_moving, key = False, moved.spec.key
+        if self.by_key.get(key) is moved and all(time_us > now_us for time_us, _ in moved.endings):
+            new = StandIn(moved.life, moved.spec, endings=moved.endings, moves_before=moved.moves_before + 1)
+            self.by_key[key] = self.present[key] = new
+            self._changed[new] = None
+            self._plan_endings(new)
+
     def _plan_endings(self, stand_in: StandIn) -> None:
-        for time_us, stage in stand_in.life.endings_if_placed_at(stand_in.placed_us):
+        if not stand_in.moves_before:
+            stand_in.endings = stand_in.life.endings_if_placed_at(stand_in.placed_us)
+        for time_us, stage in stand_in.endings:
             self._plan(time_us, stand_in, stage)
 
     def _plan(self, time_us: int, stand_in: StandIn, stage: Stage) -> None:

@@ -66,12 +66,14 @@ def measures(cluster: Json) -> list[Measure]:
     def most(part: str) -> str:
         return number(max(run[part]["total"] for run in cluster["runs"]))
 
+    moves = _measure(cluster, "of those, moves off hot nodes", number, "moves")
     return [
         _measure(cluster, "pods to place", number, "pods", "total"),
         _measure(cluster, "pods placed", number, "pods", "placed"),
         _measure(cluster, "pods waiting at the end", number, "pods", "waiting"),
         *waits(cluster),
         _measure(cluster, "evictions", number, "evictions"),
+        *([moves] if any(moves.values) else []),
         *(_measure(cluster, f"{name} allocated, mean", percent, "allocation", name) for name in resources(cluster)),
         _measure(cluster, f"large pods placed, of {most('largePods')}", number, "largePods", "placed"),
         _measure(cluster, f"gangs placed, of {most('gangs')}", number, "gangs", "placed"),
@@ -107,6 +109,8 @@ def outcome(run: Json) -> str:
         return "makes no Decision for it"
     if run["status"] == "Scheduled":
         return f"places it on {run['node']}"
+    if run["status"] == "Eviction":
+        return f"has it {run['message']}"
     if run["status"] == "Preempting":
         return f"preempts on {run['node']}, evicting {', '.join(run['victims']) or 'no further pod'}: {run['message']}"
     return f"leaves it {run['status']}: {run['message']}"
