@@ -138,7 +138,7 @@ def test_a_gang_whose_launcher_needs_the_workers_port_tries_one_rack(scenario, r
 
 def test_a_gang_that_failed_in_every_rack_tries_again_only_where_a_pod_left(scenario, racks_tried):
     workers = members("job", 2, cpu="8")
-    launcher = pod("launcher", affinity=away_from(workers[0]["metadata"]["labels"]))
+    launcher = pod("launcher", affinity=away_from({"matchLabels": workers[0]["metadata"]["labels"]}))
     scenario.at(0, *racks_and_a_gang(workers, launcher), pod("small", nodeName="n0"))
     assert len(racks_tried) == 4
     racks_tried.clear()
