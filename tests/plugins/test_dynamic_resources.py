@@ -16,6 +16,7 @@ from streams.demo.device_manifests import (
     resource_slice,
     using_claims,
 )
+from streams.engine.groups.upper_bounds import UpperBounds
 from streams.engine.placement.placer import Placer
 from streams.kafka.feed import FORMAT_1_KINDS, STORED_KINDS
 from streams.model.codec.reading import read_event
@@ -34,6 +35,7 @@ from tests.scenario import (
     of_kind,
     placements,
     pod,
+    pod_group,
     time_us,
 )
 
@@ -218,3 +220,16 @@ def test_a_cluster_with_no_devices_runs_no_code_of_either_plugin():
         sys.setprofile(None)
     assert any("node_resources_fit" in name for name in files)
     assert [name for name in files if "/dynamic_resources/" in name or "/device_share/" in name] == []
+
+
+def test_a_waiting_gang_whose_members_have_a_claim_each_is_sized_up_as_one(monkeypatch):
+    scenario, in_gang = Scenario(explain=False), {"scheduling.x-k8s.io/pod-group": "job"}
+    gang = [pod_group("job", 30), *(it for index in range(30) for it in claiming(f"m{index}", labels=in_gang))]
+    scenario.at(0, CLASS, *node_with_devices("n1", *PAIR), pod("other", nodeName="n1"), *gang)
+    asked, most = [], UpperBounds.most
+    monkeypatch.setattr(UpperBounds, "most", lambda *arguments: asked.append(1) or most(*arguments))
+    assert placements(scenario.at(1, deleted(pod("other")))) == {}
+    assert 0 < len(asked) < 5
+    offered = [device(f"gpu-{index}") for index in range(10)]
+    nodes = [it for name in ("n2", "n3", "n4") for it in node_with_devices(name, *offered)]
+    assert len(placements(scenario.at(2, *nodes))) == 30

@@ -1,9 +1,15 @@
 """Asks a cluster's plugins about its groups."""
 
+from collections.abc import Callable
+from typing import TypeVar
+
 from streams.engine.cluster.cluster import Cluster
 from streams.engine.groups.anywhere import ANYWHERE
 from streams.engine.groups.protocols import Group, Grouper, Layout, PlacedGang
 from streams.engine.state.entities import PodState
+from streams.engine.state.policy import Profile
+
+Answer = TypeVar("Answer")
 
 
 def group_of(cluster: Cluster, pod: PodState) -> Group | None:
@@ -12,6 +18,20 @@ def group_of(cluster: Cluster, pod: PodState) -> Group | None:
             if group := plugin.group_of(pod):
                 return group
     return None
+
+
+def once_for_each_group(cluster: Cluster, ask: Callable[[PodState], Answer]) -> Callable[[PodState], Answer]:
+    """For a question about a pod's group, with no turn in between. Each member with its own claim is a cohort."""
+    answers: dict[tuple[Group, Profile | None], Answer] = {}
+
+    def ask_once(pod: PodState) -> Answer:
+        if (group := group_of(cluster, pod)) is None:
+            return ask(pod)
+        if (key := (group, pod.profile)) not in answers:
+            answers[key] = ask(pod)
+        return answers[key]
+
+    return ask_once
 
 
 def all_groups(cluster: Cluster) -> list[Group]:

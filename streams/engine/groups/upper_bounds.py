@@ -1,6 +1,7 @@
 """Upper bounds on how many of a group's members can be placed, so that doomed attempts need not be made."""
 
 from collections.abc import Callable, Hashable, Sequence
+from functools import cache
 
 import numpy as np
 
@@ -60,31 +61,35 @@ class UpperBounds:
         takers = {pod: plugins(pod) for pod, _ in group.shapes}
         # A member also gains from the victims of those before it.
         whose = frozenset((pod.object.shape, pod.spares_foreign_pods, *found) for pod, found in takers.items())
-        most = np.zeros(len(domains))
+        most, free = np.zeros(len(domains)), None
         for pod, count in group.shapes:
             key = (pod.object.shape, layout.network, whose)
             if key not in self._room_with_victims:
-                copies = self._copies_with_victims(pod, takers)
+                if any(takers.values()):
+                    free = free or self._free_without_victims(takers)
+                    copies = self._placer.capped(copies_with_room(self._placer.views.of(pod).filters, free))
+                else:
+                    copies = self._placer.most_copies(pod)
                 self._room_with_victims[key] = layout.sums(copies)
             most += np.minimum(self._room_with_victims[key][domains], count)
         return [int(count) for count in most]
 
-    def _copies_with_victims(self, pod: PodState, takers: dict[PodState, list[Preemptor]]) -> Floats:
-        if not any(takers.values()):
-            return self._placer.most_copies(pod)
-        nodes, local_filters = self._placer.cluster.nodes, self._placer.views.of(pod).filters
+    def _free_without_victims(self, takers: dict[PodState, list[Preemptor]]) -> Callable[[str], Floats]:
+        """By resource."""
+        nodes = self._placer.cluster.nodes
         searches = {member: self._search_for(member) for member in takers}
-        matrix = searches[pod].matrix(nodes.present)
+        matrix = next(iter(searches.values())).matrix(nodes.present)
         gone = np.logical_or.reduce(
             [plugin.might_take(searches[member], matrix) for member, found in takers.items() for plugin in found]
         )
 
+        @cache
         def free(resource: str) -> Floats:
             amounts = nodes.free(resource).astype(np.float64)
             amounts[matrix.slots] += (matrix.requests(resource) * gone).sum(axis=0)
             return np.where(matrix.table.overfull, np.inf, amounts)
 
-        return self._placer.capped(copies_with_room(local_filters, free))
+        return free
 
     def _search_for(self, member: PodState) -> VictimSearch:
         safe_us = min_run_time_us(self._placer.cluster.plugins, member)

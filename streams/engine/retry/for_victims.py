@@ -6,7 +6,7 @@ import numpy as np
 
 from streams.engine.base.columns import Floats, Integers
 from streams.engine.cluster.queue import Cohort
-from streams.engine.groups.lookup import group_of
+from streams.engine.groups.lookup import group_of, once_for_each_group
 from streams.engine.groups.upper_bounds import UpperBounds
 from streams.engine.indexes.victim_table import VictimFilter, VictimMatrix
 from streams.engine.placement.checks import copies_with_room
@@ -27,7 +27,10 @@ class VictimNews:
         self._cluster = rules.placer.cluster
         self._preemption = preemption
         self._news = news
-        self._upper_bounds = upper_bounds
+        self._might_fit_now = once_for_each_group(self._cluster, lambda pod: self._group_might_fit(pod, upper_bounds))
+        self._might_fit_when_due = once_for_each_group(
+            self._cluster, lambda pod: self._group_might_fit(pod, UpperBounds(self._placer))
+        )
         self._room: dict[tuple[float, str], Floats] = {}
         self._touch_count = self._cluster.nodes.touch_count
 
@@ -51,14 +54,14 @@ class VictimNews:
             return False
         has_news = any(plugin.could_now_preempt(pod, changes) for plugin in plugins)
         has_news = has_news or any(test(pod) for test in self._news.tests.values())
-        return has_news and self._group_might_fit(pod, self._upper_bounds)
+        return has_news and self._might_fit_now(pod)
 
     def _has_opening(self, openings: Openings, cohort: Cohort) -> bool:
         pod = cohort.sample
         if not (openings.might_take(cohort) and (plugins := self._plugins_for(pod, pod))):
             return False
         could_make_room = self._could_make_room(pod, _takes_below(pod, plugins))
-        return could_make_room and self._group_might_fit(pod, UpperBounds(self._placer))
+        return could_make_room and self._might_fit_when_due(pod)
 
     def _plugins_for(self, first: PodState, member: PodState) -> list[Preemptor]:
         group = group_of(self._cluster, first)

@@ -7,7 +7,7 @@ from itertools import count
 
 from streams.engine.cluster.cluster import Cluster
 from streams.engine.cluster.queue import Cohort, TurnOrder
-from streams.engine.groups.lookup import group_of
+from streams.engine.groups.lookup import group_of, once_for_each_group
 from streams.engine.state.entities import PodState
 
 CohortTest = Callable[[Cohort], bool]
@@ -23,8 +23,9 @@ class Shortlist:
         self._numbers = count()  # keeps two entries of one cohort from being compared
 
     def add(self, test: CohortTest, cohorts: Iterable[Cohort]) -> None:
+        group_turn_of = once_for_each_group(self._cluster, self._group_turn_of)
         for cohort in cohorts:
-            heapq.heappush(self._heap, (self._turn_of(cohort), next(self._numbers), cohort, test))
+            heapq.heappush(self._heap, (self._turn_of(cohort.first, group_turn_of), next(self._numbers), cohort, test))
 
     def wake_next(self) -> bool:
         """Tests the cohorts that stand before every due pod. Returns whether any pod is due."""
@@ -55,13 +56,15 @@ class Shortlist:
         for member in self._with_group(pod):
             self._queue.activate(member)
 
-    def _turn_of(self, cohort: Cohort) -> TurnOrder:
-        """A group stands in the queue where its first member does."""
-        first = cohort.first
-        if first.object.membership:
+    def _turn_of(self, pod: PodState, group_turn_of: Callable[[PodState], TurnOrder]) -> TurnOrder:
+        if pod.object.membership:
             with suppress(Exception):  # its test meets the same fault
-                return min(map(self._queue.order_of, self._with_group(first)))
-        return self._queue.order_of(first)
+                return group_turn_of(pod)
+        return self._queue.order_of(pod)
+
+    def _group_turn_of(self, pod: PodState) -> TurnOrder:
+        """A group stands in the queue where its first member does."""
+        return min(map(self._queue.order_of, self._with_group(pod)))
 
     def _with_group(self, pod: PodState) -> list[PodState]:
         group = group_of(self._cluster, pod)

@@ -13,8 +13,8 @@ import numpy as np
 
 from streams.engine.base.columns import At, Integers, Values
 from streams.engine.cluster.queue import Cohort
-from streams.engine.groups.lookup import group_of, grouper_names
-from streams.engine.groups.protocols import Group, needed_members
+from streams.engine.groups.lookup import group_of, grouper_names, once_for_each_group
+from streams.engine.groups.protocols import needed_members
 from streams.engine.groups.turn import GroupTurn
 from streams.engine.groups.upper_bounds import UpperBounds
 from streams.engine.placement.lender import lender_of
@@ -166,10 +166,11 @@ class Waker:
         if self._queue.has_any("lone", lambda pod: group_of(cluster, pod) is None, decision):
             self._wake_lone(decision, news, among=lambda pod: group_of(cluster, pod) is None)
 
+        group_might_fit = once_for_each_group(cluster, partial(self._might_fit, upper_bounds))
+
         def might_fit(pod: PodState) -> bool:
-            group = group_of(cluster, pod)
             # Outside its turn, a group's own nominations count against its quota.
-            return group is not None and (pod.nomination is not None or self._might_fit(group, pod, upper_bounds))
+            return group_of(cluster, pod) is not None and (pod.nomination is not None or group_might_fit(pod))
 
         # Perhaps no node was examined, for lack of resources.
         if len(decision.plugins) == 1 and (news.changes.freed or news.changes.nodes):
@@ -189,21 +190,24 @@ class Waker:
                 self._wake_if(_both(test, lambda pod: group_of(cluster, pod) is not None), cohorts)
         if len(slots):
             passes = partial(self._passes_somewhere, None, slots)
-            self._wake_if_room(decision, rows, slots, _both(passes, partial(self._might_fit_near, slots)))
+            might_fit_near = once_for_each_group(cluster, partial(self._might_fit_near, slots))
+            self._wake_if_room(decision, rows, slots, _both(passes, might_fit_near))
 
     def _might_fit_near(self, slots: Integers, pod: PodState) -> bool:
         """Whether the pod's group might fit, now that these nodes have changed."""
         group = group_of(self._cluster, pod)
         if group is None or any(member.nomination for member in group.pending):
             return group is not None
-        if not self._might_fit(group, pod, UpperBounds(self._placer)):
+        if not self._might_fit(UpperBounds(self._placer), pod):
             return False
         turn = GroupTurn(self._placer, self._preemption, group, min(group.pending, key=self._queue.order_of))
         with self._lender.soft_limits_lifted():
             return not (pod.last_decision and pod.last_decision.status == "Unschedulable" and turn.fails_near(slots))
 
-    def _might_fit(self, group: Group, pod: PodState, upper_bounds: UpperBounds) -> bool:
-        """In its turn, or in a spare one."""
+    def _might_fit(self, upper_bounds: UpperBounds, pod: PodState) -> bool:
+        """Whether the member's group might, in its turn or in a spare one."""
+        group = group_of(self._cluster, pod)
+        assert group is not None
         if upper_bounds.might_fit(group, pod):
             return True
         with self._lender.soft_limits_lifted():
@@ -222,7 +226,7 @@ class Waker:
         only_numbers_count = len(group.shapes) == 1 and group.needs_only_numbers and not self._cluster.nominees.node_of
         if not only_numbers_count or self._placer.looks_beyond_nodes(pod):
             return False
-        return self._might_fit(group, pod, upper_bounds)
+        return self._might_fit(upper_bounds, pod)
 
     def _may_find_its_resources(self, pod: PodState) -> bool:
         group = group_of(self._cluster, pod)
