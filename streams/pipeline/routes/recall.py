@@ -4,6 +4,7 @@ The worker only passes Kafka's records on. A process of its own parses and repla
 """
 
 import asyncio
+import gc
 import os
 import pickle
 import sys
@@ -25,6 +26,7 @@ from streams.replay.why import Json, find_placement, no_placement, placement_of
 RECALL_SECONDS = 120
 
 _NICENESS = 10
+_OBJECTS_PER_COLLECTION = 100_000  # nearly all that a replay makes stays alive
 
 
 async def _within(limit_seconds: float, work: asyncio.Task[Json]) -> Json:
@@ -115,5 +117,7 @@ def _batches(history: Iterator[Stored], window: Window) -> Iterator[Batch]:
 
 if __name__ == "__main__":
     os.nice(_NICENESS)
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     with suppress(EOFError, KeyboardInterrupt):  # the worker has ended
         sys.stdout.buffer.write(orjson.dumps(_replay_from(sys.stdin.buffer)))
+    gc.freeze()  # or the answer would wait while Python takes the engine apart
