@@ -40,9 +40,8 @@ from streams.replay.diff.stand_in_storage import StandInStorage
 from streams.replay.diff.stand_ins import StandIn, StandIns, upsert
 from streams.replay.run import Replay
 
-_STAND_IN_BINDER = BinderStatus(
-    "", ("volumes", "resourceClaims", "annotations")
-)  # a shadow run has no binder of its own
+# A shadow run has no binder of its own.
+_STAND_IN_BINDER = BinderStatus("", ("volumes", "resourceClaims", "annotations"))
 
 
 class Simulation:
