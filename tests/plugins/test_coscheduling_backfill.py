@@ -2,7 +2,7 @@
 
 import pytest
 
-from streams.cli.output.why_text import describe
+from streams.replay.why.text.lines import describe
 from tests.scenario import (
     Restarting,
     Scenario,

@@ -2,10 +2,10 @@
 
 import pytest
 
-from streams.cli.output.why_text import describe
 from streams.demo import manifests
 from streams.demo.device_manifests import gpu_device
 from streams.model.base.gpu_names import GPU_PARTITION_POLICY
+from streams.replay.why.text.lines import describe
 from tests.devices import misses, node_with_gpus, sharing
 from tests.scenario import Restarting, Scenario, decisions, deleted, placements
 

@@ -5,7 +5,6 @@ import sys
 
 import pytest
 
-from streams.cli.output.why_text import describe
 from streams.demo.device_manifests import (
     DRIVER,
     allocated,
@@ -22,6 +21,7 @@ from streams.kafka.feed import FORMAT_1_KINDS, STORED_KINDS
 from streams.model.codec.reading import read_event
 from streams.model.events import Batch
 from streams.model.records import Source
+from streams.replay.why.text.lines import describe
 from tests.devices import OWN, claiming, devices_of, misses, node_with_devices
 from tests.scenario import (
     QUOTA_PREFIX,

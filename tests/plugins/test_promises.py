@@ -2,10 +2,10 @@
 
 import pytest
 
-from streams.cli.output.why_text import describe
 from streams.engine.cluster.allocator import Allocator
 from streams.engine.plugin import Plugin
 from streams.plugins.registry import PLUGINS
+from streams.replay.why.text.lines import describe
 from tests.scenario import Scenario, decisions, deleted, node, placements, pod, policy, statuses
 from tests.storage import HOSTNAME, binder_status, claim, mounts, storage_class, volume
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from streams.cli.output.why_text import describe
 from streams.policy.config import ConfigError, check_config
+from streams.replay.why.text.lines import describe
 from tests.rebalancing import HOUR, hot_and_cool, rebalancing, replica, rows_of, two_nodes
 from tests.scenario import (
     QUOTA_PREFIX,

@@ -2,8 +2,8 @@
 
 import pytest
 
-from streams.cli.output.why_text import describe
 from streams.demo.manifests import bound_to
+from streams.replay.why.text.lines import describe
 from tests.scenario import (
     QUOTA_PREFIX,
     Restarting,

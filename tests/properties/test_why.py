@@ -3,8 +3,8 @@
 import json
 from functools import partial
 
-from streams.cli.output.why_text import describe
-from streams.replay.why import ask_engines
+from streams.replay.why.answers import ask_engines
+from streams.replay.why.text.lines import describe
 from tests.properties.history import play
 from tests.properties.seeds import for_seeds
 from tests.scenario import CLUSTER, Scenario

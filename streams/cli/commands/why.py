@@ -9,7 +9,7 @@ import click
 
 from streams.cli.flags.kafka import check_cluster, split_address
 from streams.cli.messages import load_config_or_stop, printable, stop, warn
-from streams.cli.output.why_text import describe
+from streams.replay.why.text.lines import describe
 
 _UNKNOWN_POD = 1
 _PATIENCE_SECONDS = 200  # more than a worker allows itself
@@ -63,7 +63,7 @@ def _ask_files(files: tuple[str, ...], key: str, cluster: str | None, config: st
     from streams.model.files.documents import UnreadableFile
     from streams.policy import ConfigError
     from streams.replay.run import Replay
-    from streams.replay.why import why_in_files
+    from streams.replay.why.answers import why_in_files
 
     replay = Replay(warn, None if config is None else load_config_or_stop(config), explain=key)
     try:

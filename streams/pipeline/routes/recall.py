@@ -21,7 +21,7 @@ from streams.model.base.times import parse_time
 from streams.model.events import Batch, Event
 from streams.pipeline.journal.export import Batcher, HistoryGone, Part, Stored, Window, read_stored
 from streams.replay.run import Replay
-from streams.replay.why import Json, find_placement, no_placement, placement_of
+from streams.replay.why.answers import Json, find_placement, no_placement, placement_of
 
 RECALL_SECONDS = 120
 

@@ -11,7 +11,8 @@ from streams.model.base.objects import read_pod_key
 from streams.pipeline.owner.owner import Owner
 from streams.pipeline.routes.recall import RECALL_SECONDS, Recall
 from streams.pipeline.settings import Settings
-from streams.replay.why import Json, ask_engines, most_similar
+from streams.replay.why.answers import Json, ask_engines, most_similar
+from streams.replay.why.text.lines import describe
 
 PartitionsByWorker = Callable[[], Mapping[str, Sequence[int]]]  # each worker's URL, and its journal partitions
 
@@ -36,7 +37,7 @@ class WhyRoute:
         self._asking = asyncio.Lock(), asyncio.Lock()
 
     async def get(self, request: web.Request) -> web.Response:
-        """`own` marks a question from another worker, which is never passed on."""
+        """`own` marks a question from another worker, which is never passed on. `lines` adds the text."""
         cluster = request.query.get("cluster") or None
         try:
             key = read_pod_key(request.query.get("pod", ""))
@@ -51,6 +52,8 @@ class WhyRoute:
                 answer = await (self._ask_own if "own" in request.query else self._ask_group)(key, cluster)
         except NoAnswer as error:
             return _refuse(503, str(error))
+        if "lines" in request.query:
+            answer["lines"] = list(describe(answer))
         return web.json_response(answer, status=404 if answer["state"] == "unknown" else 200)
 
     async def _ask_group(self, key: str, cluster: str | None) -> Json:

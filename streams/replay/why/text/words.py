@@ -1,0 +1,42 @@
+"""How counts, times and tables are written."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from typing import Any
+
+Json = dict[str, Any]
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" + ("" if number == 1 else "s")
+
+
+def key_of(answer: Json) -> str:
+    return "{namespace}/{name}".format(**answer["pod"])
+
+
+def section(title: str, rows: Sequence[Sequence[str]], *, numbers: bool = False) -> Iterator[str]:
+    if not rows:
+        return
+    yield from ("", f"{title}:") if title else ("",)
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    align = str.rjust if numbers else str.ljust
+    for first, *others in rows:
+        cells = [first.ljust(widths[0]), *map(align, others, widths[1:])]
+        yield f"  {'  '.join(cells)}".rstrip()
+
+
+def clock_time(text: str) -> str:
+    return datetime.fromisoformat(text).strftime("%Y-%m-%d %H:%M:%S UTC")
+
+
+def age(since: str, now: str) -> str:
+    """As kubectl writes ages, in the two largest units."""
+    minutes, seconds = divmod(
+        max(0, int((datetime.fromisoformat(now) - datetime.fromisoformat(since)).total_seconds())), 60
+    )
+    hours, minutes = divmod(minutes, 60)
+    days, hours = divmod(hours, 24)
+    if days or hours:
+        return f"{days}d{hours}h" if days else f"{hours}h{minutes}m"
+    return f"{minutes}m{seconds}s" if minutes else f"{seconds}s"
