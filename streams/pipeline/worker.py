@@ -20,7 +20,6 @@ from streams.pipeline.owner.shadow import check_no_live_workers
 from streams.pipeline.owner.upkeep import keep_engines_up
 from streams.pipeline.owner.watch import Watch
 from streams.pipeline.routes.http import serve_http
-from streams.pipeline.routes.why import WhyRoute
 from streams.pipeline.settings import Settings
 from streams.telemetry import Telemetry
 
@@ -46,8 +45,7 @@ async def run_worker(settings: Settings) -> None:
     telemetry = Telemetry()
     with tempfile.TemporaryDirectory(prefix="moorline-") as datadir:  # Faust makes one, though it stores nothing
         pipeline = Pipeline(settings, telemetry, datadir)
-        why = WhyRoute(settings, pipeline.owner, pipeline.partitions_by_worker)
-        async with serve_http(settings.http_host, settings.http_port, pipeline.owner, telemetry, why):
+        async with serve_http(settings, pipeline.owner, telemetry, pipeline.partitions_by_worker):
             await _prepare(settings)
             log.info("joining group %s; HTTP on %s:%d", settings.topics.group, settings.http_host, settings.http_port)
             collecting = asyncio.create_task(collect_garbage())

@@ -11,12 +11,14 @@ import click
 
 from streams.cli.flags.environment import flag
 from streams.cli.flags.kafka import kafka_flags, split_address
+from streams.cli.flags.worker import DEFAULT_ADDRESS, token_flag
 from streams.cli.logs import start_logging
 from streams.cli.messages import load_config_or_stop, stop, warn
 
 if TYPE_CHECKING:
     from streams.kafka.connection import Connection
     from streams.kafka.topics import Topics
+    from streams.pipeline.http_token import HttpToken
 
 _UNITS_MS = {"s": 1000, "m": 60_000, "h": 3_600_000, "d": 86_400_000}
 
@@ -60,11 +62,12 @@ def _own_address() -> str:
 @flag("--config", metavar="FILE", help="A KubeSchedulerConfiguration, or a shipped policy: gpu or services.")
 @flag(
     "--http",
-    default="127.0.0.1:10251",
+    default=DEFAULT_ADDRESS,
     metavar="HOST:PORT",
     callback=lambda _context, _parameter, text: split_address(text),
-    help="Where to serve /metrics, /healthz, /readyz and /why.",
+    help="Where to serve the page, its JSON routes, /metrics, /healthz and /readyz.",
 )
+@token_flag("Holds a token that /why, /status and /lists then want, since they name every tenant's pods.")
 @flag(
     "--advertise",
     metavar="HOST:PORT",
@@ -96,6 +99,7 @@ def command(
     topics: Topics,
     config: str | None,
     http: tuple[str, int],
+    http_token: HttpToken,
     advertise: tuple[str, int] | None,
     partitions: int,
     replication_factor: int | None,
@@ -128,7 +132,9 @@ def command(
     layout = Layout(partitions, replication_factor, journal_retention, checkpoint_retention)
     policy, url = PolicyChange(config_json, shadow), _advertised_url(advertise, http)
     interval_us = checkpoint_interval * 1000
-    settings = Settings(connection, topics, layout, policy, *http, session_timeout, url, interval_us, not no_spare)
+    settings = Settings(
+        connection, topics, layout, policy, *http, session_timeout, url, interval_us, not no_spare, http_token
+    )
     try:
         run_on_uvloop(run_worker(settings))
     except CannotListen as error:

@@ -1,4 +1,4 @@
-"""/metrics, /healthz, /readyz and /why."""
+"""A worker's HTTP server, and which route is which."""
 
 import os
 from collections.abc import AsyncIterator
@@ -7,8 +7,11 @@ from contextlib import asynccontextmanager
 from aiohttp import web
 
 from streams.pipeline.owner.owner import Owner
+from streams.pipeline.routes.guard import guarded
 from streams.pipeline.routes.metrics import MetricsRoute
-from streams.pipeline.routes.why import WhyRoute
+from streams.pipeline.routes.page import page_routes
+from streams.pipeline.routes.why import PartitionsByWorker, WhyRoute
+from streams.pipeline.settings import Settings
 from streams.telemetry import Telemetry
 
 
@@ -17,8 +20,13 @@ class CannotListen(Exception):
 
 
 @asynccontextmanager
-async def serve_http(host: str, port: int, owner: Owner, telemetry: Telemetry, why: WhyRoute) -> AsyncIterator[None]:
-    runner = web.AppRunner(_routes(owner, telemetry, why), access_log=None, shutdown_timeout=1)
+async def serve_http(
+    settings: Settings, owner: Owner, telemetry: Telemetry, partitions_by_worker: PartitionsByWorker
+) -> AsyncIterator[None]:
+    host, port = settings.http_host, settings.http_port
+    runner = web.AppRunner(
+        _routes(settings, owner, telemetry, partitions_by_worker), access_log=None, shutdown_timeout=1
+    )
     await runner.setup()
     try:
         try:
@@ -31,7 +39,9 @@ async def serve_http(host: str, port: int, owner: Owner, telemetry: Telemetry, w
         await runner.cleanup()
 
 
-def _routes(owner: Owner, telemetry: Telemetry, why: WhyRoute) -> web.Application:
+def _routes(
+    settings: Settings, owner: Owner, telemetry: Telemetry, partitions_by_worker: PartitionsByWorker
+) -> web.Application:
     async def healthz(_: web.Request) -> web.Response:
         return web.Response(text="ok\n")
 
@@ -41,5 +51,7 @@ def _routes(owner: Owner, telemetry: Telemetry, why: WhyRoute) -> web.Applicatio
 
     routes = web.Application()
     routes.add_routes([web.get("/healthz", healthz), web.get("/readyz", readyz)])
-    routes.add_routes([web.get("/metrics", MetricsRoute(owner, telemetry).get), web.get("/why", why.get)])
+    routes.add_routes([web.get("/metrics", MetricsRoute(owner, telemetry).get), *page_routes()])
+    naming_pods = {"/why": WhyRoute(settings, owner, partitions_by_worker).get}
+    routes.add_routes(web.get(path, guarded(settings.http_token, handler)) for path, handler in naming_pods.items())
     return routes
