@@ -75,7 +75,7 @@ def test_an_unreadable_event_is_counted_and_an_idle_policy_is_warned_of(tmp_path
     result = diff(*POLICIES, "--html", tmp_path / "page", write(tmp_path / "history", node("n"), pod("p", "lots")))
     assert result.exit_code == 1
     assert "Left out as unreadable: 1 event" in result.stdout
-    assert "pack.yaml had no pod to place" in result.stderr
+    assert "the policies had no pod to place" in result.stderr
 
 
 class Page(HTMLParser):

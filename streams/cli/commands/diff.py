@@ -68,7 +68,6 @@ def _compare(configs: Sequence[str], files: Sequence[str]) -> dict[str, Any]:
         stop(error.faults)
     except UnreadableFile as error:
         stop([str(error)])
-    for index, name in enumerate(configs):
-        if not any(cluster["runs"][index]["pods"]["total"] for cluster in report["clusters"]):
-            warn(f"{name} had no pod to place: no pending pod has the schedulerName of one of its profiles")
+    if not any(run["pods"]["total"] for cluster in report["clusters"] for run in cluster["runs"]):
+        warn("the policies had no pod to place: no pod of the history came without a node")
     return report

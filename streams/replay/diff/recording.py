@@ -79,6 +79,7 @@ class Recording:
         self.moments: list[Moment] = []
         self.lives: list[Life] = []
         self.usages = Usages()
+        self.served_names: set[str] = set()  # the scheduler names of the pods that got a Decision
         self._present: dict[str, Life] = {}
         self._newest: dict[str, Life] = {}  # deleted ones too, since a report can outlast its pods
         self._leaving: set[str] = set()  # the pods under an Eviction, before the batch at hand
@@ -114,6 +115,9 @@ class Recording:
     def _add(self, batch: Batch, step: Step | None, cluster: Cluster) -> None:
         moment = Moment(batch, orders=orders_in(step.records if step else ()))
         objects = [event.object for event in batch.events if isinstance(event, Upsert)]
+        self.served_names.update(
+            each.scheduler_name for each in (step.records if step else ()) if isinstance(each, Decision)
+        )
         changed = pods_changed(step)
         if not self.moments:  # a checkpoint brings objects without events
             changed = sorted(cluster.pods)

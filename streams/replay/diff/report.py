@@ -12,6 +12,7 @@ from streams.policy import Config
 from streams.replay.diff.divergence import Choice, choices_in, explain, first_difference
 from streams.replay.diff.measures import Measures
 from streams.replay.diff.recording import Recording
+from streams.replay.diff.same_pods import compared_names, serving
 from streams.replay.diff.simulation import Simulation
 from streams.replay.diff.stand_ins import GRACE_SECONDS
 from streams.replay.run import Replay
@@ -31,6 +32,7 @@ ASSUMPTIONS = (
     "here it runs to the end, beside any recorded replacement.",
     "A simulated pod's claim gets the volume that it is promised, and keeps it until the claim is deleted. A new "
     "volume is always made, and reaches as far as the recorded ones of its class, or else its node's zone.",
+    "Both policies place the same pods. A policy with no profile of a pod's scheduler name uses its first.",
     "Nodes, quotas, pauses and the pods of other schedulers come and go as recorded.",
     "Waits count every pod, an unplaced one up to its withdrawal or the end of the history. A large pod asks for more "
     "than half of the median node in some resource.",
@@ -54,6 +56,8 @@ def compare(files: Iterable[str], policies: Sequence[tuple[str, Config]], warn: 
 
 
 def _compare(recording: Recording, configs: Sequence[Config], warn: Callable[[str], None]) -> Json:
+    names = compared_names(recording, configs)
+    configs = [serving(config, names) for config in configs]
     simulations = [Simulation(recording, config, warn) for config in configs]
     profiles = [simulation.policy.profiles[0] for simulation in simulations]
     network_profile = next((each for each in profiles if each.args[NetworkTopology.name].tiers), profiles[0])
@@ -61,6 +65,7 @@ def _compare(recording: Recording, configs: Sequence[Config], warn: Callable[[st
     events = (event for moment in recording.moments for event in moment.batch.events)
     return {
         "cluster": recording.name,
+        "schedulerNames": names,
         "from": format_time(recording.start_us),
         "until": format_time(recording.end_us),
         "unreadableEvents": sum(isinstance(event, Rejected) for event in events),

@@ -215,9 +215,17 @@ def test_pods_that_another_scheduler_bound_are_placed_anew(history, policy):
     assert placements(history(events | {32: [deleted(a)], 99: []}), only_on("n1")) == [(0, "a", "n1"), (30, "b", "n1")]
 
 
-def test_a_pod_for_which_the_policy_has_no_profile_stays_as_recorded(history):
-    run = diff(history(queue_of_three()), SPREAD, profile(schedulerName="other"))["runs"][1]
-    assert (run["pods"]["total"], run["simulatedPods"], run["series"]["allocation"]["cpu"][10]) == (0, 0, 0.75)
+@pytest.mark.parametrize("first_name", ["default-scheduler", "moorline"])
+def test_both_policies_place_the_same_pods_whatever_their_profiles_are_called(history, first_name):
+    cluster = diff(history(queue_of_three()), profile(schedulerName=first_name), profile(schedulerName="other"))
+    assert (cluster["schedulerNames"], cluster["firstDifference"]) == (["default-scheduler"], None)
+    assert [run["pods"]["total"] for run in cluster["runs"]] == [3, 3]
+
+
+def test_pods_that_neither_policy_nor_the_history_served_stay_as_recorded(history):
+    own, foreign = pod("own"), pod("foreign", schedulerName="another")
+    cluster = diff(history({0: [node("n1"), own, foreign], 1: [bound_to("n1", foreign)], 9: []}), SPREAD, PACK)
+    assert (cluster["schedulerNames"], cluster["runs"][0]["pods"]["total"]) == (["default-scheduler"], 1)
 
 
 def test_a_new_pod_under_an_old_name_is_a_pod_of_its_own(history):
