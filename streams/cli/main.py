@@ -26,6 +26,7 @@ _COMMANDS = (
     "diff",
     "why",
     "check",
+    "audit",
 )
 _ELSEWHERE = {"resume": ("pause", "resume_command")}  # the exceptions, each with its module and attribute
 

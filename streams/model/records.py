@@ -177,6 +177,8 @@ class Verdict(Record, kw_only=True):
     rejected_by: list[str]
     rank: int | None  # of `actual` among the feasible nodes: 1 is best, and ties share a rank
     node: str | None  # Moorline's own choice
+    unsupported: list[str] | UnsetType = UNSET  # why the pod cannot move to Moorline, whatever the node
+    ignored: list[str] | UnsetType = UNSET  # its labels and annotations that ask for something Moorline would not do
 
 
 class MetricCleanup(Record, kw_only=True):

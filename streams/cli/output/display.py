@@ -12,7 +12,7 @@ from rich.text import Text
 
 from streams.cli.messages import count, printable
 from streams.cli.output.summary import Summary
-from streams.cli.output.verdicts import describe_verdict
+from streams.cli.output.verdicts import describe_verdict, outcome_of
 
 __all__ = ["RecordTable", "Summary", "make_console", "progress"]
 
@@ -125,7 +125,7 @@ def _describe(record: _Record) -> _Row:
             detail += f"({record['reason']})"
             return _Row(record["kind"], "magenta", _name(record["pod"]), record["node"], detail)
         case "Verdict":
-            outcome, style = ("Feasible", "green") if record["feasible"] else ("Infeasible", "bold red")
+            outcome, style = outcome_of(record)
             return _Row(outcome, style, _name(record["pod"]), record["actual"], describe_verdict(record))
         case "MetricCleanup":
             subject = f"{record['object']['kind']} {_name(record['object'])}"

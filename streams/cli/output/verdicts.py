@@ -15,11 +15,14 @@ class Verdicts:
         self.total = 0
         self._ranks: Counter[int] = Counter()  # of the feasible ones
         self._rejections: Counter[str] = Counter()  # by plugin
+        self._unsupported = self._partly_ignored = 0
 
     def add(self, verdict: Mapping[str, Any]) -> None:
         if verdict["feasible"]:
             self._ranks[int(verdict["rank"])] += 1
         self._rejections.update(verdict["rejectedBy"])
+        self._unsupported += "unsupported" in verdict
+        self._partly_ignored += "ignored" in verdict
         self.total += 1
 
     def phrases(self) -> list[tuple[str, str]]:
@@ -32,6 +35,10 @@ class Verdicts:
         if feasible < self.total:
             causes = ", ".join(f"{plugin} {number:,}" for plugin, number in self._rejections.most_common())
             phrases.append((f"{self.total - feasible:,} not feasible ({causes})", "bold red"))
+        if self._unsupported:
+            phrases.append((f"{count(self._unsupported, 'pod')} that cannot move to Moorline", "bold red"))
+        if self._partly_ignored:
+            phrases.append((f"{count(self._partly_ignored, 'pod')} with markings that Moorline ignores", "yellow"))
         return phrases
 
     def _rank(self) -> str:
@@ -41,7 +48,21 @@ class Verdicts:
         return f" ({self._ranks[1]:,} at rank 1, {top_three:,} at rank 3 or better, worst rank {max(self._ranks):,})"
 
 
+def outcome_of(verdict: Mapping[str, Any]) -> tuple[str, str]:
+    """A word, and its style."""
+    if "unsupported" in verdict:
+        return "Unsupported", "bold red"
+    if not verdict["feasible"]:
+        return "Infeasible", "bold red"
+    return ("PartlyIgnored", "yellow") if "ignored" in verdict else ("Feasible", "green")
+
+
 def describe_verdict(verdict: Mapping[str, Any]) -> str:
+    ignored = [f"Moorline ignores its {', '.join(verdict['ignored'])}"] if "ignored" in verdict else []
+    return "; ".join([*(verdict.get("unsupported") or [_describe_node(verdict)]), *ignored])
+
+
+def _describe_node(verdict: Mapping[str, Any]) -> str:
     found = f"rank {verdict['rank']}" if verdict["feasible"] else f"rejected by {', '.join(verdict['rejectedBy'])}"
     if verdict["rank"] == 1:
         return found

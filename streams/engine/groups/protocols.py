@@ -147,6 +147,10 @@ class Grouper(Role):
         """The pods that take their turn with this one."""
         return None
 
+    def fault_of(self, pod: PodState) -> Refusal | None:
+        """What, in the way that the pod's group is declared, would keep it waiting for good. The pod may be bound."""
+        return None
+
     def gang_named(self, name: str) -> PlacedGang | None:
         return None
 

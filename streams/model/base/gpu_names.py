@@ -21,3 +21,6 @@ UNASSIGNED_PREFIXES = ("volcano.sh/vgpu-", "koordinator.sh/rdma", "koordinator.s
 DEVICE_ALLOCATED = "scheduling.koordinator.sh/device-allocated"  # the annotation that tells koordlet a pod's GPUs
 GPU_PARTITION_POLICY = "node.koordinator.sh/gpu-partition-policy"  # a label of a Node or its Device
 GPU_ISOLATION_PROVIDER = "koordinator.sh/gpu-isolation-provider"  # a label of a pod, and of the nodes that have it
+GPU_VENDOR = "node.koordinator.sh/gpu-vendor"  # a label of a Node
+GPU_MODEL = "node.koordinator.sh/gpu-model"  # likewise
+GPU_LABELS = frozenset({GPU_PARTITION_POLICY, GPU_ISOLATION_PROVIDER, GPU_VENDOR, GPU_MODEL})

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from streams.model.base.decode import Decoder
 from streams.model.base.faults import Fault
 from streams.model.base.fields import pick, read_digits, read_name, read_namespace
+from streams.model.base.markings import ignored_keys
 from streams.model.base.meta import ObjectId, StoredManifest
 from streams.model.base.objects import Object
 from streams.model.base.pruning import prune
@@ -36,6 +37,8 @@ class Kind:
     required: bool = False  # every API server has it, so the bridge never takes it for not installed
     skips_other_versions: bool = False  # of its API group, which are otherwise read like its own
     annotations: frozenset[str] = frozenset()  # those that are read
+    labels: frozenset[str] = frozenset()  # likewise, of those that are meant for a scheduler; selectors read any
+    keeps_ignored_keys: bool = False  # of the annotations that are meant for a scheduler, for a Verdict to name
     slim: Callable[[Any], StoredManifest] | None = None  # drops what the wire type alone cannot
     stored_as: str = ""  # its Object.kind, if that is another name
     _decoder: Decoder[StoredManifest] = field(init=False)
@@ -52,8 +55,10 @@ class Kind:
         manifest = self.slim(whole) if self.slim else whole
         metadata = manifest.metadata
         if metadata.annotations and not self.annotations.issuperset(metadata.annotations):
-            metadata = replace(metadata, annotations=pick(metadata.annotations, self.annotations))
-            manifest = replace(manifest, metadata=metadata)
+            kept = pick(metadata.annotations, self.annotations)
+            if self.keeps_ignored_keys:
+                kept |= dict.fromkeys(ignored_keys(metadata.annotations, self.annotations), "")
+            manifest = replace(manifest, metadata=replace(metadata, annotations=kept))
         if not manifest.api_version:
             manifest = replace(manifest, api_version=api_version or self.api_versions[0])
         try:

@@ -6,7 +6,7 @@ from typing import Any, Self
 from streams.engine.base.step import Gauge, Sample
 from streams.engine.cluster.cluster import Cluster
 from streams.engine.groups.protocols import Group, Grouper, PlacedGang
-from streams.engine.placement.checks import Filter
+from streams.engine.placement.checks import Filter, Refusal
 from streams.engine.placement.placer import Placer
 from streams.engine.placement.rule import Rule
 from streams.engine.plugin import Plugin
@@ -99,6 +99,16 @@ class Coscheduling(Plugin, Listener, Rule, Grouper, RetryHints):
             return None
         profile = pod.profile or self.cluster.policy.profiles[0]
         return self._unit(membership(pod).gang, profile.args[self.name].default_match_policy)
+
+    def fault_of(self, pod: PodState) -> Refusal | None:
+        if (member := pod.object.membership) is None:
+            return None
+        pod_group = self.cluster.all(PodGroup).get(member.gang)
+        definition = pod_group.definition if pod_group else member.definition
+        declared = (member.topology, definition, definition and definition.topology)
+        faults = ["" if pod_group else member.fault, *(each.fault for each in declared if each)]
+        fault = next(filter(None, faults), None)
+        return Refusal(NAME, fault) if fault else None
 
     def gang_named(self, name: str) -> PlacedGang | None:
         self._survey()

@@ -7,15 +7,12 @@ from msgspec.structs import replace
 
 from streams.engine.cluster.cluster import Cluster
 from streams.engine.state.entities import NodeState, PodState
-from streams.model.base.gpu_names import GPU_ISOLATION_PROVIDER, GPU_PARTITION_POLICY
+from streams.model.base.gpu_names import GPU_ISOLATION_PROVIDER, GPU_MODEL, GPU_PARTITION_POLICY, GPU_VENDOR
 from streams.model.kinds.gpu.objects import Device
 from streams.model.records import GpuShare, GpuShares
 from streams.plugins.device_share.ask import gpu_requests, has_share_name
 from streams.plugins.device_share.fit import Booked, NodeGpus, book, less, unbooked
 from streams.plugins.device_share.mix import MixSums
-
-_VENDOR = "node.koordinator.sh/gpu-vendor"
-_MODEL = "node.koordinator.sh/gpu-model"
 
 
 class Booking(NamedTuple):
@@ -125,7 +122,7 @@ class Ledger:
             when_empty=tuple([unbooked(gpu) for gpu in device.gpus if gpu.healthy]),
             has_gpus=True,
             honors_partitions=device.honors_partitions or labels.get(GPU_PARTITION_POLICY) == "Honor",
-            model=(labels.get(_VENDOR, ""), labels.get(_MODEL, "")),
+            model=(labels.get(GPU_VENDOR, ""), labels.get(GPU_MODEL, "")),
             isolation=labels.get(GPU_ISOLATION_PROVIDER, ""),
         )
 

@@ -52,6 +52,8 @@ MEMBER_ANNOTATIONS = _GROUP_ANNOTATIONS.union(
     _NAME_ANNOTATIONS, _INDEXES, (_MINIMUM_ANNOTATION, _TASK, MODE, HIGHEST_TIER)
 )
 
+MEMBER_LABELS = frozenset({*_NAME_LABELS, _MINIMUM_LABEL, _TASK})
+
 _NAME_LABEL_KEYS = frozenset(_NAME_LABELS)
 _MATCH_POLICIES = ("once-satisfied", "waiting-and-running", "only-waiting")
 _QUOTA_ONLY_PREFIXES = ("count/", "requests.", "limits.")

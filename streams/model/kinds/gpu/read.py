@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from streams.model.base.faults import Fault
 from streams.model.base.fields import read_amounts, read_metadata
-from streams.model.base.gpu_names import GPU_CORE, GPU_MEMORY, GPU_MEMORY_RATIO, GPU_PARTITION_POLICY
+from streams.model.base.gpu_names import GPU_CORE, GPU_LABELS, GPU_MEMORY, GPU_MEMORY_RATIO, GPU_PARTITION_POLICY
 from streams.model.kinds.gpu import wire
 from streams.model.kinds.gpu.objects import Device, Gpu
 from streams.model.kinds.kind import Kind
@@ -38,4 +38,11 @@ def _build_gpu(entry: wire.DeviceInfo, path: str) -> Gpu:
     return Gpu(entry.minor, entry.id, entry.health, core, memory_ratio, memory_bytes)
 
 
-DEVICE = Kind(wire.Device, ("scheduling.koordinator.sh/v1alpha1",), build_device, plural="devices", slim=slim_device)
+DEVICE = Kind(
+    wire.Device,
+    ("scheduling.koordinator.sh/v1alpha1",),
+    build_device,
+    plural="devices",
+    labels=GPU_LABELS,
+    slim=slim_device,
+)

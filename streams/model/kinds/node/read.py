@@ -15,6 +15,7 @@ from streams.model.base.fields import (
     read_time,
     share_labels,
 )
+from streams.model.base.gpu_names import GPU_LABELS
 from streams.model.base.meta import Int64, Wire
 from streams.model.base.objects import Amounts
 from streams.model.base.times import SECOND_US, parse_duration
@@ -152,6 +153,7 @@ NODE = Kind(
     topic="nodes",
     required=True,
     annotations=_NODE_ANNOTATIONS,
+    labels=GPU_LABELS,
     slim=slim_node,
 )
 NODE_METRIC = Kind(

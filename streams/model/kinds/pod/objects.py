@@ -136,6 +136,7 @@ class Shape(Struct, frozen=True, kw_only=True, eq=False, weakref=True):
     has_reservation_affinity: bool = False
     asks_for_cpu_set: bool = False
     native_group_field: Literal["", "spec.schedulingGroup", "spec.workloadRef"] = ""  # one that names no gang
+    ignored_annotations: tuple[str, ...] = ()  # the keys of those that are meant for a scheduler
 
 
 class Identity(Struct, frozen=True, eq=False, weakref=True):

@@ -16,11 +16,12 @@ from streams.model.base.fields import (
     share_labels,
 )
 from streams.model.base.gpu_names import DEVICE_ALLOCATED
+from streams.model.base.markings import ignored_keys
 from streams.model.base.meta import Quantities
 from streams.model.base.times import parse_time
 from streams.model.kinds.gang.native import find_native_name
 from streams.model.kinds.gang.objects import Membership
-from streams.model.kinds.gang.read import MEMBER_ANNOTATIONS, read_membership
+from streams.model.kinds.gang.read import MEMBER_ANNOTATIONS, MEMBER_LABELS, read_membership
 from streams.model.kinds.kind import Kind
 from streams.model.kinds.pod import wire
 from streams.model.kinds.pod.affinity import find_label_keys
@@ -182,6 +183,7 @@ def _make_recipe(pod: wire.Pod, spec: wire.PodSpec, namespace: str, controller: 
         resize,
         (metadata.name, metadata.uid) if spec.volumes and _has_ephemeral_volume(spec) else None,
         find_resource_claims(spec.resource_claims, statuses, metadata) if spec.resource_claims else (),
+        tuple(ignored_keys(metadata.annotations, _POD_ANNOTATIONS)) if metadata.annotations else (),
     )
 
 
@@ -251,5 +253,7 @@ POD = Kind(
     topic="pods",
     required=True,
     annotations=_POD_ANNOTATIONS,
+    labels=SHAPE_LABELS | MEMBER_LABELS,
+    keeps_ignored_keys=True,
     slim=slim_pod,
 )

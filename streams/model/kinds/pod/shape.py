@@ -89,6 +89,7 @@ class ShapeRecipe(Struct, array_like=True, gc=False):
     resize: Resize | None
     name_and_uid: tuple[str, str] | None  # only if it has an ephemeral volume
     resource_claims: tuple[Claim, ...]
+    ignored_annotations: tuple[str, ...]
 
 
 def build_shape(recipe: ShapeRecipe) -> Shape:
@@ -137,6 +138,7 @@ def build_shape(recipe: ShapeRecipe) -> Shape:
         has_reservation_affinity=_RESERVATION_AFFINITY in recipe.annotations,
         asks_for_cpu_set=_RESOURCE_SPEC in recipe.annotations and labels.get(_QOS_CLASS) in _QOS_CLASSES_WITH_CPU_SETS,
         native_group_field=_find_native_group_field(spec),
+        ignored_annotations=recipe.ignored_annotations,
     )
 
 

@@ -102,5 +102,6 @@ ELASTIC_QUOTA = Kind(
     namespaced=True,
     topic="quotas",
     annotations=_QUOTA_ANNOTATIONS,
+    labels=frozenset({_PARENT, _IS_PARENT, _ALLOW_LENDING}),
 )
 QUEUE = Kind(wire.Queue, (QUEUE_API_VERSION,), build_queue, plural="queues")
