@@ -12,10 +12,15 @@ SPEC = {"schedulerName": "moorline", "containers": [{"name": "app", "resources":
 POD = {"kind": "Pod", "metadata": {"namespace": "shop", "name": "web", "uid": "1"}, "spec": SPEC}
 
 
+async def send(producer, topic, key, event):
+    await producer.send_and_wait(topic, json.dumps(event).encode(), key, headers=[("cluster", b"lab")])
+
+
 async def main(broker, prefix="moorline."):
     async with AIOKafkaProducer(bootstrap_servers=broker, enable_idempotence=True) as producer:
-        for topic, key, event in [("nodes", b"n1", NODE), ("pods", b"shop/web", POD)]:
-            await producer.send_and_wait(prefix + topic, json.dumps(event).encode(), key, headers=[("cluster", b"lab")])
+        await send(producer, prefix + "nodes", b"n1", NODE)
+        await send(producer, prefix + "pods", b"shop/web", POD)
 
 
-asyncio.run(main(*sys.argv[1:]))
+if __name__ == "__main__":
+    asyncio.run(main(*sys.argv[1:]))

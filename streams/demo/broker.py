@@ -19,6 +19,9 @@ class Broker(Protocol):
     @property
     def description(self) -> str: ...
 
+    def console_producer(self) -> list[str]:
+        """The command that runs Kafka's console producer against it, but for `--topic`. May raise ServerFailed."""
+
 
 def throwaway_broker(*, as_server: bool = False) -> AbstractContextManager[Broker]:
     """Raises NoBroker at once; entering the block raises ServerFailed if Kafka does not start.

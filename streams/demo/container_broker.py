@@ -11,13 +11,18 @@ from streams.demo.jar_broker import SINGLE_BROKER_PROPERTIES
 from streams.demo.processes import LOOPBACK, ServerFailed, free_ports, run_if_killed
 
 _IMAGE = "confluentinc/cp-kafka:7.6.0"  # the one whose start script testcontainers is written for
+_INNER_ADDRESS = "localhost:9092"  # of the listener that testcontainers sets up for use inside the container
 _REMOVE = "import docker, sys; docker.from_env().api.remove_container(sys.argv[1], force=True, v=True)"
 
 
 @dataclass(frozen=True)
 class ContainerBroker:
     address: str
+    name: str
     description: str = f"Kafka in a container ({_IMAGE})"
+
+    def console_producer(self) -> list[str]:
+        return ["docker", "exec", "-i", self.name, "kafka-console-producer", "--bootstrap-server", _INNER_ADDRESS]
 
 
 def docker_answers() -> bool:
@@ -40,7 +45,7 @@ def container_broker() -> Iterator[ContainerBroker]:
     with run_if_killed(sys.executable, "-c", _REMOVE, name):
         try:
             _start(container)
-            yield ContainerBroker(f"{LOOPBACK}:{port}")
+            yield ContainerBroker(f"{LOOPBACK}:{port}", name)
         finally:
             with suppress(DockerException):  # it may never have been created
                 container.stop()

@@ -1,6 +1,7 @@
 """Apache Kafka run straight from its Maven jars, for machines with no Docker engine."""
 
 import os
+import shlex
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -12,17 +13,27 @@ KAFKA_VERSION = "4.1.1"
 
 _CLUSTER_ID = "bW9vcmxpbmUta2Fma2EtMQ"  # any 16 bytes, in base64
 
-_POM = f"""<project>
+_POM = """<project>
   <modelVersion>4.0.0</modelVersion>
   <groupId>dev.moorline</groupId><artifactId>throwaway-broker</artifactId><version>1</version>
-  <dependencies>
+  <dependencies>{}</dependencies>
+</project>
+"""
+# What Maven fetches for each folder of the cache. The console producer needs no jar that the broker lacks, but its own.
+_DEPENDENCIES = {
+    "kafka": f"""
     <dependency>
       <groupId>org.apache.kafka</groupId><artifactId>kafka_2.13</artifactId><version>{KAFKA_VERSION}</version>
     </dependency>
     <dependency><groupId>org.slf4j</groupId><artifactId>slf4j-simple</artifactId><version>1.7.36</version></dependency>
-  </dependencies>
-</project>
-"""
+    """,
+    "kafka-tools": f"""
+    <dependency>
+      <groupId>org.apache.kafka</groupId><artifactId>kafka-tools</artifactId><version>{KAFKA_VERSION}</version>
+      <exclusions><exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion></exclusions>
+    </dependency>
+    """,
+}
 
 # A broker that lives for minutes gains more from a quick start than from the optimising compiler.
 _QUICK_START_FLAGS = ("-Xms128m", "-Xmx768m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1")
@@ -88,6 +99,16 @@ class JarBroker:
         self.stop(grace_seconds)
         self.start()
 
+    def console_producer(self) -> list[str]:
+        """Maven has Kafka's tools without their scripts, so this writes the one that is wanted."""
+        jars = os.pathsep.join(str(_fetch_jars(name) / "*") for name in _DEPENDENCIES)
+        java = ["java", *_QUICK_START_FLAGS, "-XX:-UsePerfData", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"]
+        command = shlex.join([*java, "-cp", jars, "org.apache.kafka.tools.ConsoleProducer"])
+        script = self._folder / "kafka-console-producer.sh"
+        script.write_text(f'#!/bin/sh\nexec {command} "$@"\n')
+        script.chmod(0o700)
+        return [str(script), "--bootstrap-server", self.address]
+
     def _java(self, *arguments: str | Path) -> Server:
         return Server(["java", *self._jvm_flags, "-cp", _fetch_jars() / "*", *arguments], self._folder / "kafka.log")
 
@@ -108,15 +129,15 @@ def jars_can_run() -> bool:
     return bool(shutil.which("java") and (_jar_folder().is_dir() or shutil.which("mvn")))
 
 
-def _jar_folder() -> Path:
+def _jar_folder(name: str = "kafka") -> Path:
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    return cache / "moorline" / f"kafka-{KAFKA_VERSION}"
+    return cache / "moorline" / f"{name}-{KAFKA_VERSION}"
 
 
-def _fetch_jars() -> Path:
+def _fetch_jars(name: str = "kafka") -> Path:
     import fcntl  # not on Windows, which can still use Docker or no broker
 
-    jars = _jar_folder()
+    jars = _jar_folder(name)
     if jars.is_dir():
         return jars
     jars.parent.mkdir(parents=True, exist_ok=True)
@@ -124,14 +145,14 @@ def _fetch_jars() -> Path:
     with (jars.parent / "download.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not jars.is_dir():
-            _download(jars)
+            _download(_DEPENDENCIES[name], jars)
     return jars
 
 
-def _download(jars: Path) -> None:
+def _download(dependencies: str, jars: Path) -> None:
     with scratch_folder("download", jars.parent) as folder:
         pom, fetched = folder / "pom.xml", folder / "jars"
-        pom.write_text(_POM)
+        pom.write_text(_POM.format(dependencies))
         goal = ["dependency:copy-dependencies", f"-DoutputDirectory={fetched}"]
         with Server(["mvn", "--batch-mode", "--quiet", "--file", str(pom), *goal], folder / "maven.log") as maven:
             maven.wait_for_success()

@@ -114,6 +114,14 @@ def free_ports(count: int) -> list[int]:
     return [_reserve_port() for _ in range(count)]
 
 
+def is_free(port: int) -> bool:
+    try:
+        socket.create_server((LOOPBACK, port)).close()
+    except OSError:
+        return False
+    return True
+
+
 def _reserve_port() -> int:
     """A server takes seconds to start, and a port that was merely free could be given to another meanwhile.
 

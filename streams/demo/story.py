@@ -2,8 +2,7 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 from rich.console import Console
@@ -14,6 +13,7 @@ from streams.demo.cluster import Cluster, Node, Pod
 from streams.demo.engine_scheduler import EngineScheduler
 from streams.demo.kafka_scheduler import kafka_scheduler
 from streams.demo.scheduler import Scheduler
+from streams.demo.servers import broker_and_worker
 from streams.demo.stage import Stage
 from streams.demo.worker import WorkerProcess
 from streams.kafka.topics import DEFAULT_PREFIX
@@ -29,14 +29,7 @@ def play_on_engine(console: Console) -> None:
 
 
 def play_on_kafka(console: Console, starting: AbstractContextManager[Broker]) -> None:
-    with ExitStack() as running:
-        with _announced(console, "Starting a throwaway Kafka (the first run downloads it)"):
-            broker = running.enter_context(starting)
-        console.print(f"Broker  {broker.address}  {broker.description}")
-        with _announced(console, "Starting a worker"):
-            worker = running.enter_context(WorkerProcess(broker.address, DEFAULT_PREFIX, "--config", str(POLICY)))
-            worker.wait_ready()
-        console.print(f"Worker  http://{worker.http}/metrics")
+    with broker_and_worker(console, starting, "--config", str(POLICY)) as (broker, worker):
         asyncio.run(_play_through(console, broker, worker))
     console.print("The worker and the broker are stopped, and their data is removed.")
 
@@ -44,14 +37,6 @@ def play_on_kafka(console: Console, starting: AbstractContextManager[Broker]) ->
 async def _play_through(console: Console, broker: Broker, worker: WorkerProcess) -> None:
     async with kafka_scheduler(broker.address, DEFAULT_PREFIX, worker) as scheduler:
         await play(console, scheduler)
-
-
-@contextmanager
-def _announced(console: Console, doing: str) -> Iterator[None]:
-    if not console.is_terminal:
-        console.print(doing)
-    with console.status(doing):
-        yield
 
 
 async def play(console: Console, scheduler: Scheduler) -> None:

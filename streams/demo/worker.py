@@ -19,8 +19,10 @@ class WorkerProcess:
 
     program: tuple[str, ...] = ("-c", _MAIN)  # what Python runs
 
-    def __init__(self, broker: str, prefix: str, *flags: str) -> None:
+    def __init__(self, broker: str, prefix: str, *flags: str, port: int | None = None) -> None:
+        """Without a `port`, each start takes a free one."""
         self.http = ""
+        self._port = port
         self._arguments = ["worker", "--broker", broker, "--prefix", prefix, *flags]
         self._running = ExitStack()
 
@@ -36,7 +38,7 @@ class WorkerProcess:
 
     def start(self) -> Self:
         """Also starts it again after `kill` or `stop`."""
-        self.http = f"{LOOPBACK}:{free_ports(1)[0]}"
+        self.http = f"{LOOPBACK}:{self._port or free_ports(1)[0]}"
         folder = self._running.enter_context(scratch_folder("worker"))
         # With its temporary files in the folder, even SIGKILL leaves nothing behind.
         command = ["env", f"TMPDIR={folder}", sys.executable, *self.program, *self._arguments, "--http", self.http]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import signal
 import sys
 from contextlib import suppress
@@ -16,15 +17,30 @@ if TYPE_CHECKING:
     from streams.kafka.connection import Connection
     from streams.kafka.topics import Topics
 
+_WORKER_PORT = 10251  # where `status`, `get` and `why` look by default
+
 
 @click.group("demo", invoke_without_command=True, subcommand_metavar="[endless ...]")
 @click.option("--no-kafka", is_flag=True, help="Play the story through the engine alone.")
-def command(no_kafka: bool) -> None:
+@click.option("--keep", is_flag=True, help="Skip the story, and keep a busy cluster running until Ctrl-C.")
+@click.option(
+    "--port",
+    type=click.IntRange(1, 65535),
+    help=f"With --keep: the worker's port on loopback, if it is free.  [default: {_WORKER_PORT}]",
+)
+def command(no_kafka: bool, keep: bool, port: int | None) -> None:
     """Run the whole pipeline on a simulated cluster.
 
     Starts a throwaway Kafka (with Docker, or with Java and Maven) and a worker, and removes both at the end.
+    With --keep it prints the address of the worker's page, and commands to try.
     """
+    if keep and no_kafka:
+        raise click.UsageError("--keep needs Kafka, so it cannot take --no-kafka.")
+    if port and not keep:
+        raise click.UsageError("--port goes with --keep.")
     if click.get_current_context().invoked_subcommand:
+        if keep:
+            raise click.UsageError("`endless` uses a Kafka and a worker that already run, so it cannot take --keep.")
         if no_kafka:
             raise click.UsageError("`endless` needs Kafka, so it cannot take --no-kafka.")
         return
@@ -38,7 +54,10 @@ def command(no_kafka: bool) -> None:
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job starts with it ignored
     signal.signal(signal.SIGTERM, unwind_as_on_ctrl_c)
     try:
-        _play(no_kafka)
+        if keep:
+            _keep(port or _WORKER_PORT)
+        else:
+            _play(no_kafka)
     except KeyboardInterrupt:
         click.echo("\nStopped. Nothing is left running.", err=True)
         sys.exit(128 + cause)
@@ -62,6 +81,28 @@ def endless(connection: Connection, topics: Topics, cluster: str) -> None:
         signal.signal(number, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
         asyncio.run(run_endless(connection, topics, cluster, say))
+
+
+def _keep(port: int) -> None:
+    from aiokafka.errors import KafkaError
+
+    from streams.cli.output.display import make_console
+    from streams.cli.output.invitation import invite
+    from streams.demo.broker import NoBroker, throwaway_broker
+    from streams.demo.playground import run_playground
+    from streams.demo.processes import ServerFailed
+    from streams.kafka.connection import KafkaProblem
+
+    logging.getLogger("aiokafka").setLevel(logging.CRITICAL)  # it logs every retry; what matters is raised
+    console = make_console()
+    try:
+        run_playground(console, throwaway_broker(), port, lambda ready: invite(console, ready, _WORKER_PORT))
+    except NoBroker as error:
+        raise click.ClickException(f"{error}\n`moorline demo --no-kafka` needs no broker.") from error
+    except (ServerFailed, KafkaProblem) as error:
+        raise click.ClickException(str(error)) from error
+    except (KafkaError, TimeoutError) as error:
+        raise click.ClickException(f"Kafka failed: {str(error) or 'it stopped answering'}") from error
 
 
 def _play(no_kafka: bool) -> None:

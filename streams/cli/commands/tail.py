@@ -15,6 +15,7 @@ from streams.cli.messages import Writer, say, stop, write_lines
 from streams.kafka.topics import OUTPUT_OF_KIND, OUTPUTS, STATUS_KIND_OF_OUTPUT
 
 if TYPE_CHECKING:
+    from streams.cli.output.record_filter import RecordFilter
     from streams.kafka.connection import Connection
     from streams.kafka.reader import Output
     from streams.kafka.topics import Topics
@@ -23,6 +24,17 @@ if TYPE_CHECKING:
 @click.command("tail", short_help="Follow the records that the workers send.")
 @kafka_flags
 @flag("--cluster", metavar="NAME", callback=check_cluster, help="Only this cluster's records.")
+# These three have no variables, so that one which is set for another command never hides records.
+@click.option("--pod", metavar="[NAMESPACE/]POD", help="Only records about this pod, and evictions made for it.")
+@click.option("--namespace", "-n", metavar="NAME", help="Only records about this namespace's pods and other objects.")
+@click.option(
+    "--kind",
+    "kinds",
+    multiple=True,
+    metavar="KIND",
+    type=click.Choice(list(OUTPUT_OF_KIND), case_sensitive=False),
+    help=f"Only this kind of record; may be repeated. One of {', '.join(OUTPUT_OF_KIND)}.",
+)
 @flag("--from-beginning", is_flag=True, help="Start with the oldest record that Kafka still has.")
 @flag("--no-follow", is_flag=True, help="Print what Kafka has now, from the beginning, and end.")
 @flag("--output", type=click.Choice(["jsonl", "table"]), help="Default: table on a terminal, else jsonl.")
@@ -30,6 +42,9 @@ def command(
     connection: Connection,
     topics: Topics,
     cluster: str | None,
+    pod: str | None,
+    namespace: str | None,
+    kinds: tuple[str, ...],
     from_beginning: bool,
     no_follow: bool,
     output: str | None,
@@ -41,6 +56,7 @@ def command(
     from streams.kafka.patches.fetcher import repair_fetcher
     from streams.kafka.reader import record_reader
 
+    chosen = _read_filter(pod, namespace, kinds)
     summary = Summary()
     as_table = output == "table" or (output is None and sys.stdout.isatty())
     write = _table_writer(summary.add) if as_table else _line_writer(summary.add)
@@ -50,7 +66,8 @@ def command(
         async with record_reader(connection, topics, names, from_beginning=from_beginning or no_follow) as reader:
             async for records in reader.until_end() if no_follow else reader.for_ever():
                 wanted = (each for each in records if cluster in (None, each.cluster))
-                if lines := [line for each in wanted if (line := each.value or _deleted_status(each))]:
+                lines = [line for each in wanted if (line := each.value or _deleted_status(each))]
+                if lines := chosen.select(lines):
                     write(lines)
 
     repair_fetcher()
@@ -59,6 +76,24 @@ def command(
     finally:
         if summary.kinds:
             say(str(summary))
+
+
+def _read_filter(pod: str | None, namespace: str | None, kinds: tuple[str, ...]) -> RecordFilter:
+    """As with kubectl, a pod's bare name is in the namespace that is given, or else in `default`."""
+    from streams.cli.output.record_filter import RecordFilter
+    from streams.model.base.objects import read_pod_key
+
+    if namespace is not None and (not namespace or "/" in namespace):
+        raise click.BadParameter("must be one namespace's name.", param_hint="'--namespace'")
+    if pod is None:
+        return RecordFilter(None, namespace, frozenset(kinds))
+    try:
+        key = read_pod_key(f"{namespace}/{pod}" if namespace and "/" not in pod else pod)
+    except ValueError as error:
+        raise click.BadParameter(f"{error}.", param_hint="'--pod'") from None
+    if namespace and not key.startswith(f"{namespace}/"):
+        raise click.UsageError(f"--pod {pod} is not in --namespace {namespace}.")
+    return RecordFilter(key, None, frozenset(kinds))
 
 
 async def _find_outputs(connection: Connection, topics: Topics) -> list[str]:
