@@ -157,6 +157,8 @@ channels:
         $ref: '#/components/messages/Pause'
       Resume:
         $ref: '#/components/messages/Resume'
+      Remove:
+        $ref: '#/components/messages/Remove'
       WatchEvent:
         $ref: '#/components/messages/WatchEvent'
       List:
@@ -489,6 +491,12 @@ components:
         $ref: '#/components/schemas/Headers'
       payload:
         $ref: ./events/Resume.json
+    Remove:
+      name: Remove
+      headers:
+        $ref: '#/components/schemas/Headers'
+      payload:
+        $ref: ./events/Remove.json
     BindResult:
       name: BindResult
       headers:

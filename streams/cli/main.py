@@ -22,13 +22,17 @@ _COMMANDS = (
     "binder",
     "pause",
     "resume",
+    "remove",
+    "status",
+    "get",
     "replay",
     "diff",
     "why",
     "check",
     "audit",
 )
-_ELSEWHERE = {"resume": ("pause", "resume_command")}  # the exceptions, each with its module and attribute
+# The exceptions, each with its module and attribute.
+_ELSEWHERE = {"resume": ("pause", "resume_command"), "remove": ("pause", "remove_command")}
 
 # As a shell reports death by SIGINT and by SIGPIPE.
 _INTERRUPTED = 130

@@ -26,6 +26,9 @@ class Delete(Struct, frozen=True):
     resource_version: int | None = None
 
 
+REMOVE = Delete("Cluster", "", "")  # the deletion of the cluster itself
+
+
 class BindResult(Struct, frozen=True):
     namespace: str
     name: str

@@ -152,6 +152,7 @@ OTHER_EVENTS = [
     {"type": "HEARTBEAT", "validSeconds": 0.3, "sentTime": "2026-01-01T00:00:00.000001Z"},
     {"type": "HEARTBEAT", "validSeconds": 60},
     {"type": "PAUSE"},
+    {"type": "REMOVE"},
     {"type": "RESUME"},
     {"type": "POLICY", "config": {"kind": "KubeSchedulerConfiguration", "note": "é"}, "shadow": True},
     {"type": "POLICY", "config": None},

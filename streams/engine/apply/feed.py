@@ -1,10 +1,11 @@
 """Judges the feed: which events to believe, and whether the picture is whole and fresh enough to decide on."""
 
 from collections import Counter
-from typing import Any
+from collections.abc import Collection
+from typing import Any, get_args
 
 from streams.engine.apply.deletions import Deletions
-from streams.engine.apply.lists import AwaitedLists, OpenLists
+from streams.engine.apply.lists import AwaitedLists, Cause, OpenLists, is_awaited
 from streams.engine.apply.objects import Objects
 from streams.engine.apply.queues import in_its_queue
 from streams.engine.apply.unreadable_quotas import UnreadableQuotas
@@ -12,7 +13,7 @@ from streams.engine.cluster.cluster import Cluster
 from streams.model.base.faults import quote
 from streams.model.base.objects import Object, object_key
 from streams.model.codec.rejection import subject_of
-from streams.model.events import Delete, Heartbeat, Loss, Rejected, Subject, Sync, Upsert
+from streams.model.events import REMOVE, Delete, Heartbeat, Loss, Rejected, Subject, Sync, Upsert
 from streams.model.kinds.gang.objects import PodGroup
 from streams.model.kinds.node.objects import Node
 from streams.model.kinds.pod.objects import Pod
@@ -25,6 +26,7 @@ PAUSE_CAUSES = ("policy", "list", "stale", "switch", "gap", "fault")
 _PAYLOAD_BYTES = 1000
 
 FEED_NOTE = "feed"
+_REMOVED_NOTE = "removed"
 _UNREADABLE_NOTES = "unreadable/"
 
 
@@ -35,6 +37,30 @@ def carried_kinds(cluster: Cluster) -> list[str] | None:
     return kinds
 
 
+def is_removed(cluster: Cluster) -> bool:
+    """It is then empty, and is shown nowhere until it gets an input again."""
+    return cluster.store.note(_REMOVED_NOTE) is not None
+
+
+def stored_pause_causes(cluster: Cluster) -> list[str]:
+    """`Feed.pause_causes`, for whoever has only the cluster."""
+    awaited = [cause for cause in get_args(Cause) if is_awaited(cluster.store, cause)]
+    return _pause_causes(cluster.store.note(FEED_NOTE) or {}, awaited, cluster.now_us)
+
+
+def _pause_causes(state: dict[str, Any], awaited: Collection[str], now_us: int) -> list[str]:
+    if not (state or awaited):
+        return []
+    unlisted = state.get("listIds", {}).keys() | (set(state.get("kinds", ())) - set(state.get("listed", ())))
+    applies = {
+        "policy": state.get("awaitsPolicy"),
+        "list": any(kind in KINDS for kind in unlisted),  # a later release may have noted other kinds
+        "stale": now_us > state.get("aliveUntilUs", now_us),
+        "switch": state.get("switchedOff"),
+    }
+    return [cause for cause in PAUSE_CAUSES if applies.get(cause) or cause in awaited]
+
+
 class Feed:
     def __init__(self, cluster: Cluster, objects: Objects, deleted: Deletions) -> None:
         self._cluster = cluster
@@ -42,6 +68,7 @@ class Feed:
         self._objects = objects
         self._deleted = deleted
         self._state: dict[str, Any] = self._store.note(FEED_NOTE) or {}
+        self._is_removed = is_removed(cluster)
         began_us = self._state.get("listBeganUs", {})
         self._open_lists = OpenLists(self._store, {kind: began_us.get(kind) for kind in self._state.get("listIds", {})})
         self._lists = self._open_lists.by_kind
@@ -51,17 +78,7 @@ class Feed:
         cluster.closed_nodes.update(note["node"] for note in self._unreadable.values())
 
     def pause_causes(self) -> list[str]:
-        state = self._state
-        if not (state or self.awaited.by_cause):
-            return []
-        unlisted = self._lists.keys() | (set(state.get("kinds", ())) - set(state.get("listed", ())))
-        applies = {
-            "policy": state.get("awaitsPolicy"),
-            "list": any(kind in KINDS for kind in unlisted),  # a later release may have noted other kinds
-            "stale": self._cluster.now_us > state.get("aliveUntilUs", self._cluster.now_us),
-            "switch": state.get("switchedOff"),
-        }
-        return [cause for cause in PAUSE_CAUSES if applies.get(cause) or cause in self.awaited.by_cause]
+        return _pause_causes(self._state, self.awaited.by_cause, self._cluster.now_us)
 
     def wake_us(self) -> list[int | None]:
         stale_us = self._state["aliveUntilUs"] + 1 if "aliveUntilUs" in self._state else None
@@ -71,14 +88,52 @@ class Feed:
         self._edit(awaitsPolicy=awaits)
 
     def switch(self, paused: bool) -> None:
+        self._come_back()
         self._edit(switchedOff=paused)
         if not paused:
             self.awaited.remove("gap")
             if not self._store.unreadable:  # else running pods would vanish from their nodes
                 self.awaited.remove("fault")
 
+    def _remove_cluster(self) -> None:
+        """Deletes every object in the ordinary way, so that statuses and series are cleaned up."""
+        if self._state.get("aliveUntilUs", self._cluster.now_us - 1) >= self._cluster.now_us:
+            message = "the cluster is not removed while its heartbeats are valid; stop its bridge, and wait a minute"
+            self._cluster.send(DeadLetter(source=Source(), field="type", message=message, payload="REMOVE"))
+            return
+        if self._is_removed:
+            return
+        had_objects = bool(self._store.unreadable) or any(self._objects.keys(kind) for kind in KINDS)
+        for kind in list(self._lists):
+            self._close_list(kind)
+        for kind in (Pod.kind, *KINDS):
+            self._delete_unlisted(kind, set())
+        self._store.drop_unreadable(self._store.unreadable)
+        self.awaited.remove("gap")
+        self.awaited.remove("fault")
+        self._state = {"awaitsPolicy": self._state.get("awaitsPolicy", False)}
+        self._store.put_note(FEED_NOTE, self._state)
+        self._store.put_note(_REMOVED_NOTE, {"hadObjects": had_objects})
+        self._is_removed = True
+
+    def _come_back(self, *, asks_for_list: bool = False) -> None:
+        """A feed that just goes on would show nodes without the pods that run there, so a full list must come first."""
+        if not self._is_removed:
+            return
+        if self._store.note(_REMOVED_NOTE)["hadObjects"]:
+            message = (
+                "the cluster was removed, and has inputs again; it is paused until a full list or `moorline resume`"
+            )
+            self.awaited.add("gap", message)
+            if asks_for_list:
+                self._cluster.send(DeadLetter(source=Source(), field="", message=message, payload="", needs_list=True))
+        self._store.put_note(_REMOVED_NOTE, None)
+        self._is_removed = False
+
     def note_loss(self, event: Loss) -> None:
         """An open list may have lost some of its objects, and its end would delete them."""
+        if self._is_removed:
+            return
         for kind in list(self._lists):
             self._close_list(kind)
         source = event.source
@@ -99,6 +154,7 @@ class Feed:
         self._deleted.set_clock_back()
 
     def heartbeat(self, event: Heartbeat) -> None:
+        self._come_back(asks_for_list=True)
         # A producer's clock that runs ahead must not keep a dead feed alive.
         now_us = self._cluster.now_us
         sent_us = now_us if event.sent_us is None else min(event.sent_us, now_us)
@@ -106,6 +162,8 @@ class Feed:
             self._edit(heartbeatUs=sent_us, aliveUntilUs=sent_us + event.valid_us)
 
     def upsert(self, event: Upsert) -> None:
+        if self._is_removed:
+            self._come_back(asks_for_list=True)
         new = event.object
         kind, key = new.kind, new.key
         old = self._objects.get(kind, key)
@@ -125,6 +183,9 @@ class Feed:
             self._objects.put(key, new, event.source)
 
     def delete(self, event: Delete) -> None:
+        if event.kind == REMOVE.kind:
+            self._remove_cluster()
+            return
         kind, key = event.kind, object_key(event.namespace, event.name)
         old = self._objects.get(kind, key)
         if kind not in self._lists and _is_older(event.resource_version, old):
@@ -166,6 +227,7 @@ class Feed:
         self.reject(Rejected(Source(), "", message, payload, new.key, subject_of(new)))
 
     def sync(self, event: Sync) -> None:
+        self._come_back()
         kind, list_ids = event.kind, self._state.get("listIds", {})
         if event.phase == "begin" and event.kinds is not None:
             self._name_kinds(sorted(each for each in event.kinds if each in KINDS))

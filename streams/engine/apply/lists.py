@@ -62,6 +62,10 @@ class OpenLists:
             listing.unsaved.clear()
 
 
+def is_awaited(store: Store, cause: Cause) -> bool:
+    return store.note(_AWAITED_NOTES + cause) is not None
+
+
 class AwaitedLists:
     """Only a list that begins after its cause counts."""
 

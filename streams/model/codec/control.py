@@ -47,6 +47,8 @@ def read_control(type_name: str, raw: bytes, timestamp_us: int | None) -> events
             return _build_heartbeat(control, timestamp_us)
         case wire.Pause() | wire.Resume():
             return events.Switch(paused=isinstance(control, wire.Pause))
+        case wire.Remove():
+            return events.REMOVE
         case wire.Policy():
             return events.PolicyChange(None if control.config is None else _read_config(raw), control.shadow)
         case wire.AwaitPolicy():

@@ -75,6 +75,10 @@ class Resume(Control, frozen=True, tag="RESUME"):
     """Ends a PAUSE, accepts a loss of inputs, and tries a cluster again that was set aside."""
 
 
+class Remove(Control, frozen=True, tag="REMOVE"):
+    """Deletes all objects of one cluster, and ends its series and its ticks. Refused while its heartbeats are valid."""
+
+
 class Tick(Control, frozen=True, tag="TICK"):
     """Files only: advances the cluster's clock to `time`. `last` ends a cluster's export."""
 

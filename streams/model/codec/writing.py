@@ -93,7 +93,7 @@ def _describe(event: events.Event) -> dict[str, object]:
     match event:
         case events.Upsert():
             return {"type": "MODIFIED", "object": msgspec.Raw(event.source)}
-        case events.Delete():
+        case events.Delete() if event != events.REMOVE:
             version = "" if event.resource_version is None else str(event.resource_version)
             metadata = ObjectId(event.name, event.namespace, event.uid, version)
             deleted = {"kind": event.kind, "apiVersion": KINDS[event.kind].api_versions[0], "metadata": metadata}
@@ -133,6 +133,8 @@ def _describe_control(event: events.Event) -> wire.Control:
             return wire.Heartbeat(valid_seconds=event.valid_us / SECOND_US, sent_time=sent_time)
         case events.Switch():
             return wire.Pause() if event.paused else wire.Resume()
+        case events.REMOVE:
+            return wire.Remove()
         case events.AwaitPolicy():
             return wire.AwaitPolicy()
         case events.Loss():

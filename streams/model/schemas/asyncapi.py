@@ -11,7 +11,7 @@ INPUT_TOPICS = {
     "quotas": ("namespace/name", ()),
     "pod-groups": ("namespace/name", ()),
     "hyper-nodes": ("name", ()),
-    "resources": ("Kind/name or Kind/namespace/name", ("Pause", "Resume")),
+    "resources": ("Kind/name or Kind/namespace/name", ("Pause", "Resume", "Remove")),
     "bind-results": ("namespace/name", ("BindResult", "EvictionResult", "BinderStatus")),
 }
 OUTPUT_TOPICS = {

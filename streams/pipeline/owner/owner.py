@@ -11,6 +11,7 @@ from typing import TypeVar
 import orjson
 from aiokafka import TopicPartition
 
+from streams.engine.apply.feed import is_removed
 from streams.engine.engine import Engine
 from streams.kafka.connection import KafkaProblem
 from streams.kafka.refusals import lasting_refusal
@@ -26,9 +27,11 @@ from streams.pipeline.owner.checkpointer import Checkpointer
 from streams.pipeline.owner.health import KafkaHealth, describe
 from streams.pipeline.owner.replica import Replica
 from streams.pipeline.owner.state import Outcome, PartitionState
+from streams.pipeline.owner.step_log import StepLog
 from streams.pipeline.rounds.run import Offsets, Progress, Run, Waiting
 from streams.pipeline.settings import RETRY_SECONDS, Settings
 from streams.policy import ConfigError, check_config
+from streams.replay.lists.evictions import LatestEvictions
 from streams.telemetry import Telemetry
 
 log = logging.getLogger(__name__)
@@ -83,6 +86,8 @@ class Owner:
         self._applied_at = 0.0
         self._probed_at = 0.0
         self._assigned: set[int] = set()
+        self._step_log = StepLog()
+        self.evictions = LatestEvictions()
         self.health = KafkaHealth()
         self.recovered = False  # whether every assigned partition is open
 
@@ -146,11 +151,21 @@ class Owner:
 
     async def read(self, cluster: str, look: Callable[[Engine], T]) -> T | None:
         """`look` gets the engine between two steps, and the next waits for it. None if there is none here."""
+        state = self.state_of(cluster)
+        return await state.read(cluster, look) if state else None
+
+    def state_of(self, cluster: str) -> PartitionState | None:
+        """That of the cluster's partition, if it is open here."""
         owned = self._owned.get(partition_of_cluster(cluster, self._settings.layout.partitions))
-        return await owned.state.read(cluster, look) if owned else None
+        return owned.state if owned else None
 
     def clusters(self) -> set[str]:
-        return {cluster for owned in self._owned.values() for cluster in owned.state.engines}
+        engines = (each for owned in self._owned.values() for each in owned.state.engines.items())
+        return {cluster for cluster, engine in engines if not is_removed(engine.cluster)}
+
+    def now_us(self) -> int:
+        """By the broker's clock, once an append has shown it."""
+        return self._appender.broker_time_us() or time.time_ns() // 1000
 
     def busy_clusters(self) -> set[str]:
         return {cluster for owned in self._owned.values() for cluster in owned.state.busy_clusters()}
@@ -273,7 +288,7 @@ class Owner:
                 continue
             if own_events := engine.events_to_journal():
                 yield own_draft(cluster, *own_events)
-            elif engine.policy_change != self._settings.policy:
+            elif engine.policy_change != self._settings.policy and not is_removed(engine.cluster):
                 _warn_of_faults(cluster, engine.policy_change)
                 yield own_draft(cluster, self._settings.policy)
             elif now_us is None or state.has_untold_loss(cluster) or _needs_tick(engine, now_us):
@@ -305,7 +320,8 @@ class Owner:
         self._appender.keep_for(self._owned)
         await owned.close()
         for cluster in owned.state.engines:
-            self._telemetry.forget(cluster)
+            self._forget(cluster)
+            self._step_log.forget(cluster)
         self._telemetry.set_journal_lag(partition, None)
         owned.state.discard()
 
@@ -321,12 +337,21 @@ class Owner:
         self._reopen_at[partition] = time.monotonic() + 2 * RETRY_SECONDS
 
     def _observe(self, outcome: Outcome) -> None:
-        for (cluster, batch, newest_input_us), step, seconds in outcome.steps:
-            self._telemetry.observe_step(cluster, batch, step, seconds)
+        for timed in outcome.steps:
+            cluster, batch, newest_input_us = timed.taken
+            self._step_log.write(timed)
+            if timed.is_removed:
+                self._forget(cluster)
+                continue
+            self._telemetry.observe_step(cluster, batch, timed.step, timed.seconds)
             if newest_input_us is not None:
                 self._telemetry.observe_input(cluster, newest_input_us)
-            for warning in step.warnings:
-                log.warning("cluster %r: %s", cluster, warning)
+            self.evictions.note(timed.step.records)
+        self._step_log.write_counts()
+
+    def _forget(self, cluster: str) -> None:
+        self._telemetry.forget(cluster)
+        self.evictions.forget(cluster)
 
 
 def _must_commit(state: PartitionState) -> bool:
@@ -359,4 +384,4 @@ def _needs_tick(engine: Engine, now_us: int) -> bool:
     if idle_us < MIN_TICK_GAP_US:
         return False
     wake_us = engine.wake_us
-    return idle_us >= MAX_TICK_GAP_US or (wake_us is not None and wake_us <= now_us)
+    return (idle_us >= MAX_TICK_GAP_US and not is_removed(engine.cluster)) or (wake_us is not None and wake_us <= now_us)

@@ -4,7 +4,7 @@ import asyncio
 import gc
 import time
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
 from itertools import groupby
@@ -15,6 +15,7 @@ from urllib.parse import quote, unquote
 import msgspec
 from aiokafka import ConsumerRecord
 
+from streams.engine.apply.feed import is_removed, stored_pause_causes
 from streams.engine.base.stages import Stages
 from streams.engine.base.step import Row, Step, Table
 from streams.engine.engine import Engine
@@ -47,6 +48,8 @@ class TimedStep(NamedTuple):
     taken: ClusterBatch
     step: Step
     seconds: float
+    pause_causes: Sequence[str] = ()  # after the step
+    is_removed: bool = False  # likewise
 
 
 @dataclass
@@ -132,6 +135,10 @@ class PartitionState:
     def has_untold_loss(self, cluster: str) -> bool:
         return cluster in self._sequencer.marks and bool(self._sequencer.marks[cluster].untold)
 
+    def newest_input_us(self, cluster: str) -> int | None:
+        marks = self._sequencer.marks.get(cluster, Marks())
+        return max((mark.timestamp_ms * 1000 for mark in marks.sources.values()), default=None)
+
     def snapshot(self) -> Snapshot:
         """Only while it is settled."""
         tables = {name: dict(table.rows) for name, table in self._tables.items()}
@@ -200,7 +207,8 @@ class PartitionState:
     def _step(self, engine: Engine, taken: ClusterBatch, passed: _Passed) -> Stages[None]:
         started = time.perf_counter()
         step = yield from engine.step_in_stages(taken.batch)
-        self._stepped.append((TimedStep(taken, step, time.perf_counter() - started), passed))
+        seconds = time.perf_counter() - started
+        self._stepped.append((TimedStep(taken, step, seconds, stored_pause_causes(engine.cluster), is_removed(engine.cluster)), passed))
 
     def collect(self) -> None:
         """Writes the steps that have ended to the tables and the outcome, and moves the cursor as far as it may go."""
@@ -250,6 +258,11 @@ class PartitionState:
         """`look` gets the engine between two steps, and the next waits for it. None if there is no engine by then."""
         engine = self.engines.get(cluster)
         return await self._lanes[cluster].read(lambda: look(engine)) if engine else None
+
+    async def glance(self, cluster: str, look: Callable[[Engine], T]) -> T | None:
+        """Like `read`, for a look of milliseconds. An idle engine is spared the thread, and so stays idle."""
+        engine = self.engines.get(cluster)
+        return look(engine) if engine and not self._lanes[cluster].on_thread else await self.read(cluster, look)
 
     def keep_up(self) -> bool:
         """Gives one idle engine a few milliseconds for work that would stall a later step. False if none has any."""

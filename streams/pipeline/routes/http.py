@@ -7,7 +7,12 @@ from contextlib import asynccontextmanager
 from aiohttp import web
 
 from streams.pipeline.owner.owner import Owner
-from streams.pipeline.routes.guard import guarded
+from streams.pipeline.routes.guard import Handler, guarded
+from streams.pipeline.routes.lists.lists import ListsRoute
+from streams.pipeline.routes.lists.peers import Peers
+from streams.pipeline.routes.lists.query import Refused, json_response
+from streams.pipeline.routes.lists.slices import Slicer
+from streams.pipeline.routes.lists.status import StatusRoute
 from streams.pipeline.routes.metrics import MetricsRoute
 from streams.pipeline.routes.page import page_routes
 from streams.pipeline.routes.why import PartitionsByWorker, WhyRoute
@@ -49,9 +54,23 @@ def _routes(
         trouble = owner.health.trouble() or (None if owner.recovered else "recovering")
         return web.Response(status=503, text=f"{trouble}\n") if trouble else web.Response(text="ok\n")
 
-    routes = web.Application()
+    routes = web.Application(middlewares=[_answer_refusals])
     routes.add_routes([web.get("/healthz", healthz), web.get("/readyz", readyz)])
     routes.add_routes([web.get("/metrics", MetricsRoute(owner, telemetry).get), *page_routes()])
-    naming_pods = {"/why": WhyRoute(settings, owner, partitions_by_worker).get}
+    peers, slicer, partition_count = Peers(settings, partitions_by_worker), Slicer(owner), settings.layout.partitions
+    status = StatusRoute(owner, peers, slicer, partition_count)
+    naming_pods = {
+        "/why": WhyRoute(settings, owner, partitions_by_worker).get,
+        "/status": status.get,
+        "/lists/{name}": ListsRoute(owner, peers, slicer, status, partition_count).get,
+    }
     routes.add_routes(web.get(path, guarded(settings.http_token, handler)) for path, handler in naming_pods.items())
     return routes
+
+
+@web.middleware
+async def _answer_refusals(request: web.Request, handler: Handler) -> web.StreamResponse:
+    try:
+        return await handler(request)
+    except Refused as refusal:
+        return json_response({"error": str(refusal)}, refusal.status)

@@ -1,10 +1,11 @@
 """Coscheduling: a gang's members are placed together or not at all."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Self
 
 from streams.engine.base.step import Gauge, Sample
 from streams.engine.cluster.cluster import Cluster
+from streams.engine.explain.lister import GangFacts, Lister
 from streams.engine.groups.protocols import Group, Grouper, PlacedGang
 from streams.engine.placement.checks import Filter, Refusal
 from streams.engine.placement.placer import Placer
@@ -27,7 +28,7 @@ from streams.plugins.coscheduling.roster import Roster
 from streams.plugins.coscheduling.unit import Unit
 
 
-class Coscheduling(Plugin, Listener, Rule, Grouper, RetryHints):
+class Coscheduling(Plugin, Listener, Rule, Grouper, RetryHints, Lister):
     name = NAME
     watches = (PodGroup.kind, Workload.kind, Queue.kind, ElasticQuota.kind)
 
@@ -225,6 +226,16 @@ class Coscheduling(Plugin, Listener, Rule, Grouper, RetryHints):
         if earmark and earmark["gang"] in (linked.name for linked in self._roster.unit_of(gang.name)):
             facts |= self._earmark.facts()
         return {"gang": facts | self._follow_ups.short_gangs.facts(gang)} | self._earmark.facts_of_backfill(pod)
+
+    def list_gangs(self) -> Iterator[GangFacts]:
+        for gang in filter(None, map(self._roster.gangs.get, list(self._roster.gangs))):
+            earmark = self._earmark.current
+            if not (earmark and earmark["gang"] in (linked.name for linked in self._roster.unit_of(gang.name))):
+                earmark = {}
+            minimum = gang.definition.min_member if gang.definition else None
+            members = {str(state): pods for state, pods in gang.by_state.items()}
+            earmarked, start_us = len(earmark.get("nodes", ())), earmark.get("expectedStartUs")
+            yield GangFacts(gang.name, minimum, members, gang.problem, earmarked, start_us)
 
     def gauges(self) -> Iterable[Gauge]:
         members: list[Sample] = []

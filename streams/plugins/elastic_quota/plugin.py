@@ -1,7 +1,7 @@
 """ElasticQuota: teams share the cluster through a tree of quotas, and borrow what the others leave idle."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cache
 from typing import Any, Self
 
@@ -9,6 +9,7 @@ from streams.engine.base.columns import Mask
 from streams.engine.base.step import Gauge
 from streams.engine.cluster.cluster import Cluster
 from streams.engine.cluster.queue_sort import QueueSort, Ranking
+from streams.engine.explain.lister import Lister, QuotaItem
 from streams.engine.groups.lookup import group_of, waited_us
 from streams.engine.indexes.victim_table import VictimMatrix
 from streams.engine.placement.outcomes import Plan
@@ -29,6 +30,7 @@ from streams.model.kinds.pod.objects import Shape
 from streams.model.kinds.quota.objects import ROOT_QUOTA, ElasticQuota, Queue
 from streams.plugins.elastic_quota.gauges import quota_gauges
 from streams.plugins.elastic_quota.limits import QuotaLimits
+from streams.plugins.elastic_quota.listing import list_quotas
 from streams.plugins.elastic_quota.overdue import Overdue
 from streams.plugins.elastic_quota.queues import as_quotas, queues_in_force
 from streams.plugins.elastic_quota.quota import Quota
@@ -46,7 +48,7 @@ def _moves_devices(changes: Changes) -> bool:
     return ResourceClaim.kind in changes.kinds or any(it.shape.resource_claims for it in changes.arrived + changes.left)
 
 
-class ElasticQuotas(QuotaLimits, Listener, QueueSort, Preemptor, RetryHints):
+class ElasticQuotas(QuotaLimits, Listener, QueueSort, Preemptor, RetryHints, Lister):
     watches = (*_QUOTA_KINDS, Node.kind, ResourceClaim.kind)
 
     def __init__(self, cluster: Cluster) -> None:
@@ -280,6 +282,9 @@ class ElasticQuotas(QuotaLimits, Listener, QueueSort, Preemptor, RetryHints):
         books.fairness.meter(books.runtimes.changed)
         self._reporter.report(books.tree, books.runtimes.changed)
         books.runtimes.changed.clear()
+
+    def list_quotas(self) -> Iterator[QuotaItem]:
+        return list_quotas(self._books.tree)
 
     def wake_us(self) -> int | None:
         past_use = self._books.fairness.past_use

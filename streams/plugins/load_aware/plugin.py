@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 
 from streams.engine.base.step import Gauge
 from streams.engine.cluster.cluster import Cluster
+from streams.engine.explain.lister import Lister, NodeLoadFacts
 from streams.engine.groups.lookup import waited_us
 from streams.engine.placement.checks import Filter, Scorer
 from streams.engine.placement.rule import Rule
@@ -19,7 +20,7 @@ from streams.plugins.load_aware.checks import NAME, LeastLoaded, ReportIsFresh, 
 from streams.plugins.load_aware.ledger import Ledger
 
 
-class LoadAwareScheduling(Plugin, Listener, Rule, RetryHints):
+class LoadAwareScheduling(Plugin, Listener, Rule, RetryHints, Lister):
     name = NAME
     reads = ("priority", "best_effort", "daemon_set", "load_hints", "spec_requests", "spec_limits")
     watches = (Node.kind, Report.kind)
@@ -114,6 +115,14 @@ class LoadAwareScheduling(Plugin, Listener, Rule, RetryHints):
     def wake_us(self) -> int | None:
         times = (ledger.expiries.next_us() for ledger in self._ledgers)
         return min((time_us for time_us in times if time_us is not None), default=None)
+
+    def load_of(self, node: NodeState) -> NodeLoadFacts:
+        ledger, amounts = self._ledgers[0], {}
+        if load := ledger.loads.get(node.name):
+            reported, extras, _ = load.whole
+            for resource, extra in zip(ledger.resources, extras, strict=True):
+                amounts[resource] = reported.get(resource, 0), reported.get(resource, 0) + extra
+        return NodeLoadFacts(ledger.expired.item(node.slot), amounts)
 
     def gauges(self) -> Iterable[Gauge]:
         return gauges.load_gauges(self.cluster, self._ledgers[0])

@@ -6,10 +6,11 @@ from functools import cache
 
 from streams.engine.base.step import Gauge
 from streams.engine.cluster.cluster import Cluster
+from streams.engine.explain.lister import DomainItem, DomainPath, Lister
 from streams.engine.groups.lookup import all_groups
 from streams.engine.groups.protocols import Group, Grouper, Layout
 from streams.engine.plugin import Plugin
-from streams.engine.state.entities import PodState
+from streams.engine.state.entities import NodeState, PodState
 from streams.engine.state.policy import Profile
 from streams.engine.state.roles import Listener
 from streams.model.kinds.topology.objects import HyperNode
@@ -19,7 +20,7 @@ from streams.plugins.network_topology.sources import HyperNodes, NodeLabels, Sou
 from streams.plugins.network_topology.tree import ROOT
 
 
-class NetworkTopology(Plugin, Listener, Grouper):
+class NetworkTopology(Plugin, Listener, Grouper, Lister):
     name = NAME
     watches = (HyperNode.kind,)
 
@@ -63,6 +64,18 @@ class NetworkTopology(Plugin, Listener, Grouper):
     def after_cycle(self) -> None:
         if self._from_hyper_nodes is None and self.cluster.all(HyperNode):
             self.network()  # so that a bad link is reported when it arrives, not when a job first meets it
+
+    def list_domains(self) -> list[DomainItem]:
+        network = self.network()
+        tree, counts = network.tree, network.sums(self.nodes.present.astype(float)).tolist()
+        return [
+            DomainItem(path=path, tier=tree.tier_of[domain] if path else None, nodes=int(counts[domain]))
+            for domain, path in enumerate(tree.paths)
+        ]
+
+    def domain_of(self, node: NodeState) -> DomainPath:
+        network = self.network()
+        return network.tree.paths[network.leaf_of.item(node.slot)]
 
     def gauges(self) -> Iterable[Gauge]:
         counts: Counter[tuple[str, ...]] = Counter()

@@ -1,6 +1,7 @@
 """The network as a tree of domains, with tables that answer questions about all of them at once."""
 
 from collections.abc import Iterable, Mapping
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -41,6 +42,11 @@ class Tree:
             self.ancestor_at[: len(lineage), domain] = lineage[::-1]
             for ancestor in lineage[:-1]:
                 self.highest_within[place[self.tier_of[ancestor]] :, domain] = ancestor
+
+    @cached_property
+    def paths(self) -> list[tuple[str, ...]]:
+        """By domain, the names of its ancestors from below the root, and its own."""
+        return [tuple(self.names[domain] for domain in lineage[-2::-1]) for lineage in self.lineages]
 
     def depth(self, domain: int) -> int:
         return len(self.lineages[domain]) - 1

@@ -1,0 +1,1 @@
+"""`moorline status` and `moorline get` as text, made from their JSON."""

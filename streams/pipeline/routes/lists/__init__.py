@@ -1,0 +1,1 @@
+"""The routes /status and /lists, as docs/routes.md has them."""

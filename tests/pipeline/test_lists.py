@@ -1,0 +1,85 @@
+"""The lists, the token, the log and a cluster's removal, on real workers."""
+
+import json
+import urllib.request
+
+from streams.demo.manifests import node, pod
+from streams.kafka.topics import partition_of_cluster
+from tests.pipeline.installation import PARTITIONS, eventually, moorline
+
+WAITING = 230  # more than a page holds
+CLUSTERS = {partition_of_cluster(name, PARTITIONS): name for name in ("east", "west", "north", "south")}
+
+
+def ask(worker, *arguments):
+    result = moorline(*arguments, "--worker", worker.http, "--output", "json")
+    assert result.returncode == 0, result.stderr
+    return json.loads(result.stdout)
+
+
+def get(worker, route):
+    status, body = worker.get(route)
+    return status, json.loads(body)
+
+
+def test_any_worker_answers_for_every_cluster_but_only_to_the_token(installation, tmp_path):
+    token = tmp_path / "token"
+    token.write_text("first-token\n")
+    with_token = ("--http-token-file", token)
+    workers = [installation.worker(*with_token) for _ in range(2)]
+    for cluster in CLUSTERS.values():
+        events = [node("n1"), pod("low", "16", nodeName="n1"), *(pod(f"big-{n:03}", "99") for n in range(WAITING))]
+        installation.send_many("pods", [*events, pod("high", "16", priority=9, namespace="vip")], cluster)
+    for cluster in CLUSTERS.values():
+        installation.wait_for(cluster, "low", None)
+
+    def status():
+        headers = {"Authorization": f"Bearer {token.read_text().strip()}"}
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        with opener.open(urllib.request.Request(f"http://{workers[0].http}/status", headers=headers)) as response:
+            return json.load(response)
+
+    eventually(lambda: [len(each["partitions"]) for each in status()["workers"]] == [1, 1])
+    token.write_text("second-token\n")
+    shown = ask(workers[1], "status", *with_token)
+    assert {each["name"]: each["waiting"]["pods"] for each in shown["items"]} == dict.fromkeys(CLUSTERS.values(), WAITING + 1)
+    for cluster in CLUSTERS.values():  # one of which the other worker has
+        items = ask(workers[0], "get", "pending", "--cluster", cluster, *with_token)["items"]
+        assert sorted(each["name"] for each in items) == [*(f"big-{n:03}" for n in range(WAITING)), "high"]
+
+    for route in ("/status", "/lists/nodes", "/why?pod=low"):
+        assert workers[0].get(route)[0] == 401
+    assert [workers[0].get(route)[0] for route in ("/", "/metrics", "/healthz", "/readyz")] == [200] * 4
+    token.with_name("old").write_text("first-token")
+    refused = moorline("status", "--worker", workers[0].http, "--http-token-file", token.with_name("old"))
+    assert (refused.returncode, b"refuses this token" in refused.stderr) == (2, True)
+    assert "-token" not in workers[0].log() + workers[1].log()
+
+
+def test_a_mistyped_pause_warns_and_can_be_undone_and_the_log_tells_the_story(installation):
+    worker = installation.worker().wait_ready()
+    installation.send("pods", node("n1"), pod("low", "16", nodeName="n1"), pod("high", "16", priority=9), cluster="east")
+    installation.wait_for("east", "high", "Preempting")
+    (eviction,) = eventually(lambda: get(worker, "/lists/evictions")[1]["items"])
+    assert (eviction["pod"]["name"], eviction["for"]["name"]) == ("low", "high")
+    assert [get(worker, f"/lists/{route}")[0] for route in ("pods", "nodes?limit=0", "nodes?at=noon")] == [404, 400, 410]
+    assert get(worker, "/lists/nodes?cluster=eats") == (404, {"error": "cluster 'eats' is unknown; there is 'east'", "clusters": ["east"]})
+
+    slip = installation.run("pause", "--cluster", "eats")
+    assert (slip.returncode, b"cluster 'eats' is unknown; the workers know 'east'" in slip.stderr) == (0, True)
+    assert b"unknown" not in installation.run("pause", "--cluster", "east").stderr
+    eventually(lambda: 'cluster="eats"' in worker.scrape() and "cluster 'east' is paused: `moorline pause`" in worker.log())
+    assert b"unknown" not in installation.run("remove", "--cluster", "eats").stderr
+    eventually(lambda: "cluster 'eats' is removed" in worker.log())
+    assert 'cluster="eats"' not in worker.scrape()
+
+    installation.send("pods", {"type": "RESUME"}, *[b"not JSON"] * 12, cluster="east")
+    eventually(lambda: len(installation.records("dead-letters", "east")) == 12)
+    eventually(lambda: worker.log().count("cluster 'east': a dead letter at offset") == 10)
+    assert "cluster 'east' now follows the policy default" in worker.log()
+    assert "cluster 'east' is no longer paused" in worker.log()
+
+    worker.stop()
+    worker.start().wait_ready()
+    assert [each["name"] for each in ask(worker, "status")["items"]] == ["east"]
+    installation.assert_history_replays()
