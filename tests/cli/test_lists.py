@@ -53,7 +53,10 @@ def test_json_is_narrowed_by_namespace(capsys, history):
 
 def test_the_status_is_one_screen(capsys, history):
     lines = lines_of(capsys, "status", history)
-    assert lines[:2] == ["Cluster default: PAUSED (switch)", "Paused `moorline pause` was sent; `moorline resume` ends it"]
+    assert lines[:2] == [
+        "Cluster default: PAUSED (switch)",
+        "Paused `moorline pause` was sent; `moorline resume` ends it",
+    ]
     assert {"default/train on n1, for 1m30s", "Waiting 4 pods", "4 Unschedulable (NodeResourcesFit)"} <= set(lines)
     assert lines[-1].startswith("default/late Pod 1 30s")
 

@@ -33,7 +33,9 @@ def test_a_removed_cluster_cleans_up_after_itself_and_then_needs_no_tick(scenari
         ("QuotaStatus", "team"),
         ("GangStatus", "default/job"),
     }
-    assert {"node": "n1", "cluster": "default"} in [s for each in of_kind("MetricCleanup", records) for s in each["series"]]
+    assert {"node": "n1", "cluster": "default"} in [
+        s for each in of_kind("MetricCleanup", records) for s in each["series"]
+    ]
     assert scenario.idle_until_records() == (None, [])
     assert (scenario.engine.wake_us, is_removed(scenario.engine.cluster)) == (None, True)
     assert scenario.table("objects") == scenario.table("load-cache") == {}

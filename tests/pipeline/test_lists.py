@@ -42,7 +42,9 @@ def test_any_worker_answers_for_every_cluster_but_only_to_the_token(installation
     eventually(lambda: [len(each["partitions"]) for each in status()["workers"]] == [1, 1])
     token.write_text("second-token\n")
     shown = ask(workers[1], "status", *with_token)
-    assert {each["name"]: each["waiting"]["pods"] for each in shown["items"]} == dict.fromkeys(CLUSTERS.values(), WAITING + 1)
+    assert {each["name"]: each["waiting"]["pods"] for each in shown["items"]} == dict.fromkeys(
+        CLUSTERS.values(), WAITING + 1
+    )
     for cluster in CLUSTERS.values():  # one of which the other worker has
         items = ask(workers[0], "get", "pending", "--cluster", cluster, *with_token)["items"]
         assert sorted(each["name"] for each in items) == [*(f"big-{n:03}" for n in range(WAITING)), "high"]
@@ -58,17 +60,28 @@ def test_any_worker_answers_for_every_cluster_but_only_to_the_token(installation
 
 def test_a_mistyped_pause_warns_and_can_be_undone_and_the_log_tells_the_story(installation):
     worker = installation.worker().wait_ready()
-    installation.send("pods", node("n1"), pod("low", "16", nodeName="n1"), pod("high", "16", priority=9), cluster="east")
+    installation.send(
+        "pods", node("n1"), pod("low", "16", nodeName="n1"), pod("high", "16", priority=9), cluster="east"
+    )
     installation.wait_for("east", "high", "Preempting")
     (eviction,) = eventually(lambda: get(worker, "/lists/evictions")[1]["items"])
     assert (eviction["pod"]["name"], eviction["for"]["name"]) == ("low", "high")
-    assert [get(worker, f"/lists/{route}")[0] for route in ("pods", "nodes?limit=0", "nodes?at=noon")] == [404, 400, 410]
-    assert get(worker, "/lists/nodes?cluster=eats") == (404, {"error": "cluster 'eats' is unknown; there is 'east'", "clusters": ["east"]})
+    assert [get(worker, f"/lists/{route}")[0] for route in ("pods", "nodes?limit=0", "nodes?at=noon")] == [
+        404,
+        400,
+        410,
+    ]
+    assert get(worker, "/lists/nodes?cluster=eats") == (
+        404,
+        {"error": "cluster 'eats' is unknown; there is 'east'", "clusters": ["east"]},
+    )
 
     slip = installation.run("pause", "--cluster", "eats")
     assert (slip.returncode, b"cluster 'eats' is unknown; the workers know 'east'" in slip.stderr) == (0, True)
     assert b"unknown" not in installation.run("pause", "--cluster", "east").stderr
-    eventually(lambda: 'cluster="eats"' in worker.scrape() and "cluster 'east' is paused: `moorline pause`" in worker.log())
+    eventually(
+        lambda: 'cluster="eats"' in worker.scrape() and "cluster 'east' is paused: `moorline pause`" in worker.log()
+    )
     assert b"unknown" not in installation.run("remove", "--cluster", "eats").stderr
     eventually(lambda: "cluster 'eats' is removed" in worker.log())
     assert 'cluster="eats"' not in worker.scrape()

@@ -34,7 +34,9 @@ def test_lists_agree_with_the_engine_and_change_no_record_or_row(seed):
         waiting = sum(pod.pending for pod in engine.cluster.pods.values())
         assert sum(each.pods for each in found["pending"]) == found["status"]["waiting"]["pods"] == waiting
         assert len(found["nodes"]) == engine.cluster.nodes.count
-        assert pause_causes(engine) == [cause for (cause,), applies in asked.gauge("moorline_paused").items() if applies]
+        assert pause_causes(engine) == [
+            cause for (cause,), applies in asked.gauge("moorline_paused").items() if applies
+        ]
         assert found["status"]["gated"] == asked.gauge("scheduler_pending_pods")["gated",]
         for amounts in (each for quota in found["quotas"] for each in quota.resources.values()):
             assert sum(loan.amount for loan in amounts.lenders) == amounts.borrowed or len(amounts.lenders) == 5

@@ -79,7 +79,11 @@ def test_the_status_has_the_pause_the_feed_and_old_holds():
     found = status(scenario)
     assert [each["cause"] for each in found["paused"]] == ["stale", "switch"]
     assert (found["feed"]["lastHeartbeat"], found["nodes"], found["pods"], found["gated"]) == (timestamp(0), 1, 3, 1)
-    assert found["holds"] == {"pods": 2, "old": 1, "oldest": [{"pod": "default/old", "node": "n1", "since": timestamp(0)}]}
+    assert found["holds"] == {
+        "pods": 2,
+        "old": 1,
+        "oldest": [{"pod": "default/old", "node": "n1", "since": timestamp(0)}],
+    }
 
 
 @pytest.mark.parametrize(
@@ -135,7 +139,11 @@ def test_nodes_show_requested_reported_and_estimated_load():
 
 def test_a_gang_has_its_place_on_the_networks_tree():
     scenario = Scenario()
-    network = [hyper_node("leaf-0", 1, ["n0"]), hyper_node("leaf-1", 1, ["n1"]), hyper_node("spine", 2, ["leaf-0", "leaf-1"])]
+    network = [
+        hyper_node("leaf-0", 1, ["n0"]),
+        hyper_node("leaf-1", 1, ["n1"]),
+        hyper_node("spine", 2, ["leaf-0", "leaf-1"]),
+    ]
     scenario.at(0, node("n0"), node("n1"), *network, pod_group("a-wide", 3), *members("a-wide", 3, cpu="4"))
     scenario.at(7, pod_group("short", 2), *members("short", 1))
     short, wide = listed(scenario, "gangs")

@@ -15,7 +15,9 @@ _ROWS_SHOWN = 50
 @click.argument("name", metavar=f"{{{'|'.join(TABLES)}}}", type=click.Choice(list(TABLES)))
 @source_flags
 @click.option("--limit", type=click.IntRange(0), metavar="N", help=f"0 is all. Default: {_ROWS_SHOWN}, or all in JSON.")
-def command(name: str, source: Source, cluster: str | None, namespace: str | None, output: str, limit: int | None) -> None:
+def command(
+    name: str, source: Source, cluster: str | None, namespace: str | None, output: str, limit: int | None
+) -> None:
     """List what a running worker knows, or how things stand at the end of FILEs, which are as for `moorline replay`.
 
     \b

@@ -89,7 +89,9 @@ def _warn_if_unknown(connection: Connection, topics: Topics, cluster: str, sent:
     try:
         others = asyncio.run(asyncio.wait_for(others_if_unknown(connection, topics, cluster, sent), _CHECK_SECONDS))
     except (KafkaProblem, KafkaError, TimeoutError) as error:
-        say(f"Whether the workers know that cluster could not be checked: {str(error) or 'the journal is slow to read'}")
+        say(
+            f"Whether the workers know that cluster could not be checked: {str(error) or 'the journal is slow to read'}"
+        )
         return
     if others is not None:
         alike = sorted(others, key=lambda name: (-SequenceMatcher(None, cluster, name).ratio(), name))

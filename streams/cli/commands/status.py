@@ -20,7 +20,11 @@ def command(source: Source, cluster: str | None, namespace: str | None, output: 
     The exit status is 0, also when a cluster is paused; 2 for a wrong call, or if there is no answer.
     """
     answer = source.status(cluster)
-    for item in answer["items"] if len(answer["items"]) <= MOST_IN_FULL else ():
-        waits = item["waiting"]["pods"] > 0
-        item["longest"] = source.list("pending", item["name"], namespace, _WORKLOADS_SHOWN)["items"] if waits else []
+    for item in answer["items"]:
+        if len(answer["items"]) > MOST_IN_FULL:
+            item["longest"] = None
+        elif item["waiting"]["pods"]:
+            item["longest"] = source.list("pending", item["name"], namespace, _WORKLOADS_SHOWN)["items"]
+        else:
+            item["longest"] = []
     click.echo(json.dumps(answer, indent=2) if output == "json" else "\n".join(describe_status(answer)))

@@ -42,17 +42,24 @@ class _AtWorker:
         return answer
 
     def list(self, name: str, cluster: str | None, namespace: str | None, limit: int | None) -> Json:
-        for _ in range(_MOST_TRIES):
-            if answer := self._one_reading(f"/lists/{name}", {"cluster": cluster, "namespace": namespace}, limit):
-                return answer
-        stop(["moorline: the list keeps being read anew before its last page; narrow it with --namespace or --limit"])
+        query = {"cluster": cluster, "namespace": namespace}
+        tries = (self._one_reading(f"/lists/{name}", query, limit) for _ in range(_MOST_TRIES))
+        if (answer := next(filter(None, tries), None)) is None:
+            stop(
+                ["moorline: the list keeps being read anew before its last page; narrow it with --namespace or --limit"]
+            )
+        return answer
 
     def _one_reading(self, route: str, query: Json, limit: int | None) -> Json | None:
         """None if the worker has dropped the reading between two pages."""
-        answer = self._worker.ask(route, query | {"limit": min(limit or _LARGEST_PAGE, _LARGEST_PAGE)}, fields=_PAGE_FIELDS)
+        answer = self._worker.ask(
+            route, query | {"limit": min(limit or _LARGEST_PAGE, _LARGEST_PAGE)}, fields=_PAGE_FIELDS
+        )
         query = query | {"cluster": answer["cluster"], "at": answer["time"]}
         while answer["next"] is not None and (left := (limit or answer["total"]) - len(answer["items"])) > 0:
-            status, page = self._worker.request(route, query | {"offset": answer["next"], "limit": min(left, _LARGEST_PAGE)})
+            status, page = self._worker.request(
+                route, query | {"offset": answer["next"], "limit": min(left, _LARGEST_PAGE)}
+            )
             if status == _GONE:
                 return None
             answer["items"] += self._worker.checked(status, page, _PAGE_FIELDS)["items"]
@@ -90,14 +97,18 @@ def _checked(answer: Json) -> Json:
 def source_flags(command: _Command) -> _Command:
     """Adds the files and the flags, and calls the command with a `source`, `cluster`, `namespace` and `output`."""
 
-    @click.argument("files", nargs=-1, metavar="[FILE...]", type=click.Path(exists=True, dir_okay=False, allow_dash=True))
+    @click.argument(
+        "files", nargs=-1, metavar="[FILE...]", type=click.Path(exists=True, dir_okay=False, allow_dash=True)
+    )
     @worker_flags
     @click.option("--config", metavar="FILE", help="A KubeSchedulerConfiguration. It overrides any in the files.")
     @click.option("--cluster", metavar="NAME", callback=check_cluster, help="Needed only if there are several.")
     @click.option("-n", "--namespace", metavar="NAME", help="Show only this namespace's workloads. Default: all.")
     @click.option("-o", "--output", type=click.Choice(["text", "json"]), default="text", show_default=True)
     @functools.wraps(command)
-    def looking(files: tuple[str, ...], worker: Worker, config: str | None, namespace: str | None, **others: Any) -> None:
+    def looking(
+        files: tuple[str, ...], worker: Worker, config: str | None, namespace: str | None, **others: Any
+    ) -> None:
         if files and worker.is_named:
             raise click.UsageError("Give either --worker HOST:PORT or FILEs, not both.")
         if config and not files:

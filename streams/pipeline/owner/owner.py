@@ -384,4 +384,6 @@ def _needs_tick(engine: Engine, now_us: int) -> bool:
     if idle_us < MIN_TICK_GAP_US:
         return False
     wake_us = engine.wake_us
-    return (idle_us >= MAX_TICK_GAP_US and not is_removed(engine.cluster)) or (wake_us is not None and wake_us <= now_us)
+    return (idle_us >= MAX_TICK_GAP_US and not is_removed(engine.cluster)) or (
+        wake_us is not None and wake_us <= now_us
+    )

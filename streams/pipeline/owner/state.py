@@ -208,7 +208,9 @@ class PartitionState:
         started = time.perf_counter()
         step = yield from engine.step_in_stages(taken.batch)
         seconds = time.perf_counter() - started
-        self._stepped.append((TimedStep(taken, step, seconds, stored_pause_causes(engine.cluster), is_removed(engine.cluster)), passed))
+        self._stepped.append(
+            (TimedStep(taken, step, seconds, stored_pause_causes(engine.cluster), is_removed(engine.cluster)), passed)
+        )
 
     def collect(self) -> None:
         """Writes the steps that have ended to the tables and the outcome, and moves the cursor as far as it may go."""

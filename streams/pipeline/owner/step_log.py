@@ -7,8 +7,8 @@ from collections import Counter
 from streams.model.events import PolicyChange
 from streams.model.records import DeadLetter
 from streams.pipeline.owner.state import TimedStep
-from streams.replay.lists.status import checksum_of
 from streams.replay.lists.causes import describe_pause
+from streams.replay.lists.status import checksum_of
 
 log = logging.getLogger(__name__)
 

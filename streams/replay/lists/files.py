@@ -23,7 +23,9 @@ class Replayed:
         self._evictions = LatestEvictions()
         for records in replay.run(files):
             self._evictions.note(records)
-        self._engines = {name: engine for name, engine in sorted(replay.engines.items()) if not is_removed(engine.cluster)}
+        self._engines = {
+            name: engine for name, engine in sorted(replay.engines.items()) if not is_removed(engine.cluster)
+        }
 
     def status(self, cluster: str | None) -> Json:
         if cluster is not None and cluster not in self._engines:

@@ -9,9 +9,9 @@ from streams.engine.base.stages import Stages
 from streams.engine.engine import Engine
 from streams.engine.explain.lister import DomainPath, GangFacts, Item, Lister
 from streams.model.base.times import format_time
+from streams.replay.lists.causes import WaitCauses
 from streams.replay.lists.nodes import domain_of
 from streams.replay.lists.pending import waiting_since_us
-from streams.replay.lists.causes import WaitCauses
 from streams.replay.lists.staging import sort_in_stages
 
 _MOST_DOMAINS = 16  # for one gang

@@ -6,8 +6,6 @@ from functools import lru_cache
 from streams.engine.base.stages import Stages
 from streams.engine.engine import Engine
 from streams.engine.explain.lister import Item
-from streams.engine.groups.lookup import group_of
-from streams.engine.placement.outcomes import Failure
 from streams.engine.state.entities import LastDecision, PodState
 from streams.model.base.times import format_time
 from streams.model.kinds.pod.objects import Pod

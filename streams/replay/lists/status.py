@@ -20,7 +20,6 @@ _MOST_HOLDS_NAMED = 5
 _PER_STAGE = 2000
 
 
-
 def read_status(engine: Engine, newest_input_us: int | None) -> Stages[Json]:
     cluster, troubles = engine.cluster, engine.troubles().get("troubles", {})
     heartbeat_us = (cluster.store.note(FEED_NOTE) or {}).get("heartbeatUs")

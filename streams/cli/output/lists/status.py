@@ -48,7 +48,11 @@ def _state(cluster: Json) -> str:
 
 def _feed(feed: Json, now: str) -> list[str]:
     times = {"last input": feed["lastInput"], "last heartbeat": feed["lastHeartbeat"]}
-    return [", ".join(f"{name} {age(time, now)} ago" for name, time in times.items() if time)] if any(times.values()) else []
+    return (
+        [", ".join(f"{name} {age(time, now)} ago" for name, time in times.items() if time)]
+        if any(times.values())
+        else []
+    )
 
 
 def _policy(policy: Json | None) -> str:
@@ -62,12 +66,17 @@ def _holds(holds: Json, now: str) -> list[str]:
     if not holds["pods"]:
         return ["none"]
     old = f"{holds['old']:,} for over a minute; check the binder" if holds["old"] else "none for long"
-    oldest = [f"{each['pod']} on {each['node']}, for {age(each['since'], now)}" for each in holds["oldest"][:_MOST_HOLDS]]
+    oldest = [
+        f"{each['pod']} on {each['node']}, for {age(each['since'], now)}" for each in holds["oldest"][:_MOST_HOLDS]
+    ]
     return [f"{count(holds['pods'], 'pod')} placed and not yet bound, {old}", *oldest]
 
 
 def _waiting(cluster: Json) -> list[str]:
-    waiting, gated = cluster["waiting"], f", and {cluster['gated']:,} behind a scheduling gate" if cluster["gated"] else ""
+    waiting, gated = (
+        cluster["waiting"],
+        f", and {cluster['gated']:,} behind a scheduling gate" if cluster["gated"] else "",
+    )
     lines = [f"{count(waiting['pods'], 'pod')}{gated}"]
     for cause in waiting["causes"][:_MOST_CAUSES]:
         lines.append(f"{cause['pods']:,} {cause['reason']} ({', '.join(cause['plugins'])})".removesuffix(" ()"))

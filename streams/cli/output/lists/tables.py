@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from streams.cli.messages import printable
 from streams.cli.output.lists.words import Json, age, amount, key_of, percent, seconds_between
 from streams.cli.output.outline import align, heading
-from streams.cli.messages import printable
 
 _OLD_READING_SECONDS = 60  # an idle cluster's clock moves twice as often
 _MOST_LENDERS = 3
@@ -74,7 +74,9 @@ def _node(item: Json, now: str) -> _Rows:
         for name, each in resources.items()
         if name not in ("cpu", "memory") and (each["requested"] or each["allocatable"])
     ]
-    notes += [note for note, field in (("cordoned", "unschedulable"), ("report expired", "reportExpired")) if item[field]]
+    notes += [
+        note for note, field in (("cordoned", "unschedulable"), ("report expired", "reportExpired")) if item[field]
+    ]
     yield [item["name"], f"{item['pods']:,}", *shares, age(item["reportTime"], now), ", ".join(notes)]
 
 
@@ -88,10 +90,24 @@ TABLES = {
         ("QUOTA", "RESOURCE", "MIN", "MAX", "REQUEST", "USED", "SHARING"), range(2, 6), _quota, "There is no quota"
     ),
     "gangs": _Table(
-        ("GANG", "MIN", "PENDING", "PLACED", "DONE", "WAITED", "DOMAIN", "CAUSE"), range(1, 6), _gang, "There is no gang"
+        ("GANG", "MIN", "PENDING", "PLACED", "DONE", "WAITED", "DOMAIN", "CAUSE"),
+        range(1, 6),
+        _gang,
+        "There is no gang",
     ),
     "nodes": _Table(
-        ("NODE", "PODS", "CPU REQUESTED", "REPORTED", "ESTIMATED", "MEMORY REQUESTED", "REPORTED", "ESTIMATED", "REPORT", ""),
+        (
+            "NODE",
+            "PODS",
+            "CPU REQUESTED",
+            "REPORTED",
+            "ESTIMATED",
+            "MEMORY REQUESTED",
+            "REPORTED",
+            "ESTIMATED",
+            "REPORT",
+            "",
+        ),
         range(1, 9),
         _node,
         "There is no node",
