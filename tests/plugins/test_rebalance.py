@@ -1,13 +1,18 @@
-"""Moves off hot nodes. Every engine here is restored from its rows after each batch."""
+"""Moves off hot nodes. The fixture's engine is restored from its rows after each batch."""
 
 import pytest
 
+from streams.engine.placement.rule import Rule
+from streams.engine.plugin import Plugin
+from streams.model.events import Batch, BringBack, SetAside
+from streams.plugins.registry import PLUGINS
 from streams.policy.config import ConfigError, check_config
 from streams.replay.why.text.lines import describe
 from tests.rebalancing import HOUR, hot_and_cool, rebalancing, replica, rows_of, two_nodes
 from tests.scenario import (
     QUOTA_PREFIX,
     Restarting,
+    Scenario,
     deleted,
     elastic_quota,
     eviction_result,
@@ -20,6 +25,7 @@ from tests.scenario import (
     profile,
     report,
     statuses,
+    time_us,
 )
 
 A = replica("a", on="hot")
@@ -231,3 +237,76 @@ def test_every_wrong_argument_is_named():
         "podSelectors[0].selector",
         "priorityThreshold.name",
     ]
+
+
+def two_sources(scenario, *more, of=("first", "second"), **args):
+    """`b` is on the hotter node, and so moves first. Each pod asks for 2 cores and uses 3."""
+    pods = [replica(name, of=owner, on=f"hot-{name}", cpu="2") for name, owner in zip("ab", of, strict=True)]
+    hot = [report("hot-a", 0, cpu="9", pods={"a": "3"}), report("hot-b", 0, cpu="10", pods={"b": "3"})]
+    records = scenario.at(0, rebalancing(**args), node("hot-a"), node("hot-b"), *pods, *hot, *more)
+    return {name: eviction["to"] for name, eviction in evictions(records).items()}
+
+
+def test_the_load_filter_sees_the_earlier_moves_of_the_cycle(scenario):
+    """Else the second replacement would be refused there, at 70% against LoadAwareScheduling's 65%."""
+    high = {"highThresholds": {"cpu": 85}}
+    cool = [node("cool", cpu="20"), report("cool", 0, cpu="10500m")]
+    assert two_sources(scenario, *cool, **high) == {"b": "cool"}
+
+
+def test_the_scores_see_the_earlier_moves_of_the_cycle():
+    scenario, cool = Scenario(), [node("c1"), node("c2"), report("c1", 0, cpu="0"), report("c2", 0, cpu="500m")]
+    assert two_sources(scenario, *cool) == {"b": "c1", "a": "c2"}
+    assert scenario.gauge("moorline_node_estimated_usage_ratio")["c1", "cpu"] == 0
+
+
+def test_of_two_holds_of_one_cycle_the_first_made_is_the_oldest(scenario):
+    cool = [node("c1"), node("c2"), report("c1", 0, cpu="2"), report("c2", 0, cpu="3")]
+    assert two_sources(scenario, *cool, of=("web", "web"), maxMigratingPerWorkload=2) == {"b": "c1", "a": "c2"}
+    assert placements(scenario.at(1, replica("new", cpu="2"))) == {"new": "c1"}
+
+
+def test_a_running_engine_follows_which_nodes_are_cool():
+    scenario, pool = Scenario(), {"nodeSelector": {"matchExpressions": [{"key": "out", "operator": "DoesNotExist"}]}}
+    steps = [
+        (0, [rebalancing(**pool), node("n1"), node("n2"), report("n1", 0), report("n2", 10, cpu="6")], 2),
+        (1, [pod("new", nodeName="n2")], 1),
+        (2, [deleted(pod("new"))], 2),
+        (3, [node("n1", labels={"out": "yes"})], 1),
+        (4, [node("n1"), *(node(f"more-{number}") for number in range(70)), report("more-69", 4)], 3),
+        (5, [deleted(node("more-69"))], 2),
+        (6, [node("other")], 2),
+        (180, [], 1),
+        (181, [deleted(report("n2", 10))], 0),
+    ]
+    for seconds, events, cool_count in steps:
+        scenario.at(seconds, *events)
+        assert scenario.gauge("moorline_rebalance_nodes")["cool",] == cool_count, seconds
+
+
+def test_a_plugin_that_fails_on_one_pod_keeps_only_that_pod_from_moving():
+    class Faulty(Plugin, Rule):
+        name = "Faulty"
+
+        def admit(self, pod):
+            if pod.object.name == "b":
+                raise ValueError("not this one")
+
+    scenario = Scenario(plugins=[*PLUGINS, Faulty])
+    assert two_sources(scenario, node("c1"), node("c2"), report("c1", 0), report("c2", 0)) == {"a": "c1"}
+    assert scenario.gauge("moorline_paused")["fault",] == 0
+    assert "not this one" in scenario.engine.why("default/b")["rebalance"]["stays"][0]
+
+
+def test_one_report_from_the_far_future_does_not_stop_the_count(scenario):
+    scenario.at(0, *two_nodes(anomalyCondition={"consecutiveAbnormalities": 2}), report("hot", 24 * HOUR))
+    assert scenario.at(60, *hot_and_cool(60)) == scenario.at(120, *hot_and_cool(120)) == []
+    assert list(evictions(scenario.at(180, *hot_and_cool(180)))) == ["a"]
+
+
+def test_a_node_that_goes_while_the_cluster_is_set_aside_leaves_no_row(scenario):
+    scenario.at(0, *two_nodes(anomalyCondition={}))
+    scenario.run(Batch(time_us(1), [SetAside("a fault")]))
+    scenario.at(2, deleted(node("hot")))
+    scenario.run(Batch(time_us(3), [BringBack()]))
+    assert rows_of(scenario) == []

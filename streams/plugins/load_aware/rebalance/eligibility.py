@@ -1,6 +1,8 @@
 """Which pods may move. Each answer is the reason why one may not, as `why` gives it."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 from streams.engine.cluster.cluster import Cluster
 from streams.engine.state.entities import PodState
@@ -8,17 +10,20 @@ from streams.model.base.gpu_names import WHOLE_GPU_NAMES
 from streams.model.base.times import format_time
 from streams.plugins.load_aware.rebalance.args import NAME, Args
 from streams.plugins.load_aware.rebalance.moves import Moves
-from streams.plugins.load_aware.rebalance.workloads import Workloads, workload_of
+from streams.plugins.load_aware.rebalance.workloads import Workload, Workloads, workload_of
 
 _NEVER_EVICT_COST = 2**31 - 1
 
 
 class Eligibility:
+    """For one cycle, since it counts each controller's pods only once."""
+
     def __init__(self, cluster: Cluster, args: Args, workloads: Workloads, moves: Moves) -> None:
         self._cluster = cluster
         self._args = args
         self._workloads = workloads
         self._moves = moves
+        self._replicas: dict[Workload, Counter[str]] = {}
 
     def obstacles(self, pod: PodState, chosen: Sequence[PodState] = ()) -> Iterator[str]:
         """`chosen` are the pods that this cycle is about to move."""
@@ -27,7 +32,7 @@ class Eligibility:
         yield from self._in_the_arguments(pod)
         yield from self._for_now(pod)
         yield from self._among_its_replicas(pod, chosen)
-        if budget := self._cluster.budgets.exhausted_for(pod, [*self._cluster.leaving, *chosen]):
+        if budget := self._cluster.budgets.exhausted_for(pod, chain(self._cluster.leaving, chosen)):
             yield f"PodDisruptionBudget {budget} has no disruption left"
 
     def _of_its_kind(self, pod: PodState) -> Iterator[str]:
@@ -83,12 +88,18 @@ class Eligibility:
     def _among_its_replicas(self, pod: PodState, chosen: Sequence[PodState]) -> Iterator[str]:
         if (workload := workload_of(pod.object)) is None:
             return
-        others = [each.object for each in self._workloads.pods_of(workload) if each is not pod]
-        are_bound = [bool(other.node_name) for other in others if not (other.terminating or other.finished)]
-        if not all(are_bound):
+        if workload not in self._replicas:
+            self._replicas[workload] = Counter(map(_state_of, self._workloads.pods_of(workload)))
+        others = self._replicas[workload] - Counter([_state_of(pod)])
+        if others["unbound"]:
             yield f"{workload} has a pod that is not bound"
-        if not (any(are_bound) or self._args.skip_check_expected_replicas):
+        if not (others["bound"] or self._args.skip_check_expected_replicas):
             yield f"it is the only running pod of {workload}, and skipCheckExpectedReplicas is off"
         moving = [move.workload for move in self._moves.open] + [workload_of(each.object) for each in chosen]
         if moving.count(workload) >= self._args.max_migrating_per_workload:
             yield f"{workload} has as many open moves as maxMigratingPerWorkload allows"
+
+
+def _state_of(pod: PodState) -> str:
+    spec = pod.object
+    return "ending" if spec.terminating or spec.finished else "bound" if spec.node_name else "unbound"

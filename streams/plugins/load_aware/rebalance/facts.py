@@ -20,7 +20,7 @@ def facts_of(rebalancer: Rebalancer, pod: PodState) -> dict[str, Any] | None:
     planner = rebalancer.planner(Placer(rebalancer.cluster, None))
     hot = [usage for usage in rebalancer.heat.usages(node.name) if usage.is_hot]
     use = rebalancer.heat.uses(node)[pod]
-    stays, target = list(rebalancer.eligibility.obstacles(pod)), None
+    stays, target = list(rebalancer.eligibility().obstacles(pod)), None
     if not any(use[usage.resource] for usage in hot):
         stays.append(f"it uses no {' or '.join(usage.resource for usage in hot)}")
     if not stays:

@@ -2,17 +2,15 @@
 
 from streams.engine.base.step import Gauge
 from streams.plugins.load_aware.rebalance.rebalancer import Rebalancer
-from streams.plugins.load_aware.rebalance.targets import Targets
 
 
 def gauges_of(rebalancer: Rebalancer) -> list[Gauge]:
     cluster, heat, streaks, moves = rebalancer.cluster, rebalancer.heat, rebalancer.streaks, rebalancer.moves
-    moving = moves.node_names()
-    settling = moving | {name for name, row in streaks.rows.items() if row.moves_ended_us is not None}
+    settling = {*moves.node_names(), *streaks.settling()}
     hot = [node for node in cluster.nodes if heat.is_hot(node.name) and node.name not in settling]
     nodes = {
         "hot": sum(map(rebalancer.is_selected, hot)),
-        "cool": Targets(cluster, rebalancer.args, heat, streaks, moving).cool_count,
+        "cool": rebalancer.targets().cool_count,
         "settling": len(settling),
     }
     return [

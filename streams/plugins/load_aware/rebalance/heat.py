@@ -1,10 +1,12 @@
 """What the reports say: which nodes are hot, what each bears, and how much of that is one pod's."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 from streams.engine.cluster.cluster import Cluster
 from streams.engine.state.entities import NodeState, PodState
 from streams.model.base.objects import Amounts
+from streams.plugins.load_aware.estimate import Estimate
 from streams.plugins.load_aware.ledger import Ledger
 from streams.plugins.load_aware.node_load import NodeLoad
 from streams.plugins.load_aware.rebalance.args import Args
@@ -35,12 +37,15 @@ class Usage(NamedTuple):
 
 
 class Heat:
-    def __init__(self, cluster: Cluster, args: Args, ledger: Ledger) -> None:
+    def __init__(self, cluster: Cluster, args: Args, ledger: Ledger, all_ledgers: Collection[Ledger]) -> None:
+        """`ledger` is that of the profile whose arguments count."""
         self._cluster = cluster
         self._args = args
         self._ledger = ledger
+        self._all_ledgers = all_ledgers
+        self._resources = sorted({*args.high_thresholds, *ledger.resources})
 
-    def fresh_load(self, node_name: str) -> NodeLoad | None:
+    def _fresh_load(self, node_name: str) -> NodeLoad | None:
         """None without a report, or with a blank or expired one."""
         load = self._ledger.loads.get(node_name)
         if load is None or load.report.updated_us is None:
@@ -49,7 +54,7 @@ class Heat:
 
     def is_hot(self, node_name: str) -> bool:
         """Asked of every report, so it builds nothing."""
-        if load := self.fresh_load(node_name):
+        if load := self._fresh_load(node_name):
             for resource, percent in self._args.high_thresholds.items():
                 if 100 * load.whole.base.get(resource, 0) > percent * (total := load.total(resource)) and total:
                     return True
@@ -64,15 +69,9 @@ class Heat:
             if load.total(resource)
         ]
 
-    def whole_load(self, load: NodeLoad, resource: str) -> int:
-        """With the pods that the report cannot show yet."""
-        resources = self._ledger.resources
-        extra = load.whole.sums[resources.index(resource)] if resource in resources else 0
-        return load.whole.base.get(resource, 0) + extra
-
     def uses(self, node: NodeState) -> dict[PodState, Amounts]:
         """A pod that the report does not list gets the share of the node's usage that its estimate has."""
-        load, resources = self._ledger.loads[node.name], self._args.high_thresholds
+        load, resources = self._ledger.loads[node.name], self._resources
         estimates = {pod: self._estimate(pod) for pod in node.pods.values()}
         sums = {resource: sum(each[resource] for each in estimates.values()) for resource in resources}
 
@@ -87,6 +86,16 @@ class Heat:
         """What its replacement is taken to add to a node."""
         return {resource: max(use[resource], estimate) for resource, estimate in self._estimate(pod).items()}
 
+    def count_weight(self, copy: PodState, target: NodeState, weight: Amounts, sign: int) -> None:
+        """Makes it part of the load that LoadAwareScheduling's filter and score see (1), or takes it off again (-1)."""
+        for ledger in self._all_ledgers:
+            estimate = ledger.estimate(copy)
+            estimated = zip(ledger.resources, estimate.amounts, strict=True)
+            beyond_estimate = tuple(max(0, weight.get(resource, 0) - amount) for resource, amount in estimated)
+            ledger.loads[target.name].count(copy, Estimate(beyond_estimate, estimate.prod), sign)
+            ledger.count(copy, target, sign)
+        self._cluster.nodes.touch(target.slot)
+
     def _estimate(self, pod: PodState) -> Amounts:
         amounts = dict(zip(self._ledger.resources, self._ledger.estimate(pod).amounts, strict=True))
-        return {resource: amounts.get(resource, 0) for resource in self._args.high_thresholds}
+        return {resource: amounts.get(resource, 0) for resource in self._resources}

@@ -32,6 +32,7 @@ class Move(Struct, rename="camel", omit_defaults=True):
     eviction: str  # the record's id
     message: str  # and its message
     began_us: int
+    number: int = 0  # of that record, which orders the moves of one cycle
     gone_us: int | None = None
     replacement: str = ""  # the key of the pod that has taken over the hold, until that is placed
     is_replaced: bool = False
@@ -90,6 +91,7 @@ class Moves:
             eviction=pod.departure.eviction,
             message=message,
             began_us=now_us,
+            number=self._cluster.clock.records_sent,
         )
         self.open = sorted([*self.open, move], key=_age)
         self._set_recent([*self.recent_us, now_us])
@@ -181,5 +183,5 @@ class Moves:
         self._cluster.store.put_note(_RECENT_NOTE, {"beganUs": times_us} if times_us else None)
 
 
-def _age(move: Move) -> tuple[int, str]:
-    return move.began_us, move.pod
+def _age(move: Move) -> tuple[int, int]:
+    return move.began_us, move.number

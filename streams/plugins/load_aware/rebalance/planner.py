@@ -1,7 +1,7 @@
 """Chooses one cycle's moves. It leaves the cluster as it found it."""
 
+import traceback
 from collections.abc import Iterable
-from functools import cached_property
 from typing import NamedTuple
 
 from streams.engine.placement.placer import Placer
@@ -12,7 +12,6 @@ from streams.plugins.load_aware.rebalance.copies import copy_of
 from streams.plugins.load_aware.rebalance.eligibility import Eligibility
 from streams.plugins.load_aware.rebalance.heat import Heat, Usage
 from streams.plugins.load_aware.rebalance.moves import Moves
-from streams.plugins.load_aware.rebalance.streaks import Streaks
 from streams.plugins.load_aware.rebalance.targets import Targets
 
 
@@ -22,24 +21,22 @@ class Choice(NamedTuple):
     target: NodeState
     message: str
     copy: PodState
+    weight: Amounts
 
 
 class Planner:
     def __init__(
-        self, placer: Placer, args: Args, heat: Heat, streaks: Streaks, moves: Moves, eligibility: Eligibility
+        self, placer: Placer, args: Args, heat: Heat, moves: Moves, eligibility: Eligibility, targets: Targets
     ) -> None:
         self._cluster = placer.cluster
         self._placer = placer
         self._args = args
         self._heat = heat
-        self._streaks = streaks
         self._moves = moves
         self._eligibility = eligibility
+        self._targets = targets
         self._choices: list[Choice] = []
-
-    @cached_property
-    def _targets(self) -> Targets:
-        return Targets(self._cluster, self._args, self._heat, self._streaks, self._moves.node_names())
+        self._faults: list[str] = []
 
     def plan(self, sources: Iterable[NodeState]) -> list[Choice]:
         """The hottest go first."""
@@ -52,6 +49,8 @@ class Planner:
         finally:
             for choice in self._choices:
                 self._cluster.nominees.remove_foreign(choice.copy)
+                self._heat.count_weight(choice.copy, choice.target, choice.weight, -1)
+        self._cluster.warnings += self._faults
         return self._choices
 
     def limit_reached(self, source: NodeState) -> str | None:
@@ -63,21 +62,35 @@ class Planner:
         return None
 
     def target_for(self, pod: PodState, use: Amounts) -> NodeState | str:
-        """Or why there is none."""
-        return self._targets.find(self._placer, pod, self._copy(pod), self._heat.weight(pod, use))
+        """Or why there is none. A plugin's fault keeps only this pod from moving."""
+        try:
+            return self._targets.find(self._placer, pod, self._copy(pod), self._heat.weight(pod, use))
+        except Exception as error:
+            self._faults.append(f"no target could be sought for pod {pod.key}:\n{traceback.format_exc()}")
+            return f"Moorline failed to seek a target for it: {type(error).__name__}: {error}"
 
     def _cool(self, source: NodeState) -> None:
+        if not self._may_move_from(source):
+            return
         reported = left = self._heat.usages(source.name)
-        uses = {} if self.limit_reached(source) else self._heat.uses(source)
-        while (hot := next((each for each in left if each.is_hot), None)) and not self.limit_reached(source):
-            found = ((pod, self.target_for(pod, uses[pod])) for pod in self._in_order(uses, hot))
-            if (first := next(((pod, node) for pod, node in found if isinstance(node, NodeState)), None)) is None:
+        uses = self._heat.uses(source)
+        while (hot := next((each for each in left if each.is_hot), None)) and self._may_move_from(source):
+            if (found := self._first_with_a_target(uses, hot)) is None:
                 return
-            pod, target = first
+            pod, target = found
             use = uses.pop(pod)
             message = f"moved to {target.name}, since on {source.name} {reported[left.index(hot)]}"
-            self._choose(Choice(pod, source, target, message, self._copy(pod)), use)
+            self._choose(Choice(pod, source, target, message, self._copy(pod), self._heat.weight(pod, use)))
             left = [each._replace(used=each.used - use[each.resource]) for each in left]
+
+    def _may_move_from(self, source: NodeState) -> bool:
+        return not (self.limit_reached(source) or self._targets.lack())
+
+    def _first_with_a_target(self, uses: dict[PodState, Amounts], hot: Usage) -> tuple[PodState, NodeState] | None:
+        for pod in self._in_order(uses, hot):
+            if isinstance(target := self.target_for(pod, uses[pod]), NodeState):
+                return pod, target
+        return None
 
     def _in_order(self, uses: dict[PodState, Amounts], hot: Usage) -> Iterable[PodState]:
         """Of pods that rank alike: the smallest that is enough, or else the largest."""
@@ -98,10 +111,12 @@ class Planner:
         using = sorted((pod for pod, use in uses.items() if use[hot.resource]), key=order)
         return (pod for pod in using if not any(self._eligibility.obstacles(pod, chosen)))
 
-    def _choose(self, choice: Choice, use: Amounts) -> None:
+    def _choose(self, choice: Choice) -> None:
+        """For the later moves of the cycle, the copy holds the target and adds its weight to the load there."""
         self._cluster.nominees.add_foreign(choice.copy, choice.target.name)
+        self._heat.count_weight(choice.copy, choice.target, choice.weight, 1)
+        self._targets.add_load(choice.target, choice.weight)
         self._choices.append(choice)
-        self._targets.add_load(choice.target, self._heat.weight(choice.pod, use))
 
     def _copy(self, pod: PodState) -> PodState:
         return copy_of(self._cluster, pod.object, pod.priority, self._cluster.now_us)

@@ -44,8 +44,9 @@ class LowNodeLoad(Plugin, Listener, Evictor):
 
     def meet(self, others: Iterable[Plugin]) -> None:
         if self._profile and not self.is_dormant:
-            load_aware = next(each for each in others if isinstance(each, LoadAwareScheduling))
-            self._rebalancer = Rebalancer(self.cluster, self._profile.args[NAME], load_aware.ledger_of[self._profile])
+            ledgers = next(each for each in others if isinstance(each, LoadAwareScheduling)).ledger_of
+            args = self._profile.args[NAME]
+            self._rebalancer = Rebalancer(self.cluster, args, ledgers[self._profile], set(ledgers.values()))
 
     def take_over_from(self, previous: Self) -> None:
         if not (self.is_dormant or previous.is_dormant):

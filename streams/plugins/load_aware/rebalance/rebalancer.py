@@ -1,5 +1,7 @@
 """The parts of a LowNodeLoad that is switched on, and the order in which they act."""
 
+from collections.abc import Collection
+
 from streams.engine.cluster.cluster import Cluster
 from streams.engine.cluster.evictions import send_eviction
 from streams.engine.placement.placer import Placer
@@ -7,27 +9,35 @@ from streams.engine.state.entities import NodeState
 from streams.model.records import EvictionPlan
 from streams.plugins.load_aware.ledger import Ledger
 from streams.plugins.load_aware.rebalance.args import Args
+from streams.plugins.load_aware.rebalance.columns import LoadColumns
 from streams.plugins.load_aware.rebalance.eligibility import Eligibility
 from streams.plugins.load_aware.rebalance.heat import Heat
 from streams.plugins.load_aware.rebalance.moves import Moves
 from streams.plugins.load_aware.rebalance.planner import Choice, Planner
 from streams.plugins.load_aware.rebalance.streaks import Streaks
+from streams.plugins.load_aware.rebalance.targets import Targets
 from streams.plugins.load_aware.rebalance.workloads import Workloads
 
 
 class Rebalancer:
-    def __init__(self, cluster: Cluster, args: Args, ledger: Ledger) -> None:
+    def __init__(self, cluster: Cluster, args: Args, ledger: Ledger, all_ledgers: Collection[Ledger]) -> None:
         self.cluster = cluster
         self.args = args
         self.workloads = Workloads()
-        self.heat = Heat(cluster, args, ledger)
+        self.heat = Heat(cluster, args, ledger, all_ledgers)
+        self._columns = LoadColumns(cluster, args, ledger)
         self.streaks = Streaks(cluster, args, self.heat)
         self.moves = Moves(cluster, self.workloads, self.streaks.note_move_ended)
-        self.eligibility = Eligibility(cluster, args, self.workloads, self.moves)
         self.reported: dict[str, int | None] = {}  # the nodes of this batch's reports, with the time of the one before
 
+    def eligibility(self) -> Eligibility:
+        return Eligibility(self.cluster, self.args, self.workloads, self.moves)
+
+    def targets(self) -> Targets:
+        return Targets(self.cluster, self.args, self._columns, self.streaks, self.moves.node_names())
+
     def planner(self, placer: Placer) -> Planner:
-        return Planner(placer, self.args, self.heat, self.streaks, self.moves, self.eligibility)
+        return Planner(placer, self.args, self.heat, self.moves, self.eligibility(), self.targets())
 
     def is_selected(self, node: NodeState) -> bool:
         return node.object is not None and self.args.node_selector.matches(node.object.labels)

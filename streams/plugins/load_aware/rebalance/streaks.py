@@ -35,10 +35,19 @@ class Streaks:
         self.rows: dict[str, NodeRow] = {}
         self.cooldowns = Timers()
         for name, note in cluster.store.notes_under(_NOTES).items():
-            self._put(name, self._not_in_the_future(convert(note, NodeRow)))
+            is_there = cluster.nodes.known(name) or name in self._reports  # it may have gone while no plugin listened
+            self._put(name, self._not_in_the_future(convert(note, NodeRow)) if is_there else _NO_ROW)
+        self.end_cooldowns()  # a new policy may have shortened them
 
     def row(self, node_name: str) -> NodeRow:
         return self.rows.get(node_name, _NO_ROW)
+
+    def settling(self) -> list[str]:
+        """The nodes whose moves have ended, and that have had no report of the time since."""
+        return [name for name, row in self.rows.items() if row.moves_ended_us is not None]
+
+    def recent_sources(self) -> list[str]:
+        return [name for name, row in self.rows.items() if row.moved_from_us is not None]
 
     def count(self, node_name: str, before_us: int | None, moving: Container[str]) -> None:
         """After a batch that changed the node's report, which was of this time. `moving` has the open moves' nodes."""
@@ -47,13 +56,19 @@ class Streaks:
         if report is None:
             self._edit(node_name, streak=0, is_source=False, counted_us=None)
         elif report.updated_us is None or (last_us is not None and report.updated_us <= last_us):
-            self._edit(node_name, counted_us=None if report.updated_us == last_us else last_us)
+            self._pass_over(node_name, report.updated_us, last_us)
         elif node_name in moving or (row and not _is_after_moves(report.updated_us - report.interval_us, row)):
             self._edit(node_name, counted_us=None)
         elif (is_hot := self._heat.is_hot(node_name)) or row:
             streak = self.row(node_name).streak + 1 if is_hot else 0
             is_source = streak >= self._args.consecutive_abnormalities
             self._edit(node_name, streak=streak, is_source=is_source, counted_us=None, moves_ended_us=None)
+
+    def _pass_over(self, node_name: str, updated_us: int | None, counted_us: int | None) -> None:
+        """One report from a wrong clock must not keep all later ones from counting."""
+        counted_us = counted_us and min(counted_us, self._cluster.now_us)
+        is_older = counted_us is not None and (updated_us is None or updated_us < counted_us)
+        self._edit(node_name, counted_us=counted_us if is_older else None)
 
     def take_sources(self) -> list[str]:
         """Each is a source for one cycle."""

@@ -1,81 +1,91 @@
 """The cool nodes of one cycle, and the best of them for a pod's replacement."""
 
-from collections.abc import Container
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from streams.engine.base.columns import Mask
+from streams.engine.base.columns import Floats, Mask
 from streams.engine.cluster.cluster import Cluster
 from streams.engine.cluster.trial import Trial
 from streams.engine.placement.checks import Bounds, TemporaryFilter
-from streams.engine.placement.outcomes import Placement
+from streams.engine.placement.outcomes import Failure, Placement
 from streams.engine.placement.placer import Placer
 from streams.engine.state.entities import NodeState, PodState
 from streams.model.base.objects import Amounts
 from streams.plugins.load_aware.rebalance.args import NAME, Args
-from streams.plugins.load_aware.rebalance.heat import Heat
+from streams.plugins.load_aware.rebalance.columns import LoadColumns
 from streams.plugins.load_aware.rebalance.streaks import Streaks
 
 
 class Targets:
-    """Each array has a row for each resource with a threshold, and a column for each slot."""
-
-    def __init__(self, cluster: Cluster, args: Args, heat: Heat, streaks: Streaks, moving: Container[str]) -> None:
+    def __init__(
+        self, cluster: Cluster, args: Args, columns: LoadColumns, streaks: Streaks, moving: Iterable[str]
+    ) -> None:
         self._cluster = cluster
         self._args = args
-        self._resources = list(args.high_thresholds)
-        self._high, self._low = (
-            np.array([[percents[resource]] for resource in self._resources])
-            for percents in (args.high_thresholds, args.low_thresholds)
-        )
-        self._loads, self._totals = np.zeros((2, len(self._resources), cluster.nodes.capacity))
-        self._is_judged, self._was_source = np.zeros((2, cluster.nodes.capacity), np.bool_)
-        for node in cluster.nodes:
-            load, row = heat.fresh_load(node.name), streaks.row(node.name)
-            is_settling = node.name in moving or row.moves_ended_us is not None
-            if load and not is_settling and node.object and args.node_selector.matches(node.object.labels):
-                self._is_judged[node.slot], self._was_source[node.slot] = True, row.moved_from_us is not None
-                for index, resource in enumerate(self._resources):
-                    self._loads[index, node.slot] = heat.whole_load(load, resource)
-                    self._totals[index, node.slot] = load.total(resource)
-
-    @property
-    def cool_count(self) -> int:
-        return int(np.count_nonzero(self._within(self._low, {})))
+        columns.catch_up()
+        self._loads, self._totals = columns.loads.copy(), columns.totals
+        self._may_be_cool = columns.judged() & ~self._named([*moving, *streaks.settling()])
+        self._was_source = self._named(streaks.recent_sources())
+        self._survey()
 
     def add_load(self, node: NodeState, weight: Amounts) -> None:
-        self._loads[:, node.slot] += [weight[resource] for resource in self._resources]
+        self._loads[:, node.slot] += self._by_resource(weight)[:, 0]
+        self._survey()
+
+    def lack(self) -> str | None:
+        """Why no pod at all has a target."""
+        if not self.cool_count:
+            return "no node is cool"
+        if self.cool_count <= self._args.number_of_nodes:
+            return f"the {self.cool_count:,} cool nodes are not more than numberOfNodes"
+        return None if self._candidates.any() else "every cool node has had a pod moved off it within the cooldown"
 
     def find(self, placer: Placer, pod: PodState, copy: PodState, weight: Amounts) -> NodeState | str:
         """The target, or why there is none."""
-        if (cool_count := self.cool_count) <= self._args.number_of_nodes:
-            return f"the {cool_count:,} cool nodes are not more than numberOfNodes" if cool_count else "no node is cool"
-        cool = self._within(self._low, {}) & ~self._was_source
-        if not cool.any():
-            return "every cool node has had a pod moved off it within the cooldown"
-        if not (fitting := cool & self._within(self._high, weight)).any():
+        if lack := self.lack():
+            return lack
+        fitting = self._candidates & np.all(100 * self._by_resource(weight) <= self._room_below_high, axis=0)
+        if not fitting.any():
             return "it would take every cool node above the high threshold"
         with Trial(self._cluster) as trial:
             trial.suppose_gone(pod)
-            filters = (
-                TemporaryFilter(NAME, "node(s) were not cool enough for it", ~fitting),
-                TemporaryFilter(NAME, "node(s) were held for other pods", self._taken_from_nominees(placer, copy)),
-            )
-            outcome = placer.find(copy, Bounds(filters))
+            outcome = self._best_among(fitting, placer, copy)
         return outcome.node if isinstance(outcome, Placement) else f"no cool node would take it: {outcome.message}"
 
-    def _within(self, percents: np.ndarray, weight: Amounts) -> Mask:
-        loads = self._loads + [[weight.get(resource, 0)] for resource in self._resources]
-        within: Mask = np.all((100 * loads <= percents * self._totals) | (self._totals == 0), axis=0)
-        return within & self._is_judged
+    def _survey(self) -> None:
+        cool = self._may_be_cool & np.all(self._room_below(self._args.low_thresholds) >= 0, axis=0)
+        self.cool_count = int(np.count_nonzero(cool))
+        self._candidates = cool & ~self._was_source
+        self._room_below_high = self._room_below(self._args.high_thresholds)
 
-    def _taken_from_nominees(self, placer: Placer, copy: PodState) -> Mask:
+    def _room_below(self, percents: Mapping[str, int]) -> Floats:
+        """Times 100, so that it stays whole. A resource that a node lacks is not tested."""
+        return np.where(self._totals == 0, np.inf, self._by_resource(percents) * self._totals - 100 * self._loads)
+
+    def _by_resource(self, amounts: Mapping[str, int]) -> Floats:
+        return np.array([[amounts[resource]] for resource in self._args.high_thresholds], np.float64)
+
+    def _named(self, node_names: Iterable[str]) -> Mask:
+        nodes = self._cluster.nodes
+        named = np.zeros(nodes.capacity, np.bool_)
+        named[[node.slot for name in node_names if (node := nodes.known(name))]] = True
+        return named
+
+    def _best_among(self, fitting: Mask, placer: Placer, copy: PodState) -> Placement | Failure:
+        """Each node with a nominee costs a trial, so those are made only if the best node has to be given up."""
+        too_warm = TemporaryFilter(NAME, "node(s) were not cool enough for it", ~fitting)
+        outcome = placer.find(copy, Bounds((too_warm,)))
+        if not (isinstance(outcome, Placement) and self._is_needed_by_nominees(outcome.node, placer, copy)):
+            return outcome
+        nominated = {node for node in self._cluster.nominees.node_of.values() if fitting[node.slot]}
+        needed = self._named(node.name for node in nominated if self._is_needed_by_nominees(node, placer, copy))
+        return placer.find(copy, Bounds((too_warm, TemporaryFilter(NAME, "node(s) were held for other pods", needed))))
+
+    def _is_needed_by_nominees(self, node: NodeState, placer: Placer, copy: PodState) -> bool:
         """A move must not take the room of a nominee that it outranks, or that one's evictions would be in vain."""
-        nominees, taken = self._cluster.nominees, np.zeros(self._cluster.nodes.capacity, np.bool_)
-        for node in set(nominees.node_of.values()):
-            binding = nominees.against(copy, node)
-            with Trial(self._cluster) as trial:
-                for nominee in [each for each in node.nominees.values() if each not in binding]:
-                    trial.suppose_on(nominee, node)
-                taken[node.slot] = trial.mark and not placer.passes(copy, node)
-        return taken
+        binding = self._cluster.nominees.against(copy, node)
+        with Trial(self._cluster) as trial:
+            for nominee in [each for each in node.nominees.values() if each not in binding]:
+                trial.suppose_on(nominee, node)
+            return bool(trial.mark) and not placer.passes(copy, node)
