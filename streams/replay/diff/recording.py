@@ -129,7 +129,8 @@ class Recording:
             self._follow(key, state.object if state else None, moment, is_to_place=key in to_place)
         for order in moment.orders:
             if order.moves:
-                self._moved.append(self._present[order.key])
+                moved = self._present[order.key]  # an earlier move of it may have been given up
+                self._moved = [*(each for each in self._moved if each is not moved), moved]
             elif not order.evicts:
                 self._present[order.key].note_node(order.node, batch.time_us, anew=True)
         for report in objects:

@@ -10,9 +10,10 @@ from streams.replay.diff.recording import Recording
 
 def compared_names(recording: Recording, configs: Sequence[Config]) -> list[str]:
     """The scheduler names that either policy has, or under which the history placed pods. If no pod has one, all."""
-    asked_for = {life.pod.shape.scheduler_name for life in recording.lives if life.is_workload}
+    lives = [life for life in recording.lives if life.is_workload] or recording.lives  # bound pods can still be moved
+    asked_for = {life.pod.shape.scheduler_name for life in lives}
     own = {profile.name for config in configs for profile in read_policy(config.json).profiles}
-    return sorted(asked_for & (own | recording.served_names) or asked_for)
+    return sorted((asked_for & (own | recording.served_names)) or asked_for)
 
 
 def serving(config: Config, names: Sequence[str]) -> Config:

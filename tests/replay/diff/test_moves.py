@@ -49,3 +49,17 @@ def test_without_a_recorded_move_the_pod_stays_and_its_replacement_never_comes(t
     assert (off["moves"], on["moves"], on["simulatedPods"], cluster["podsEvictedInHistory"]) == (0, 1, 0, 0)
     assert (off["nodeCpuUsageP95"], on["nodeCpuUsageP95"]) == (0.9, 0.6)
     assert off["allocation"]["cpu"] == pytest.approx(0.025, abs=0.001)
+
+
+def test_a_history_of_bound_pods_has_moves_whatever_the_profiles_are_called(tmp_path):
+    a = replica("a", on="hot", schedulerName="another")
+    cluster = diff(tmp_path, {0: [node("hot"), node("cool"), a, *hot_and_cool(0)], 60: hot_and_cool(60)})
+    assert [run["moves"] for run in cluster["runs"]] == [0, 1]
+
+
+def test_a_pod_whose_first_move_was_given_up_still_has_only_one_replacement(tmp_path):
+    a = replica("a", on="hot")
+    history = {0: [ON, node("hot"), node("cool"), a, *hot_and_cool(0)], 1800: [{"type": "TICK"}]}
+    history |= {3600: hot_and_cool(3600), 3610: [deleted(a)], 3611: [replica("b")], 3612: [replica("scaled-up")]}
+    off, on = diff(tmp_path, history)["runs"]
+    assert (on["moves"], on["pods"]["total"], off["pods"]["total"]) == (2, 2, 1)
