@@ -59,7 +59,7 @@ def test_it_lists_by_workload_what_cannot_move_and_what_is_ignored(audit):
 
 
 def test_an_ordinary_pod_has_no_finding(audit):
-    notes = {"volcano.sh/job-name": "x", "prometheus.io/scrape": "true", "volcano.sh/preemptable": "false"}
+    notes = {"volcano.sh/queue-name": "q", "prometheus.io/scrape": "true", "volcano.sh/preemptable": "false"}
     tolerations = [{"key": "a", "operator": "Exists", "tolerationSeconds": 300}]
     spec = {"dnsPolicy": "ClusterFirst", "tolerations": tolerations, "volumes": [{"name": "v", "configMap": {"a": 1}}]}
     result = audit(pod("web", metadata={"annotations": notes}, **spec), node("n"))
@@ -72,6 +72,52 @@ def test_an_ordinary_pod_has_no_finding(audit):
 def test_a_workload_with_no_pod_is_judged_by_its_template(audit, kind, api_version):
     result = audit(controller(kind, "w", pod("t", metadata={"annotations": RESERVED}), api_version))
     assert (findings(result), findings(result, "objects")) == ({f"{kind} w": [CANNOT_RESERVE]}, {})
+
+
+def test_a_volcano_cron_job_is_judged_by_the_templates_of_its_tasks(audit):
+    job = controller("Job", "w", pod("t", metadata={"annotations": RESERVED}), "batch.volcano.sh/v1alpha1")
+    result = audit(job | {"kind": "CronJob", "spec": {"jobTemplate": {"spec": job["spec"]}}})
+    assert (findings(result), findings(result, "objects")) == ({"CronJob w": [CANNOT_RESERVE]}, {})
+
+
+def test_an_operators_template_is_judged_and_an_old_revisions_is_not(audit):
+    def owned(kind, owner, owner_kind):
+        made = controller(kind, f"{owner}-1", pod("t", metadata={"annotations": RESERVED}))
+        return made | {"metadata": made["metadata"] | controlled_by(owner, owner_kind)}
+
+    result = audit(owned("StatefulSet", "db", "Postgres"), owned("ReplicaSet", "web", "Rollout"))
+    assert findings(result) == {"Postgres db": [CANNOT_RESERVE]}
+
+
+@pytest.mark.parametrize(
+    ("metadata", "api_version"), [({"generateName": "j"}, "batch/v1"), ({"name": "j"}, "batch.volcano.sh/v1alpha1")]
+)
+def test_a_namesake_hides_no_workload(audit, metadata, api_version):
+    blocked = controller("Job", "", pod("t", metadata={"annotations": RESERVED}), "batch/v1")
+    plain = controller("Job", "", pod("t"), api_version)
+    result = audit(blocked | {"metadata": metadata}, plain | {"metadata": metadata})
+    assert findings(result) == {"Job j": [CANNOT_RESERVE]}
+
+
+BLOCKED = pod("p", metadata={"annotations": RESERVED, "resourceVersion": "10"})
+
+
+@pytest.mark.parametrize(
+    "item",
+    [
+        [BLOCKED],
+        {"apiVersion": "v1", "kind": "PodList", "items": [BLOCKED | {"kind": None, "apiVersion": ""}]},
+        [BLOCKED, pod("p", metadata={"resourceVersion": "9"})],
+        [BLOCKED, pod("other") | {"apiVersion": "example.com/v1"}],
+    ],
+)
+def test_it_finds_the_pods_that_a_replay_would(audit, item):
+    assert findings(audit(item)) == {"Pod p": [CANNOT_RESERVE]}
+
+
+def test_an_unquoted_name_is_its_text():
+    result = CliRunner().invoke(command, ["--output", "json", "-"], input="kind: Pod\nmetadata: {name: 1.10}\n")
+    assert findings(result) == {"Pod 1.10": []}
 
 
 def test_misspelt_and_misplaced_settings_show(audit):
@@ -94,13 +140,15 @@ def test_misspelt_and_misplaced_settings_show(audit):
     }
 
 
-def test_a_running_pod_is_judged_by_what_its_claim_asked_for(audit):
+@pytest.mark.parametrize("class_in_the_dump", ["gpu", "another"])
+def test_a_running_pod_is_judged_by_what_its_claim_asked_for(audit, class_in_the_dump):
     exactly = {"deviceClassName": "gpu", "capacity": {"requests": {"memory": "1Gi"}}}
     about = {"apiVersion": "resource.k8s.io/v1"}
     claim = about | {"kind": "ResourceClaim", "metadata": {"name": "c"}, "status": {"allocation": {"devices": {}}}}
     claim["spec"] = {"devices": {"requests": [{"name": "r", "exactly": exactly}]}}
     user = pod("p", nodeName="n", resourceClaims=[{"name": "c", "resourceClaimName": "c"}])
-    (blocker,) = findings(audit(about | {"kind": "DeviceClass", "metadata": {"name": "gpu"}}, claim, user))["Pod p"]
+    device_class = about | {"kind": "DeviceClass", "metadata": {"name": class_in_the_dump}}
+    (blocker,) = findings(audit(device_class, claim, user))["Pod p"]
     assert blocker.startswith("Moorline does not read") and "capacity" in blocker
 
 

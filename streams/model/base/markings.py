@@ -18,12 +18,14 @@ _SCHEDULER_DOMAINS = (
 _BOOKKEEPING = frozenset(
     (
         *(f"volcano.sh/{name}" for name in ("job-name", "job-namespace", "job-type", "job-version", "job-retry-count")),
-        *(f"volcano.sh/{name}" for name in ("task-index", "task-spec", "template-uid")),
+        *(f"volcano.sh/{name}" for name in ("task-index", "task-spec", "template-uid", "queue-name")),
         *(f"quota.scheduling.koordinator.sh/{name}" for name in ("request", "child-request", "runtime", "allocated")),
         *(f"quota.scheduling.koordinator.sh/non-preemptible-{name}" for name in ("request", "used")),
         "scheduling.koordinator.sh/resource-status",
         "node.koordinator.sh/extended-resource-spec",
-        "scheduler.alpha.kubernetes.io/node-selector",  # an admission plugin puts this into the pods
+        # Admission plugins read these on a Namespace.
+        *(f"scheduler.alpha.kubernetes.io/{name}" for name in ("defaultTolerations", "tolerationsWhitelist")),
+        "scheduler.alpha.kubernetes.io/node-selector",
     )
 )
 _LONGEST_KEY = 317  # a prefix of 253, a slash and a name of 63

@@ -18,6 +18,7 @@ from streams.replay.audit.dump import Json, part
 _FOR_SCHEDULERS = ("PodGroup", "Workload", "Queue", "ElasticQuota", "HyperNode", "DeviceClass")
 # Kinds that bear on placement, outside the schedulers' own API groups.
 _OTHER_UNREAD_KINDS = ("DeviceTaintRule", "NodeResourceTopology")
+_FOR_CONTROLLERS = ("Job", "CronJob")  # Volcano's, which its controller turns into PodGroups and pods
 # In a pod's spec: the parts that are all about placement, and the fields that are no scheduler's business.
 _PLACEMENT_PARTS = ("affinity", "topologySpreadConstraints", "schedulingGroup", "workloadRef")
 _FOR_THE_KUBELET = frozenset(
@@ -42,8 +43,8 @@ def ignored_in(manifest: Json) -> list[str]:
     name, api_version = manifest["kind"], str(manifest.get("apiVersion") or "")
     kind = find_kind(name, api_version)
     if kind is None:
-        is_meant = name in _OTHER_UNREAD_KINDS or (is_a_schedulers(api_version.partition("/")[0]) and name != "Job")
-        return [f"the whole object ({api_version})"] if is_meant else []
+        is_meant = name in _OTHER_UNREAD_KINDS or is_a_schedulers(api_version.partition("/")[0])
+        return [f"the whole object ({api_version})"] if is_meant and name not in _FOR_CONTROLLERS else []
     metadata = part(manifest, "metadata")
     return [
         *(f"label {key}" for key in ignored_keys(part(metadata, "labels"), kind.labels)),

@@ -12,13 +12,15 @@ from streams.engine.placement.placer import Placer
 from streams.model.codec.reading import read_event
 from streams.model.events import Batch, PolicyChange, Rejected, Upsert
 from streams.model.files.documents import UnreadableFile
+from streams.model.kinds.dra.objects import DeviceClass, ResourceClaim
 from streams.model.kinds.registry import find_kind
 from streams.model.records import Source
+from streams.plugins.dynamic_resources.wants import alternatives_in
 from streams.plugins.registry import PLUGINS
 from streams.policy import Config, read_policy
 from streams.replay.audit.dump import Json, Name, name_of, part, read_dump
 from streams.replay.audit.ignored import ignored_in
-from streams.replay.audit.workloads import pods_in
+from streams.replay.audit.workloads import is_a_pod, pods_in
 
 _SOURCE = Source(file="audit")
 
@@ -46,7 +48,8 @@ def audit(files: Iterable[str], config: Config | None, warn: Callable[[str], Non
     """Raises UnreadableFile."""
     files = list(files)
     dump = read_dump(files, warn)
-    clusters = [_audit(name, list(each.values()), config) for name, each in sorted(dump.objects.items()) if each]
+    standing = {cluster: objects.standing() for cluster, objects in dump.objects.items()}
+    clusters = [_audit(cluster, standing[cluster], config) for cluster in sorted(standing) if standing[cluster]]
     if not (clusters or dump.faults):
         raise UnreadableFile(f"{', '.join(files)}: nothing to audit")
     return {"clusters": clusters, "unreadable": dump.faults}
@@ -55,7 +58,7 @@ def audit(files: Iterable[str], config: Config | None, warn: Callable[[str], Non
 def _audit(cluster: str, objects: list[Json], config: Config | None) -> Json:
     workloads: defaultdict[Name, _Findings] = defaultdict(_Findings)
     others: defaultdict[Name, _Findings] = defaultdict(_Findings)
-    events = [others[name_of(each)].read(_as_new(each)) for each in objects if each["kind"] != "Pod"]
+    events = [others[name_of(each)].read(_as_new(each)) for each in objects if not is_a_pod(each)]
     findings_by_pod: dict[str, _Findings] = {}
     for workload, manifest, is_template in pods_in(objects):
         findings = workloads[workload]
@@ -63,7 +66,8 @@ def _audit(cluster: str, objects: list[Json], config: Config | None) -> Json:
         if event := findings.read(_as_new(manifest)):
             events.append(event)
             findings_by_pod[event.object.key] = findings
-    placer = _shadow_placer(cluster, list(filter(None, events)), config)
+    readable = list(filter(None, events))
+    placer = _shadow_placer(cluster, [*_blank_device_classes(readable), *readable], config)
     for key, findings in findings_by_pod.items():
         pod = placer.cluster.pods[key]
         pod.profile = pod.profile or placer.cluster.policy.profiles[0]
@@ -82,6 +86,17 @@ def _as_new(manifest: Json) -> Json:
     if manifest["kind"] == "Pod" and "nodeName" in (spec := part(manifest, "spec")):
         return manifest | {"spec": spec | {"nodeName": ""}}
     return manifest
+
+
+def _blank_device_classes(events: list[Upsert]) -> list[Upsert]:
+    """A claim whose class the dump lacks would be refused for that, before anything else is looked at."""
+    objects = [event.object for event in events]
+    wanted = {
+        each.class_name for claim in objects if isinstance(claim, ResourceClaim) for each in alternatives_in(claim)
+    }
+    lacking = wanted - {each.name for each in objects if isinstance(each, DeviceClass)}
+    blanks = (_Findings().read({"kind": DeviceClass.kind, "metadata": {"name": name}}) for name in sorted(lacking))
+    return list(filter(None, blanks))
 
 
 def _shadow_placer(cluster: str, events: list[Upsert], config: Config | None) -> Placer:
