@@ -48,8 +48,9 @@ class Cycle:
         for plugin in cluster.plugins.overriding(Plugin.before_cycle):
             plugin.before_cycle(self.placer)
         queue.sort_by(cluster.ranking())
-        # 2. The parked pods that the batch could help become due, beside the new ones.
+        # 2. The parked pods that the batch could help become due, beside the new ones and some with an old message.
         self.waker.wake()
+        self.waker.wake_for_rechecks()
         quiet_rounds, records_before = 0, len(cluster.records)
         while True:
             # 3. The due pods take their turns, in queue order. With none due, idle room is lent in spare turns,
@@ -71,7 +72,8 @@ class Cycle:
             records_before = len(cluster.records)
             if quiet_rounds > _MOST_QUIET_ROUNDS:
                 raise RuntimeError("the cycle does not end: pods keep being retried, and nothing comes of it")
-        # 5. What was counted for this cycle alone is forgotten.
+        # 5. What was counted for this cycle alone is forgotten, and the rechecks keep their place.
+        cluster.rechecks.save()
         queue.take_newly_due()
         queue.sort_by(None)
         self._preemption.plans_made.clear()

@@ -10,6 +10,7 @@ from streams.engine.base.step import Gauge, Row, Step, Tally
 from streams.engine.cluster.binders import note_binder_status
 from streams.engine.cluster.cluster import Cluster
 from streams.engine.cluster.evictions import answer_eviction
+from streams.engine.cluster.rechecks import RECHECKS_NOTE
 from streams.engine.cluster.saved import Clock, Saved, read_rows
 from streams.engine.explain.gauges import engine_gauges
 from streams.engine.explain.why import describe_pod
@@ -74,14 +75,13 @@ class Engine:
 
     @property
     def wake_us(self) -> int | None:
-        """The earliest time at which a tick could change anything."""
+        """The earliest time at which a tick could change anything. Rechecks begin with whichever cycle comes next."""
         cluster = self.cluster
-        if (cluster.clock.evictions_put_off or cluster.clock.missed_changes) and not (
-            cluster.is_shadow or self._pause_causes()
-        ):
+        decides = not (cluster.is_shadow or self._pause_causes())
+        if decides and (cluster.clock.evictions_put_off or cluster.clock.missed_changes):
             return cluster.now_us + 1
         times = [timers.next_us() for timers in (cluster.timers, cluster.waits.timers, cluster.failed_nodes.timers)]
-        times += self._parts.feed.wake_us()
+        times += [*self._parts.feed.wake_us(), cluster.rechecks.next_slice_us if decides else None]
         try:
             times += [plugin.wake_us() for plugin in self._parts.plugins]
         except Exception as error:
@@ -203,6 +203,7 @@ class Engine:
         cluster.warnings.append(f"a broker's clock was {ahead_seconds:,} s ahead; the rules go by the true time again")
         cluster.clock.now_us, cluster.clock.missed_changes = now_us, True
         parts.feed.set_clock_back()
+        cluster.store.put_note(RECHECKS_NOTE, None)
         for pod in cluster.pods.values():
             if pod.progress:
                 cluster.edit_progress(pod).set_clock_back(now_us)

@@ -62,7 +62,7 @@ def test_it_ends_when_no_pod_leaves_for_a_period_and_the_wait_starts_anew(waitin
     waiting.at(HOUR, pod("small", cpu="2"))
     waiting.at(HOUR + 100, deleted(RUNNING[0]))
 
-    assert waiting.at(2 * HOUR + 99) == []
+    assert placements(waiting.at(2 * HOUR + 99)) == {}
     assert placements(waiting.at(2 * HOUR + 100)) == {"small": "n1"}
     assert waiting.engine.wake_us == time_us(3 * HOUR + 100)
 
@@ -113,7 +113,7 @@ def test_a_pod_that_leaves_during_a_pause_renews_it(waiting):
     waiting.at(HOUR + 100, {"type": "PAUSE"}, deleted(RUNNING[0]))
     waiting.at(HOUR + 101, {"type": "RESUME"})
 
-    assert waiting.at(2 * HOUR + 99) == []
+    assert placements(waiting.at(2 * HOUR + 99)) == {}
 
 
 def test_it_ends_when_shadow_mode_begins(waiting):

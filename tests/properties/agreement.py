@@ -5,7 +5,9 @@ import re
 from tests.twins.gang import NAME
 from tests.twins.objects import key_of
 from tests.twins.rejection import Prose
+from tests.twins.units import SECOND_US, instant_us
 
+RIPE_AFTER_US = 300 * SECOND_US
 ADVICE = " The pod's own | The feed gives no size "  # which has tests of its own
 MISSING_CLAIM = "ResourceClaim not created yet|could not find ResourceClaim"
 
@@ -23,6 +25,16 @@ def gist(decision):
 
 def is_news(pod, decision):
     return pod.decision is None or gist(decision) != gist(pod.decision)
+
+
+def is_ripe(world, pod):
+    """Whether a new message is enough for a Decision."""
+    return pod.decision is not None and world.now_us - instant_us(pod.told["time"]) >= RIPE_AFTER_US
+
+
+def is_wrong(pod, expected):
+    """False also where the twins leave the wording free."""
+    return "message" in expected and re.split(ADVICE, pod.told["message"])[0] != expected["message"]
 
 
 def assert_agrees(decision, expected):

@@ -16,11 +16,14 @@ def subject(record):
 
 def turns(world, cycle):
     """Yields each turn, with the world as it was before it."""
+    told = {key: pod.told for key, pod in world.pods.items()} | {subject(each): each for each in cycle.decisions}
     for turn in cycle.turns:
         copy_holds(world, turn.holds)
         yield turn
         follow(world, turn)
     copy_holds(world, cycle.holds)
+    for key, pod in world.pods.items():
+        pod.told = told[key]
     for decision in cycle.decisions:  # a waiting pod's last one may not have been sent, but a placement's always is
         if decision["status"] == "Scheduled":
             assert world.pods[subject(decision)].decision == decision

@@ -5,9 +5,9 @@ from collections import Counter
 from itertools import takewhile
 
 from streams.model.base.times import format_time
-from tests.properties.agreement import assert_agrees, gist, is_news
+from tests.properties.agreement import assert_agrees, gist, is_news, is_ripe, is_wrong
 from tests.properties.history import aftermaths, play, relive
-from tests.properties.holds import follow_all, subject, turns
+from tests.properties.holds import subject, turns
 from tests.properties.seeds import for_calm_seeds, for_many_seeds
 from tests.properties.waiting import overlooked
 from tests.twins.dynamic_resources import deallocations
@@ -40,7 +40,9 @@ def check_lone_turn(world, pod, turn):
     assert all(each["reason"] == plan.reason for each in evictions), where
     assert turn.undone >= {victim.key for victim in (plan.victims if plan else ())} & world.placed_now, where
     decisions = turn.of_kind("Decision")
-    assert len(decisions) == is_news(pod, expected), f"{where}: {expected}"
+    is_owed = is_news(pod, expected) or (is_ripe(world, pod) and is_wrong(pod, expected))
+    is_retold = is_ripe(world, pod) and any(each["message"] != pod.told["message"] for each in decisions)
+    assert len(decisions) == (is_owed or is_retold), f"{where}: {expected}"
     for decision in decisions:
         assert_agrees(decision, expected | {"gang": None})
 
@@ -66,22 +68,34 @@ def check_units_turn(world, leader, turn):
     outcomes = units_turn(world, leader, is_spare=turn.is_spare)
     placed = [key for key, outcome in outcomes.items() if outcome["node"]]
     outcomes = {key: each | deallocations(world, world.pods[key], each, placed) for key, each in outcomes.items()}
-    expected = {key: outcome for key, outcome in outcomes.items() if is_news(world.pods[key], outcome)}
+    retold = retold_members(world, turn)
+    expected = {key: each for key, each in outcomes.items() if key in retold or is_news(world.pods[key], each)}
     assert [subject(decision) for decision in turn.records] == list(expected), (format_time(world.now_us), outcomes)
     for decision in turn.records:
         (assert_lent_alike if turn.is_spare else assert_agrees)(decision, expected[subject(decision)])
+
+
+def retold_members(world, turn):
+    """Those with a new message, if the last Decision of one of them is old enough."""
+    told = [(world.pods[subject(each)], each) for each in turn.records if each["status"] != "Scheduled"]
+    changed = [pod for pod, each in told if pod.decision and each["message"] != pod.told["message"]]
+    return {pod.key for pod in changed} if any(is_ripe(world, pod) for pod in changed) else set()
 
 
 @for_many_seeds
 def test_a_cycle_sends_a_pods_last_decision_unless_it_repeats_what_the_pod_knew(seed):
     for world, cycle in relive(play(seed)):
         knew = {pod.key: pod.decision and gist(pod.decision) for pod in world.pods.values()}
-        follow_all(world, cycle)
+        messages = {pod.key: pod.told["message"] for pod in world.pods.values() if pod.decision}
+        may_be_retold = {pod.key for pod in world.pods.values() if is_ripe(world, pod)}
+        for turn in turns(world, cycle):
+            told = {subject(each): each for each in turn.of_kind("Decision")}
+            may_be_retold |= {key for key in told if not is_news(world.pods[key], told[key])}
         made = [decision for turn in cycle.turns for decision in turn.of_kind("Decision")]
         last = {subject(decision): decision for decision in made}
-        assert cycle.decisions == [
-            each for each in made if each is last[subject(each)] and gist(each) != knew[subject(each)]
-        ]
+        news = {key for key, each in last.items() if gist(each) != knew[key]}
+        news |= {key for key in may_be_retold & last.keys() if last[key]["message"] != messages.get(key)}
+        assert cycle.decisions == [each for each in made if each is last[subject(each)] and subject(each) in news]
 
 
 @for_calm_seeds

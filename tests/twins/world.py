@@ -51,6 +51,7 @@ class Pod:
     bound: bool = False
     load_time_us: int | None = None
     decision: dict | None = None  # the last one that still stands
+    told: dict | None = None  # the last that was sent, or that the cycle under way has made
     promises: tuple = ()  # those that it carries, wherever it is supposed to be
     claim_promises: tuple = ()  # likewise: each ResourceClaim's key, with its allocation
     devices: tuple = ()  # of its Decision
@@ -288,7 +289,7 @@ class World:
         if record["kind"] == "Eviction":
             pod.eviction, pod.victim_since_us = record["id"], self.now_us
             return
-        pod.decision = record
+        pod.decision = pod.told = record
         if record["status"] != "Preempting":
             pod.hold = None
         if record["status"] == "Scheduled":

@@ -10,6 +10,7 @@ from streams.engine.cluster.decided import Decided
 from streams.engine.cluster.failed_nodes import FailedNodes
 from streams.engine.cluster.queue import Queue
 from streams.engine.cluster.queue_sort import QueueSort, Ranking
+from streams.engine.cluster.rechecks import Rechecks
 from streams.engine.cluster.store import Store
 from streams.engine.cluster.waits import Waits
 from streams.engine.indexes.budgets import Budgets
@@ -54,9 +55,10 @@ class Cluster:
         self.nominees = Nominees(self.nodes, self._tell_of_nomination)
         self.queue = Queue()
         self.timers = Timers()  # by pod key
-        self.waits = Waits(self.clock)
+        self.rechecks = Rechecks(store, self.queue)
+        self.waits = Waits(self.clock, self.rechecks)
         self.failed_nodes = FailedNodes(self.nodes, store)
-        self.decided = Decided()
+        self.decided = Decided(self.rechecks)
         self.changes = Changes()
         self.plugins = Plugins()
         self.records: list[Record] = []

@@ -4,6 +4,7 @@ from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 
 from streams.engine.base.timers import Timers
+from streams.engine.cluster.rechecks import Rechecks
 from streams.engine.cluster.saved import Clock
 from streams.engine.state.entities import PodState
 from streams.engine.state.policy import Profile
@@ -14,8 +15,9 @@ _FOLLOWED = ("Unschedulable", "Preempting")  # time alone helps no other
 class Waits:
     """A pod's deadline needs no row, since it follows from the start of its wait."""
 
-    def __init__(self, clock: Clock) -> None:
+    def __init__(self, clock: Clock, rechecks: Rechecks) -> None:
         self._clock = clock
+        self._rechecks = rechecks
         self.limits_us: Mapping[Profile, Sequence[int]] = {}  # each in rising order
         self.timers = Timers()  # by pod key
 
@@ -29,6 +31,7 @@ class Waits:
 
     def follow(self, pod: PodState) -> int:
         """Call it when the pod's last Decision changes, or its timer fires. Returns its stage, if it is followed."""
+        self._rechecks.follow(pod)
         decision, since_us = pod.last_decision, pod.waiting_since_us
         if not (pod.pending and decision and decision.status in _FOLLOWED) or since_us is None:
             self.timers.set(pod.key, None)

@@ -16,7 +16,7 @@ from streams.engine.groups.preemption import GroupPreemption
 from streams.engine.groups.protocols import Group, Partition, Tactic, needed_members
 from streams.engine.groups.upper_bounds import UpperBounds
 from streams.engine.placement.checks import Bounds, Refusal
-from streams.engine.placement.decisions import announce_failure, announce_placement
+from streams.engine.placement.decisions import announce_failure, announce_placement, is_outdated
 from streams.engine.placement.lender import lacking_nodes, lender_of, look_past_soft_limits
 from streams.engine.placement.outcomes import Failure, group_failure, waiting_status
 from streams.engine.placement.placer import Placer
@@ -198,6 +198,8 @@ class GroupTurn:
         status_of = self._group.finish_turn(placed, self._layout.anchor_name(placed))
         for pod, placement in result.placed.items():
             announce_placement(self._cluster, pod, placement, status_of(pod))
+        # Members that were told at different times would otherwise never agree about a number that keeps changing.
+        together = any(is_outdated(self._cluster, pod, failure) for pod, failure in result.missed.items())
         for pod in self._group.pending:
             if pod in result.missed:
-                announce_failure(self._cluster, pod, result.missed[pod], status_of(pod))
+                announce_failure(self._cluster, pod, result.missed[pod], status_of(pod), with_group=together)

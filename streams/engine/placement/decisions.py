@@ -1,5 +1,7 @@
 """Makes the outcome of a turn stand: the pod's rows, its place in the queue, and its Decision."""
 
+import zlib
+
 from msgspec import UNSET
 from msgspec.structs import asdict, replace
 
@@ -7,7 +9,7 @@ from streams.engine.cluster.allocator import Allocator
 from streams.engine.cluster.cluster import Cluster
 from streams.engine.cluster.nominations import fulfil_nomination
 from streams.engine.placement.outcomes import Failure, Placement
-from streams.engine.state.entities import LastDecision, PodState
+from streams.engine.state.entities import LastDecision, PodState, Said
 from streams.engine.state.roles import Listener
 from streams.model.base.times import SECOND_US
 from streams.model.records import Decision, GangSummary
@@ -62,22 +64,47 @@ def undo_placement(cluster: Cluster, pod: PodState) -> None:
     cluster.wake(pod)
 
 
-def announce_failure(cluster: Cluster, pod: PodState, failure: Failure, gang: GangSummary | None = None) -> None:
-    """Makes a Decision only if it would say something new."""
+def announce_failure(
+    cluster: Cluster, pod: PodState, failure: Failure, gang: GangSummary | None = None, *, with_group: bool = False
+) -> None:
+    """Makes a Decision only if it would say something new. `with_group` if another member's message is outdated."""
+    decision = _gist(cluster, pod, failure)
+    is_news = not decision.says_the_same(pod.last_decision)
+    retells = not is_news and (with_group or cluster.rechecks.is_ripe(pod)) and _has_other_message(pod, failure)
+    if is_news or retells:
+        cluster.decided.add(pod, cluster.send(_waiting_decision(pod, decision, failure, gang)), retells=retells)
+        progress = cluster.edit_progress(pod)
+        progress.said, progress.message = Said(cluster.now_us, _checksum(failure)), failure.message if gang else ""
+    if decision != pod.last_decision:
+        cluster.changes.retold |= pod.last_decision is not None
+        note_waiting(cluster, pod)
+        cluster.edit_progress(pod).last_decision = decision
+    cluster.park(pod)
+    if retells and gang is None:
+        cluster.rechecks.wake_line_behind(pod)
+    _count_attempt(cluster, pod, "error" if failure.status == "Error" else "unschedulable")
+
+
+def is_outdated(cluster: Cluster, pod: PodState, failure: Failure) -> bool:
+    """Whether the pod's last message is wrong, and old enough to be put right."""
+    return cluster.rechecks.is_ripe(pod) and _has_other_message(pod, failure)
+
+
+def _has_other_message(pod: PodState, failure: Failure) -> bool:
+    return pod.said is None or pod.said.checksum != _checksum(failure)
+
+
+def _checksum(failure: Failure) -> int:
+    return zlib.crc32(failure.message.encode(errors="replace"))
+
+
+def _gist(cluster: Cluster, pod: PodState, failure: Failure) -> LastDecision:
     decision = failure.last_decision(pod.nomination.node if pod.nomination else None)
     if pod.object.uses_devices and not pod.nomination:  # a nominee is making room beside the devices that it has
         plugins = cluster.plugins.overriding(Allocator.to_deallocate)
         entries = [entry for plugin in plugins for entry in plugin.to_deallocate(pod, failure.reasons)]
         decision = replace(decision, deallocate=tuple(entries))
-    if decision != pod.last_decision:
-        if not decision.says_the_same(pod.last_decision):
-            cluster.decided.add(pod, cluster.send(_waiting_decision(pod, decision, failure, gang)))
-            cluster.edit_progress(pod).message = failure.message if gang else ""
-        cluster.changes.retold |= pod.last_decision is not None
-        note_waiting(cluster, pod)
-        cluster.edit_progress(pod).last_decision = decision
-    cluster.park(pod)
-    _count_attempt(cluster, pod, "error" if failure.status == "Error" else "unschedulable")
+    return decision
 
 
 def _waiting_decision(pod: PodState, decision: LastDecision, failure: Failure, gang: GangSummary | None) -> Decision:

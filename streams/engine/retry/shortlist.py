@@ -53,7 +53,11 @@ class Shortlist:
         self._queue.wake(cohort)
 
     def activate_with_group(self, pod: PodState) -> None:
-        for member in self._with_group(pod):
+        members = [pod]
+        if pod.object.membership:
+            with suppress(Exception):  # its turn meets the same fault, and reports it
+                members = self._with_group(pod)
+        for member in members:
             self._queue.activate(member)
 
     def _turn_of(self, pod: PodState, group_turn_of: Callable[[PodState], TurnOrder]) -> TurnOrder:

@@ -73,6 +73,11 @@ class Waker:
         elif queue.parked and not queue.all_are_due and (news.changes or news.eased or news.tests):
             self._wake_those_helped(news)
 
+    def wake_for_rechecks(self) -> None:
+        for pod in self._cluster.rechecks.take_slice(self._cluster.pods):
+            if pod not in self._queue.due:
+                self.shortlist.activate_with_group(pod)
+
     def _wait_calls_for_turn(self, pod: PodState, before_us: int) -> bool:
         waited_us = self._cluster.waits.waited_us(pod)
         reached = (rule for rule in self._wait_rules[pod.own_profile] if before_us < rule.after_us <= waited_us)

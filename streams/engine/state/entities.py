@@ -23,7 +23,7 @@ _BEFORE_ANY_TIME = -(2**62)
 
 
 class LastDecision(Struct, frozen=True, rename="camel", omit_defaults=True, cache_hash=True):
-    """The part of a waiting pod's Decision that has to change before it gets another."""
+    """The part of a waiting pod's Decision that has to change before it gets another at once."""
 
     status: Status
     plugins: tuple[str, ...] = ()  # sorted
@@ -35,6 +35,13 @@ class LastDecision(Struct, frozen=True, rename="camel", omit_defaults=True, cach
 
     def says_the_same(self, other: LastDecision | None) -> bool:
         return other is not None and other == replace(self, finds_idle_room=other.finds_idle_room)
+
+
+class Said(Struct, frozen=True, rename="camel", gc=False):
+    """The rest of what is kept of that Decision. Messages are long, and only need to be told apart."""
+
+    at_us: int
+    checksum: int  # of its message
 
 
 class Nomination(Struct, frozen=True, rename="camel"):
@@ -59,6 +66,7 @@ class Progress(Struct, rename="camel", omit_defaults=True):
 
     waiting_since_us: int | None = None
     last_decision: LastDecision | None = field(default=None, name="verdict")
+    said: Said | None = None  # missing beside a `last_decision` only in a row of an earlier release
     message: str = ""  # of that Decision, if the pod is in a gang, whose status quotes it
     nomination: Nomination | None = field(default=None, name="hold")
     refusals: int = 0  # of its binds, in a row
@@ -74,6 +82,8 @@ class Progress(Struct, rename="camel", omit_defaults=True):
         """Nothing has begun in the future, and no pause lasts until the clock is there again."""
         if self.waiting_since_us is not None:
             self.waiting_since_us = min(self.waiting_since_us, now_us)
+        if self.said:
+            self.said = replace(self.said, at_us=min(self.said.at_us, now_us))
         if self.departure:
             self.departure = replace(self.departure, since_us=min(self.departure.since_us, now_us))
         if self.spared_until_us is not None:
@@ -82,7 +92,7 @@ class Progress(Struct, rename="camel", omit_defaults=True):
             self.backoff_until_us = min(self.backoff_until_us, now_us)
 
     def end_wait(self) -> None:
-        self.waiting_since_us = self.last_decision = None
+        self.waiting_since_us = self.last_decision = self.said = None
         self.message, self.foreign_preemptions, self.moved_from = "", 0, ""
 
 
@@ -175,6 +185,18 @@ class PodState:
     @property
     def last_decision(self) -> LastDecision | None:
         return self.progress.last_decision if self.progress else None
+
+    @property
+    def said(self) -> Said | None:
+        return self.progress.said if self.progress else None
+
+    @property
+    def told_us(self) -> int | None:
+        """When a waiting pod got its last Decision. Where no row says, the start of its wait stands in."""
+        progress = self.progress
+        if progress is None or progress.last_decision is None:
+            return None
+        return progress.said.at_us if progress.said else progress.waiting_since_us
 
     @property
     def waiting_since_us(self) -> int | None:
