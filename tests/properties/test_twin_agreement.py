@@ -124,7 +124,7 @@ def test_the_load_cache_holds_the_node_and_first_time_of_each_pod_that_counts(se
 
 def test_the_histories_reach_every_outcome():
     """Agreement on histories in which every pod fits anywhere would show nothing."""
-    seeds = [*range(80), *range(81, 148, 3)]  # every third has most features, and so the rarer rejections
+    seeds = [*range(80), *range(81, 148, 3), 173]  # the later ones have most features, and so the rarer rejections
     reached = Counter(outcome for seed in seeds for cycle in play(seed) for outcome in outcomes(cycle))
     wanted = [
         *(f"{twin.NAME} rejects" for twin in TWINS if hasattr(twin, "reject")),
