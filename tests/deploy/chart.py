@@ -1,11 +1,14 @@
 """Renders the chart, and does for a rendered Deployment what a kubelet would."""
 
+from base64 import b64decode, b64encode
+
 import yaml
 
 from tests.deploy.programs import ROOT, outside_container, run
 
 CHART = ROOT / "deploy" / "helm" / "moorline"
 NAMESPACE = "scheduling"
+TOKEN = "a-token"
 REQUIRED = ("image.repository=moorline", "kafka.brokers=kafka:9092")
 OPTIONAL = ("crds.install=true", "serviceMonitor.enabled=true", "prometheusRule.enabled=true", "dashboard.enabled=true")
 
@@ -19,7 +22,11 @@ def render(*values):
 
 
 def by_kind_and_name(text):
-    return {(each["kind"], each["metadata"]["name"]): each for each in yaml.safe_load_all(text) if each}
+    """The random token is replaced, so that two renderings can be compared."""
+    objects = {(each["kind"], each["metadata"]["name"]): each for each in yaml.safe_load_all(text) if each}
+    if secret := objects.get(("Secret", "moorline-token")):
+        secret["data"]["token"] = b64encode(TOKEN.encode()).decode()
+    return objects
 
 
 def pod_of(objects, component):
@@ -44,6 +51,9 @@ def command_of(objects, component, folder, secrets=None):
 def _files_of(volume, objects, secrets):
     if "configMap" in volume:
         return objects["ConfigMap", volume["configMap"]["name"]]["data"]
+    own = {name: each["data"] for (kind, name), each in objects.items() if kind == "Secret"}
+    decoded = {name: {key: b64decode(text).decode() for key, text in data.items()} for name, data in own.items()}
+    secrets = decoded | (secrets or {})
     sources = [source["secret"] for source in volume.get("projected", {}).get("sources", [])]
     return {item["path"]: secrets[source["name"]][item["key"]] for source in sources for item in source["items"]}
 

@@ -83,7 +83,13 @@ fixedUser:
 resourceQuota:
   enabled: true
 
-# Closes Moorline's HTTP port, which has no login, to all but its own workers and these peers.
+# The token that the workers want for the page, `why`, `status` and `get`. Metrics and probes need none.
+httpToken:
+  enabled: auto  # true, false, or auto: for a new installation, and for one that has a token already
+  secret: ""  # a Secret of your own. Default: the chart makes one. Name one if you deploy with `helm template`
+  key: token
+
+# Closes Moorline's HTTP port to all but its own workers and these peers.
 networkPolicy:
   enabled: false
   from: []  # such as {namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: monitoring}}}

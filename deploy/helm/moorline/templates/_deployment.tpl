@@ -21,6 +21,7 @@
 {{- /* With defaults, since `helm upgrade --reuse-values` leaves out the values that an older chart lacked. */ -}}
 {{- $user := mergeOverwrite (dict "enabled" true "uid" 65532 "gid" 65532) ($values.fixedUser | default dict) -}}
 {{- $kafkaFiles := include "moorline.kafkaFiles" $values.kafka | trim -}}
+{{- $tokenSecret := ternary (include "moorline.tokenSecret" .root) "" $isWorker -}}
 {{- $repository := required "set image.repository to an image built from deploy/Dockerfile" $values.image.repository -}}
 apiVersion: apps/v1
 kind: Deployment
@@ -105,6 +106,10 @@ spec:
             {{- end }}
           env:
             {{- include "moorline.kafkaEnv" $values.kafka | nindent 12 }}
+            {{- /* As a variable, so that `status`, `get` and `why` find it too when they are run in this container. */}}
+            {{- if $tokenSecret }}
+            - {name: MOORLINE_HTTP_TOKEN_FILE, value: /etc/moorline/http/token}
+            {{- end }}
           ports:
             - {name: http, containerPort: 10251}
           startupProbe:
@@ -136,10 +141,22 @@ spec:
             {{- if $kafkaFiles }}
             - {name: kafka, mountPath: /etc/moorline/kafka, readOnly: true}
             {{- end }}
+            {{- if $tokenSecret }}
+            - {name: http, mountPath: /etc/moorline/http, readOnly: true}
+            {{- end }}
       volumes:
         - {name: tmp, emptyDir: {}}
         {{- if $hasPolicyFile }}
         - {name: policy, configMap: {name: {{ $name }}-policy}}
+        {{- end }}
+        {{- if $tokenSecret }}
+        - name: http
+          projected:
+            defaultMode: {{ ternary 0440 0444 $user.enabled }}
+            sources:
+              - secret:
+                  name: {{ quote $tokenSecret }}
+                  items: [{key: {{ include "moorline.tokenKey" .root | quote }}, path: token}]
         {{- end }}
         {{- if $kafkaFiles }}
         - name: kafka
