@@ -1,5 +1,6 @@
 """Each list as a table."""
 
+import shlex
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -132,7 +133,8 @@ def describe_list(name: str, answer: Json, namespace: str | None) -> list[str]:
     if hidden := answer["total"] - len(items):
         lines.append(f"and {hidden:,} more; --limit 0 shows all")
     if name == "pending":
-        lines += ["", printable(f"For more on the first: moorline why {items[0]['pod']}")]
+        cluster = [] if answer["cluster"] == "default" else ["--cluster", answer["cluster"]]
+        lines += ["", printable(f"For more on the first: moorline why {shlex.join([items[0]['pod'], *cluster])}")]
     return lines
 
 
