@@ -9,6 +9,7 @@ from prometheus_client import CollectorRegistry, ProcessCollector, generate_late
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from streams import __version__
 from streams.engine.base.step import Gauge, Step
 from streams.model.base.times import SECOND_US
 from streams.model.events import Batch
@@ -69,7 +70,7 @@ class Telemetry(Collector):
     def collect(self) -> list[Metric]:
         """For prometheus-client."""
         with self._lock:
-            return [*families(self._totals), self._input_ages(), self._journal_lags(), self._peers_up()]
+            return [*families(self._totals), self._input_ages(), self._journal_lags(), self._peers_up(), _release()]
 
     def _peers_up(self) -> Metric:
         family = GaugeMetricFamily("moorline_worker_up", "1 while the worker can commit to Kafka.", labels=["peer"])
@@ -92,3 +93,9 @@ class Telemetry(Collector):
         for partition, records in self._journal_lag.items():
             family.add_metric([str(partition)], records)
         return family
+
+
+def _release() -> Metric:
+    family = GaugeMetricFamily("moorline_build_info", "Always 1. Names the worker's release.", labels=["version"])
+    family.add_metric([__version__], 1)
+    return family

@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from typing import get_args
 
 from prometheus_client.core import CounterMetricFamily, HistogramMetricFamily, Metric
 
 from streams.engine.base.step import Step
-from streams.model.events import Batch, Delete, Event, Upsert
-from streams.model.records import DeadLetter, Verdict
+from streams.model.events import Batch, Delete, Event, EvictionResult, Upsert
+from streams.model.records import DeadLetter, Eviction, EvictionReason, Verdict
 from streams.telemetry.histogram import Histogram, doubling
 
 # Each family's name, with the attribute of Totals that holds it and its help text.
@@ -15,9 +16,11 @@ _COUNTERS = {
     "scheduler_preemption_attempts_total": ("preemption_attempts", "Searches for pods to evict."),
     "moorline_dead_letters_total": ("dead_letters", "Inputs that could not be read."),
     "moorline_refused_binds_total": ("refused_binds", "Placements that the binder refused."),
+    "moorline_refused_evictions_total": ("refused_evictions", "Evictions that the binder refused."),
 }
 _LABELLED_COUNTERS = {
     "moorline_events_total": ("events", "kind", "Events applied."),
+    "moorline_evictions_total": ("evictions", "reason", "Evictions sent to the binder."),
     "moorline_shadow_verdicts_total": ("shadow_verdicts", "feasible", "Another scheduler's bindings that were judged."),
     "moorline_shadow_rejections_total": ("shadow_rejections", "plugin", "Judged bindings that a plugin rejects."),
 }
@@ -44,6 +47,9 @@ class Totals:
         self.preemption_attempts = 0
         self.dead_letters = 0
         self.refused_binds = 0
+        # By reason. Each starts at 0, or its first burst would show no increase.
+        self.evictions: Counter[str] = Counter(dict.fromkeys(get_args(EvictionReason), 0))
+        self.refused_evictions = 0
         self.algorithm_seconds = Histogram([0.00001, 0.000025, 0.00005, 0.0001, 0.00025, 0.0005, *doubling(0.001, 15)])
         self.placed_after_seconds = Histogram(doubling(0.01, 20))
         self.victims = Histogram(doubling(1, 7))
@@ -59,6 +65,8 @@ class Totals:
         self.dead_letters += list(map(type, step.records)).count(DeadLetter)
         self.preemption_attempts += tally.preemption_attempts
         self.refused_binds += tally.refused_binds
+        self.evictions.update([record.reason for record in step.records if type(record) is Eviction])
+        self.refused_evictions += sum([not event.evicted for event in batch.events if type(event) is EvictionResult])
         self.placed_after_seconds.observe_all(tally.placed_after_seconds)
         self.victims.observe_all(tally.victims_per_preemption)
         if attempts := sum(tally.attempts.values()):

@@ -6,10 +6,11 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from prometheus_client.parser import text_string_to_metric_families
 
+from streams import __version__
 from streams.engine.base.step import Gauge, Step, Tally
-from streams.model.events import Batch, BindResult, Delete, Upsert
+from streams.model.events import Batch, BindResult, Delete, EvictionResult, Upsert
 from streams.model.kinds.admin.objects import Namespace
-from streams.model.records import DeadLetter, PodReference, Source, Verdict
+from streams.model.records import DeadLetter, Eviction, EvictionPlan, PodReference, Source, Verdict
 from streams.telemetry import Telemetry
 
 ALGORITHM = "scheduler_scheduling_algorithm_duration_seconds"
@@ -103,6 +104,23 @@ def test_preemption():
     assert value(samples, "scheduler_preemption_attempts_total", cluster="a") == 3
     assert value(samples, "scheduler_preemption_victims_bucket", cluster="a", le="2") == 1
     assert value(samples, "scheduler_preemption_victims_sum", cluster="a") == 5
+
+
+def test_evictions_are_counted_by_reason_from_zero_and_a_dry_run_counts_for_nothing():
+    victim = PodReference("ml", "p", "")
+    fields = {"pod": victim, "for_pod": victim, "scheduler_name": "", "node": "n1", "message": "", "to": "n2"}
+    records = [*[Eviction(reason="QuotaReclaim", **fields)] * 2, EvictionPlan(reason="Rebalance", **fields)]
+    telemetry = Telemetry()
+    observe(telemetry, records=records)
+    observe(telemetry, events=[EvictionResult("ml", "p", evicted) for evicted in (True, False, True)])
+    samples = scrape(telemetry)
+    for reason, count in {"QuotaReclaim": 2, "Rebalance": 0, "PreemptionByScheduler": 0}.items():
+        assert value(samples, "moorline_evictions_total", cluster="a", reason=reason) == count
+    assert value(samples, "moorline_refused_evictions_total", cluster="a") == 1
+
+
+def test_a_worker_with_no_cluster_names_its_release():
+    assert value(scrape(Telemetry()), "moorline_build_info", version=__version__) == 1
 
 
 def test_the_newest_input_ages_between_scrapes_and_an_older_one_changes_nothing():

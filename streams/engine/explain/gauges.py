@@ -1,11 +1,13 @@
 """The engine's own gauges."""
 
 from collections import Counter
+from typing import get_args
 
 from streams.engine.apply.feed import PAUSE_CAUSES
 from streams.engine.base.step import Gauge
 from streams.engine.cluster.cluster import Cluster
 from streams.model.base.times import SECOND_US
+from streams.model.records import WaitReason
 
 
 def single(name: str, description: str, value: float) -> Gauge:
@@ -34,6 +36,7 @@ def engine_gauges(cluster: Cluster, pause_causes: list[str], gated_count: int) -
             ("plugin", "profile"),
             sorted(by_plugin.items()),
         ),
+        _longest_waits(cluster),
         Gauge(
             "moorline_paused",
             "1 while this cause keeps the cluster from deciding.",
@@ -58,3 +61,18 @@ def engine_gauges(cluster: Cluster, pause_causes: list[str], gated_count: int) -
             (cluster.now_us - oldest_hold_us) / SECOND_US,
         ),
     ]
+
+
+def _longest_waits(cluster: Cluster) -> Gauge:
+    since_us = dict.fromkeys(get_args(WaitReason), cluster.now_us)
+    for pod, line in cluster.queue.parked.items():
+        reason = line.cohort.last_decision.wait_reason or "Unschedulable"
+        began_us = pod.progress.waiting_since_us if pod.progress else None
+        if began_us is not None and began_us < since_us[reason]:
+            since_us[reason] = began_us
+    return Gauge(
+        "moorline_longest_wait_seconds",
+        "The longest wait of a pod that waits for this reason, by the cluster's clock.",
+        ("reason",),
+        [((reason,), (cluster.now_us - began_us) / SECOND_US) for reason, began_us in since_us.items()],
+    )

@@ -5,9 +5,8 @@ import asyncio
 from aiohttp import web
 
 from streams.engine.base.step import Gauge
-from streams.engine.engine import Engine
 from streams.pipeline.owner.owner import Owner
-from streams.telemetry import CONTENT_TYPE, Telemetry
+from streams.telemetry import CONTENT_TYPE, Telemetry, read_gauges
 
 # A large cluster's metrics take tens of milliseconds to write. In one go, or on a thread, that would hold up decisions.
 _BYTES_BETWEEN_PAUSES = 32 << 10
@@ -72,7 +71,7 @@ class MetricsRoute:
 
     async def _read_gauges(self, cluster: str) -> None:
         try:
-            if gauges := await self._owner.read(cluster, Engine.gauges):
+            if gauges := await self._owner.read(cluster, read_gauges):
                 self._last_gauges[cluster] = gauges
         finally:
             del self._readings[cluster]
