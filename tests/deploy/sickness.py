@@ -24,6 +24,12 @@ SYMPTOMS = [
     ("MoorlineWorkerCannotCommit", "worker", r'moorline_worker_up{.*peer="kafka"', 0),
     ("MoorlineOldHolds", "worker", r"moorline_oldest_hold_age_seconds{", 600),
     ("MoorlineBindsRefused", "worker", r"moorline_refused_binds_total{", RISING),
+    ("MoorlineLongWait", "worker", r'moorline_longest_wait_seconds{.*reason="Unschedulable"', 4000),
+    ("MoorlineLongWait", "worker", r'moorline_longest_wait_seconds{.*reason="WaitingForQuota"', 90000),
+    ("MoorlineEvictionsRefused", "worker", r"moorline_refused_evictions_total{", RISING),
+    ("MoorlineRunawayEvictions", "worker", r'moorline_evictions_total{.*reason="Rebalance"', RISING),
+    ("MoorlineNodeStaysHot", "worker", r'moorline_node_usage_ratio{.*node="node-02",resource="cpu"', 0.99),
+    ("MoorlineNodeStaysHot", "worker", r'moorline_node_usage_ratio{.*node="node-02",resource="memory"', 0.99),
     ("MoorlineNodeMetricsExpired", "worker", r"moorline_nodes_with_expired_metric{", 3),
     ("MoorlinePeerUnreachable", "bridge", r'moorline_bridge_up{.*peer="kafka"', 0),
     ("MoorlinePeerUnreachable", "binder", r'moorline_binder_up{.*peer="api_server"', 0),
@@ -35,6 +41,10 @@ SYMPTOMS = [
 ]
 
 
+def with_value(text, series, value):
+    return re.sub(rf"^({series}.*) \S+$", rf"\1 {value}", text, flags=re.MULTILINE)
+
+
 @contextmanager
 def sick_targets(healthy):
     """`healthy` is each component's text. Yields Prometheus targets, whose `cluster` is the symptom's index."""
@@ -43,7 +53,7 @@ def sick_targets(healthy):
         def do_GET(self):
             _, component, series, value = SYMPTOMS[int(self.path[1:])]
             value = time.monotonic() * 100 if value is RISING else value
-            text = re.sub(rf"^({series}.*) \S+$", rf"\1 {value}", healthy[component], flags=re.MULTILINE)
+            text = with_value(healthy[component], series, value)
             self.send_response(200)
             self.send_header("Content-Type", "text/plain; version=0.0.4")
             self.end_headers()

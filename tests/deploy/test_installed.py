@@ -11,6 +11,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from streams import __version__
 from streams.demo import manifests
 from streams.demo.control_plane import control_plane
 from tests.deploy import chart, compose
@@ -24,7 +25,11 @@ from tests.kube.installation import collection, until
 from tests.pipeline.installation import eventually
 
 COMPONENTS = ("worker", "bridge", "binder")
-ON_A_REAL_CLUSTER = ("Bridge", "Binder", "Devices", "Shared GPUs")  # how those panels' titles start
+ON_A_REAL_CLUSTER = ("Bridge", "Binder", "Devices", "Shared GPUs", "Rebalancing")  # how those panels' titles start
+REBALANCING = (
+    "policy.profiles[0].schedulerName=moorline",
+    "policy.profiles[0].plugins.multiPoint.enabled[0].name=LowNodeLoad",
+)
 PODS = "/api/v1/namespaces/default/pods"
 
 _numbers = itertools.count()
@@ -57,9 +62,8 @@ def stack(broker, tmp_path_factory):
         start = running.enter_context
         demo_worker = start(compose.start_service("worker", broker, f"{prefix}.demo.", folder))
         plane = start(control_plane(find_binary("kube-apiserver").parent, {"authorization-mode": "RBAC"}))
-        objects = install(
-            plane, *chart.OPTIONAL, "cluster=east", f"kafka.brokers={broker.address}", f"kafka.prefix={prefix}."
-        )
+        kafka = (f"kafka.brokers={broker.address}", f"kafka.prefix={prefix}.")
+        objects = install(plane, *chart.OPTIONAL, *REBALANCING, "cluster=east", *kafka)
         plane.call("POST", "/api/v1/nodes", manifests.node("n1", cpu="64"))
         for manifest in (devices.resource_slice("n1", "gpu", 3), devices.shared_gpus("n1", 2)):
             until(partial(plane.call, "POST", collection(manifest), manifest))  # a definition is served only soon
@@ -149,6 +153,10 @@ def test_the_dashboard_shows_what_the_clusters_were_given(stack):
     assert_soon(lambda: draw("Borrowed: $resource").get("ads", 0) > 0, True)
     assert_soon(lambda: draw("Devices, by driver", "east").get(f"{devices.DRIVER}: free"), 3)
     assert_soon(lambda: draw("Shared GPUs", "east").get("free"), 2)
+    assert_soon(lambda: draw("Longest wait, by reason").get("WaitingForGang", 0) > 0, True)
+    assert_soon(lambda: draw("Release, all workers"), {__version__: 2})
+    assert_soon(lambda: draw("Workers in trouble with Kafka"), {"Workers in trouble with Kafka": 0})
+    assert_soon(lambda: draw("Policy").keys() & draw("Policy", "east").keys(), set())
 
 
 def test_no_alert_fires_while_all_is_well(stack):

@@ -21,7 +21,7 @@ groups:
         for: 2m
         labels: {severity: critical}
         annotations:
-          summary: The worker at {{ $labels.instance }} cannot commit to Kafka, so its clusters get no decisions.
+          summary: The worker at {{ $labels.instance }} cannot reach Kafka or commit to it, so its clusters get no decisions.
           runbook: docs/operating.md#moorlineworkercannotcommit
       - alert: MoorlineSchedulingErrors
         expr: sum by (cluster) (increase(scheduler_schedule_attempts_total{job="moorline-worker", result="error"}[15m])) > 0
@@ -83,6 +83,47 @@ groups:
         annotations:
           summary: The API server of {{ $labels.cluster }} keeps refusing binds.
           runbook: docs/operating.md#moorlinebindsrefused
+      - alert: MoorlineLongWait
+        # Waiting for quota is what a queue is for, so that may take longer.
+        expr: >-
+          max by (cluster, reason) (moorline_longest_wait_seconds{reason!="WaitingForQuota"}) > 3600
+          or max by (cluster, reason) (moorline_longest_wait_seconds{reason="WaitingForQuota"}) > 86400
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: A pod of {{ $labels.cluster }} has waited {{ $value | humanizeDuration }} ({{ $labels.reason }}).
+          runbook: docs/operating.md#moorlinelongwait
+      - alert: MoorlineEvictionsRefused
+        # A refused victim is spared for 30 minutes. The window spans that, and `for` outlasts a single burst.
+        expr: >-
+          sum by (cluster) (increase(moorline_refused_evictions_total[40m]))
+          > sum by (cluster) (increase(moorline_evictions_total[40m])) / 10
+        for: 45m
+        labels: {severity: warning}
+        annotations:
+          summary: Evictions in {{ $labels.cluster }} keep being refused.
+          runbook: docs/operating.md#moorlineevictionsrefused
+      - alert: MoorlineRunawayEvictions
+        expr: >-
+          sum by (cluster) (increase(moorline_evictions_total[10m])) > 20
+          unless sum by (cluster) (increase(moorline_evictions_total[10m]))
+          <= sum by (cluster) (increase(scheduler_schedule_attempts_total{job="moorline-worker", result="scheduled"}[10m])) / 4
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: Moorline keeps evicting pods of {{ $labels.cluster }}, {{ $value | printf "%.0f" }} in the last 10 minutes.
+          runbook: docs/operating.md#moorlinerunawayevictions
+      - alert: MoorlineNodeStaysHot
+        # A node that has stopped reporting keeps its last usage.
+        expr: >-
+          max by (cluster, node, resource)
+          (moorline_node_usage_ratio{resource="cpu"} > 0.9 or moorline_node_usage_ratio{resource="memory"} > 0.95)
+          and on (cluster, node) moorline_node_metric_age_seconds < 600
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.node }} of {{ $labels.cluster }} uses {{ $value | humanizePercentage }} of its {{ $labels.resource }}."
+          runbook: docs/operating.md#moorlinenodestayshot
       - alert: MoorlineNodeMetricsExpired
         expr: max by (cluster) (moorline_nodes_with_expired_metric / moorline_nodes) > 0.1
         for: 10m

@@ -1,0 +1,3 @@
+from deploy.dashboard.document import PATH, render
+
+PATH.write_text(render())
