@@ -101,7 +101,7 @@ def _left_out(answer: Json) -> Iterator[str]:
         numbers = ", ".join(map(str, missing))
         yield f"No worker that answers has these journal partitions open, so their clusters are not shown: {numbers}"
     elif not answer["total"]:
-        yield "There is no cluster yet: no input has come."
+        yield "There is no cluster. Each begins with its first input."
 
 
 def _workers(workers: list[Json]) -> list[str]:

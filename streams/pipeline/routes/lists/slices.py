@@ -1,6 +1,7 @@
 """Works on an engine between its steps, in slices so short that no decision waits long for one."""
 
 import asyncio
+import logging
 import time
 from collections.abc import Callable
 from typing import Generic, TypeVar
@@ -10,6 +11,7 @@ from streams.engine.engine import Engine
 from streams.pipeline.owner.owner import Owner
 from streams.pipeline.routes.lists.query import Refused
 
+log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 _SLICE_SECONDS = 0.002
@@ -46,6 +48,9 @@ class Work(Generic[T]):
                 next(self._stages)
         except StopIteration as end:
             self.result, self.is_done = end.value, True
+        except Exception as error:
+            log.exception("cluster %r could not be listed", engine.cluster.name)
+            raise Refused(500, f"a fault in Moorline: {type(error).__name__}: {error}; see the worker's log") from None
         self.cpu_seconds += time.thread_time() - cpu_before
         return True
 
