@@ -6,10 +6,11 @@ import sys
 import pytest
 
 from streams.demo.device_manifests import DRIVER, device, device_class, request
+from streams.plugins.dynamic_resources import limits
 from streams.plugins.dynamic_resources.cel.selector import Selector, compile_selector
 from tests.devices import OWN, claiming, devices_of, node_with_devices
 from tests.replay.histories import write
-from tests.scenario import Scenario, decisions, node, placements, pod
+from tests.scenario import Restarting, Scenario, decisions, deleted, node, placements, pod
 
 MEMORY = f'device.capacity["{DRIVER}"].memory'
 CARD = device("card", "80Gi", productName="NVIDIA H100 PCIe", uuid="GPU-7", index=3, rdma=True, ipv4="10.0.3.1")
@@ -38,6 +39,7 @@ def decide(*expressions, offered=(CARD,)):
         f"{OWN}.exists(name, name == 'uuid' && {OWN}[name] == 'GPU-7')",
         "device.attributes['example.com'].root == 'pci0' && device.attributes['absent.com'].size() == 0",
         "'example.com' in device.attributes && !('absent.com' in device.attributes)",
+        "device.attributes[device.driver].uuid == 'GPU-7' && has(device.capacity[device.driver].memory)",
         f"{MEMORY} == quantity('81920Mi') && {MEMORY}.isGreaterThan(quantity('80G'))",
         f"{MEMORY}.sub(quantity('79Gi')).add(1).asInteger() == 1073741825 && !quantity('1m').isInteger()",
         "quantity('-1.5').sign() == -1 && quantity('1.5k').asApproximateFloat() == 1500.0 && !isQuantity('1 k')",
@@ -110,6 +112,9 @@ def test_selectors_that_are_slow_only_together_are_refused_and_a_repeated_one_co
         (f"{OWN}.uuid == 'b'", "b"),
         (f"{OWN}.uuid != 'a' && !({OWN}.uuid in ['b', '????????????????'])", "cc"),
         (f"{OWN}.uuid != 'a' && {OWN}.uuid.size() == 2", "cc"),
+        (f"has({OWN}.uuid) && 'b' == {OWN}.uuid", "b"),
+        (f"{OWN}.?uuid.orValue('cc') == 'b'", "b"),
+        (f"has({OWN}.uuid) && {OWN}.?uuid.orValue('').size() == 2", "cc"),
         (f"{OWN}.uuid in ['z', 'c' + 'c']", "cc"),
         (f"{OWN}.uuid != 'a' && {OWN}.exists(name, {OWN}[name].endsWith('c'))", "cc"),
     ],
@@ -130,6 +135,72 @@ def test_devices_that_look_alike_to_a_selector_are_evaluated_once_for_all_pods(m
     assert "a" in placements(Scenario().at(0, *events))
     compile_selector.cache_clear()
     assert len(rows) == count
+
+
+def test_the_drivers_own_domain_is_an_empty_map_in_a_device_with_no_attributes():
+    assert decide("!has(device.attributes[device.driver].uuid)", offered=[device("bare")])["status"] == "Scheduled"
+
+
+def fleet(node_count):
+    """Like a real driver's, each device has a UUID of its own."""
+    return [
+        event
+        for name in (f"n{number}" for number in range(node_count))
+        for event in node_with_devices(
+            name,
+            *(device(f"d{it}", uuid=f"GPU-{name}-{it}", pci=f"0000:{it}b:00.0", productName="H100") for it in range(8)),
+        )
+    ]
+
+
+SLOW = f"{numbers(300)}.all(a, {OWN}.uuid.size() != a + 1000)"
+LARGE = f"{MEMORY}.compareTo(quantity('40Gi')) >= 0"
+
+
+def test_at_5000_nodes_usual_selectors_pass_and_a_slow_one_never_runs(monkeypatch):
+    usual = [
+        f"{OWN}.uuid == 'GPU-n7-1' && {LARGE}",
+        f"has({OWN}.uuid) && 'GPU-n8-1' == {OWN}.uuid && {LARGE}",
+        f"device.attributes[device.driver].?uuid.orValue('') == 'GPU-n9-1' && {LARGE}",
+        f"{OWN}.pci.startsWith('0000:3b') && {OWN}.productName.lowerAscii().matches('^.*h100.*$')",
+    ]
+    runs, evaluate = [], Selector._evaluate
+    monkeypatch.setattr(Selector, "_evaluate", lambda self, *row: runs.append(row) or evaluate(self, *row))
+    compile_selector.cache_clear()
+    events = [it for index, each in enumerate([*usual, SLOW]) for it in claiming(f"p{index}", request(each, "true"))]
+    records = Scenario(explain=False).at(0, device_class(), *fleet(5000), *events)
+    compile_selector.cache_clear()
+    assert list(placements(records)) == ["p0", "p1", "p2", "p3"]
+    assert "claim default/p4: selector #0 would run 40,000 times" in decisions(records)["p4"]["message"]
+    assert len(runs) < 20
+
+
+@pytest.mark.parametrize("make_scenario", [Scenario, Restarting])
+def test_the_limit_for_all_devices_follows_the_slices_and_not_what_has_been_evaluated(monkeypatch, make_scenario):
+    expression = f"{OWN}.uuid.endsWith('7')"
+    monkeypatch.setattr(limits, "MOST_STEPS_FOR_ALL_DEVICES", 20 * compile_selector(expression).steps)
+    scenario, (*two_nodes, third_node, third_slice) = make_scenario(), fleet(3)
+    assert "a" in placements(scenario.at(0, device_class(), *two_nodes, *claiming("a", request(expression))))
+    records = scenario.at(1, third_node, third_slice, *claiming("b", request(expression)), *claiming("c"))
+    assert list(placements(records)) == ["c"]
+    assert "claim default/b: selector #0 would run 24 times" in decisions(records)["b"]["message"]
+    assert list(placements(scenario.at(2, deleted(third_slice)))) == ["b"]
+
+
+def test_a_selector_counts_once_for_each_device_when_it_cannot_keep_all_its_answers(monkeypatch):
+    monkeypatch.setattr(limits, "MOST_STEPS_FOR_ALL_DEVICES", 1)
+    for distinct, runs in ((256, 256), (257, 600)):
+        offered = [device(f"d{it}", rack=it % distinct) for it in range(600)]
+        assert f"would run {runs} times" in decide(f"{OWN}.rack > 7", offered=offered)["message"]
+
+
+def test_too_many_requests_and_selectors_for_the_pools_keep_only_their_own_pod_waiting():
+    requests = [request(*["true"] * 62, name=f"r{index}") for index in range(64)]
+    records = Scenario().at(0, device_class(), *fleet(500), *claiming("many", *requests), *claiming("one"))
+    assert list(placements(records)) == ["one"]
+    assert (
+        "4,096 requests and selectors, too many to test on each of 500 pools" in decisions(records)["many"]["message"]
+    )
 
 
 def test_the_library_is_loaded_only_for_a_selector(tmp_path):

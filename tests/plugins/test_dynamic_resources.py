@@ -83,6 +83,12 @@ def test_why_tells_nodes_apart_and_shows_what_each_claim_has(scenario):
     assert f"claim first is promised: {DRIVER}/full/gpu-0" in text and "claim p is unallocated" in text
 
 
+def test_a_constraints_attribute_with_no_domain_is_in_the_drivers():
+    claim = claiming("p", request(count=2), constraints=[{"matchAttribute": "numa"}])
+    records = Scenario().at(0, CLASS, *node_with_devices("n1", *PAIR, device("c", numa=1)), *claim)
+    assert devices_of(decisions(records)["p"]) == ["b", "c"]
+
+
 def test_the_gauge_follows_promises_and_allocations(scenario):
     def free_and_in_use():
         return [scenario.gauge("moorline_devices")[DRIVER, state] for state in ("free", "in_use")]

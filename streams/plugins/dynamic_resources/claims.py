@@ -8,23 +8,22 @@ from streams.engine.cluster.cluster import Cluster
 from streams.engine.placement.checks import Refusal
 from streams.engine.state.entities import PodState
 from streams.model.kinds.dra.objects import ClaimAllocation, DeviceClass, ResourceClaim
-from streams.plugins.dynamic_resources.cel.selector import compile_selector
 from streams.plugins.dynamic_resources.holdings import Holdings
+from streams.plugins.dynamic_resources.limits import Limits
 from streams.plugins.dynamic_resources.wants import Wants, alternatives_in, wants_of
 
 NAME = "DynamicResources"
 SHARES_A_DEVICE = "shares a device"
 
 _MOST_USERS = 256  # as many as `status.reservedFor` holds
-_MOST_STEPS = 40_000  # of all its selectors, on one device
 _MOST_CONFIG_BYTES = 256_000  # it travels in the Decision
 
 
 class PodClaims:
     """As things stand. Only `refusal` and `known` mean anything while there is a refusal."""
 
-    def __init__(self, cluster: Cluster, holdings: Holdings, pod: PodState) -> None:
-        self._cluster, self._holdings, self._pod = cluster, holdings, pod
+    def __init__(self, cluster: Cluster, holdings: Holdings, limits: Limits, pod: PodState) -> None:
+        self._cluster, self._holdings, self._limits, self._pod = cluster, holdings, limits, pod
         self._classes = cluster.all(DeviceClass)
         stored, shape = cluster.all(ResourceClaim), pod.object.shape
         self._found = [(wanted, stored.get(f"{shape.namespace}/{wanted.name}")) for wanted in shape.resource_claims]
@@ -56,7 +55,7 @@ class PodClaims:
             if field:
                 yield Refusal(NAME, f"Moorline does not read {field}", wait_reason="Unsupported")
         self.wants = wants_of(self.unsettled, self._classes)
-        yield from (Refusal(NAME, message) for message in self._bad_selectors())
+        yield from (Refusal(NAME, message) for message in self._limits.problems(self.wants, self.unsettled))
         if self._config_bytes() > _MOST_CONFIG_BYTES:
             yield Refusal(NAME, "config is too large")
 
@@ -80,18 +79,6 @@ class PodClaims:
         for claim, allocation in self.settled:
             if rival := holdings.rival_of(claim, allocation):
                 yield f'resourceclaim "{claim.name}" {SHARES_A_DEVICE} with "{rival}"'
-
-    def _bad_selectors(self) -> Iterator[str]:
-        seen, steps = set(), 0
-        for want in self.wants:
-            for index, expression in enumerate(want.expressions):
-                if expression in seen:
-                    continue
-                seen.add(expression)
-                if isinstance(selector := compile_selector(expression), str):
-                    yield f"{want.selector_title(index, self.unsettled)}: CEL compile error: {selector}"
-                elif (steps := steps + selector.steps) > _MOST_STEPS:
-                    yield f"the selectors of its claims together could take over {_MOST_STEPS:,} steps for one device"
 
     def _config_bytes(self) -> int:
         """At most so much would be in the Decision, whichever alternatives are chosen."""

@@ -13,6 +13,7 @@ from streams.engine.state.entities import PodState
 from streams.model.kinds.dra.objects import ClaimAllocation, DeviceClass, DeviceId, ResourceSlice
 from streams.plugins.dynamic_resources.claims import PodClaims
 from streams.plugins.dynamic_resources.holdings import Holdings, as_allocation, entries_in
+from streams.plugins.dynamic_resources.limits import Limits
 from streams.plugins.dynamic_resources.survey import MET, Surveys
 from streams.plugins.shared.resource_claims import resource_claim_keys
 
@@ -27,8 +28,8 @@ def has_claims(pod: PodState) -> bool:
 class ClaimNews:
     """Each pod has claims of its own, so each is a cohort. A long queue must therefore cost little for each."""
 
-    def __init__(self, cluster: Cluster, holdings: Holdings, surveys: Surveys) -> None:
-        self._cluster, self._holdings, self._surveys = cluster, holdings, surveys
+    def __init__(self, cluster: Cluster, holdings: Holdings, limits: Limits, surveys: Surveys) -> None:
+        self._cluster, self._holdings, self._limits, self._surveys = cluster, holdings, limits, surveys
         self._naming: dict[str, set[PodState]] = {}  # by claim key
         # Since waiting pods were last considered.
         self._claim_keys: set[str] = set()
@@ -72,7 +73,7 @@ class ClaimNews:
 
     def _can_be_met(self, at: At, pod: PodState) -> bool:
         """Whether one of these nodes has devices for the pod's unsettled claims."""
-        claims = PodClaims(self._cluster, self._holdings, pod)
+        claims = PodClaims(self._cluster, self._holdings, self._limits, pod)
         if claims.refusal or not claims.wants:
             return False
         return bool(np.any((self._surveys.of(claims.wants).verdicts[at] == MET) & self._cluster.nodes.present[at]))

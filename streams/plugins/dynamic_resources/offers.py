@@ -7,7 +7,8 @@ from itertools import groupby
 from msgspec import Struct
 
 from streams.model.kinds.dra.objects import Attribute
-from streams.plugins.dynamic_resources.cel.selector import Selector
+from streams.model.kinds.dra.slices import qualify
+from streams.plugins.dynamic_resources.cel.selector import Selector, Verdicts
 from streams.plugins.dynamic_resources.pools import Consumption, Pool, members
 from streams.plugins.dynamic_resources.search import Option, Problem
 from streams.plugins.dynamic_resources.wants import Want, Wants, selectors_of, tolerated
@@ -48,10 +49,11 @@ class OfferReader:
 
     def offer(self, pool: Pool, reaching: int) -> Offer | None:
         """None if the pool makes no difference."""
-        shares = tuple(_share(*each, pool, reaching) for each in zip(self._wants, self._selectors, strict=True))
+        judged: dict[Selector, Verdicts] = {}  # since wants often have selectors in common
+        shares = tuple(_share(*each, pool, reaching, judged) for each in zip(self._wants, self._selectors, strict=True))
         if not (any(share.selected or share.faults for share in shares) or (self._takes_all and pool.problem)):
             return None
-        values = tuple(tuple(it.attributes.get(name) for it in pool.devices) for name in self._attributes.values())
+        values = tuple(_values_of(name, pool) for name in self._attributes.values())
         return Offer(shares, not pool.problem, values, pool.consumption, tuple(pool.counter_nanos))
 
     def problem(self, stock: Stock) -> tuple[Problem, list[tuple[int, int]]]:
@@ -104,19 +106,28 @@ def first_fault(stock: Stock, want_count: int) -> tuple[int, int] | None:
     return next(faults, None)
 
 
-def _share(want: Want, selectors: Sequence[Selector], pool: Pool, reaching: int) -> Share:
+def _share(
+    want: Want, selectors: Sequence[Selector], pool: Pool, reaching: int, judged: dict[Selector, Verdicts]
+) -> Share:
     selected, faults = reaching & pool.supported, []
     for index, selector in enumerate(selectors):
         if not selected:
             break
-        verdicts = selector.over(pool.table)
+        if (verdicts := judged.get(selector)) is None:
+            verdicts = judged[selector] = selector.over(pool.table)
         if faulty := selected & verdicts.faulty:
             faults += [(device, index) for device in members(faulty)]
         selected &= verdicts.selected
     takeable = tolerated(want, pool, selected if want.alternative.admin_access else selected & ~pool.uncounted)
     for _, name in want.alternative.matched:
-        takeable &= sum(1 << row for row, value in enumerate(pool.table.column(("attributes", name))) if value)
+        takeable &= sum(1 << row for row, value in enumerate(_values_of(name, pool)) if value)
     return Share(selected, takeable, tuple(sorted(faults)))
+
+
+def _values_of(attribute: str, pool: Pool) -> tuple[Attribute | None, ...]:
+    """By device."""
+    name = qualify(pool.driver, attribute)
+    return tuple([device.attributes.get(name) for device in pool.devices])
 
 
 def _alike(values: list[Attribute | None]) -> tuple[int, ...]:

@@ -23,6 +23,7 @@ from streams.plugins.dynamic_resources.checks import NOT_AVAILABLE, CanAllocate,
 from streams.plugins.dynamic_resources.claims import NAME, SHARES_A_DEVICE, PodClaims
 from streams.plugins.dynamic_resources.entries import new_entry, settled_entry
 from streams.plugins.dynamic_resources.holdings import Holdings
+from streams.plugins.dynamic_resources.limits import Limits
 from streams.plugins.dynamic_resources.news import ClaimNews, has_claims
 from streams.plugins.dynamic_resources.survey import Surveys
 from streams.plugins.shared.matching import nodes_in_selector
@@ -39,7 +40,8 @@ class DynamicResources(Plugin, Listener, Rule, Allocator, RetryHints):
         self._holdings = Holdings(cluster)
         self._pools = self._holdings.pools
         self._surveys = Surveys(self.nodes, self._pools)
-        self._news = ClaimNews(cluster, self._holdings, self._surveys)
+        self._limits = Limits(self._pools)
+        self._news = ClaimNews(cluster, self._holdings, self._limits, self._surveys)
         self._has_checked_promises = False
 
     def on_object(self, old: Object | None, new: Object | None) -> None:
@@ -88,7 +90,7 @@ class DynamicResources(Plugin, Listener, Rule, Allocator, RetryHints):
         self._holdings.count_promises(pod, node, sign)
 
     def _claims_of(self, pod: PodState) -> PodClaims | None:
-        return PodClaims(self.cluster, self._holdings, pod) if pod.object.shape.resource_claims else None
+        return PodClaims(self.cluster, self._holdings, self._limits, pod) if pod.object.shape.resource_claims else None
 
     def admit(self, pod: PodState) -> Refusal | None:
         return claims.refusal if (claims := self._claims_of(pod)) else None

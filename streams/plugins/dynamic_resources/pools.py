@@ -80,6 +80,7 @@ class Pools:
         self._in_use = in_use
         self._slices: dict[tuple[str, str], dict[str, ResourceSlice]] = {}
         self._built: dict[tuple[str, str], Pool] = {}  # only when asked for, since a pool's slices come one by one
+        self._all: list[Pool] | None = None
         self._spans: list[Span] | None = None
         self.use_changed: set[Pool] = set()  # since the spans were made; for the surveys to take
 
@@ -93,6 +94,7 @@ class Pools:
         if new:
             self._built.pop((new.driver, new.pool), None)
             self._slices.setdefault((new.driver, new.pool), {})[new.name] = new
+        self._all = None
         self.forget_spans()
 
     def on_use(self, device_id: DeviceId) -> None:
@@ -107,10 +109,12 @@ class Pools:
         self.use_changed.clear()
 
     def all(self) -> list[Pool]:
-        """By driver and name."""
-        for key in self._slices.keys() - self._built.keys():
-            self._built[key] = Pool(self._slices[key].values(), self._in_use)
-        return [self._built[key] for key in sorted(self._built)]
+        """By driver and name. It is the same list until a slice changes."""
+        if self._all is None:
+            for key in self._slices.keys() - self._built.keys():
+                self._built[key] = Pool(self._slices[key].values(), self._in_use)
+            self._all = [self._built[key] for key in sorted(self._built)]
+        return self._all
 
     def spans(self) -> list[Span]:
         """In the order of the pools. It is the same list until a slice or a node changes."""

@@ -13,7 +13,7 @@ import re2
 
 from streams.model.base.limits import MOST_PATTERN_BYTES
 from streams.plugins.dynamic_resources.cel.environment import IN_PYTHON
-from streams.plugins.dynamic_resources.cel.syntax import INDEX, Call, Collection, Constant, Expression, Loop, Name
+from streams.plugins.dynamic_resources.cel.syntax import HAS, INDEX, Call, Collection, Constant, Expression, Loop, Name
 
 MOST_STEPS = 10_000
 _MOST_ADDITIONS = 4
@@ -29,7 +29,7 @@ _LOOKUPS = frozenset({INDEX, "_[?_]", "_?._"})
 _SEARCHES = frozenset({"contains", "indexOf", "lastIndexOf", "split"})
 _TESTS = frozenset(
     {"_==_", "_!=_", "_<_", "_<=_", "_>_", "_>=_", "_&&_", "_||_", "!_", "@in", "@not_strictly_false", "size"}
-    | {"contains", "startsWith", "endsWith", "matches", "indexOf", "lastIndexOf", "hasValue"}
+    | {"contains", "startsWith", "endsWith", "matches", "indexOf", "lastIndexOf", "hasValue", HAS}
 )
 
 
@@ -51,6 +51,8 @@ _DOMAIN = _Value(4096, 32, _ATTRIBUTE, 1)
 _DOMAINS = _Value(4096, 4, _DOMAIN, 2)  # they share the 32 attributes, so a loop over each of more costs no more
 _DEVICE = _Value(8192, 4, _DOMAINS, 3)
 
+_DRIVER = Call(INDEX, [Name("device"), Constant("driver", len("driver"))])
+
 
 class Analysis:
     def __init__(self, tree: Expression) -> None:
@@ -58,6 +60,7 @@ class Analysis:
         self.texts: set[str] = set()  # its string constants, and the names of the fields that it selects
         self.reads_by_name = True  # it reads only the attributes and capacities whose names are in `texts`
         self._domains: set[str] = set()
+        self._reads_own_domain = False
         self._computes_domains = False
         self._additions = 0
         self._lookups: Counter[str | None] = Counter()  # by key
@@ -68,10 +71,11 @@ class Analysis:
         if self._additions > _MOST_ADDITIONS:
             raise RefusedError(f"it has more than {_MOST_ADDITIONS} of the operator +")
 
-    @property
-    def domains(self) -> set[str]:
-        """Those that it may look up."""
-        return self.texts if self._computes_domains else self._domains
+    def domains(self, driver: str) -> set[str]:
+        """Those that it may look up in a device of this driver."""
+        if self._computes_domains:
+            return self.texts | {driver}
+        return self._domains | {driver} if self._reads_own_domain else self._domains
 
     def only_compares(self, name: str) -> bool:
         """Whether all values of this attribute, but those among its constants, are the same to it."""
@@ -135,7 +139,9 @@ class Analysis:
     def _look_up(self, within: _Value, key: Expression) -> _Value:
         text = key.text if isinstance(key, Constant) else None
         self._lookups[text] += 1
-        if within.device_levels and text is None:
+        if within == _DOMAINS and key == _DRIVER:
+            self._reads_own_domain = True
+        elif within.device_levels and text is None:
             self.reads_by_name = False
             self._computes_domains |= within.device_levels > 1
         elif within.device_levels > 1 and text is not None:
@@ -149,12 +155,24 @@ class Analysis:
 
 
 def _name_compared(call: Call) -> str | None:
-    """`name`, for `x.name == "a"`, `x.name != "a"` or `x.name in ["a", "b"]`."""
+    """`name`, for `x.name == "a"`, `"a" != x.name`, `x.name in ["a", "b"]` or `has(x.name)`."""
     match call:
-        case Call("_==_" | "_!=_", [Call(lookup, [_, Constant(name)]), Constant()]):
-            return name if lookup == INDEX else None
-        case Call("@in", [Call(lookup, [_, Constant(name)]), Collection(elements)]):
-            return name if lookup == INDEX and all(isinstance(each, Constant) for each in elements) else None
+        case Call("_==_" | "_!=_", [value, Constant()] | [Constant(), value]):
+            return _name_looked_up(value)
+        case Call("@in", [value, Collection(elements)]) if all(isinstance(each, Constant) for each in elements):
+            return _name_looked_up(value)
+        case Call(function, [value]) if function == HAS:
+            return _name_looked_up(value)
+    return None
+
+
+def _name_looked_up(value: Expression) -> str | None:
+    """`name`, for `x.name` or `x.?name.orValue("a")`."""
+    match value:
+        case Call(function, [_, Constant(name)]) if function == INDEX:
+            return name
+        case Call("orValue", [Call(function, [_, Constant(name)]), Constant()]) if function in _LOOKUPS:
+            return name
     return None
 
 

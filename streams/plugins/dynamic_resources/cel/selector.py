@@ -11,12 +11,13 @@ from streams.plugins.dynamic_resources.cel import values
 from streams.plugins.dynamic_resources.cel.analysis import Analysis, RefusedError
 from streams.plugins.dynamic_resources.cel.environment import OWN_SUBSTRING, environment
 from streams.plugins.dynamic_resources.cel.syntax import read_tree
-from streams.plugins.dynamic_resources.cel.table import Column, DeviceTable, Field
+from streams.plugins.dynamic_resources.cel.table import Column, DeviceTable, Field, Reading
+
+MOST_ANSWERS = 256  # that one selector keeps
 
 _LONGEST_EXPRESSION_BYTES = 10 * KIB
 _LONGEST_ERROR = 200
 _MOST_SELECTORS = 512
-_MOST_ANSWERS = 256  # of one selector
 _STEPS_TO_START = 400  # what the library takes for even the shortest expression
 
 # Strings and comments are matched only so that what is inside them stays as it is.
@@ -52,14 +53,17 @@ class Selector:
         self._lists_domains = any(text.startswith(_LISTED) for text in analysis.texts)
         self.steps = _STEPS_TO_START + analysis.steps  # at most, for one device
         self._stranger = Attribute("string", "?" * (1 + max(map(len, analysis.texts), default=0)))
-        self._names_read = lru_cache(_MOST_ANSWERS)(self._find_names_read)
-        self._answers = lru_cache(_MOST_ANSWERS)(self._evaluate_all)
-        self._answer = lru_cache(_MOST_ANSWERS)(self._evaluate)
+        self._names_read = lru_cache(MOST_ANSWERS)(self._find_names_read)
+        self._answers = lru_cache(MOST_ANSWERS)(self._evaluate_all)
+        self._answer = lru_cache(MOST_ANSWERS)(self._evaluate)
 
     def over(self, table: DeviceTable) -> Verdicts:
+        return self._answers(self.reading_of(table))
+
+    def reading_of(self, table: DeviceTable) -> Reading:
         names = self._names_read(table.names)
         columns = tuple([self._as_seen(name, table.column(name)) for name in names])
-        return self._answers(table.driver, len(table.devices), names, columns)
+        return Reading(table.driver, len(table.devices), names, columns)
 
     def _as_seen(self, name: Field, column: Column) -> Column:
         """To a selector that names one UUID all others look alike, which spares it an evaluation for each device."""
@@ -78,8 +82,8 @@ class Selector:
             return names
         return tuple(each for each in names if each[1].partition("/")[2] in self._analysis.texts)
 
-    def _evaluate_all(self, driver: str, count: int, names: tuple[Field, ...], columns: tuple[Column, ...]) -> Verdicts:
-        answers = [self._answer(driver, names, tuple([column[row] for column in columns])) for row in range(count)]
+    def _evaluate_all(self, reading: Reading) -> Verdicts:
+        answers = [self._answer(reading.driver, reading.names, row) for row in reading.rows()]
         return Verdicts(
             sum(1 << row for row, answer in enumerate(answers) if answer),
             sum(1 << row for row, answer in enumerate(answers) if answer is None),
@@ -94,7 +98,7 @@ class Selector:
                 listed[field].setdefault(domain, {})[name] = value
         device: dict[str, object] = {"driver": driver, "allowMultipleAllocations": False}
         for field, domains in listed.items():
-            device[field] = {domain: {} for domain in self._analysis.domains} | domains
+            device[field] = {domain: {} for domain in self._analysis.domains(driver)} | domains
             if self._lists_domains:
                 device[_LISTED + field] = domains
         try:

@@ -43,6 +43,7 @@ class Loop(NamedTuple):
 Expression = Constant | Name | Call | Collection | Loop
 
 INDEX = "_[_]"
+HAS = "has"  # its argument is the lookup
 
 
 def read_tree(serialized: bytes) -> Expression:
@@ -52,7 +53,7 @@ def read_tree(serialized: bytes) -> Expression:
 
 def _read(message: bytes) -> Expression:
     """The numbers are those of the fields in cel/expr/syntax.proto."""
-    [(kind, [body])] = _fields(message).items()
+    kind, [body] = max(_fields(message).items())  # the other field is its id
     fields = _fields(body)
     match kind:
         case 3:
@@ -60,7 +61,8 @@ def _read(message: bytes) -> Expression:
         case 4:
             return Name(fields[1][0].decode())
         case 5:
-            return Call(INDEX, [_read(fields[1][0]), Constant(fields[2][0].decode(), len(fields[2][0]))])
+            lookup = Call(INDEX, [_read(fields[1][0]), Constant(fields[2][0].decode(), len(fields[2][0]))])
+            return Call(HAS, [lookup]) if 3 in fields else lookup
         case 6:
             return Call(fields[2][0].decode(), [_read(each) for each in fields[1] + fields[3]])
         case 7:
@@ -72,7 +74,7 @@ def _read(message: bytes) -> Expression:
 
 
 def _fields(message: bytes) -> defaultdict[int, list[bytes]]:
-    """Those that are texts or messages, by number."""
+    """Texts and messages, by number. An integer or a flag is only noted, as an empty text."""
     fields: defaultdict[int, list[bytes]] = defaultdict(list)
     at = 0
     while at < len(message):
@@ -82,9 +84,9 @@ def _fields(message: bytes) -> defaultdict[int, list[bytes]]:
             at += 8
             continue
         size, at = _varint(message, at)
-        if wire_type == 2:
-            fields[number].append(message[at : at + size])
-            at += size
+        end = at + size if wire_type == 2 else at
+        fields[number].append(message[at:end])
+        at = end
     return fields
 
 

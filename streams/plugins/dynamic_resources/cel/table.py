@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from msgspec import Struct
+
 from streams.model.kinds.dra.objects import Attribute, SliceDevice
 
 Field = tuple[str, str]  # `attributes` or `capacity`, and a name with its domain
@@ -22,3 +24,16 @@ class DeviceTable:
             cells = [(it.attributes if kind == "attributes" else it.capacity_nanos).get(name) for it in self.devices]
             self._columns[field] = tuple(cells)
         return self._columns[field]
+
+
+class Reading(Struct, frozen=True, cache_hash=True, gc=False):
+    """What one selector sees of a table."""
+
+    driver: str
+    device_count: int
+    names: tuple[Field, ...]
+    columns: tuple[Column, ...]  # by name
+
+    def rows(self) -> list[Column]:
+        """By device."""
+        return [tuple([column[row] for column in self.columns]) for row in range(self.device_count)]
