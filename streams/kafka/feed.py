@@ -6,15 +6,9 @@ from collections.abc import Iterable, Sequence
 from streams.kafka.producer import EventProducer, Input, event_input
 from streams.model.base.times import SECOND_US
 from streams.model.events import Event, Heartbeat, Sync
-from streams.model.kinds.registry import KINDS
+from streams.model.kinds.registry import FIRST_RELEASE_KINDS, KINDS
 
 STORED_KINDS = tuple(dict.fromkeys(kind.stored_as for kind in KINDS.values()))
-
-# A worker of format 1 dead-letters a marker that names any other kind, so this set never grows.
-FORMAT_1_KINDS = frozenset(
-    {"Node", "Pod", "NodeMetric", "ElasticQuota", "PodGroup", "HyperNode", "Namespace", "PriorityClass"}
-    | {"PodDisruptionBudget", "PersistentVolume", "PersistentVolumeClaim", "StorageClass"}
-)
 
 
 class ClusterFeed:
@@ -55,6 +49,6 @@ class ClusterFeed:
         No worker goes on early for that. Each later kind shares its partition with one that is named, and a feed begins
         all its lists before it ends any.
         """
-        if kind not in FORMAT_1_KINDS:
+        if kind not in FIRST_RELEASE_KINDS:
             return self.kinds
-        return tuple(each for each in self.kinds if each in FORMAT_1_KINDS)
+        return tuple(each for each in self.kinds if each in FIRST_RELEASE_KINDS)

@@ -6,9 +6,10 @@ import pytest
 
 from streams.demo.manifests import node, pod
 from streams.demo.worker import WorkerProcess
-from streams.kafka.feed import FORMAT_1_KINDS, STORED_KINDS
+from streams.kafka.feed import STORED_KINDS
 from streams.kafka.producer import input_of_kind
 from streams.kafka.topics import partition_of_cluster
+from streams.model.kinds.registry import FIRST_RELEASE_KINDS
 from tests.fixtures.releases import install_first_release
 from tests.pipeline.installation import PARTITIONS, eventually
 
@@ -28,7 +29,7 @@ def old_worker(installation, release):
 
 def test_every_later_kind_shares_its_topic_with_one_that_markers_name():
     """Otherwise a new cluster could go on before that kind's first list has begun."""
-    assert set(map(input_of_kind, STORED_KINDS)) == set(map(input_of_kind, FORMAT_1_KINDS))
+    assert set(map(input_of_kind, STORED_KINDS)) == set(map(input_of_kind, FIRST_RELEASE_KINDS))
 
 
 def test_it_takes_a_sync_of_every_kind_that_it_knows(installation, old_worker):
@@ -40,7 +41,7 @@ def test_it_takes_a_sync_of_every_kind_that_it_knows(installation, old_worker):
     assert installation.wait_for("default", "web", "Scheduled")["node"] == "stays"
     assert [each["object"]["name"] for each in installation.records("metric-cleanup", "default")] == ["gone"]
     refused = {json.loads(each["payload"])["kind"] for each in installation.records("dead-letters", "default")}
-    assert refused == set(STORED_KINDS) - FORMAT_1_KINDS
+    assert refused == set(STORED_KINDS) - FIRST_RELEASE_KINDS
 
 
 def test_it_stops_at_a_new_workers_records_and_the_new_one_goes_on(installation, old_worker):

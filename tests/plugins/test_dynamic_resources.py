@@ -17,9 +17,10 @@ from streams.demo.device_manifests import (
 )
 from streams.engine.groups.upper_bounds import UpperBounds
 from streams.engine.placement.placer import Placer
-from streams.kafka.feed import FORMAT_1_KINDS, STORED_KINDS
+from streams.kafka.feed import STORED_KINDS
 from streams.model.codec.reading import read_event
 from streams.model.events import Batch
+from streams.model.kinds.registry import FIRST_RELEASE_KINDS
 from streams.model.records import Source
 from streams.replay.why.text.lines import describe
 from tests.devices import OWN, claiming, devices_of, misses, node_with_devices
@@ -146,9 +147,9 @@ def test_claims_count_as_listed_whichever_begin_of_the_bridge_comes_last(scenari
         return [{"type": "SYNC", "phase": phase, "kind": kind, "kinds": sorted(kinds)} for phase in ("begin", "end")]
 
     def list_as_the_bridge(kind):
-        return full_list(kind, FORMAT_1_KINDS if kind in FORMAT_1_KINDS else STORED_KINDS)
+        return full_list(kind, FIRST_RELEASE_KINDS if kind in FIRST_RELEASE_KINDS else STORED_KINDS)
 
-    scenario.at(0, *(marker for kind in FORMAT_1_KINDS for marker in list_as_the_bridge(kind)))
+    scenario.at(0, *(marker for kind in FIRST_RELEASE_KINDS for marker in list_as_the_bridge(kind)))
     waiting = decisions(scenario.at(1, CLASS, *node_with_devices("n1", *PAIR), *claiming("a")))["a"]
     assert "the feed does not list ResourceClaims" in waiting["message"]
     markers = [marker for kind in (*STORED_KINDS, "Namespace") for marker in list_as_the_bridge(kind)]

@@ -52,7 +52,7 @@ KINDS = {
     )
 }
 
-# A feed names only these where it begins a list of one of them, or a worker of release 0.1.0 would refuse the marker.
+# A worker of release 0.1.0 dead-letters a marker that names any other kind, so this set never grows.
 FIRST_RELEASE_KINDS = frozenset(
     kind.stored_as
     for kind in (
