@@ -24,7 +24,7 @@ SIMULATED = "demo.moorline.dev/simulated"  # a label of every pod that is made h
 
 _RACKS = 3
 _NODES_PER_RACK = 4
-_CPU_MILLI_PER_GPU = 1500
+_CPU_MILLI_PER_GPU = 1000
 _FIRST_TRAINING_SECOND = 4
 _SECONDS_BETWEEN_TRAININGS = 75
 _TRAINING_SECONDS = 45
