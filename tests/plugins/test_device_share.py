@@ -7,7 +7,7 @@ from streams.demo.device_manifests import gpu_device
 from streams.model.base.gpu_names import GPU_PARTITION_POLICY
 from streams.replay.why.text.lines import describe
 from tests.devices import misses, node_with_gpus, sharing
-from tests.scenario import Restarting, Scenario, decisions, deleted, placements
+from tests.scenario import Restarting, Scenario, decisions, deleted, node, placements
 
 
 @pytest.fixture(params=[Scenario, Restarting])
@@ -62,3 +62,19 @@ def test_a_share_waits_for_a_binder_that_writes_annotations_and_a_whole_gpu_does
     assert (found["whole"]["node"], "devices" in found["whole"]) == ("plain", False)
     assert found["p"]["waitReason"] == "Unsupported"
     assert placements(scenario.at(1, manifests.binder_status("annotations"))) == {"p": "n1"}
+
+
+def test_a_share_hears_of_a_new_binder_in_a_cluster_with_no_device(scenario):
+    bare, _ = node_with_gpus("bare", 1)
+    scenario.at(0, manifests.binder_status(), bare, sharing("p", 5))
+    assert "no GPU Device" in decisions(scenario.at(1, manifests.binder_status("annotations")))["p"]["message"]
+
+
+def test_once_the_last_device_has_gone_a_running_engine_wakes_no_more_pods_than_a_restored_one(scenario):
+    whole, gone = {manifests.GPU: "1"}, gpu_device("gone", 1)
+    holder = manifests.pod("holder", resources=whole, nodeName="n1", priority=10)
+    others = manifests.pod("low", nodeName="n1"), manifests.pod("p", resources=whole, priority=5)
+    scenario.at(0, gone, manifests.node("n1", resources=whole), holder, *others)
+    scenario.at(1, deleted(gone))
+    scenario.at(2, node("tainted", taints=[{"key": "a", "effect": "NoSchedule"}]))  # a retry would now name the taint
+    assert decisions(scenario.at(3, manifests.binder_status("annotations"))) == {}

@@ -94,6 +94,9 @@ class Ledger:
         self._when_empty.pop(node_name, None)
         self._gpus.pop(node_name, None)
 
+    def has_shares(self) -> bool:
+        return any(bookings.share_count for bookings in self._bookings.values())
+
     def bookings_on(self, node: NodeState) -> NodeBookings:
         return self._bookings.get(node.name, _NO_BOOKINGS)
 

@@ -121,14 +121,19 @@ class DeviceShare(Plugin, Listener, Rule, Allocator, RetryHints):
 
     def eased_nodes(self, changes: Changes) -> Collection[NodeState]:
         """A pod on unknown GPUs helps too: on a node that is not managed, the kubelet may take a plain ask."""
-        return changes.freed.union(node for node in changes.crowded if self._ledger.bookings_on(node).unknown_count)
+        with_device = (node for node in changes.crowded if node.name in self._devices)
+        return changes.freed.union(node for node in with_device if self._ledger.bookings_on(node).unknown_count)
 
     def take_news(self, changes: Changes) -> WakeTest | None:
-        if Device.kind not in changes.kinds and BINDER_STATUS not in changes.kinds:
+        if Device.kind not in changes.kinds and not (BINDER_STATUS in changes.kinds and self._is_needed()):
             return None
         # A nominee's GPU may be gone, and others may then have the room that it was holding.
         changes.woken += filter(_asks_for_gpus, self.cluster.nominees.node_of)
         return _asks_for_gpus
+
+    def _is_needed(self) -> bool:
+        """If not, a restored engine may leave the plugin dormant, so this one must wake no pod either."""
+        return bool(self._devices) or self._ledger.has_shares() or self.cluster.queue.has_any("shares", _asks_for_share)
 
     def facts(self, pod: PodState) -> dict[str, Any]:
         booking = self._ledger.bookings_on(pod.node).by_pod.get(pod) if pod.node else None
@@ -140,6 +145,10 @@ class DeviceShare(Plugin, Listener, Rule, Allocator, RetryHints):
 
 def _asks_for_gpus(pod: PodState) -> bool:
     return bool(gpu_requests(pod.object.shape.requests))
+
+
+def _asks_for_share(pod: PodState) -> bool:
+    return has_share_name(gpu_requests(pod.object.shape.requests))
 
 
 def _listed(gpus: dict[str, int]) -> str:
