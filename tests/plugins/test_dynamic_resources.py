@@ -178,6 +178,18 @@ class TestQuota:
         users = [using_claims(pod(name, labels=IN_TEAM), "shared") for name in "abc"]
         assert list(placements(scenario.at(1, resource_claim("shared", request(count=3)), *users))) == ["a", "b", "c"]
 
+    @pytest.mark.parametrize(("most", "placed"), [("3", ["sharer"]), ("2", [])])
+    def test_a_nominees_claim_counts_once_and_must_still_be_within_max(self, scenario, most, placed):
+        nominee = using_claims(pod("nominee", priority=5, labels=IN_TEAM), "shared")
+        team = elastic_quota("team", min={"cpu": "10"}, max={"cpu": "10", BY_CLASS: "3"})
+        low = pod("low", cpu="10", nodeName="n1", labels=IN_TEAM)
+        assert list(evictions(scenario.at(1, team, low, resource_claim("shared", request(count=3)), nominee))) == [
+            "low"
+        ]
+        team["spec"]["max"][BY_CLASS] = most
+        sharer = using_claims(pod("sharer", cpu="0", priority=9, labels=IN_TEAM), "shared")
+        assert list(placements(scenario.at(2, team, sharer))) == placed
+
     def test_all_counts_as_32_and_alternatives_as_their_most(self, scenario):
         options = [{"name": f"n{count}", "deviceClassName": "gpu", "count": count} for count in (1, 4)]
         either = claiming("either", {"name": "gpu", "firstAvailable": options}, labels=IN_TEAM)

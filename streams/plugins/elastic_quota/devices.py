@@ -97,14 +97,16 @@ class DeviceBooks:
     def shortfalls(self, leaf: Quota, shape: Shape) -> list[Allowance]:
         """Every ancestor is tested, since no sharing of runtime keeps its children within its `max`."""
         added: Counter[tuple[Quota, str]] = Counter()
+        held: Counter[tuple[Quota, str]] = Counter()  # the part of that which is in the sums already, for a nominee
         for claim in known_resource_claims(self._cluster, shape) if self.has_limits else ():
             entered = self._entered.get(claim.key, {})
             for resource, amount in devices_asked(claim).items():
                 for quota in _counting(leaf, resource):
-                    if (quota, "used", resource) not in entered and (quota, "nominated", resource) not in entered:
+                    if (quota, "used", resource) not in entered:
                         added[quota, resource] += amount
-        tests = (
-            Allowance(it, name, "max", it.spec.max[name], it.used[name] + it.sums["nominated"][name], amount)
-            for (it, name), amount in added.items()
-        )
+                        held[quota, resource] += entered.get((quota, "nominated", resource), 0)
+        tests = []
+        for (quota, resource), amount in added.items():
+            used = quota.used[resource] + quota.sums["nominated"][resource] - held[quota, resource]
+            tests.append(Allowance(quota, resource, "max", quota.spec.max[resource], used, amount))
         return [test for test in tests if test.is_short]
