@@ -88,6 +88,8 @@ def test_a_fault_names_its_selector_and_is_no_error(expression):
         (f"{numbers(200)}.all(a, isQuantity('1'))", "more than 10,000 steps"),
         (f"{OWN}.uuid.matches('[a-f]{{900}}')", "more than 10,000 steps"),
         (f"{OWN}.uuid.matches({OWN}.productName)", "must be a string constant"),
+        (f"{MEMORY} > quantity('100Gi')", "> takes no quantity or version: use compareTo"),
+        (f"semver('60.0.0') <= {OWN}.driverVersion", "<= takes no quantity or version"),
         (f"{OWN}.uuid.matches('(')", "malformed or too large"),
     ],
     ids=lambda value: value[:30],

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import re2
 
 from streams.model.base.limits import MOST_PATTERN_BYTES
-from streams.plugins.dynamic_resources.cel.environment import IN_PYTHON
+from streams.plugins.dynamic_resources.cel.environment import GIVING_BYTES, IN_PYTHON
 from streams.plugins.dynamic_resources.cel.syntax import HAS, INDEX, Call, Collection, Constant, Expression, Loop, Name
 
 MOST_STEPS = 10_000
@@ -27,8 +27,10 @@ _STEPS_PER_PATTERN_INSTRUCTION = 10  # the library compiles a pattern anew for e
 _GROWING = frozenset({"replace", "join", "format", "strings.quote"})
 _LOOKUPS = frozenset({INDEX, "_[?_]", "_?._"})
 _SEARCHES = frozenset({"contains", "indexOf", "lastIndexOf", "split"})
+# The library would order quantities and versions as the bytes that they travel in, so that 9 came after 80.
+_ORDERINGS = frozenset({"_<_", "_<=_", "_>_", "_>=_"})
 _TESTS = frozenset(
-    {"_==_", "_!=_", "_<_", "_<=_", "_>_", "_>=_", "_&&_", "_||_", "!_", "@in", "@not_strictly_false", "size"}
+    {"_==_", "_!=_", *_ORDERINGS, "_&&_", "_||_", "!_", "@in", "@not_strictly_false", "size"}
     | {"contains", "startsWith", "endsWith", "matches", "indexOf", "lastIndexOf", "hasValue", HAS}
 )
 
@@ -116,6 +118,10 @@ class Analysis:
         function = call.function
         if function in _GROWING:
             raise RefusedError(f"{function} is not supported")
+        if function in _ORDERINGS and any(
+            isinstance(it, Call) and it.function in GIVING_BYTES for it in call.arguments
+        ):
+            raise RefusedError(f"{function.strip('_')} takes no quantity or version: use compareTo")
         if function in _LOOKUPS:
             return 1 + given[1].size_bytes // _BYTES_PER_STEP, self._look_up(given[0], call.arguments[1])
         if function == "@in" and given[1].device_levels == 1 and isinstance(call.arguments[0], Constant):

@@ -57,6 +57,7 @@ _METHODS: dict[str, tuple[str, list[str], _Function]] = {
     OWN_SUBSTRING: ("STRING", ["STRING INT", "STRING INT INT"], _substring),
 }
 IN_PYTHON = frozenset({*_FUNCTIONS, *_METHODS})
+GIVING_BYTES = frozenset(name for name, (result, _, _) in (_FUNCTIONS | _METHODS).items() if result == "BYTES")
 
 
 @cache
