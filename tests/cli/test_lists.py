@@ -64,6 +64,7 @@ def test_the_status_is_one_screen(capsys, history):
 def test_many_clusters_get_a_line_each(capsys, tmp_path):
     (tmp_path / "many").write_text("\n".join(json.dumps({"type": "PAUSE", "cluster": name}) for name in "abcd"))
     assert lines_of(capsys, "status", str(tmp_path / "many"))[4] == "d 0 0 0 - default PAUSED (switch)"
+    assert run(capsys, "get", "nodes", str(tmp_path / "many"))[2] == "moorline: name a cluster: 'a', 'b', 'c', 'd'\n"
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from streams.engine.base.step import Gauge
 from streams.pipeline.owner.health import KafkaHealth
 from streams.pipeline.routes.metrics import MetricsRoute
 from streams.telemetry import Telemetry
-from tests.pipeline.installation import Installation, eventually
+from tests.pipeline.installation import Installation, eventually, moorline
 from tests.pipeline.test_refusals import only_line, run_worker
 
 CALLERS = 100
@@ -69,6 +69,7 @@ def test_an_idle_worker_tells_of_an_outage_and_then_of_a_changelog_that_the_brok
         assert worker.get("/healthz")[0] == 200
         status, answer = worker.get("/why?pod=default/web")
         assert (status, "in trouble with Kafka" in answer) == (503, True)
+        assert moorline("status", "--worker", worker.http).stdout.startswith(b"Cluster default: STALLED (Kafka)")
 
         broker.start()
         worker.wait_ready()

@@ -8,7 +8,7 @@ from streams.model.events import PolicyChange
 from streams.model.records import DeadLetter
 from streams.pipeline.owner.state import TimedStep
 from streams.replay.lists.causes import describe_pause
-from streams.replay.lists.status import checksum_of
+from streams.telemetry.reading import policy_checksum
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +32,7 @@ class StepLog:
         for event in batch.events if newest_input_us is None else ():  # a policy is never an input
             if isinstance(event, PolicyChange):
                 shadow = ", in shadow" if event.shadow else ""
-                log.info("cluster %r now follows the policy %s%s", cluster, checksum_of(event), shadow)
+                log.info("cluster %r now follows the policy %s%s", cluster, policy_checksum(event), shadow)
         for record in timed.step.records:
             if type(record) is DeadLetter:
                 self._write_dead_letter(record)

@@ -36,13 +36,13 @@ class Replayed:
         return {"now": now, "workers": [], "missingPartitions": [], "busy": []} | page_of(items, 0, len(items))
 
     def list(self, name: str, cluster: str | None, namespace: str | None, limit: int | None) -> Json:
-        cluster = cluster or (next(iter(self._engines)) if len(self._engines) == 1 else DEFAULT_CLUSTER)
-        if (engine := self._engines.get(cluster)) is None:
+        unnamed = next(iter(self._engines)) if len(self._engines) == 1 else DEFAULT_CLUSTER
+        if (engine := self._engines.get(cluster or unnamed)) is None:
             return unknown_cluster(cluster, self._engines)
         items = in_namespace(run_to_end(read_list(name, engine, self._evictions)), namespace)
         page, time = page_of(items, 0, limit or len(items)), format_time(engine.now_us)
         if name == "pending":
             run_to_end(add_messages(engine, page["items"]))
-        answer = {"cluster": cluster, "time": time, "now": time, "trouble": None} | page
+        answer = {"cluster": engine.cluster.name, "time": time, "now": time, "trouble": None} | page
         decoded: Json = msgspec.json.decode(msgspec.json.encode(answer))
         return decoded

@@ -1,6 +1,6 @@
 """Which lists there are, and one page of any."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 from streams.engine.base.stages import Stages
@@ -65,9 +65,14 @@ def page_of(items: Sequence[Any], offset: int, limit: int) -> Json:
     }
 
 
-def unknown_cluster(cluster: str, known: Iterable[str]) -> Json:
+def unknown_cluster(cluster: str | None, known: Collection[str]) -> Json:
+    """With no cluster, the caller has named none and there is no default one."""
     names = sorted(known)[:_MOST_CLUSTERS_NAMED]
-    others = (
-        f"there {'is' if len(names) == 1 else 'are'} {', '.join(map(repr, names))}" if names else "there is none yet"
-    )
-    return {"error": f"cluster {cluster!r} is unknown; {others}", "clusters": names}
+    listed = ", ".join(map(repr, names)) + (" and more" if len(known) > len(names) else "")
+    if not names:
+        message = "there is no cluster yet"
+    elif cluster is None:
+        message = f"name a cluster: {listed}"
+    else:
+        message = f"cluster {cluster!r} is unknown; there {'is' if len(names) == 1 else 'are'} {listed}"
+    return {"error": message, "clusters": names}

@@ -1,6 +1,5 @@
 """One cluster at a glance."""
 
-import hashlib
 import heapq
 from collections import Counter
 from typing import Any
@@ -12,6 +11,7 @@ from streams.model.base.times import SECOND_US, format_time
 from streams.model.events import PolicyChange
 from streams.replay.lists.causes import describe_pause, pause_causes, reason_of
 from streams.replay.lists.staging import chunks
+from streams.telemetry.reading import policy_checksum
 
 Json = dict[str, Any]
 
@@ -26,6 +26,7 @@ def read_status(engine: Engine, newest_input_us: int | None) -> Stages[Json]:
     status: Json = {
         "name": cluster.name,
         "time": format_time(engine.now_us),
+        "trouble": None,  # its worker's, which only a worker can fill in
         "paused": [
             {"cause": each, "message": describe_pause(each, troubles.get(each))} for each in pause_causes(engine)
         ],
@@ -40,10 +41,6 @@ def read_status(engine: Engine, newest_input_us: int | None) -> Stages[Json]:
     return status
 
 
-def checksum_of(policy: PolicyChange) -> str:
-    return "default" if policy.config is None else hashlib.sha256(policy.config).hexdigest()[:12]
-
-
 def _time(time_us: int | None) -> str | None:
     return None if time_us is None else format_time(time_us)
 
@@ -54,7 +51,7 @@ def _policy(engine: Engine) -> Json | None:
     change = engine.policy_change or PolicyChange(None)
     names = [profile.name for profile in engine.cluster.policy.profiles]
     takes_all = engine.cluster.policy.takes_every_name
-    return {"checksum": checksum_of(change), "profiles": ["*"] if takes_all else names, "shadow": change.shadow}
+    return {"checksum": policy_checksum(change), "profiles": ["*"] if takes_all else names, "shadow": change.shadow}
 
 
 def _gated_count(engine: Engine) -> Stages[int]:

@@ -26,6 +26,7 @@ def describe_status(answer: Json) -> list[str]:
 def _in_full(cluster: Json, now: str) -> Iterator[str]:
     yield f"Cluster {cluster['name']}: {_state(cluster)}"
     facts = {
+        "Stalled": [cluster["trouble"]] if cluster["trouble"] else [],
         "Paused": [pause["message"] for pause in cluster["paused"]],
         "Size": [f"{count(cluster['nodes'], 'node')}, {count(cluster['pods'], 'pod')}"],
         "Feed": _feed(cluster["feed"], now),
@@ -41,6 +42,8 @@ def _in_full(cluster: Json, now: str) -> Iterator[str]:
 
 
 def _state(cluster: Json) -> str:
+    if cluster["trouble"]:
+        return "STALLED (Kafka)"
     if cluster["paused"]:
         return f"PAUSED ({', '.join(pause['cause'] for pause in cluster['paused'])})"
     return "in shadow" if cluster["policy"] and cluster["policy"]["shadow"] else "deciding"

@@ -49,7 +49,7 @@ class ListsRoute:
             known = await self._status.cluster_names(query._replace(cluster=cluster))
             if query.cluster is None and len(known) == 1:
                 return await self._ask_owner(name, known[0], query)
-            return json_response(unknown_cluster(cluster, known), 404)
+            return json_response(unknown_cluster(query.cluster, known), 404)
 
     async def _ask_owner(self, name: str, cluster: str, query: Query) -> web.Response:
         partition = partition_of_cluster(cluster, self._partition_count)

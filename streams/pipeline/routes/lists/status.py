@@ -94,7 +94,7 @@ class StatusRoute:
             reading = await self._readings.newest(cluster, _ENGINE_SECONDS)
         except Refused:
             return None
-        return reading.content if reading else None
+        return reading.content | {"trouble": self._owner.health.trouble()} if reading else None
 
     def _read(self, engine: Engine) -> Stages[Json]:
         cluster = engine.cluster.name
