@@ -229,7 +229,14 @@ def _quotas() -> list[Panel]:
             "Quota $quota: $resource",
             f"min is promised, and runtime is what the quota may use now. {_MILLICORES}",
             {"{{field}}": max_by("field", "scheduler_elastic_quota_status", *amounts)},
-        ).span(24),
+        ).span(16),
+        ranking(
+            "Guaranteed and withheld: $resource",
+            f"What waiting pods could use of their quota's guarantee. Reclaim should soon bring it to 0. {_MILLICORES}",
+            "name",
+            by_quota("withheld"),
+            {None: "green", 1: "red"},
+        ),
         lines(
             "Shares over time: $resource",
             f"What each quota or queue uses, for those that use most at the end of the range. {_MILLICORES}",

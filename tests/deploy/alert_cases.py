@@ -65,6 +65,10 @@ def usage(resource, ratios, age_seconds=60, **labels):
     }
 
 
+def quota(field):
+    return worker("scheduler_elastic_quota_status", name="vision", resource="cpu", field=field)
+
+
 WORKER_UP = worker("up", cluster="")
 EVICTIONS = worker("moorline_evictions_total", reason="QuotaReclaim")
 REFUSED_EVICTIONS = worker("moorline_refused_evictions_total")
@@ -142,6 +146,11 @@ CASES = {
                "A pod of east has waited 1d 1h 0m 0s (WaitingForQuota)."),
     ),
     "waits are within their limits": Case(waits("WaitingForQuota", 86400) | waits("WaitingForGang", 3600)),
+    "a guarantee is withheld": Case(
+        {quota("withheld"): spell(0, 2000), quota("used"): steady(1000)},
+        Firing("MoorlineQuotaUnderGuarantee", 15, 39, EAST | {"name": "vision"},
+               "Pods of the quota vision in east find no room, though they are within its guarantee."),
+    ),
     "one victim is refused every half hour": Case(
         {EVICTIONS: bursts(1, 0, 30, 60), REFUSED_EVICTIONS: bursts(1, 0, 30, 60)},
         Firing("MoorlineEvictionsRefused", 45, 99, EAST, "Evictions in east keep being refused."),

@@ -9,6 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from streams.demo.processes import LOOPBACK
 
 RISING = object()
+WITHHELD = r'scheduler_elastic_quota_status{.*field="withheld"'
 
 # The alert that must fire, and no other, when these series of this component have this value.
 SYMPTOMS = [
@@ -26,6 +27,7 @@ SYMPTOMS = [
     ("MoorlineBindsRefused", "worker", r"moorline_refused_binds_total{", RISING),
     ("MoorlineLongWait", "worker", r'moorline_longest_wait_seconds{.*reason="Unschedulable"', 4000),
     ("MoorlineLongWait", "worker", r'moorline_longest_wait_seconds{.*reason="WaitingForQuota"', 90000),
+    ("MoorlineQuotaUnderGuarantee", "worker", WITHHELD, 8),
     ("MoorlineEvictionsRefused", "worker", r"moorline_refused_evictions_total{", RISING),
     ("MoorlineRunawayEvictions", "worker", r'moorline_evictions_total{.*reason="Rebalance"', RISING),
     ("MoorlineNodeStaysHot", "worker", r'moorline_node_usage_ratio{.*node="node-02",resource="cpu"', 0.99),

@@ -35,7 +35,8 @@ def cpu_of(scenario, name):
 def test_the_gauges_show_every_amount_in_millicores(scenario):
     declared = {"min": 4000, "max": 4000, "sharedWeight": 4000}
     taken = {"used": 1000, "request": 1000, "child-request": 1000, "runtime": 1000}
-    assert cpu_of(scenario, "team") == declared | taken | {"non-preemptible-used": 0, "non-preemptible-request": 0}
+    none = {"non-preemptible-used": 0, "non-preemptible-request": 0, "withheld": 0}
+    assert cpu_of(scenario, "team") == declared | taken | none
     assert scenario.gauge("scheduler_elastic_quota_spec")["team", "cpu", "", "false", "east", "min"] == 4000
 
 

@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 
 from streams.engine.base.step import Gauge, Sample
+from streams.engine.cluster.cluster import Cluster
 from streams.model.base.times import SECOND_US
 from streams.model.kinds.quota.objects import ElasticQuota
 from streams.plugins.elastic_quota.queues import UNLIMITED
 from streams.plugins.elastic_quota.quota import Quota
 from streams.plugins.elastic_quota.tree import Tree
+from streams.plugins.elastic_quota.withheld import withheld_amounts
 
 STATUS_GAUGE = "scheduler_elastic_quota_status"
 SPEC_GAUGE = "scheduler_elastic_quota_spec"
@@ -36,7 +38,8 @@ def _counted(quota: Quota, resource: str) -> Iterator[tuple[str, int]]:
         yield "runtime", quota.runtime[resource]
 
 
-def quota_gauges(tree: Tree) -> list[Gauge]:
+def quota_gauges(cluster: Cluster, tree: Tree) -> list[Gauge]:
+    withheld = withheld_amounts(cluster, tree)
     status: list[Sample] = []
     declared: list[Sample] = []
     for quota in tree.quotas.values() if tree.has_objects else ():
@@ -47,6 +50,7 @@ def quota_gauges(tree: Tree) -> list[Gauge]:
             declared.extend(samples)
             status.extend(samples)
             status.extend(((*labels, field), float(amount)) for field, amount in _counted(quota, resource))
+            status.append(((*labels, "withheld"), float(withheld.get((quota.name, resource), 0))))
     metered = ((name, quota.past_use) for name, quota in tree.quotas.items())
     past_use: list[Sample] = [((name,), float(use // SECOND_US)) for name, use in metered if use is not None]
     return [

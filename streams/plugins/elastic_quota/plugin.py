@@ -298,4 +298,4 @@ class ElasticQuotas(QuotaLimits, Listener, QueueSort, Preemptor, RetryHints, Lis
         return {"quota": quota_facts(found)} if self._books.tree.has_objects or found.runtime else {}
 
     def gauges(self) -> Iterable[Gauge]:
-        return quota_gauges(self._books.tree)
+        return quota_gauges(self.cluster, self._books.tree)

@@ -93,6 +93,13 @@ groups:
         annotations:
           summary: A pod of {{ $labels.cluster }} has waited {{ $value | humanizeDuration }} ({{ $labels.reason }}).
           runbook: docs/operating.md#moorlinelongwait
+      - alert: MoorlineQuotaUnderGuarantee
+        expr: max by (cluster, name) (scheduler_elastic_quota_status{job="moorline-worker", field="withheld"}) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Pods of the quota {{ $labels.name }} in {{ $labels.cluster }} find no room, though they are within its guarantee.
+          runbook: docs/operating.md#moorlinequotaunderguarantee
       - alert: MoorlineEvictionsRefused
         # A refused victim is spared for 30 minutes. The window spans that, and `for` outlasts a single burst.
         expr: >-
