@@ -176,13 +176,15 @@ def carry_out(site, decision, *changes, **settings):
     return answers[decision["id"]]
 
 
-def send(site, *records):
+def send(site, *records, timestamp_ms=None):
     async def produce():
         topic, partition = site.topics.named("decisions"), partition_of_cluster(BY_HAND, 2)
         async with Connection(site.broker.address).producer() as producer:
             for record in records:
                 value, headers = json.dumps(record).encode(), [("cluster", BY_HAND.encode())]
-                await producer.send_and_wait(topic, value, partition=partition, headers=headers)
+                await producer.send_and_wait(
+                    topic, value, partition=partition, headers=headers, timestamp_ms=timestamp_ms
+                )
 
     asyncio.run(produce())
 

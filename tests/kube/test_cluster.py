@@ -97,12 +97,15 @@ def test_preemption_evicts_only_within_the_budget(site, allowed):
     if allowed:
         assert site.get(budget)["status"]["disruptionsAllowed"] == 0
         assert until(lambda: site.get(preemptor)["status"].get("nominatedNodeName")) == pool
-        site.await_event(victim, "Preempted")
+        grounds = "evicted to make room for default/preemptor-1: its priority, 100, is above this pod's 0"
+        assert site.await_event(victim, "Preempted")["message"] == f"PreemptionByScheduler: {grounds}"
+        assert f"evicted pod default/victim-1 from node {pool} (PreemptionByScheduler): {grounds}" in site.binder.log()
         assert site.node_of(preemptor) is None
         site.delete(victim)  # as its kubelet would
         assert site.await_bound(preemptor) == [pool]
     else:
         assert "disruption budget" in result["message"]
+        assert "could not evict pod default/victim-0" in site.binder.log()
         until(lambda: site.about("decisions", preemptor)[-1]["status"] == "Unschedulable")
         site.await_waiting(preemptor, "Unschedulable")
         until(lambda: "nominatedNodeName" not in site.get(preemptor)["status"])

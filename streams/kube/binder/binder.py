@@ -77,6 +77,8 @@ class Binder:
             tasks.create_task(self._announcer.run(term, feed))
             tasks.create_task(answers.run())
             tasks.create_task(_keep_committing(term, orders))
+            tasks.create_task(dispatcher.renewals.recall(orders.past()))
+            tasks.create_task(dispatcher.renewals.run())
             if self._statuses:
                 tasks.create_task(self._statuses.run(term))
             self._service.health.recover(STARTING)

@@ -21,6 +21,7 @@ from streams.kube.binder.pacing import Pacing
 from streams.kube.binder.pods import Pods
 from streams.kube.binder.prebind import PreBind
 from streams.kube.binder.records import Decision, Eviction
+from streams.kube.binder.renewals import Renewals
 from streams.kube.binder.step import PreBindStep, Requests
 from streams.kube.binder.tries import Check, keep_trying
 from streams.kube.leadership import Term
@@ -65,6 +66,14 @@ def _check_age(eviction: Order) -> None:
         raise _Superseded
 
 
+def _log_eviction(eviction: Eviction, refusal: str | None) -> None:
+    what = f"pod {eviction.pod.namespace}/{eviction.pod.name} from node {eviction.node} ({eviction.reason})"
+    if refusal is None:
+        log.info("evicted %s: %s", what, eviction.message)
+    else:
+        log.warning("could not evict %s: %s", what, refusal)
+
+
 class Dispatcher:
     def __init__(self, tools: Tools, term: Term, orders: Orders, answers: Answers, tasks: asyncio.TaskGroup) -> None:
         self._tools = tools
@@ -75,6 +84,8 @@ class Dispatcher:
         self._answers = answers
         self._tasks = tasks
         self._lanes: WeakValueDictionary[tuple[str, str], _Lane] = WeakValueDictionary()
+        self.renewals = Renewals(tools.pods, tools.pacing, tools.metrics, term)
+        tools.events.on_lost = self.renewals.write_soon
 
     def may_need_undo(self, order: Order) -> bool:
         record = order.record
@@ -86,6 +97,10 @@ class Dispatcher:
         lane.newest[type(record)] = order
         if isinstance(record, Eviction):
             self._tasks.create_task(self._evict(order, record, lane))
+            return
+        if self.renewals.note(record) and not (lane.marking or self._prebind.may_release(record)):
+            self.renewals.write_soon(record)  # every waiting pod may get a new message at once
+            self._orders.close(order)
             return
         if lane.marking:
             lane.marking.cancel()  # so that no more status writes wait than pods do
@@ -189,6 +204,7 @@ class Dispatcher:
                 gone = await self._is_leaving(eviction)
                 refusal = None if gone else str(error)
         self._metrics.evictions["evicted" if refusal is None else "refused"].inc()
+        _log_eviction(eviction, refusal)
         self._answer(order, refusal)
 
     async def _is_leaving(self, eviction: Eviction) -> bool:
@@ -221,8 +237,8 @@ class Dispatcher:
         self._answers.add(order, refusal)
         if refusal is None:
             self._tools.events.add(record)
-        else:
-            log.debug("%s for %s/%s refused: %s", type(record).__name__, record.pod.namespace, record.pod.name, refusal)
+        elif isinstance(record, Decision):
+            log.debug("the bind of pod %s/%s was refused: %s", record.pod.namespace, record.pod.name, refusal)
 
     async def _be_in_force(self, order: Order, lane: _Lane) -> None:
         await self._term.be_sure()

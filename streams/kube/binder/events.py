@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections.abc import Callable
 
 from streams.kube.api import ApiError
 from streams.kube.backoff import Backoff
@@ -22,10 +23,11 @@ class EventWriter:
         self._pacing = pacing
         self._metrics = metrics
         self._waiting: asyncio.Queue[Decision | Eviction] = asyncio.Queue(_MOST_WAITING)
+        self.on_lost: Callable[[Decision | Eviction], None] = lambda record: None
 
     def add(self, record: Decision | Eviction) -> None:
         if self._waiting.full():
-            self._waiting.get_nowait()
+            self.on_lost(self._waiting.get_nowait())
             self._count("dropped")
         self._waiting.put_nowait(record)
         self._metrics.pending["reports"].inc()
@@ -42,6 +44,8 @@ class EventWriter:
             except ApiError as error:
                 log.debug("no Event for pod %s/%s: %s", record.pod.namespace, record.pod.name, error)
                 self._count("failed")
+                if error.may_pass:
+                    self.on_lost(record)
 
     async def _write_when_allowed(self, record: Decision | Eviction) -> None:
         backoff = Backoff()

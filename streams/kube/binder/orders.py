@@ -1,5 +1,6 @@
 """Reads the Decisions and Evictions that are this binder's, and knows up to where they are all dealt with."""
 
+import asyncio
 import logging
 from collections.abc import AsyncIterator, Callable, Collection, Iterable
 from contextlib import asynccontextmanager
@@ -21,6 +22,8 @@ from streams.model.records import Source
 log = logging.getLogger(__name__)
 
 _CLOCK_SKEW_MS = 3_600_000  # the most by which an answer may seem older than what it answers
+_PAST_RECORDS_AT_ONCE = 250
+_PAST_PAUSE_SECONDS = 0.005  # after each such lot, so that binds are not held up
 
 _decode = msgspec.json.Decoder(Decision | Eviction).decode
 
@@ -74,6 +77,15 @@ class Orders:
                 unanswered.pop(answered, None)
         return await self._take(list(unanswered.values()))
 
+    async def past(self) -> AsyncIterator[Order]:
+        """All that the topic still has, answered or not."""
+        async with self._settings.connection.reader() as reader:
+            reader.assign([self._partition])
+            async for records in read_to_end(reader, _PAST_RECORDS_AT_ONCE):
+                for order in self._select(records, is_quiet=True):
+                    yield order
+                await asyncio.sleep(_PAST_PAUSE_SECONDS)
+
     async def poll(self) -> list[Order]:
         fetched = await self._reader.getmany(timeout_ms=1000)
         return await self._take(self._select(fetched.get(self._partition, ())))
@@ -83,17 +95,18 @@ class Orders:
         self._next_offset = await self._reader.position(self._partition)
         return orders
 
-    def _select(self, records: Iterable[ConsumerRecord]) -> list[Order]:
+    def _select(self, records: Iterable[ConsumerRecord], *, is_quiet: bool = False) -> list[Order]:
         orders = []
         for record in filter(self._is_of_cluster, records):
             try:
                 read = _decode(record.value or b"")
             except (ValueError, RecursionError) as error:
-                log.warning("skipping offset %d of %s: %s", record.offset, record.topic, error)
+                if not is_quiet:
+                    log.warning("skipping offset %d of %s: %s", record.offset, record.topic, error)
                 continue
             if read.scheduler_name in self._scheduler_names:
                 orders.append(Order(read, record.offset, record.timestamp))
-            elif read.scheduler_name not in self._skipped_names:
+            elif not is_quiet and read.scheduler_name not in self._skipped_names:
                 self._skipped_names.add(read.scheduler_name)
                 log.warning(
                     "skipping the records for scheduler name %r, which no --scheduler-name gives; "

@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
 _REPORTS_AT_ONCE = 4
+_RENEWALS_AT_ONCE = 4
 _POLLS_AT_ONCE = 4  # so that many waiting binds poll less often, and do not crowd the others out
 _LONGEST_YIELD_SECONDS = 0.5  # so that a steady stream of binds slows reports down, but cannot stop them
 
@@ -13,6 +14,7 @@ class Pacing:
     def __init__(self, concurrency: int, evictions_per_minute: int) -> None:
         self._bind_slots = asyncio.Semaphore(concurrency)
         self._report_slots = asyncio.Semaphore(_REPORTS_AT_ONCE)
+        self._renewal_slots = asyncio.Semaphore(_RENEWALS_AT_ONCE)
         self._poll_slots = asyncio.Semaphore(_POLLS_AT_ONCE)
         self._eviction_slots = asyncio.Semaphore(evictions_per_minute)
         self._binds = 0
@@ -49,6 +51,12 @@ class Pacing:
     async def report(self) -> AsyncIterator[None]:
         async with self._report_slots:
             await self.yield_to_binds()
+            yield
+
+    @asynccontextmanager
+    async def renewal(self) -> AsyncIterator[None]:
+        """Renewals yield to binds once for many, or a steady stream of binds would let Events expire."""
+        async with self._renewal_slots:
             yield
 
     async def yield_to_binds(self) -> None:

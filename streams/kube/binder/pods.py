@@ -142,7 +142,7 @@ def _describe(record: Decision | Eviction) -> tuple[str, str, str, str]:
             return "Warning", record.reason, "Evicting", record.message
         if record.reason == "Rebalance":
             return "Normal", "Rebalanced", "Evicting", record.message
-        return "Normal", "Preempted", "Preempting", record.message
+        return "Normal", "Preempted", "Preempting", f"{record.reason}: {record.message}"
     if record.status == "Scheduled":
         note = f"Successfully assigned {record.pod.namespace}/{record.pod.name} to {record.node}"
         return "Normal", "Scheduled", "Binding", note
