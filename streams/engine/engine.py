@@ -13,6 +13,7 @@ from streams.engine.cluster.evictions import answer_eviction
 from streams.engine.cluster.rechecks import RECHECKS_NOTE
 from streams.engine.cluster.saved import Clock, Saved, read_rows
 from streams.engine.explain.gauges import engine_gauges
+from streams.engine.explain.summary import describe_subject
 from streams.engine.explain.why import describe_pod
 from streams.engine.placement.decisions import note_waiting
 from streams.engine.plugin import Plugin
@@ -147,14 +148,21 @@ class Engine:
     def why(self, key: str) -> dict[str, Any] | None:
         """The pod `namespace/name` as things stand; None if it is unknown. No later step is affected."""
         pod = self.cluster.pods.get(key)
-        causes = [*self._pause_causes(), *(["shadow"] if self.cluster.is_shadow else [])]
-        return describe_pod(self._parts.cycle.placer, pod, causes) | self.troubles() if pod else None
+        return describe_pod(self._parts.cycle.placer, pod) | self.troubles() if pod else None
+
+    def why_subject(self, kind: str, name: str) -> dict[str, Any] | None:
+        """Likewise, for a kind that a `Summarizer` knows."""
+        answer = describe_subject(self._parts.cycle.placer, kind, name)
+        return answer and answer | self.troubles()
 
     def troubles(self) -> dict[str, Any]:
-        """For `why`, whatever the pod: a message for each cause of a pause that needs somebody's attention."""
-        found = {cause: note["message"] for cause, note in self._parts.feed.awaited.by_cause.items()}
+        """For `why`, whatever is asked: the causes of a pause, and a message for each that needs attention."""
+        feed = self._parts.feed
+        causes = [*self._pause_causes(), *(["shadow"] if self.cluster.is_shadow else [])]
+        found = {cause: note["message"] for cause, note in feed.awaited.by_cause.items()}
         found |= {"fault": self.unreported_fault} if self.unreported_fault else {}
-        return {"troubles": found} if found else {}
+        found |= {"stale": feed.describe_staleness()} if "stale" in causes else {}
+        return {"paused": causes} | ({"troubles": found} if found else {})
 
     def _pause_causes(self) -> list[str]:
         causes = self._parts.feed.pause_causes()

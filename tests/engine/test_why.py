@@ -62,3 +62,12 @@ def test_other_pods_get_their_state():
     for name in ("placed", "bound", "gated"):
         assert scenario.engine.why(f"default/{name}")["state"] == name
     assert scenario.engine.why("default/nobody") is None
+
+
+def test_nodes_that_the_selector_excludes_are_no_near_misses_and_bytes_have_units():
+    scenario = Scenario()
+    nodes = [node("other"), node("chosen", memory="1Gi", labels={"pool": "a"})]
+    scenario.at(0, *nodes, pod("web", memory="2560Mi", nodeSelector={"pool": "a"}))
+    assert misses(scenario.engine.why("default/web")) == {
+        "chosen": ["lacks 1536Mi memory, and is too small even when empty"]
+    }

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from functools import partial
 from types import SimpleNamespace
 
 import pytest
@@ -23,9 +24,9 @@ from streams.pipeline.journal.sequencer import Marks
 from streams.pipeline.owner.changelog import Changelog
 from streams.pipeline.owner.checkpointer import Checkpointer
 from streams.pipeline.owner.state import Snapshot
-from streams.pipeline.routes import recall
+from streams.pipeline.routes import last_records, recall
 from tests.pipeline.installation import PARTITIONS, eventually
-from tests.scenario import policy, profile
+from tests.scenario import Scenario, policy, profile
 
 PARTITION = partition_of_cluster("default", PARTITIONS)
 NEIGHBOUR = next(name for name in "abcdefgh" if partition_of_cluster(name, PARTITIONS) != PARTITION)
@@ -130,7 +131,39 @@ def test_any_worker_says_why(installation):
     assert placement == json.loads(from_files.stdout)["placement"]
     assert (placement["decision"], len(placement["best"])) == (placed["id"], 2)
     assert why(workers[1], "theirs")["placement"]["missing"] == "otherScheduler"
-    assert [workers[0].get(route)[0] for route in ("/why", "/why?pod=a/b/c", "/why?pod=a/b")] == [400, 400, 404]
+    routes = ("/why", "/why?pod=a/b/c", "/why?pod=a/b&quota=c", "/why?pod=a/b", "/why?gang=a/b")
+    assert [workers[0].get(route)[0] for route in routes] == [400, 400, 400, 404, 404]
+
+    gone = [{"type": "DELETED", "object": pod(name)} for name in ("lonely", "web")]
+    installation.send("pods", gone[0], cluster=NEIGHBOUR)
+    installation.send("pods", gone[1])
+    for worker in workers:
+        eventually(lambda: why(worker, "lonely")["state"] == "deleted")  # noqa: B023
+        answer = json.loads(worker.get("/why?pod=lonely&lines=1")[1])
+        assert answer["lines"][0] == f"default/lonely in cluster {NEIGHBOUR} was deleted while it waited."
+        assert why(worker, "--quota=koordinator-default-quota")["first"]["pod"]["name"] == "large"
+    assert (
+        eventually(lambda: (answer := why(workers[0], "web"))["state"] == "deleted" and answer)["placement"]
+        == placement
+    )
+
+
+def test_a_pods_last_records_are_looked_for_stretch_by_stretch_and_only_so_far_back(installation, monkeypatch):
+    installation.create_topics()
+    monkeypatch.setattr(last_records, "STRETCH_RECORDS", 4)
+    sent = Scenario().at(0, *(pod(f"p-{number}") for number in range(10)))
+    decisions = [each for each in sent if each["kind"] == "Decision"]
+
+    async def find(*questions):
+        async with installation.connection.producer() as producer:
+            for each in decisions:
+                key, value = f"default/{each['pod']['name']}".encode(), json.dumps(each).encode()
+                await producer.send_and_wait(installation.topics.named("decisions"), value, key, PARTITION)
+        ask = partial(last_records.last_records, installation.connection, installation.topics)
+        return [[each.id for each in await ask(*question)] for question in questions]
+
+    found = asyncio.run(find(("default/p-0", None, 12), ("default/p-0", None, 8), ("default/p-5", "default", 8)))
+    assert found == [[decisions[0]["id"]], [], [decisions[5]["id"]]]
 
 
 def test_a_worker_replays_for_one_question_at_a_time_and_not_for_ever(installation, monkeypatch):

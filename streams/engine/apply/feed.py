@@ -12,6 +12,7 @@ from streams.engine.apply.unreadable_quotas import UnreadableQuotas
 from streams.engine.cluster.cluster import Cluster
 from streams.model.base.faults import quote
 from streams.model.base.objects import Object, object_key
+from streams.model.base.times import format_time
 from streams.model.codec.rejection import subject_of
 from streams.model.events import REMOVE, Delete, Heartbeat, Loss, Rejected, Subject, Sync, Upsert
 from streams.model.kinds.gang.objects import PodGroup
@@ -79,6 +80,9 @@ class Feed:
 
     def pause_causes(self) -> list[str]:
         return _pause_causes(self._state, self.awaited.by_cause, self._cluster.now_us)
+
+    def describe_staleness(self) -> str:
+        return f"the last was sent at {format_time(self._state['heartbeatUs'])}, and the cluster may have changed since"
 
     def wake_us(self) -> list[int | None]:
         stale_us = self._state["aliveUntilUs"] + 1 if "aliveUntilUs" in self._state else None

@@ -172,10 +172,11 @@ class Pods:
         for key in cluster.timers.take_due(cluster.now_us):
             state = cluster.pods[key]
             if state.departure:
-                spare_victim(cluster, state)
+                spare_victim(cluster, state, "it was waited for in vain as a victim")
                 continue
             progress = cluster.edit_progress(state)
-            progress.spared_until_us, progress.backoff_until_us, progress.refusal_message = None, None, ""
+            progress.spared_until_us, progress.spared_for = None, ""
+            progress.backoff_until_us, progress.refusal_message = None, ""
             self._replace(state, state.object)
             if state.node:  # it can be a victim again
                 cluster.changes.freed.add(state.node)

@@ -17,15 +17,24 @@ class Row(NamedTuple):
     value: bytes | None
 
 
+class Choice(NamedTuple):
+    """What came before the scores in a placement."""
+
+    was_held: bool  # the pod was nominated to the node
+    moved_from: str  # as in `Progress`
+    failed_nodes: frozenset[str]  # those that went last
+
+
 @dataclass(slots=True)
 class Tally:
-    """What one step did that its records do not show. For metrics only."""
+    """What one step did that its records do not show. For metrics and `why` only."""
 
     attempts: dict[tuple[str, str], int] = field(default_factory=dict)  # by profile and result
     placed_after_seconds: list[float] = field(default_factory=list)  # since each placed pod began to wait
     preemption_attempts: int = 0
     victims_per_preemption: list[int] = field(default_factory=list)
     refused_binds: int = 0
+    choices: dict[str, Choice] = field(default_factory=dict)  # by the id of each explained placement
 
 
 @dataclass(slots=True)

@@ -8,13 +8,18 @@ from streams.engine.state.entities import PATIENCE_US, Departure, NodeState, Pod
 from streams.model.events import EvictionResult
 from streams.model.records import Eviction, EvictionReason
 
+_LONGEST_REFUSAL = 300  # characters
 
-def evict(cluster: Cluster, victim: PodState, preemptor: PodState, reason: EvictionReason | None) -> None:
+
+def evict(
+    cluster: Cluster, victim: PodState, preemptor: PodState, reason: EvictionReason | None, grounds: str = ""
+) -> None:
     """With no reason, the victim is only waited for. No pod gets a second Eviction while the first stands."""
     if victim.departure and (victim.departure.eviction or reason is None):
         return
     if reason:
-        send_eviction(cluster, victim, preemptor, reason, f"evicted to make room for {preemptor.key}")
+        message = f"evicted to make room for {preemptor.key}" + (f": {grounds}" if grounds else "")
+        send_eviction(cluster, victim, preemptor, reason, message)
     else:
         _set_departure(cluster, victim, Departure(cluster.now_us, ""))
 
@@ -33,7 +38,7 @@ def send_eviction(
         to=to or UNSET,
     )
     cluster.changes.kinds.add("Eviction")
-    _set_departure(cluster, victim, Departure(cluster.now_us, cluster.send(eviction)))
+    _set_departure(cluster, victim, Departure(cluster.now_us, cluster.send(eviction), reason, message, for_pod.key))
 
 
 def has_victim_left(cluster: Cluster, pod: PodState) -> bool:
@@ -59,12 +64,14 @@ def answer_eviction(cluster: Cluster, result: EvictionResult) -> None:
     if result.evicted or victim is None or not victim.is_leaving or not victim.has_uid(result.uid):
         return
     if victim.departure and result.eviction in ("", victim.departure.eviction):
-        spare_victim(cluster, victim)
+        refusal = result.message[:_LONGEST_REFUSAL].removesuffix(".")
+        spare_victim(cluster, victim, "its eviction was refused" + (f": {refusal}" if refusal else ""))
 
 
-def spare_victim(cluster: Cluster, victim: PodState) -> None:
+def spare_victim(cluster: Cluster, victim: PodState, cause: str) -> None:
     """Gives up on a victim that will not go."""
-    cluster.edit_progress(victim).spared_until_us = cluster.now_us + PATIENCE_US
+    progress = cluster.edit_progress(victim)
+    progress.spared_until_us, progress.spared_for = cluster.now_us + PATIENCE_US, cause
     _set_departure(cluster, victim, None)
     for nominee in list(cluster.nominees.waiting_for.get(victim.key, ())):
         give_up_nomination(cluster, nominee)
@@ -73,7 +80,7 @@ def spare_victim(cluster: Cluster, victim: PodState) -> None:
 def note_victim_gone(cluster: Cluster, victim: PodState) -> None:
     """The pod no longer counts on the node where it was a victim."""
     progress = cluster.edit_progress(victim)
-    progress.departure = progress.spared_until_us = None
+    progress.departure, progress.spared_until_us, progress.spared_for = None, None, ""
     cluster.timers.set(victim.key, victim.deadline_us)
     for nominee in cluster.nominees.waiting_for.get(victim.key, ()):
         cluster.wake(nominee)

@@ -159,5 +159,5 @@ def _mend_progress(pod: Pod, load: Load | None, progress: Progress, node_names: 
     elif progress.nomination and progress.nomination.node not in node_names:
         progress.nomination = None
     if load is None:
-        progress.departure = progress.spared_until_us = None
+        progress.departure, progress.spared_until_us, progress.spared_for = None, None, ""
     return progress != before

@@ -1,18 +1,18 @@
 """What can be said of one pod as things stand, as JSON. Asking changes nothing but caches."""
 
 from collections import Counter
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from streams.engine.base.columns import ALL
 from streams.engine.cluster.queue import turn_order
+from streams.engine.explain.evictions import as_victim, why_no_victims
 from streams.engine.groups.lookup import group_of, layout_of, waited_us
 from streams.engine.groups.protocols import WHOLE_CLUSTER
 from streams.engine.groups.upper_bounds import UpperBounds
 from streams.engine.placement.assessment import Assessment
-from streams.engine.placement.checks import UNBOUNDED, Bounds, Refusal
+from streams.engine.placement.checks import UNBOUNDED, Bounds, Refusal, SelectorFilter
 from streams.engine.placement.lender import lender_of
 from streams.engine.placement.placer import Placer
 from streams.engine.plugin import Plugin
@@ -25,7 +25,7 @@ _NEAREST_MISSES = 5
 _MOST_VICTIMS_NAMED = 20
 
 
-def describe_pod(placer: Placer, pod: PodState, pause_causes: Sequence[str]) -> Json:
+def describe_pod(placer: Placer, pod: PodState) -> Json:
     cluster = placer.cluster
     answer: Json = {
         "cluster": cluster.name,
@@ -35,16 +35,19 @@ def describe_pod(placer: Placer, pod: PodState, pause_causes: Sequence[str]) -> 
         "priority": pod.priority,
         "state": _state(pod),
     }
+    if controller := pod.object.identity.controller:
+        answer["controller"] = {"kind": controller.kind, "name": controller.name}
     for plugin in cluster.plugins.overriding(Plugin.facts):
         answer |= plugin.facts(pod)
     if pod.node:
         answer |= {"node": pod.node.name, "since": format_time(pod.load_time_us), "leaving": pod.is_leaving}
+        answer |= as_victim(pod)
     elif pod.object.node_name:
         answer["node"] = pod.object.node_name
     elif pod.pending:
         group = group_of(cluster, pod)
         with cluster.nominees.lifted(group.pending if group else [pod]):
-            answer |= _wait(placer, pod) | {"paused": list(pause_causes)} | _obstacles(placer, pod)
+            answer |= _wait(placer, pod) | _obstacles(placer, pod)
             if pod.last_decision and pod.last_decision.finds_idle_room:
                 answer["lending"] = _lending(placer, pod)
     return answer
@@ -107,6 +110,8 @@ def _obstacles(placer: Placer, pod: PodState) -> Json:
     bounds, refusals = _group_obstacles(placer, pod)
     if refusal := placer.admit(pod):
         refusals.append(refusal)
+    could_preempt = pod.last_decision is not None and pod.last_decision.status == "Unschedulable"
+    no_victims = why_no_victims(placer, pod, bounds) if could_preempt else []
     assessment = placer.assess(pod, bounds)
     return {
         "refusals": [{"plugin": refusal.plugin, "message": refusal.message} for refusal in refusals],
@@ -114,6 +119,7 @@ def _obstacles(placer: Placer, pod: PodState) -> Json:
         "feasibleNodes": int(np.count_nonzero(np.isfinite(assessment.totals))),
         "rejections": _rejections(assessment),
         "nearestMisses": _nearest_misses(assessment),
+        "noVictims": no_victims,
     }
 
 
@@ -152,11 +158,14 @@ def _nearest_misses(assessment: Assessment) -> list[Json]:
     """The rejected nodes with the fewest lasting obstacles, then the fewest of any kind, then the least to make up."""
     nodes = assessment.nodes
     lasting, obstacles, gaps = np.zeros((3, nodes.capacity))
+    selected = nodes.present.copy()
     for check, rejected in assessment.rejections:
+        if isinstance(check, SelectorFilter):
+            selected &= ~rejected
         obstacles += rejected
         lasting += rejected & np.logical_not(check.resolvable_among(rejected))
         gaps += np.where(rejected, check.gaps(), 0.0)
-    slots = np.flatnonzero(obstacles)
+    slots = np.flatnonzero(obstacles * selected)
     nearest = slots[np.lexsort([-nodes.tie_break[slots], gaps[slots], obstacles[slots], lasting[slots]])]
     return [_miss(assessment, slot) for slot in nearest[:_NEAREST_MISSES].tolist()]
 

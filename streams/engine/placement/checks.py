@@ -128,6 +128,12 @@ class FixedFilter(Filter):
         return self.rejected[at]
 
 
+class SelectorFilter(FixedFilter):
+    """It rejects the nodes that the pod was never meant for, so none of them is a near miss."""
+
+    __slots__ = ()
+
+
 class TemporaryFilter(FixedFilter):
     __slots__ = ()
 

@@ -29,6 +29,8 @@ def announce_placement(cluster: Cluster, pod: PodState, placement: Placement, ga
         decision = replace(decision, **asdict(allocation))
     pod.decision_id = cluster.send(decision)
     cluster.decided.add(pod, pod.decision_id)
+    if placement.choice:
+        cluster.tally.choices[pod.decision_id] = placement.choice
     pod.pending = False
     cluster.queue.remove(pod)
     cluster.unbound[pod.key] = pod

@@ -1,13 +1,14 @@
 """How trying one pod can end."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from msgspec import Struct
 
 from streams.engine.base.columns import ALL, Mask
+from streams.engine.base.step import Choice
 from streams.engine.placement.checks import Bounds, Filter, Refusal
 from streams.engine.state.entities import LastDecision, NodeState, PodState
 from streams.engine.state.nodes import NodeTable
@@ -25,12 +26,14 @@ class Plan:
     reason: EvictionReason = "PreemptionByScheduler"
     exclusive: bool = False  # it makes good a promise: no priority overrides its nomination
     excused: bool = False  # it waives some limits of the plugin that made it, until the pod is placed
+    grounds: Callable[[PodState], str] | None = None  # by what right it takes a victim, for the Eviction
 
 
 class Placement(Struct, gc=False):
     node: NodeState
     explanation: Explanation | None = None
     plan: Plan | None = None  # if it counts on victims
+    choice: Choice | None = None  # with an explanation
 
 
 @dataclass(slots=True)

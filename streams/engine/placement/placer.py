@@ -6,6 +6,7 @@ from contextlib import contextmanager
 import numpy as np
 
 from streams.engine.base.columns import ALL, Floats, Mask, Values
+from streams.engine.base.step import Choice
 from streams.engine.cluster.cluster import Cluster
 from streams.engine.cluster.evictions import nominees_that_give_way
 from streams.engine.cluster.trial import Trial
@@ -62,6 +63,9 @@ class Placer:
             outcome = self._find_best(pod, bounds)
         if self.explains and self.explains(pod):
             outcome.explanation = self.assess(pod, bounds).explanation()
+            if isinstance(outcome, Placement):
+                was_held = outcome.node is self.nominated_node(pod)
+                outcome.choice = Choice(was_held, pod.moved_from, frozenset(self.cluster.failed_nodes.names))
         return outcome
 
     def nominated_node(self, pod: PodState) -> NodeState | None:

@@ -53,14 +53,18 @@ class Preemption:
         plugins = self.plugins_for(pod, for_group=for_group)
         self._cluster.tally.preemption_attempts += bool(plugins)
         for plugin in plugins:
-            by_priority, is_tenant = for_group is not False, any(each.is_tenant(pod) for each in self._plugins)
-            safe_us = min_run_time_us(self._cluster.plugins, pod)
-            search = VictimSearch(
-                self._placer, pod, failure.bounds, failure.resolvable_nodes, fellows, by_priority, is_tenant, safe_us
-            )
-            if plan := plugin.find_victims(search):
+            if plan := plugin.find_victims(self.search(pod, failure, fellows, for_group=for_group)):
                 return plan
         return None
+
+    def search(
+        self, pod: PodState, failure: Failure, fellows: frozenset[PodState], *, for_group: bool | None
+    ) -> VictimSearch:
+        by_priority, is_tenant = for_group is not False, any(each.is_tenant(pod) for each in self._plugins)
+        bounds, safe_us = failure.bounds or UNBOUNDED, min_run_time_us(self._cluster.plugins, pod)
+        return VictimSearch(
+            self._placer, pod, bounds, failure.resolvable_nodes, fellows, by_priority, is_tenant, safe_us
+        )
 
     def for_lone_pod(
         self, pod: PodState, failure: Failure, waited_us: int, fellows: frozenset[PodState] = frozenset()
@@ -136,7 +140,13 @@ class Preemption:
             self._count_foreign_preemption(pod)
         for victim in awaited:
             only_awaited = victim.object.terminating and not plan.exclusive
-            evict(cluster, victim, pod, None if only_awaited else plan.reason)
+            evict(
+                cluster,
+                victim,
+                pod,
+                None if only_awaited else plan.reason,
+                plan.grounds(victim) if plan.grounds else "",
+            )
         if evicted_count := len(cluster.records) - records_before:
             cluster.tally.victims_per_preemption.append(evicted_count)
         victims = tuple(sorted((victim.key, victim.object.uid) for victim in awaited))

@@ -49,6 +49,21 @@ class VictimSearch:
             return False
         return victim.is_evictable and not self._spares(victim) and victim not in self.fellows
 
+    def why_protected(self, victim: PodState) -> str:
+        """`may_evict` in words. Empty if the pod may be evicted."""
+        if self.may_evict(victim):
+            return ""
+        if victim.progress and victim.progress.spared_until_us is not None:
+            return f"it is spared for now, since {victim.progress.spared_for or 'an eviction of it failed'}"
+        causes = {
+            "it is marked volcano.sh/preemptable=false": victim.object.shape.never_victim,
+            "its PriorityClass has not arrived": not victim.priority_known,
+            "it is of the same gang": victim in self.fellows,
+            "another scheduler has preempted for it": victim.has_preempted and self.is_tenant,
+            "it is another scheduler's, and too many of those were evicted in vain": self._spares(victim),
+        }
+        return next((cause for cause, applies in causes.items() if applies), "it has not run for minRunTime yet")
+
     def evictable(self, matrix: VictimMatrix) -> Mask:
         """`may_evict`, by row and column."""
         evictable: Mask = matrix.evictable(by_tenant=self.is_tenant)

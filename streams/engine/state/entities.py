@@ -54,11 +54,15 @@ class Nomination(Struct, frozen=True, rename="camel"):
     excused: bool = False  # as in its `Plan`
 
 
-class Departure(Struct, frozen=True, rename="camel"):
+class Departure(Struct, frozen=True, rename="camel", omit_defaults=True):
     """Marks a pod that a preemption waits for."""
 
     since_us: int
     eviction: str  # the Eviction's id; empty if the pod was terminating already
+    # For `why`, from that Eviction. A row of an earlier release has none of them.
+    reason: str = ""
+    message: str = ""
+    for_pod: str = ""  # its key
 
 
 class Progress(Struct, rename="camel", omit_defaults=True):
@@ -74,6 +78,7 @@ class Progress(Struct, rename="camel", omit_defaults=True):
     backoff_until_us: int | None = None
     departure: Departure | None = None
     spared_until_us: int | None = None  # it cannot be a victim before then
+    spared_for: str = ""  # what became of its Eviction
     foreign_preemptions: int = 0  # the plans of this wait that evicted pods of other schedulers
     has_preempted: bool = False  # another scheduler nominated it to a node, and then bound it
     moved_from: str = ""  # the node that the pod it replaces was evicted from, and which it tries last

@@ -20,25 +20,15 @@ from streams.kafka.topics import Topics
 from streams.model.base.times import parse_time
 from streams.model.events import Batch, Event
 from streams.pipeline.journal.export import Batcher, HistoryGone, Part, Stored, Window, read_stored
+from streams.pipeline.routes.time_limit import within
 from streams.replay.run import Replay
-from streams.replay.why.answers import Json, find_placement, no_placement, placement_of
+from streams.replay.why.history import PodHistory, no_placement
+from streams.replay.why.question import Json
 
 RECALL_SECONDS = 120
 
 _NICENESS = 10
 _OBJECTS_PER_COLLECTION = 100_000  # nearly all that a replay makes stays alive
-
-
-async def _within(limit_seconds: float, work: asyncio.Task[Json]) -> Json:
-    """A time limit that insists: an aiokafka client that is starting or stopping can swallow a cancellation."""
-    try:
-        if (await asyncio.wait([work], timeout=limit_seconds))[0]:
-            return work.result()
-        raise TimeoutError
-    finally:
-        while not work.done():
-            work.cancel()
-            await asyncio.wait([work], timeout=1)
 
 
 class Recall:
@@ -55,7 +45,7 @@ class Recall:
             return no_placement("busy", "the worker is replaying another pod's history; ask again shortly")
         try:
             async with self._running:
-                return await _within(RECALL_SECONDS, asyncio.create_task(self._replay(answer)))
+                return await within(RECALL_SECONDS, self._replay(answer))
         except HistoryGone as problem:
             return no_placement("historyGone", str(problem))
         except TimeoutError:
@@ -93,11 +83,11 @@ def _window(answer: Json) -> Window:
 def _replay_from(pipe: BinaryIO) -> Json:
     answer = pickle.load(pipe)
     cluster, key = answer["cluster"], "{namespace}/{name}".format(**answer["pod"])
-    replay, decision = Replay(warn=lambda _: None, explain=key), None
+    replay, history = Replay(warn=lambda _: None, explain=key), PodHistory(key)
     for batch in _batches(iter(lambda: pickle.load(pipe), None), _window(answer)):
         if step := replay.step(cluster, batch):
-            decision = find_placement(step.records, key) or decision
-    return placement_of(answer, decision, replay.checkpoints_us.get(cluster))
+            history.hear(step.records, step.tally.choices)
+    return history.describe_placement(answer, replay.checkpoints_us.get(cluster))
 
 
 def _batches(history: Iterator[Stored], window: Window) -> Iterator[Batch]:

@@ -5,13 +5,21 @@ from collections.abc import Callable, Mapping, Sequence
 
 import aiohttp
 from aiohttp import web
+from aiokafka.errors import KafkaError
 
+from streams.kafka.admin import has_topic
+from streams.kafka.connection import KafkaProblem
 from streams.kafka.topics import DEFAULT_CLUSTER, MAX_CLUSTER_BYTES, partition_of_cluster
-from streams.model.base.objects import read_pod_key
+from streams.pipeline.owner.health import describe as describe_fault
 from streams.pipeline.owner.owner import Owner
+from streams.pipeline.routes.last_records import STRETCH_RECORDS, last_records
 from streams.pipeline.routes.recall import RECALL_SECONDS, Recall
+from streams.pipeline.routes.time_limit import within
 from streams.pipeline.settings import Settings
-from streams.replay.why.answers import Json, ask_engines, most_similar
+from streams.replay.why.answers import ask_engines
+from streams.replay.why.history import PodHistory
+from streams.replay.why.question import KINDS, Json, Question, read_question
+from streams.replay.why.suggestions import most_similar
 from streams.replay.why.text.lines import describe
 
 PartitionsByWorker = Callable[[], Mapping[str, Sequence[int]]]  # each worker's URL, and its journal partitions
@@ -20,6 +28,10 @@ _MOST_QUESTIONS = 8  # at once
 _CONNECT_SECONDS = 5
 _ENGINE_SECONDS = 60  # a question waits for the cycle in hand
 _HINT_SECONDS = 3
+_PROBE_SECONDS = 3
+_RECORDS_SECONDS = 10
+_MOST_RECORDS = 10 * STRETCH_RECORDS
+_KAFKA_FAULTS = (KafkaProblem, KafkaError, OSError)
 
 
 class NoAnswer(Exception):
@@ -28,107 +40,171 @@ class NoAnswer(Exception):
 
 class WhyRoute:
     def __init__(self, settings: Settings, owner: Owner, partitions_by_worker: PartitionsByWorker) -> None:
-        self._partitions = settings.layout.partitions
+        self._settings = settings
         self._owner = owner
         self._partitions_by_worker = partitions_by_worker
         self._recall = Recall(settings.connection, settings.topics)
         self._room = asyncio.Semaphore(_MOST_QUESTIONS)
         # So that few questions stand before the next cycle. Those for a busy cluster have the second to themselves.
         self._asking = asyncio.Lock(), asyncio.Lock()
+        self._reading_records = asyncio.Lock()
 
     async def get(self, request: web.Request) -> web.Response:
         """`own` marks a question from another worker, which is never passed on. `lines` adds the text."""
         cluster = request.query.get("cluster") or None
+        kind, *others = [kind for kind in KINDS if kind in request.query] or ["pod"]
+        if others:
+            return _refuse(400, f"give only one of {', '.join(KINDS)}")
         try:
-            key = read_pod_key(request.query.get("pod", ""))
+            question = read_question(kind, request.query.get(kind, ""))
         except ValueError as error:
-            return _refuse(400, f"pod: {error}")
+            return _refuse(400, f"{kind}: {error}")
         if len(cluster or "") > MAX_CLUSTER_BYTES:
             return _refuse(400, f"cluster: must be at most {MAX_CLUSTER_BYTES} bytes")
         if self._room.locked():
             return _refuse(429, f"the worker is answering {_MOST_QUESTIONS} other questions; ask again shortly")
         try:
             async with self._room:
-                answer = await (self._ask_own if "own" in request.query else self._ask_group)(key, cluster)
+                answer = await (self._ask_own if "own" in request.query else self._answer)(question, cluster)
         except NoAnswer as error:
             return _refuse(503, str(error))
         if "lines" in request.query:
             answer["lines"] = list(describe(answer))
         return web.json_response(answer, status=404 if answer["state"] == "unknown" else 200)
 
-    async def _ask_group(self, key: str, cluster: str | None) -> Json:
-        answer = await self._ask_owner(key, cluster or DEFAULT_CLUSTER)
+    async def _answer(self, question: Question, cluster: str | None) -> Json:
+        answer = await self._ask_group(question, cluster)
+        if question.kind != "pod":
+            return answer
+        if answer["state"] == "unknown":
+            is_elsewhere = any(each["pod"] == question.name for each in answer["similar"])
+            return await self._add_records(answer, question, answer["cluster"] if is_elsewhere else cluster)
+        # A StatefulSet's pod has the name of the one that it replaces.
+        if answer["state"] == "finished" or answer.get("controller", {}).get("kind") == "StatefulSet":
+            return await self._add_records(answer, question, answer["cluster"], STRETCH_RECORDS)
+        return answer
+
+    async def _add_records(
+        self, answer: Json, question: Question, cluster: str | None, most_records: int = _MOST_RECORDS
+    ) -> Json:
+        settings, history = self._settings, PodHistory(question.name)
+        try:
+            async with self._reading_records:
+                reading = last_records(settings.connection, settings.topics, question.name, cluster, most_records)
+                history.hear(await within(_RECORDS_SECONDS, reading), {})
+        except _KAFKA_FAULTS as fault:
+            is_slow = isinstance(fault, TimeoutError)
+            cause = f"Kafka has not sent them within {_RECORDS_SECONDS} s" if is_slow else describe_fault(fault)
+            return answer | {"recordsUnread": cause}
+        answer = history.complete(answer)
+        placement = history.placement_of(answer["pod"]["uid"]) if answer["state"] == "deleted" else None
+        if placement and "eviction" not in answer:  # what evicted a pod need not wait for a replay
+            answer["placement"] = await self._recall.placement(answer | {"since": placement.time})
+        return answer
+
+    async def _ask_group(self, question: Question, cluster: str | None) -> Json:
+        answer = await self._ask_owner(question, cluster or DEFAULT_CLUSTER)
         if answer["state"] != "unknown":
             return answer
         urls = [url for url, owned in self._partitions_by_worker().items() if owned]
-        asked = (self._ask_at(url, key, None, _HINT_SECONDS) for url in urls)
+        asked = (self._ask_at(url, question, None, _HINT_SECONDS) for url in urls)
         hints = [each for each in await asyncio.gather(*asked, return_exceptions=True) if type(each) is dict]
-        answer = _with_hints(answer, key, hints)
-        having = [pod["cluster"] for pod in answer["similar"] if pod["pod"] == key]
-        return await self._ask_owner(key, having[0]) if cluster is None and len(having) == 1 else answer
+        answer = _with_hints(answer, question, hints)
+        having = [each["cluster"] for each in answer["similar"] if each[question.kind] == question.name]
+        return await self._ask_owner(question, having[0]) if cluster is None and len(having) == 1 else answer
 
-    async def _ask_owner(self, key: str, cluster: str) -> Json:
-        partition = partition_of_cluster(cluster, self._partitions)
+    async def _ask_owner(self, question: Question, cluster: str) -> Json:
+        partition = self._partition_of(cluster)
         urls = [url for url, owned in self._partitions_by_worker().items() if partition in owned]
-        if self._owner.owns(partition) or not urls:
-            return await self._ask_own(key, cluster)
-        return await self._ask_at(urls[0], key, cluster, _ENGINE_SECONDS + RECALL_SECONDS)
+        if self._owner.owns(partition) or self._owner.is_recovering(cluster):
+            return await self._ask_own(question, cluster)
+        if not urls:
+            raise await self._unless_kafka(
+                f"no worker has cluster {cluster!r} while their group forms; ask again shortly"
+            )
+        if answer := await self._ask_at(urls[0], question, cluster, _ENGINE_SECONDS + RECALL_SECONDS):
+            return answer
+        raise await self._unless_kafka(
+            f"the owner of cluster {cluster!r} does not answer at {urls[0]}; ask again shortly, "
+            "and if it lasts check that worker's --advertise address"
+        )
 
-    async def _ask_own(self, key: str, cluster: str | None) -> Json:
+    async def _ask_own(self, question: Question, cluster: str | None) -> Json:
         """With no cluster, the answer holds only hints."""
         if trouble := self._owner.health.trouble():  # the engines are then ahead of what is committed
-            raise NoAnswer(f"the worker is in trouble with Kafka, and places nothing: {trouble}")
+            raise _in_trouble(trouble)
         try:
             async with asyncio.timeout(_ENGINE_SECONDS), self._asking[cluster in self._owner.busy_clusters()]:
-                answer = await self._look(key, cluster or "")
+                answer = await self._look(question, cluster or "")
+                is_open = not cluster or self._owner.owns(self._partition_of(cluster))
         except TimeoutError:
             raise NoAnswer(f"the scheduler has been busy for {_ENGINE_SECONDS} s; ask again shortly") from None
+        if cluster and not is_open:
+            raise await self._unless_kafka(self._why_not_open(cluster))
         if "node" in answer:
             answer["placement"] = await self._recall.placement(answer)
         return answer
 
-    async def _look(self, key: str, cluster: str) -> Json:
+    async def _look(self, question: Question, cluster: str) -> Json:
         async def ask(name: str) -> Json | None:
-            return await self._owner.read(name, lambda engine: ask_engines({name: engine}, key, cluster))
+            return await self._owner.read(name, lambda engine: ask_engines({name: engine}, question, cluster))
 
-        answer = await ask(cluster) or ask_engines({}, key, cluster)
-        if answer["state"] == "unknown":
-            others = self._owner.clusters() - {cluster}
-            hints = [await ask(name) for name in others if name not in self._owner.busy_clusters()]
-            answer = _with_hints(answer, key, [{"clusters": others, "similar": []}, *filter(None, hints)])
-        if cluster and not self._owner.owns(partition_of_cluster(cluster, self._partitions)):
-            raise NoAnswer(
-                f"the worker that was asked does not have cluster {cluster!r} open; ask again shortly, "
-                "and if it lasts check that each worker has its own --advertise address"
-            )
-        return answer
+        answer = await ask(cluster) or ask_engines({}, question, cluster)
+        if answer["state"] != "unknown":
+            return answer
+        others = self._owner.clusters() - {cluster}
+        hints = [await ask(name) for name in others if name not in self._owner.busy_clusters()]
+        return _with_hints(answer, question, [{"clusters": others, "similar": []}, *filter(None, hints)])
 
-    async def _ask_at(self, url: str, key: str, cluster: str | None, patience_seconds: float) -> Json:
+    def _why_not_open(self, cluster: str) -> str:
+        if self._owner.is_recovering(cluster):
+            return f"the owner of cluster {cluster!r} is still reading its state from Kafka; ask again shortly"
+        return (
+            f"the worker that was asked does not have cluster {cluster!r}; ask again shortly, "
+            "and if it lasts check that each worker has its own --advertise address"
+        )
+
+    async def _unless_kafka(self, message: str) -> NoAnswer:
+        """An outage scatters the group before the worker's health shows it, so Kafka is asked first."""
+        trouble = self._owner.health.trouble()
+        if trouble is None:
+            try:
+                await within(_PROBE_SECONDS, has_topic(self._settings.connection, self._settings.topics.journal))
+            except _KAFKA_FAULTS as fault:
+                trouble = describe_fault(fault)
+        return _in_trouble(trouble) if trouble else NoAnswer(message)
+
+    async def _ask_at(self, url: str, question: Question, cluster: str | None, patience_seconds: float) -> Json | None:
+        """None if no worker answers there."""
         timeout = aiohttp.ClientTimeout(patience_seconds, sock_connect=_CONNECT_SECONDS)
-        query = {"pod": key, "cluster": cluster or "", "own": "1"}
+        query = {question.kind: question.name, "cluster": cluster or "", "own": "1"}
         try:
             async with (
-                aiohttp.ClientSession(timeout=timeout) as session,
+                aiohttp.ClientSession(timeout=timeout, headers=self._settings.http_token.headers()) as session,
                 session.get(f"{url}/why", params=query, allow_redirects=False) as response,
             ):
                 answer = await response.json()
         except (aiohttp.ClientError, TimeoutError, ValueError):
-            answer = None
-        if isinstance(answer, dict) and "state" in answer:
-            return answer
+            return None
+        if response.status == 401:
+            raise NoAnswer(f"the worker at {url} refuses this worker's token; give all the same --http-token-file")
         if isinstance(answer, dict) and "error" in answer:
             raise NoAnswer(answer["error"])
-        raise NoAnswer(
-            f"the owner of cluster {cluster!r} does not answer at {url}; ask again shortly, "
-            "and if it lasts check that worker's --advertise address"
-        )
+        return answer if isinstance(answer, dict) and "state" in answer else None
+
+    def _partition_of(self, cluster: str) -> int:
+        return partition_of_cluster(cluster, self._settings.layout.partitions)
 
 
-def _with_hints(answer: Json, key: str, hints: list[Json]) -> Json:
-    """Each is what some engines say of a pod that the asked cluster lacks."""
+def _in_trouble(trouble: str) -> NoAnswer:
+    return NoAnswer(f"the worker is in trouble with Kafka, and places nothing: {trouble}")
+
+
+def _with_hints(answer: Json, question: Question, hints: list[Json]) -> Json:
+    """Each is what some engines say of a name that the asked cluster lacks."""
     hints = [answer, *hints]
     clusters = sorted({name for each in hints for name in each["clusters"]})
-    similar = most_similar(key, (pod for each in hints for pod in each["similar"]))
+    similar = most_similar(question, (other for each in hints for other in each["similar"]))
     return answer | {"clusters": clusters, "similar": similar}
 
 

@@ -9,7 +9,7 @@ from streams.engine.placement.checks import Refusal
 from streams.engine.placement.rule import Rule
 from streams.engine.state.entities import PodState
 from streams.engine.state.nodes import NodeTable
-from streams.model.base.quantity import format_amount
+from streams.model.base.units import with_unit
 from streams.plugins.coscheduling.gang import NAME, Gang
 
 
@@ -21,8 +21,8 @@ def lacking_min_resources(
     for resource, least in sorted(gang.min_resources.items()):
         owed = sum(other.owed.get(resource, 0) for other in ahead)
         if (free := max(0, _free_in_all(cluster.nodes, resource) + freed(resource) - owed)) < least:
-            amounts = f"{format_amount(resource, free)} of {format_amount(resource, least)} {resource} free"
-            beside = f", beside {format_amount(resource, owed)} that started gangs are owed" if owed else ""
+            amounts = f"{with_unit(resource, free)} of {with_unit(resource, least)} {resource} free"
+            beside = f", beside {with_unit(resource, owed)} that started gangs are owed" if owed else ""
             return Refusal(NAME, f"gang {gang.name}: minResources finds {amounts}{beside}", resolvable=True)
     debts = [(other.placed, other.owed) for other in ahead]
     for rule in cluster.plugins.overriding(Rule.admit_amounts) if debts else ():

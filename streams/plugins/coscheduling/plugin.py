@@ -1,11 +1,12 @@
 """Coscheduling: a gang's members are placed together or not at all."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any, Self
 
 from streams.engine.base.step import Gauge, Sample
 from streams.engine.cluster.cluster import Cluster
 from streams.engine.explain.lister import GangFacts, Lister
+from streams.engine.explain.summary import Summarizer, Summary
 from streams.engine.groups.protocols import Group, Grouper, PlacedGang
 from streams.engine.placement.checks import Filter, Refusal
 from streams.engine.placement.placer import Placer
@@ -23,12 +24,12 @@ from streams.plugins.coscheduling.earmarks.earmark import Earmark, earmark_perio
 from streams.plugins.coscheduling.earmarks.gangs import GangEarmarks, Waiting
 from streams.plugins.coscheduling.earmarks.lone_pods import LoneEarmarks
 from streams.plugins.coscheduling.follow_ups.dispatch import FollowUps
-from streams.plugins.coscheduling.gang import NAME, membership
+from streams.plugins.coscheduling.gang import NAME, Gang, membership
 from streams.plugins.coscheduling.roster import Roster
 from streams.plugins.coscheduling.unit import Unit
 
 
-class Coscheduling(Plugin, Listener, Rule, Grouper, RetryHints, Lister):
+class Coscheduling(Plugin, Listener, Rule, Grouper, RetryHints, Lister, Summarizer):
     name = NAME
     watches = (PodGroup.kind, Workload.kind, Queue.kind, ElasticQuota.kind)
 
@@ -220,12 +221,25 @@ class Coscheduling(Plugin, Listener, Rule, Grouper, RetryHints, Lister):
     def facts(self, pod: PodState) -> dict[str, Any]:
         if not self._is_member(pod):
             return self._lone_earmarks.facts(pod) | self._earmark.facts_of_backfill(pod)
-        gang, earmark = self._roster.gangs[membership(pod).gang], self._earmark.current
+        return self._facts_of(self._roster.gangs[membership(pod).gang]) | self._earmark.facts_of_backfill(pod)
+
+    def names_of(self, kind: str) -> Collection[str]:
+        return self._roster.gangs if kind == "gang" else ()
+
+    def summarize(self, name: str) -> Summary:
+        gang = self._roster.gangs[name]
+        facts = self._facts_of(gang)
+        facts["gang"]["linked"] = sorted(other.name for other in self._roster.unit_of(name) if other is not gang)
+        facts["gang"]["nodes"] = len({pod.node for pod in gang.placed})
+        return Summary(facts, gang.by_state["pending"])
+
+    def _facts_of(self, gang: Gang) -> dict[str, Any]:
+        earmark = self._earmark.current
         facts = {"name": gang.name, "minMember": gang.definition.min_member if gang.definition else None}
         facts |= {state: len(pods) for state, pods in gang.by_state.items()}
         if earmark and earmark["gang"] in (linked.name for linked in self._roster.unit_of(gang.name)):
             facts |= self._earmark.facts()
-        return {"gang": facts | self._follow_ups.short_gangs.facts(gang)} | self._earmark.facts_of_backfill(pod)
+        return {"gang": facts | self._follow_ups.short_gangs.facts(gang)}
 
     def list_gangs(self) -> Iterator[GangFacts]:
         for gang in filter(None, map(self._roster.gangs.get, list(self._roster.gangs))):

@@ -1,17 +1,21 @@
 """DefaultPreemption: a pod takes the place of pods of lower priority, as under kube-scheduler."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from streams.engine.base.columns import Floats, Mask, Values
 from streams.engine.cluster.cluster import Cluster
+from streams.engine.groups.census import census
 from streams.engine.groups.lookup import gang_named
+from streams.engine.groups.victims import lone_item
 from streams.engine.indexes.victim_table import IN_GANG, VictimFilter, VictimMatrix
 from streams.engine.placement.outcomes import Plan
 from streams.engine.plugin import Plugin
-from streams.engine.preemption.preemptor import Preemptor
+from streams.engine.preemption.preemptor import Obstacle, Preemptor
 from streams.engine.preemption.victim_search import VictimSearch
 from streams.engine.retry.hints import RetryHints, WakeTest
 from streams.engine.state.changes import Changes
@@ -113,14 +117,56 @@ class DefaultPreemption(Plugin, Listener, Preemptor, RetryHints):
             found = victims.on(node)
             if found and (best is None or found[0] < best[0]):
                 best = found
-        return best[1] if best else None
+        return replace(best[1], grounds=partial(self._grounds, search.pod)) if best else None
 
-    def _best_first(self, search: VictimSearch, nodes: Mask) -> Iterator[tuple[Cost, NodeState]]:
-        """Each node that may have a plan, with at most its cost."""
+    def _grounds(self, pod: PodState, victim: PodState) -> str:
+        tenants = (plugin.tenant_of(victim) for plugin in self.cluster.plugins.overriding(Preemptor.tenant_of))
+        place = "".join(f" in {tenant}" for tenant in tenants if tenant)
+        return f"its priority, {pod.priority}, is above this pod's {victim.priority}{place}"
+
+    def obstacles(self, search: VictimSearch, for_group: bool | None) -> Iterator[Obstacle]:
+        pod = search.pod
+        if not self.preempts_for_tenant(pod):
+            yield Obstacle(f"no pod on a node has a priority below {pod.priority}")
+        elif for_group is False:
+            yield Obstacle("a gang preempts by priority only with Coscheduling's enablePreemption")
+        elif not self.preempts_for(pod, for_group):
+            yield Obstacle("it is disabled at postFilter")
+        elif search.resolvable_nodes is None:
+            yield Obstacle("priority evicts nobody for a pod that is held back whatever the node")
+        elif not (nodes := self._nodes_to_search(search, search.resolvable_nodes)).any():
+            yield Obstacle(f"no node would take the pod even without all its pods of a priority below {pod.priority}")
+        else:
+            pods = (other for slot in np.flatnonzero(nodes).tolist() for other in self.nodes.at(slot).pods.values())
+            lower = (other for other in pods if other.priority < pod.priority)
+            yield from census(search, lower, self._why_protected_from(pod), sees_gangs=_sees_gangs(pod))
+
+    def _why_protected_from(self, pod: PodState) -> Callable[[PodState], str]:
+        tests = [(plugin, plugin.protects(pod)) for plugin in self.cluster.plugins.overriding(Preemptor.protects)]
+        promises = self._promises(pod)
+
+        def why_protected(victim: PodState) -> str:
+            if victim.priority >= pod.priority:  # a fellow of a gang's lower member
+                return f"its priority is not below {pod.priority}"
+            for plugin, test in tests:
+                if test and test(victim.object.shape):
+                    return plugin.why_protected(victim)
+            is_promised = promises and victim.node and not promises.keep([lone_item(victim)], victim.node)
+            return "it is within a guarantee, so its replacement would only evict another pod" if is_promised else ""
+
+        return why_protected
+
+    def _nodes_to_search(self, search: VictimSearch, nodes: Mask) -> Mask:
+        """Those that the pods of lower priority might free."""
         table, priority = self.cluster.victim_table, search.pod.priority
         table.refresh(nodes)
         nodes = nodes & (table.lowest_priority < priority) & search.roomy_without(VictimFilter(priority))
-        if not nodes.any() or not (nodes := nodes & search.open_nodes).any():
+        return nodes & search.open_nodes if nodes.any() else nodes
+
+    def _best_first(self, search: VictimSearch, nodes: Mask) -> Iterator[tuple[Cost, NodeState]]:
+        """Each node that may have a plan, with at most its cost."""
+        table, nodes = self.cluster.victim_table, self._nodes_to_search(search, nodes)
+        if not nodes.any():
             return
         for node in sorted(
             map(self.nodes.at, np.flatnonzero(nodes & table.overfull).tolist()), key=lambda node: node.name

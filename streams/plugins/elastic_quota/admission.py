@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from streams.engine.placement.checks import Refusal
 from streams.model.base.objects import Amounts
-from streams.model.base.quantity import format_amount
+from streams.model.base.units import with_unit
 from streams.model.kinds.pod.objects import Shape
 from streams.plugins.elastic_quota.quota import Quota
 
@@ -124,7 +124,7 @@ def refusal_beside_debts(leaf: Quota, amounts: Amounts, debts: Sequence[Amounts]
             leaf.used[resource],
         )
         if owed and most is not None and used + owed + amount > most:
-            shown = (format_amount(resource, each) for each in (most, used, owed, amount))
+            shown = (with_unit(resource, each) for each in (most, used, owed, amount))
             details = "has max {}, used {}, owed to started gangs {}, minResources {}".format(*shown)
             return quota_refusal(f"Insufficient quotas in {leaf.name}: {resource} {details}", resolvable=True)
     return None
@@ -139,5 +139,5 @@ def _most_ever(test: Allowance) -> int:
 
 
 def _describe(test: Allowance) -> str:
-    limit, used, request = (format_amount(test.resource, amount) for amount in (test.limit, test.used, test.request))
+    limit, used, request = (with_unit(test.resource, amount) for amount in (test.limit, test.used, test.request))
     return f"{test.resource} has {test.bound_by} {limit}, used {used}, request {request}"

@@ -10,11 +10,12 @@ from streams.engine.base.step import Gauge
 from streams.engine.cluster.cluster import Cluster
 from streams.engine.cluster.queue_sort import QueueSort, Ranking
 from streams.engine.explain.lister import Lister, QuotaItem
+from streams.engine.explain.summary import Summarizer, Summary
 from streams.engine.groups.lookup import group_of, waited_us
 from streams.engine.indexes.victim_table import VictimMatrix
 from streams.engine.placement.outcomes import Plan
 from streams.engine.placement.placer import Placer
-from streams.engine.preemption.preemptor import Excess, Preemptor
+from streams.engine.preemption.preemptor import Excess, Obstacle, Preemptor
 from streams.engine.preemption.victim_search import VictimSearch
 from streams.engine.retry.hints import RetryHints, WaitRule, WakeTest
 from streams.engine.state.changes import Changes
@@ -37,7 +38,9 @@ from streams.plugins.elastic_quota.quota import Quota
 from streams.plugins.elastic_quota.reclaim.nodes import NodeRanking
 from streams.plugins.elastic_quota.reclaim.rounds import Claimant, Round
 from streams.plugins.elastic_quota.reclaim.search import Reclaim
+from streams.plugins.elastic_quota.reclaim.words import NOT_PREEMPTIBLE, Obstacles
 from streams.plugins.elastic_quota.reports import Reporter, quota_facts
+from streams.plugins.elastic_quota.summary import summarize
 
 _QUOTA_KINDS = (ElasticQuota.kind, Queue.kind)
 _CHANGING_VICTIMS = frozenset({"Eviction", PodDisruptionBudget.kind, PodGroup.kind})
@@ -48,7 +51,7 @@ def _moves_devices(changes: Changes) -> bool:
     return ResourceClaim.kind in changes.kinds or any(it.shape.resource_claims for it in changes.arrived + changes.left)
 
 
-class ElasticQuotas(QuotaLimits, Listener, QueueSort, Preemptor, RetryHints, Lister):
+class ElasticQuotas(QuotaLimits, Listener, QueueSort, Preemptor, RetryHints, Lister, Summarizer):
     watches = (*_QUOTA_KINDS, Node.kind, ResourceClaim.kind)
 
     def __init__(self, cluster: Cluster) -> None:
@@ -141,6 +144,9 @@ class ElasticQuotas(QuotaLimits, Listener, QueueSort, Preemptor, RetryHints, Lis
     def is_tenant(self, pod: PodState) -> bool:
         return self._is_on and not self._books.account(pod.object.shape).quota.built_in
 
+    def tenant_of(self, pod: PodState) -> str:
+        return f"quota {self._books.account(pod.object.shape).quota.name}" if self.is_tenant(pod) else ""
+
     def takes_any_priority(self, pod: PodState) -> bool:
         return self._may_reclaim(self._books.account(pod.object.shape).quota)
 
@@ -151,6 +157,9 @@ class ElasticQuotas(QuotaLimits, Listener, QueueSort, Preemptor, RetryHints, Lis
         if self._books.account(pod.object.shape).quota.built_in:
             return lambda shape: not shape.preemptible
         return lambda shape: not (shape.preemptible and self._books.quota_of(shape).built_in)
+
+    def why_protected(self, victim: PodState) -> str:
+        return "priority alone takes no pod of a quota" if victim.object.shape.preemptible else NOT_PREEMPTIBLE
 
     def excesses(self, pod: PodState) -> Callable[[Shape], Excess | None] | None:
         books = self._books
@@ -203,6 +212,21 @@ class ElasticQuotas(QuotaLimits, Listener, QueueSort, Preemptor, RetryHints, Lis
     def find_victims(self, search: VictimSearch) -> Plan | None:
         claimant = self._claimant(search.pod)
         return Reclaim(search, claimant, self._books, self._rounds(claimant, by_priority=search.by_priority)).run()
+
+    def obstacles(self, search: VictimSearch, for_group: bool | None) -> Iterator[Obstacle]:
+        pod = search.pod
+        if not (self._books.tree.has_objects and self.name in pod.own_profile.pre_filters):
+            return
+        if self.name not in pod.own_profile.post_filters:
+            yield Obstacle("it is disabled at postFilter")
+        elif fault := self._books.account(pod.object.shape).fault:
+            yield Obstacle(fault)
+        elif not self._may_search(pod):
+            yield Obstacle("the pod is in the default quota, and disableDefaultQuotaPreemption is set")
+        else:
+            obstacles = Obstacles(search, self._claimant(pod), self._books)
+            yield from obstacles.across_quotas()
+            yield from obstacles.in_own_quota()
 
     def might_take(self, search: VictimSearch, matrix: VictimMatrix) -> Mask:
         claimant = self._claimant(search.pod)
@@ -296,6 +320,12 @@ class ElasticQuotas(QuotaLimits, Listener, QueueSort, Preemptor, RetryHints, Lis
         if isinstance(found, str):
             return {"quota": {"name": shape.quota_name or shape.queue or None, "problem": found}}
         return {"quota": quota_facts(found)} if self._books.tree.has_objects or found.runtime else {}
+
+    def names_of(self, kind: str) -> Collection[str]:
+        return self._books.tree.quotas if kind == "quota" else ()
+
+    def summarize(self, name: str) -> Summary:
+        return summarize(self.cluster, self._books, self._books.tree.quotas[name])
 
     def gauges(self) -> Iterable[Gauge]:
         return quota_gauges(self.cluster, self._books.tree)

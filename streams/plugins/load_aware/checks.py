@@ -7,7 +7,7 @@ import numpy as np
 from streams.engine.base.columns import At, Floats, Mask, Values, at_least, floor
 from streams.engine.placement.checks import Filter, Remedy, Scorer
 from streams.engine.state.entities import NodeState, PodState
-from streams.model.base.quantity import format_amount
+from streams.model.base.units import with_unit
 from streams.plugins.load_aware.estimate import Estimate
 from streams.plugins.load_aware.ledger import ClassColumns, Ledger
 from streams.plugins.load_aware.thresholds import choose_thresholds, load_percent
@@ -95,7 +95,7 @@ class UnderThresholds(Filter):
         resource = self._ledger.resources[index]
         settings = " and ".join(sorted({columns.settings[slot] for slot in np.flatnonzero(too_large[index]).tolist()}))
         return (
-            f"The pod's own {resource} estimate, {format_amount(resource, int(self._amounts[index]))}, is over the "
+            f"The pod's own {resource} estimate, {with_unit(resource, int(self._amounts[index]))}, is over the "
             f"threshold, so only a nearly idle node takes it: "
             f"raise {resource} in {settings}, or lower it in estimatedScalingFactors."
         )

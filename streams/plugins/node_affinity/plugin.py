@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from streams.engine.base.columns import Floats
-from streams.engine.placement.checks import Filter, FixedFilter, RelativeScorer, ShareOfBest
+from streams.engine.placement.checks import Filter, RelativeScorer, SelectorFilter, ShareOfBest
 from streams.engine.placement.rule import Rule
 from streams.engine.plugin import Plugin
 from streams.engine.state.entities import PodState
@@ -22,9 +22,9 @@ class NodeAffinity(Plugin, Rule):
         added = self.args_for(pod).added_affinity
         if added and added.required is not None:
             message = "node(s) didn't match scheduler-enforced node affinity"
-            filters.append(FixedFilter(self.name, message, ~nodes_in_selector(self.nodes, added.required)))
+            filters.append(SelectorFilter(self.name, message, ~nodes_in_selector(self.nodes, added.required)))
         if (selected := nodes_selected_by(self.nodes, pod.object.shape)) is not None:
-            filters.append(FixedFilter(self.name, "node(s) didn't match Pod's node affinity/selector", ~selected))
+            filters.append(SelectorFilter(self.name, "node(s) didn't match Pod's node affinity/selector", ~selected))
         return filters
 
     def scorer(self, pod: PodState) -> RelativeScorer | None:

@@ -17,7 +17,7 @@ from streams.engine.state.nodes import NodeTable
 from streams.engine.state.roles import Listener
 from streams.model.base.gpu_names import GPU_SHARED
 from streams.model.base.objects import Amounts
-from streams.model.base.quantity import format_amount
+from streams.model.base.units import with_unit
 from streams.plugins.node_resources_fit.args import Args
 from streams.plugins.node_resources_fit.scoring import AllocationScorer
 
@@ -67,7 +67,7 @@ class _Fits(Filter):
             name: int(amount - free[node.slot]) for name, (free, amount) in zip(self.requests, self._free, strict=True)
         }
         texts = [
-            f"{format_amount(name, lack)} {name}" for name, lack in sorted(lacks.items()) if lack > 0 and name != "pods"
+            f"{with_unit(name, lack)} {name}" for name, lack in sorted(lacks.items()) if lack > 0 and name != "pods"
         ]
         texts += ["a place for one more pod"] if lacks["pods"] > 0 else []
         too_small = any(amount > node.allocatable(name) for name, amount in self.requests.items())

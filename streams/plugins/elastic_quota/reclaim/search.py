@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import accumulate
 
 import numpy as np
@@ -21,6 +22,7 @@ from streams.plugins.elastic_quota.books import Books
 from streams.plugins.elastic_quota.reclaim.nodes import NodeRanking
 from streams.plugins.elastic_quota.reclaim.plans import NO_COST, Cost, Effort, Walker, items_in_order
 from streams.plugins.elastic_quota.reclaim.rounds import Claimant, Round, is_excused
+from streams.plugins.elastic_quota.reclaim.words import grounds
 
 _Found = tuple[NodeState, list[PodState]]  # a node, and the victims for it
 
@@ -175,7 +177,9 @@ class Reclaim:
 
     def _plan(self, claimant: Claimant, search_round: Round, node: NodeState, victims: list[PodState]) -> Plan:
         reason: EvictionReason = "QuotaPreemption" if search_round == Round.OWN_QUOTA else "QuotaReclaim"
-        return Plan(node, [*victims, *self._counted_on(node)], reason, exclusive=True, excused=claimant.excused)
+        right = partial(grounds, self._books, claimant, search_round, claimant.reclaimable(search_round))
+        victims = [*victims, *self._counted_on(node)]
+        return Plan(node, victims, reason, exclusive=True, excused=claimant.excused, grounds=right)
 
     def _counted_on(self, node: NodeState) -> Iterable[PodState]:
         """The leaving pods that the plan may depend on."""

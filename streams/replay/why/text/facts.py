@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 
-from streams.replay.why.text.words import Json, age, clock_time, count
+from streams.replay.why.question import Json
+from streams.replay.why.text.evictions import victim_rows
+from streams.replay.why.text.words import age, amount, clock_time, count
 
 _PAUSES = {
     "shadow": "this is a shadow run, which places nothing",
@@ -21,6 +23,9 @@ def fact_rows(answer: Json) -> Iterator[tuple[str, str]]:
     if queue := answer.get("queue"):
         yield "Queue", f"place {queue['place']:,} of {queue['length']:,}, with priority {answer['priority']}"
     yield from pause_rows(answer)
+    if (last := answer.get("lastDecision")) and last["status"] != "Scheduled":
+        yield "Last told", f"{last['status']}, at {clock_time(last['time'])}: {last['message']}"
+    yield from victim_rows(answer)
     if hold := answer.get("hold"):
         yield (
             "Holds",
@@ -67,7 +72,7 @@ def _rebalance(facts: Json) -> Iterator[tuple[str, str]]:
     if "replaces" in facts:
         yield "Move", f"it replaces {facts['replaces']}, which was moved off {facts['from']} to {facts['to']}"
     elif "to" in facts:
-        yield "Move", f"{facts['message']}; that node is held for its replacement"
+        yield "Move", f"{facts['to']} is held for its replacement"
     else:
         yield "Hot node", "; ".join(facts["hot"])
         yield from (("Stays", reason) for reason in facts["stays"])
@@ -86,10 +91,13 @@ def _quota(quota: Json) -> str:
         return str(quota["problem"])
     amounts = []
     for resource, limit in quota["runtime"].items():
-        bounds = ", ".join(f"{name} {quota[name][resource]}" for name in ("min", "max") if resource in quota[name])
+        bounds = ", ".join(
+            f"{name} {amount(resource, quota[name][resource])}" for name in ("min", "max") if resource in quota[name]
+        )
         if not bounds and limit == quota["used"].get(resource, "0") == "0":
             continue  # a Queue governs all that the nodes list, and most of that nobody asks for
-        amounts.append(f"{quota['used'].get(resource, 0)} of {limit} {resource}" + (f" ({bounds})" if bounds else ""))
+        used = amount(resource, quota["used"].get(resource, "0"))
+        amounts.append(f"{used} of {amount(resource, limit)} {resource}" + (f" ({bounds})" if bounds else ""))
     use = f"{quota['name']} uses {'; '.join(amounts) or 'nothing'}"
     use = use if quota["runtime"] else f"{quota['name']}, with no limit"
     return use + (f"; its past use is {int(quota['pastUse']):,} unit-seconds" if "pastUse" in quota else "")

@@ -2,9 +2,12 @@
 
 from collections.abc import Iterator
 
+from streams.replay.why.question import Json, question_of
+from streams.replay.why.text.evictions import no_victims_lines
 from streams.replay.why.text.facts import fact_rows, pause_rows
 from streams.replay.why.text.placement import placement_lines
-from streams.replay.why.text.words import Json, count, key_of, section
+from streams.replay.why.text.subjects import subject_lines
+from streams.replay.why.text.words import count, section
 
 _MOST_CLUSTERS_NAMED = 10
 _STATES = {
@@ -22,7 +25,15 @@ def describe(answer: Json) -> Iterator[str]:
     if answer["state"] == "unknown":
         yield from _unknown(answer)
         yield from section("", list(pause_rows(answer)))
-        return
+    elif "subject" in answer:
+        yield from subject_lines(answer, _name(answer))
+        if answer["first"]:
+            yield from ("", "The first in the queue:", "", *_pod_lines(answer["first"]))
+    else:
+        yield from _pod_lines(answer)
+
+
+def _pod_lines(answer: Json) -> Iterator[str]:
     yield _headline(answer)
     yield from section("", list(fact_rows(answer)))
     if answer["state"] == "waiting":
@@ -31,8 +42,14 @@ def describe(answer: Json) -> Iterator[str]:
         yield from placement_lines(answer["placement"], answer.get("node"))
 
 
+def _name(answer: Json) -> str:
+    return question_of(answer).name + ("" if answer["cluster"] == "default" else f" in cluster {answer['cluster']}")
+
+
 def _headline(answer: Json) -> str:
-    subject = key_of(answer) + ("" if answer["cluster"] == "default" else f" in cluster {answer['cluster']}")
+    subject = _name(answer)
+    if answer["state"] == "deleted" and answer.get("lastDecision", {}).get("status", "Scheduled") != "Scheduled":
+        return f"{subject} was deleted while it waited."
     if answer["state"] != "waiting":
         leaving = ", and is on its way out" if answer.get("leaving") else ""
         return f"{subject} {_STATES[answer['state']].format(**answer)}{leaving}."
@@ -44,6 +61,7 @@ def _obstacles(answer: Json) -> Iterator[str]:
     fitting = f"It fits {answer['feasibleNodes']:,} of {count(answer['nodeCount'], 'node')}"
     rejections = [(each["plugin"], count(each["nodes"], "node"), each["message"]) for each in answer["rejections"]]
     yield from section(f"{fitting}. Rejected by", rejections) if rejections else ("", f"{fitting}.")
+    yield from no_victims_lines(answer)
     misses = [
         (miss["node"], "; ".join(each["message"] for each in miss["obstacles"])) for miss in answer["nearestMisses"]
     ]
@@ -52,13 +70,16 @@ def _obstacles(answer: Json) -> Iterator[str]:
 
 def _unknown(answer: Json) -> Iterator[str]:
     cluster, clusters = answer["cluster"], answer["clusters"]
+    kind, name = question_of(answer)
     if cluster in clusters:
-        yield f"Cluster {cluster} has no pod {key_of(answer)}. It may have been deleted, or not have arrived yet."
+        yield f"Cluster {cluster} has no {kind} {name}. It may have been deleted, or not have arrived yet."
     else:
         named = ", ".join(clusters[:_MOST_CLUSTERS_NAMED]) + (", ..." if clusters[_MOST_CLUSTERS_NAMED:] else "")
         yield f"No event of cluster {cluster} has arrived." + (f" These clusters are known: {named}." if named else "")
+    if "recordsUnread" in answer:
+        yield f"Its records could not be looked for: {answer['recordsUnread']}."
     similar = [
-        (each["pod"] + ("" if each["cluster"] == cluster else f" --cluster {each['cluster']}"),)
+        (each[kind] + ("" if each["cluster"] == cluster else f" --cluster {each['cluster']}"),)
         for each in answer["similar"]
     ]
     yield from section("Did you mean", similar)

@@ -1,18 +1,22 @@
-"""How counts, times and tables are written."""
+"""How counts, amounts, times and tables are written."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
-from typing import Any
 
-Json = dict[str, Any]
+from streams.model.base.quantity import parse_amount
+from streams.model.base.units import with_unit
 
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}" + ("" if number == 1 else "s")
 
 
-def key_of(answer: Json) -> str:
-    return "{namespace}/{name}".format(**answer["pod"])
+def amount(resource: str, quantity: str) -> str:
+    return with_unit(resource, parse_amount(resource, quantity))
+
+
+def amounts(quantities: Mapping[str, str]) -> str:
+    return " and ".join(f"{amount(resource, quantity)} {resource}" for resource, quantity in quantities.items())
 
 
 def section(title: str, rows: Sequence[Sequence[str]], *, numbers: bool = False) -> Iterator[str]:

@@ -1,0 +1,112 @@
+"""What only a cluster's records can say of a pod: how it was placed, and how it ended."""
+
+from collections.abc import Iterable, Mapping
+
+from msgspec import UNSET
+
+from streams.engine.base.step import Choice
+from streams.model.base.times import format_time, parse_time
+from streams.model.records import Decision, Eviction, PodReference, Record
+from streams.replay.why.question import Json
+
+_BEST_NODES = 5
+
+
+class PodHistory:
+    """Of one name, which several pods may have had."""
+
+    def __init__(self, key: str) -> None:
+        self._key = key
+        self.last_record: Decision | Eviction | None = None
+        self._decision: Decision | None = None
+        self._eviction: Eviction | None = None
+        self._placement: Decision | None = None
+        self._choice: Choice | None = None  # behind that placement
+        self._replaced: str | None = None  # the key of the pod whose move led to it
+        self._moves: dict[tuple[str, object], str] = {}  # the pod last moved, by source and target
+
+    def hear(self, records: Iterable[Record], choices: Mapping[str, Choice]) -> None:
+        for record in records:
+            if isinstance(record, Eviction) and record.to is not UNSET:
+                self._moves[record.node, record.to] = _key_of(record.pod)
+            if not isinstance(record, Decision | Eviction) or _key_of(record.pod) != self._key:
+                continue
+            self.last_record = record
+            if isinstance(record, Eviction):
+                self._eviction = record
+                continue
+            self._decision = record
+            if record.status == "Scheduled":
+                self._placement, self._choice = record, choices.get(record.id)
+                self._replaced = self._choice and self._moves.get((self._choice.moved_from, record.node))
+
+    def complete(self, answer: Json) -> Json:
+        """Adds to an engine's answer. A pod that the engine lacks, and that had a record, has been deleted."""
+        if self.last_record is None:
+            return answer
+        if answer["state"] == "unknown":
+            uid = self.last_record.pod.uid
+            answer = answer | {"cluster": self.last_record.cluster, "state": "deleted"}
+            answer["pod"] = answer["pod"] | {"uid": uid}
+            if self._decision and self._decision.pod.uid == uid:
+                answer["lastDecision"] = _describe_decision(self._decision)
+        if self._eviction and self._eviction.pod.uid != answer["pod"]["uid"]:
+            return answer | {"earlierEviction": _describe_eviction(self._eviction)}
+        if self._eviction and answer["state"] in ("deleted", "finished"):
+            return answer | {"eviction": _describe_eviction(self._eviction)}
+        return answer
+
+    def placement_of(self, uid: str) -> Decision | None:
+        return self._placement if self._placement and self._placement.pod.uid == uid else None
+
+    def describe_placement(self, answer: Json, checkpoint_us: int | None) -> Json:
+        """`answer` is of a pod that is or was on a node. The history may begin with a checkpoint."""
+        if decision := self.placement_of(answer["pod"]["uid"]):
+            scores = _describe_scores(decision)
+            return scores | self._describe_choice(scores["best"])
+        if checkpoint_us is not None and ("since" not in answer or parse_time(answer["since"]) <= checkpoint_us):
+            start = format_time(checkpoint_us)
+            return no_placement("historyGone", f"this history holds no Decision for it, and begins only at {start}")
+        return no_placement("otherScheduler", "another scheduler placed it, or it was created on its node")
+
+    def _describe_choice(self, best: list[Json]) -> Json:
+        if self._choice is None:
+            return {}
+        was_held, moved_from, failed_nodes = self._choice
+        facts: Json = {"held": was_held, "failedNodes": [each["node"] for each in best if each["node"] in failed_nodes]}
+        return facts | {"move": {"from": moved_from, "replaces": self._replaced}} if moved_from else facts
+
+
+def no_placement(cause: str, message: str) -> Json:
+    return {"missing": cause, "message": message}
+
+
+def _key_of(pod: PodReference) -> str:
+    return f"{pod.namespace}/{pod.name}"
+
+
+def _describe_decision(decision: Decision) -> Json:
+    sent = {"id": decision.id, "time": decision.time, "node": decision.node}
+    return sent | {"status": decision.status, "waitReason": decision.wait_reason, "message": decision.message}
+
+
+def _describe_eviction(eviction: Eviction) -> Json:
+    sent = {"id": eviction.id, "time": eviction.time, "node": eviction.node}
+    return sent | {"reason": eviction.reason, "message": eviction.message, "for": _key_of(eviction.for_pod)}
+
+
+def _describe_scores(decision: Decision) -> Json:
+    """The winner comes first, even if another node has a higher total."""
+    nodes = {} if decision.nodes is UNSET else decision.nodes
+    feasible = {name: node for name, node in nodes.items() if node.total is not None}
+    best = sorted(feasible, key=lambda name: (name != decision.node, -(feasible[name].total or 0), name))
+    return {
+        "decision": decision.id,
+        "time": decision.time,
+        "node": decision.node,
+        "nodeCount": len(nodes),
+        "feasibleNodes": len(feasible),
+        "best": [
+            {"node": name, "total": nodes[name].total, "scores": nodes[name].scores} for name in best[:_BEST_NODES]
+        ],
+    }
