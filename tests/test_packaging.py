@@ -26,6 +26,11 @@ def from_git(folder):
     return f"git+{ROOT.as_uri()}"
 
 
+def page_files(root):
+    folder = root / "streams/pipeline/routes/page/static"
+    return sorted(file.relative_to(folder) for file in folder.rglob("*"))
+
+
 @pytest.mark.parametrize("source", [from_wheel, from_git])
 def test_an_installed_copy_runs_the_demo_outside_the_checkout(source, tmp_path):
     site = tmp_path / "site"
@@ -43,6 +48,8 @@ def test_an_installed_copy_runs_the_demo_outside_the_checkout(source, tmp_path):
 
     assert demo.returncode == 0, demo.stderr
     assert "Scheduled" in demo.stdout
+    if source is from_wheel:  # the other has only what is committed
+        assert page_files(site) == page_files(ROOT) != []
 
 
 def test_the_lock_file_pins_every_package_and_names_no_host():

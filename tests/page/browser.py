@@ -14,6 +14,7 @@ from tests.cli.test_diff import find_chromium
 _PATIENCE_SECONDS = 60
 _FLAGS = ("headless", "disable-gpu", "disable-quic", "no-first-run", "disable-background-networking", "disable-sync")
 _FLAGS += ("disable-component-update", "no-proxy-server", "remote-debugging-pipe")
+_FLAGS += ("host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",)  # so it can reach nothing but loopback
 _KEY_CODES = {"Tab": 9, "Enter": 13, "/": 191}
 
 

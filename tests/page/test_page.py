@@ -132,9 +132,15 @@ def test_every_view_shows_markup_as_text(visit):
         assert not [url for url in tab.requests() if url.endswith("/stray")]
 
 
-@pytest.mark.parametrize(
-    "subject", [{"pod": f"{MARKUP}/{MARKUP}owner"}, {"pod": f"{MARKUP}/od"}], ids=["pod", "unknown pod"]
-)
+SUBJECTS = {
+    "pod": {"pod": f"{MARKUP}/{MARKUP}owner"},
+    "unknown pod": {"pod": f"{MARKUP}/od"},
+    "gang": {"gang": f"{MARKUP}/{MARKUP}gang"},
+    "quota": {"quota": f"{MARKUP}giver"},
+}
+
+
+@pytest.mark.parametrize("subject", SUBJECTS.values(), ids=SUBJECTS)
 def test_why_has_every_word_of_the_commands_text(visit, subject):
     with visit("why", cluster=MARKUP, **subject) as tab:
         tab.wait_for("See also")
@@ -144,6 +150,18 @@ def test_why_has_every_word_of_the_commands_text(visit, subject):
             return [word.rstrip(":") for text in texts for word in text.split()]
 
         assert words(tab.texts("h1, .why")) == words(lines)
+
+
+def test_a_victims_why_leads_to_the_pod_that_took_its_place_and_is_asked_once(visit):
+    with visit("evictions", cluster=MARKUP) as tab:
+        tab.wait_for("QuotaReclaim")
+        tab.click(tab.texts("td a")[0])
+        tab.wait_for("See also")
+
+        tab.wait_for("Release")
+        assert tab.run("fetches = 0; pass(60); fetches") == 1, "only /status"
+        tab.click(f"{MARKUP}/{MARKUP}owner")
+        tab.wait_for("is waiting: Preempting", "h1")
 
 
 def test_long_lists_are_paged_and_each_page_has_a_link(visit):

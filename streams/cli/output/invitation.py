@@ -20,7 +20,7 @@ _HELLO = {
 
 
 def invite(console: Console, playground: Playground, default_port: int) -> None:
-    console.print("\nA simulated cluster is running: 12 nodes, four teams that share 96 GPUs, and work that waits.\n")
+    console.print("\nA simulated cluster is running. Four teams share its 96 GPUs, and work waits.\n")
     console.print(Text.assemble("Open its page: ", (f"http://{playground.worker_address}/", "bold cyan")))
     console.print("\nOr try these in another terminal, in this folder:")
     for purpose, commands in _things_to_try(playground, default_port).items():

@@ -7,7 +7,12 @@ import { timeOfDay } from "./words.js";
 
 export function header(state) {
   const { address, needsToken } = state;
-  const brand = el("a.brand", { href: address.to("overview") }, el("img", { src: "page/icon.svg", alt: "" }), "Moorline");
+  const brand = el(
+    "a.brand",
+    { href: address.to("overview") },
+    el("img", { src: "page/icon.svg", alt: "" }),
+    "Moorline",
+  );
   return needsToken ? brand : [brand, clusterChoice(state), menu(state), whyForm(), pace(state)];
 }
 
@@ -28,7 +33,14 @@ function clusterChoice({ address, status }) {
 
 function whyForm() {
   const words = { placeholder: "Why? namespace/pod", "aria-label": "Ask why about a pod", "aria-keyshortcuts": "/" };
-  const field = el("input", { id: "pod", type: "search", required: true, autocomplete: "off", spellcheck: "false", ...words });
+  const field = el("input", {
+    id: "pod",
+    type: "search",
+    required: true,
+    autocomplete: "off",
+    spellcheck: "false",
+    ...words,
+  });
   return el("form", { role: "search" }, field);
 }
 
@@ -50,7 +62,9 @@ function pace({ status, content, isFrozen, view }) {
 export function footer({ status, cluster }) {
   const releases = new Set(status.answer?.workers.map((each) => each.release).filter(Boolean));
   const policy = cluster?.policy;
-  const profiles = policy?.profiles.length ? `, for ${policy.profiles.join(", ").replace(/^\*$/, "every scheduler name")}` : "";
+  const profiles = policy?.profiles.length
+    ? `, for ${policy.profiles.join(", ").replace(/^\*$/, "every scheduler name")}`
+    : "";
   return [
     releases.size > 0 && el("span", {}, `Release ${[...releases].join(" and ")}`),
     policy && el("span", {}, `Policy ${policy.checksum}${profiles}`),
@@ -66,7 +80,13 @@ export function tokenForm(wasRefused) {
     "form.card.token",
     {},
     el("h1", {}, "This worker wants a token"),
-    el("p", {}, "It is the one line of the file that the worker was given as ", el("code", {}, "--http-token-file"), "."),
+    el(
+      "p",
+      {},
+      "It is the one line of the file that the worker was given as ",
+      el("code", {}, "--http-token-file"),
+      ".",
+    ),
     el("label", { for: "token" }, "Token"),
     el("div", {}, el("input", { id: "token", type: "password", ...rules }), el("button.primary", {}, "Open")),
     wasRefused && el("p.red.toned", { role: "alert" }, "The worker refused that token."),

@@ -130,7 +130,8 @@ const ACTIONS = {
 
 document.addEventListener("click", ({ target }) => ACTIONS[target.closest("button")?.id]?.());
 document.addEventListener("change", ({ target }) => {
-  if (target.id === "cluster") location.hash = address.to(view().isInMenu ? address.view : "", { cluster: target.value });
+  if (target.id === "cluster")
+    location.hash = address.to(view().isInMenu ? address.view : "", { cluster: target.value });
 });
 document.addEventListener("keydown", (event) => {
   if (event.key !== "/" || event.target.matches("input, select") || event.ctrlKey || event.metaKey) return;

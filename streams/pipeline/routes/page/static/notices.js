@@ -9,9 +9,12 @@ export function notices({ address, status, content, cluster, isFrozen }) {
   const missing = `No worker has journal partition ${missingPartitions.join(", ")} open, so their pods are not placed.`;
   return [
     failure(status.error ?? content.error, content.readAt, isFrozen),
-    workers.filter((each) => each.trouble).map((each) => notice("red", `Worker ${each.url} is in trouble.`, each.trouble)),
+    workers
+      .filter((each) => each.trouble)
+      .map((each) => notice("red", `Worker ${each.url} is in trouble.`, each.trouble)),
     missingPartitions.length > 0 && notice("amber", "Clusters may be missing.", missing),
-    busy.includes(address.query.cluster) && notice("blue", "The cluster is busy.", "A long cycle keeps it from being read."),
+    busy.includes(address.query.cluster) &&
+      notice("blue", "The cluster is busy.", "A long cycle keeps it from being read."),
     cluster?.paused.map(({ message }) => notice("amber", "The cluster is paused, and nothing is placed.", message)),
     cluster?.policy?.shadow && notice("blue", "This is a shadow run.", "Moorline judges placements, and makes none."),
   ];
@@ -26,5 +29,11 @@ function failure(error, readAt, isFrozen) {
 }
 
 function notice(tone, headline, detail) {
-  return el(`p.notice.${tone}`, {}, el("strong", {}, headline), " ", detail.replace(/^[a-z]/, (first) => first.toUpperCase()));
+  return el(
+    `p.notice.${tone}`,
+    {},
+    el("strong", {}, headline),
+    " ",
+    detail.replace(/^[a-z]/, (first) => first.toUpperCase()),
+  );
 }

@@ -1,9 +1,9 @@
 // Repeats one reading, at a pace that keeps its cost to the worker small.
 
 const SHORTEST_REST_MS = 5000;
-const LONGEST_REST_MS = 60_000;
-// A reading costs the worker at most the time that it takes, and the page has two pollers.
-const REST_PER_READING = 50;
+const LONGEST_REST_MS = 30_000;
+// A slow answer means a large cluster or a busy worker, and either is a reason to ask less often.
+const REST_PER_READING = 30;
 
 export class Poller {
   answer = null; // the last good one

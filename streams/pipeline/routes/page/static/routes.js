@@ -46,7 +46,7 @@ export class Routes {
   /** Every page of one reading, as if it were one. */
   async whole(list) {
     const first = await this.page(list, { limit: LARGEST_PAGE });
-    for (let page = first; page.next !== null; ) {
+    for (let page = first; page.next !== null;) {
       page = await this.page(list, { limit: LARGEST_PAGE, offset: page.next, at: first.time });
       first.items.push(...page.items);
     }

@@ -34,7 +34,7 @@ export function percent(share) {
 
 /** Cores for `cpu`, binary units for bytes, and else a plain count. */
 export function amount(resource, value) {
-  if (resource === "cpu") return number(value / 1000, 3);
+  if (resource === "cpu") return number(value / 1000, value < 10_000 ? 3 : value < 1_000_000 ? 1 : 0);
   if (!IN_BYTES.test(resource) || value === 0) return number(value);
   const power = Math.floor(Math.log2(value) / 10);
   return `${number(value / 1024 ** power, 1)} ${BYTE_UNITS[power]}`;

@@ -23,15 +23,26 @@ export function badge(tone, words) {
 /** Links that each set the address's `parameter` to one of `values`. */
 export function choice(address, parameter, values, chosen) {
   const link = (value) =>
-    el("a", { href: address.with({ [parameter]: value, offset: null }), "aria-current": value === chosen && "true" }, value);
+    el(
+      "a",
+      { href: address.with({ [parameter]: value, offset: null }), "aria-current": value === chosen && "true" },
+      value,
+    );
   return values.length > 1 && el("nav.choice", { "aria-label": parameter }, values.map(link));
 }
 
 /** A field that sets the address's `parameter`. */
 export function filter(address, parameter, placeholder) {
   const value = address.query[parameter] ?? "";
-  const attributes = { id: parameter, type: "search", value, placeholder, "aria-label": placeholder, spellcheck: "false" };
-  return el("form", { "data-key": value }, el("input", attributes));
+  const attributes = {
+    id: parameter,
+    type: "search",
+    value,
+    placeholder,
+    "aria-label": placeholder,
+    spellcheck: "false",
+  };
+  return el("form", { "data-key": `${parameter}=${value}` }, el("input", attributes));
 }
 
 export function namespaceFilter(address) {
@@ -45,5 +56,9 @@ export function inNamespace(address) {
 
 /** Each entry is a swatch's class and its meaning. */
 export function legend(entries) {
-  return el("div.legend", {}, entries.map(([swatch, words]) => el("span", {}, el(`i.${swatch}`), words)));
+  return el(
+    "div.legend",
+    {},
+    entries.map(([swatch, words]) => el("span", {}, el(`i.${swatch}`), words)),
+  );
 }

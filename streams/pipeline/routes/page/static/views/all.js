@@ -1,8 +1,8 @@
 // The views, by their names in the address. To add one, write a module like these and list it.
 //
-// A view has a `title`, `read(routes, address)`, and `draw(answer, {address, status, cluster})`, which returns elements.
-// `readsWith` names the parameters of the address that `read` uses. A view may also have `isInMenu`, the words to show
-// `whileReading`, and `isFinal(answer)` to stop the refreshing.
+// A view has a `title`, `read(routes, address)`, and `draw(answer, {address, status, cluster})`, which returns
+// elements. `readsWith` names the parameters of the address that `read` uses. A view may also have `isInMenu`, the
+// words to show `whileReading`, and `isFinal(answer)` to stop the refreshing.
 
 import * as evictions from "./evictions.js";
 import * as gangs from "./gangs.js";

@@ -31,7 +31,11 @@ export function draw({ items, now }, { address }) {
   if (nodes.length === 0) return [top, empty(items.length ? "No node has such a name." : "The cluster has no nodes.")];
   return [
     top,
-    card(`Map of ${measure} ${resource}`, scale(measure), map(nodes, { resource, measure, measures, address })),
+    card(
+      `Map of ${measure} ${resource}`,
+      scale(nodes, resource, measure),
+      map(nodes, { resource, measure, measures, address }),
+    ),
     card("Most loaded first", pager(address, nodes.length), nodeTable(pageOf(nodes, address), resource, now, address)),
   ];
 }
@@ -39,33 +43,50 @@ export function draw({ items, now }, { address }) {
 /** A whole name means that node alone. */
 function named(nodes, text) {
   const exact = nodes.filter((node) => node.name === text);
-  return exact.length ? exact : nodes.filter((node) => [node.name, ...(node.domain ?? [])].some((it) => it.includes(text)));
+  return exact.length
+    ? exact
+    : nodes.filter((node) => [node.name, ...(node.domain ?? [])].some((it) => it.includes(text)));
 }
 
-function scale(measure) {
-  const steps = STEP_SHARES.map((share) => [colourOf(share, measure), `${percent(share)}+`]);
-  return legend([...steps, ["unknown", measure === "requested" ? "has none" : "no fresh report"]]);
+/** Each colour's meaning, and how many nodes have it. */
+function scale(nodes, resource, measure) {
+  const byColour = Map.groupBy(nodes, (node) => colourOfNode(node, resource, measure));
+  const entry = (colour, words) => [colour, [words, el("strong", {}, number(byColour.get(colour)?.length ?? 0))]];
+  const steps = STEP_SHARES.map((share) => entry(colourOf(share, measure), `from ${percent(share)}`));
+  return legend([...steps, entry("unknown", measure === "requested" ? "has none" : "no fresh report")]);
+}
+
+function colourOfNode(node, resource, measure) {
+  const isOutdated = node.reportExpired && measure !== "requested";
+  return colourOf(isOutdated ? null : shareOf(node, resource, measure), measure);
 }
 
 /** Nodes keep their places from one refresh to the next: by domain, and then by name. */
 function map(nodes, shown) {
   const isLarge = nodes.length <= MOST_LARGE_TILES;
   const byName = nodes.toSorted((a, b) => inNaturalOrder(a.name, b.name));
-  const domains = [...Map.groupBy(byName, (node) => node.domain?.at(-1) ?? "")].sort(([a], [b]) => inNaturalOrder(a, b));
+  const domains = [...Map.groupBy(byName, (node) => node.domain?.at(-1) ?? "")].sort(([a], [b]) =>
+    inNaturalOrder(a, b),
+  );
+  // Blocks that are about twice as wide as high leave room for a name, and pack well.
+  const columns = (members) => (domains.length > 1 ? Math.ceil(Math.sqrt(2 * members.length)) : members.length);
   const group = ([name, members]) =>
     el(
       "div.domain",
       { "data-key": name },
       name !== "" && el("div.quiet", { title: name }, name),
-      el("div.tiles", {}, members.map((node) => tile(node, isLarge, shown))),
+      el(
+        "div.tiles",
+        { style: `--columns: ${columns(members)}` },
+        members.map((node) => tile(node, isLarge, shown)),
+      ),
     );
   // The table has all that the map shows, without thousands of stops for a keyboard or a screen reader.
   return el(`div.map.${isLarge ? "large" : "small"}`, { "aria-hidden": "true" }, domains.map(group));
 }
 
 function tile(node, isLarge, { resource, measure, measures, address }) {
-  const isUnknown = node.reportExpired && measure !== "requested";
-  const colour = colourOf(isUnknown ? null : shareOf(node, resource, measure), measure);
+  const colour = colourOfNode(node, resource, measure);
   const figures = measures.map((each) => `${percent(shareOf(node, resource, each))} ${each}`);
   const link = { href: address.with({ node: node.name, offset: null }), tabindex: -1 };
   const details = isLarge && [
@@ -93,6 +114,10 @@ function marks({ unschedulable, reportExpired }) {
 
 export function loadColumns(resource, address) {
   const name = (node) => [nodeLink(address, node.name), marks(node)];
-  const column = (measure) => [measure[0].toUpperCase() + measure.slice(1), "", (node) => meter(node, resource, measure)];
+  const column = (measure) => [
+    measure[0].toUpperCase() + measure.slice(1),
+    "",
+    (node) => meter(node, resource, measure),
+  ];
   return [["Node", "name", name], ...MEASURES.map(column)];
 }

@@ -46,24 +46,47 @@ export function draw({ pending, nodes, evictions, quotas }, { address, status, c
 
 function figures(cluster, pending, now) {
   const figure = (name, value, note, tone = "plain") =>
-    el("div.card", {}, el("dt", {}, name), el(`dd.value.toned.${tone}`, {}, value), el("dd.quiet", { title: note }, note));
+    el(
+      "div.card",
+      {},
+      el("dt", {}, name),
+      el(`dd.value.toned.${tone}`, {}, value),
+      el("dd.quiet", { title: note }, note),
+    );
   const { feed, holds, waiting } = cluster;
   const [longest] = pending.items;
   const ago = (time) => `${age(time, now)} ago`;
   return el(
     "dl.figures",
     {},
-    figure("State", ...state(cluster, pending.trouble)),
-    figure("Pods waiting", number(waiting.pods), `of ${count(cluster.pods, "pod")}${cluster.gated ? `; ${number(cluster.gated)} gated` : ""}`),
-    figure("Longest wait", longest?.since ? age(longest.since, pending.now) : "–", longest ? keyOf(longest) : "nothing waits"),
-    figure("Placed, not yet bound", number(holds.pods), `${number(holds.old)} for over a minute`, holds.old ? "red" : "plain"),
-    figure("Last input", feed.lastInput ? ago(feed.lastInput) : "–", feed.lastHeartbeat ? `heartbeat ${ago(feed.lastHeartbeat)}` : "no heartbeats"),
+    figure("State", ...state(cluster)),
+    figure(
+      "Pods waiting",
+      number(waiting.pods),
+      `of ${count(cluster.pods, "pod")}${cluster.gated ? `; ${number(cluster.gated)} gated` : ""}`,
+    ),
+    figure(
+      "Longest wait",
+      longest?.since ? age(longest.since, pending.now) : "–",
+      longest ? keyOf(longest) : "nothing waits",
+    ),
+    figure(
+      "Placed, not yet bound",
+      number(holds.pods),
+      `${number(holds.old)} for over a minute`,
+      holds.old ? "red" : "plain",
+    ),
+    figure(
+      "Last input",
+      feed.lastInput ? ago(feed.lastInput) : "–",
+      feed.lastHeartbeat ? `heartbeat ${ago(feed.lastHeartbeat)}` : "no heartbeats",
+    ),
   );
 }
 
 /** A word, a note and a tone. */
-function state({ paused, policy, nodes }, trouble) {
-  if (trouble) return ["Stopped", "cannot commit to Kafka", "red"];
+function state({ trouble, paused, policy, nodes }) {
+  if (trouble) return ["Stalled", "cannot commit to Kafka", "red"];
   if (paused.length) return ["Paused", `cause: ${paused.map((each) => each.cause).join(", ")}`, "amber"];
   return [policy?.shadow ? "Shadow" : "Deciding", `on ${count(nodes, "node")}`, policy?.shadow ? "blue" : "green"];
 }
@@ -74,8 +97,16 @@ function oldHolds(holds, now, address) {
     ["Pod", "name", (each) => whyLink(address, "pod", each.pod)],
     ["Node", "wide", (each) => nodeLink(address, each.node)],
   ];
-  const advice = el("span.quiet", {}, "They keep their room until they are seen bound. Check the binder and the bridge.");
-  return card("Oldest holds", advice, table(columns, holds.oldest, (each) => each.pod));
+  const advice = el(
+    "span.quiet",
+    {},
+    "They keep their room until they are seen bound. Check the binder and the bridge.",
+  );
+  return card(
+    "Oldest holds",
+    advice,
+    table(columns, holds.oldest, (each) => each.pod),
+  );
 }
 
 /** The largest borrowers, and then the largest lenders, in the resource that most quotas borrow. */

@@ -26,7 +26,12 @@ export function workloadTable({ items, now, total }, address) {
   if (total === 0) return empty(`Nothing waits${inNamespace(address)}.`);
   const name = (each) => [
     whyLink(address, "pod", each.pod, keyOf(each)),
-    el("div.quiet", {}, `${each.kind}, ${count(each.pods, "pod")}`, each.priority !== 0 && `, priority ${each.priority}`),
+    el(
+      "div.quiet",
+      {},
+      `${each.kind}, ${count(each.pods, "pod")}`,
+      each.priority !== 0 && `, priority ${each.priority}`,
+    ),
   ];
   const why = ({ reason, plugins, message }) => [
     badge(cause(reason).tone, cause(reason).words),

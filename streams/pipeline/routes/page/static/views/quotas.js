@@ -26,7 +26,9 @@ export function draw({ items }, { address }) {
   return [
     heading(title, count(items.length, "quota") + inNamespace(address), controls),
     broken.length > 0 && card("Quotas whose pods cannot start", null, problems(broken)),
-    resource ? tree(usesOf(items, resource), resource, address) : empty(`No quota limits anything${inNamespace(address)}.`),
+    resource
+      ? tree(usesOf(items, resource), resource, address)
+      : empty(`No quota limits anything${inNamespace(address)}.`),
   ];
 }
 
@@ -40,9 +42,16 @@ function problems(quotas) {
 
 function tree(quotas, resource, address) {
   const scale = scaleOf(quotas);
-  const figure = (field) => ({ use }) => (use[field] === null ? "–" : amount(resource, use[field]));
+  const figure =
+    (field) =>
+    ({ use }) =>
+      use[field] === null ? "–" : amount(resource, use[field]);
   const name = ({ name, depth }) =>
-    el(depth > 1 ? "div.child" : "div", { style: `--depth: ${Math.min(depth, 8) - 1}` }, whyLink(address, "quota", name));
+    el(
+      depth > 1 ? "div.child" : "div",
+      { style: `--depth: ${Math.min(depth, 8) - 1}` },
+      whyLink(address, "quota", name),
+    );
   const columns = [
     ["Quota", "name", name],
     ["", "wide middle", (each) => quotaBar(each, scale)],
@@ -54,7 +63,12 @@ function tree(quotas, resource, address) {
     ["Borrowing", "dealings", (each) => dealings(each, resource)],
   ];
   const rows = table(columns, pageOf(quotas, address), (each) => each.name);
-  return card(resource === "cpu" ? "cpu, in cores" : resource, [quotaLegend(), pager(address, quotas.length)], rows, el("p.note", {}, TERMS));
+  return card(
+    resource === "cpu" ? "cpu, in cores" : resource,
+    [quotaLegend(), pager(address, quotas.length)],
+    rows,
+    el("p.note", {}, TERMS),
+  );
 }
 
 function shrunk({ min, guarantee }, resource) {

@@ -3,10 +3,11 @@
 import { el } from "../dom.js";
 import { heading } from "../parts/card.js";
 import { nodeLink, whyLink } from "../parts/links.js";
+import { keyOf } from "../words.js";
 
 export const title = "Why";
 export const readsWith = ["pod", "gang", "quota"];
-export const whileReading = "Asking the worker. For a pod that has a node, it first replays the cycle that placed it…";
+export const whileReading = "Asking the worker. For a placed pod, it first replays the cycle that chose its node…";
 
 const GAP = 2; // spaces between the columns of the text, and before its rows
 
@@ -14,9 +15,9 @@ export function read(routes, { query: { pod, gang, quota } }) {
   return routes.why({ pod, gang, quota });
 }
 
-/** A placed pod's answer costs the worker a replay, and its scores do not change. */
-export function isFinal(answer) {
-  return "placement" in answer;
+/** For a pod that does not wait, the worker may have to read Kafka and replay a cycle, and little will change. */
+export function isFinal({ subject, state }) {
+  return state === "unknown" || (!subject && state !== "waiting" && state !== "gated");
 }
 
 export function draw(answer, { address }) {
@@ -29,14 +30,18 @@ export function draw(answer, { address }) {
   ];
 }
 
-function related({ quota, gang, node, hold, similar = [] }, address) {
+function related({ quota, gang, node, hold, eviction, first, similar = [] }, address) {
   const { query } = address;
-  const podLink = ({ pod, cluster }) => el("a", { href: address.to("why", { pod, cluster }) }, pod);
+  const kind = readsWith.find((each) => query[each]);
+  const suggestion = (each) =>
+    el("a", { href: address.to("why", { [kind]: each[kind], cluster: each.cluster }) }, each[kind]);
+  const pods = [first && keyOf(first.pod), eviction?.for].filter((key) => key && key !== query.pod);
   return [
+    ...pods.map((key) => whyLink(address, "pod", key)),
     query.pod && gang?.name && whyLink(address, "gang", gang.name, `gang ${gang.name}`),
     !query.quota && quota?.name && whyLink(address, "quota", quota.name, `quota ${quota.name}`),
     (node ?? hold?.node) && nodeLink(address, node ?? hold.node),
-    ...similar.filter((each) => each.pod).map(podLink),
+    ...similar.map(suggestion),
     el("a", { href: address.to("pending") }, "all that waits"),
   ];
 }
@@ -58,7 +63,12 @@ function runsOf(lines) {
 function block(run) {
   const [first] = run;
   if (!isRow(first)) return first.endsWith(":") ? el("h2", {}, first.slice(0, -1)) : el("p", {}, first);
-  const row = (cells) => el("tr", {}, cells.map((cell) => el("td", {}, cell)));
+  const row = (cells) =>
+    el(
+      "tr",
+      {},
+      cells.map((cell) => el("td", {}, cell)),
+    );
   return el("div.scroll", {}, el("table", {}, el("tbody", {}, cellsOf(run).map(row))));
 }
 
@@ -68,5 +78,12 @@ function cellsOf(lines) {
   const isBlank = (at) => rows.every((row) => (row[at] ?? " ") === " ");
   const places = Array.from({ length: Math.max(...rows.map((row) => row.length)) }, (_, at) => at);
   const starts = places.filter((at) => at >= GAP && !isBlank(at) && isBlank(at - 1) && isBlank(at - GAP));
-  return rows.map((row) => starts.map((start, index) => row.slice(start, starts[index + 1]).join("").trim()));
+  return rows.map((row) =>
+    starts.map((start, index) =>
+      row
+        .slice(start, starts[index + 1])
+        .join("")
+        .trim(),
+    ),
+  );
 }
