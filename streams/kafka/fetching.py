@@ -36,6 +36,7 @@ _PROMPT_SECONDS = 0.1  # in which a broker answers one that it need not keep
 _STRAGGLER_SECONDS = 0.003  # for other brokers, once one has brought records
 _RETRY_SECONDS = 0.1
 _OUTDATED_SECONDS = 5
+_LAST_EPOCH = 2**31 - 1
 _UNKNOWN = -1
 
 
@@ -55,14 +56,14 @@ class _Fetch(Request[FetchRequest_v11]):  # type: ignore[misc]
 class _Session:
     """With one broker."""
 
-    id: int = 0
-    epoch: int = 0
+    id: int = 0  # 0 until the broker has given one
+    epoch: int = 0  # a request of epoch 0 closes the session that it names, and opens another
     offsets: dict[TopicPartition, int] = field(default_factory=dict)  # as the broker last heard them
     asking: asyncio.Task[Any] | None = None
     asked_at: float = 0
 
     def next_request(self, offsets: dict[TopicPartition, int], hold_ms: int) -> _Fetch:
-        known = self.offsets if self.id else {}
+        known = self.offsets if self.epoch else {}
         changed = _by_topic(
             (topic, (number, _UNKNOWN, offset, _UNKNOWN, _PARTITION_BYTES))
             for (topic, number), offset in offsets.items() - known.items()
@@ -70,6 +71,15 @@ class _Session:
         forgotten = _by_topic(known.keys() - offsets.keys())
         self.offsets, self.asked_at = offsets, time.monotonic()
         return _Fetch(_UNKNOWN, hold_ms, 1, _ANSWER_BYTES, READ_COMMITTED, self.id, self.epoch, changed, forgotten, "")
+
+    def note_answer(self, session_id: int) -> None:
+        """A broker with no room for a session answers with the id 0."""
+        self.id = session_id
+        self.epoch = self.epoch % _LAST_EPOCH + 1 if session_id else 0
+
+    def begin_anew(self) -> None:
+        """The id stays, since a session that is never closed takes up one of the broker's few places."""
+        self.epoch, self.offsets = 0, {}
 
 
 class Jump(NamedTuple):
@@ -101,7 +111,9 @@ class Fetcher:
             await asyncio.wait(asking, timeout=wait_seconds, return_when=asyncio.FIRST_COMPLETED)
         elif not asked:
             await asyncio.sleep(wait_seconds if waits else 0)
-        if (late := [each for each in asked if not each.done()]) and (not waits or len(late) < len(asking)):
+        late = [each for each in asked if not each.done()]
+        has_waited_in_vain = waits and len(late) == len(asking)
+        if late and not has_waited_in_vain:
             await asyncio.wait(late, timeout=_STRAGGLER_SECONDS if waits else _PROMPT_SECONDS)
         for partition, records in self._take_answers(partitions).items():
             fetched[partition] = fetched[partition] + records if partition in fetched else records
@@ -149,7 +161,7 @@ class Fetcher:
                 session.asking = asyncio.create_task(self._send(broker, request))
                 asked.append(session.asking)
             elif session.asking is None:
-                del self._sessions[broker]
+                session.begin_anew()
         return asked
 
     def _find(self, partition: TopicPartition) -> int | None:
@@ -195,11 +207,12 @@ class Fetcher:
 
     def _take_answers(self, wanted: Collection[TopicPartition]) -> Fetched:
         fetched: Fetched = {}
-        for broker, session in list(self._sessions.items()):
+        for session in self._sessions.values():
             if session.asking and session.asking.done():
                 answered, session.asking = session.asking.result(), None
                 if answered is None:
-                    self._failing.update(self._sessions.pop(broker).offsets)
+                    self._failing.update(session.offsets)
+                    session.begin_anew()
                 else:
                     answer, starts = answered
                     fetched |= self._take_answer(session, answer, starts, wanted)
@@ -209,7 +222,7 @@ class Fetcher:
         self, session: _Session, answer: Any, starts: dict[TopicPartition, int], wanted: Collection[TopicPartition]
     ) -> Fetched:
         """Records that are passed over here come again, since their partition's offset stays."""
-        session.id, session.epoch = answer.session_id, session.epoch % (2**31 - 1) + 1 if answer.session_id else 0
+        session.note_answer(answer.session_id)
         fetched = {}
         for topic, rows in answer.topics:
             for number, error_code, _, end, _, aborted, _, batches in rows:
@@ -225,7 +238,7 @@ class Fetcher:
                     fetched[partition] = records
         # Only a new session's answer is sure to tell of a partition that has recovered.
         if self._failing and not self._failing.isdisjoint(session.offsets):
-            session.id = session.epoch = 0
+            session.epoch = 0
         return fetched
 
     def _unpack(self, partition: TopicPartition, batches: bytes, aborted: Any) -> list[ConsumerRecord]:
