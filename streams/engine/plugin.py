@@ -20,11 +20,12 @@ from streams.engine.preemption.evictor import Evictor
 from streams.engine.preemption.preemptor import Preemptor
 from streams.engine.retry.hints import RetryHints
 from streams.engine.state.entities import PodState
+from streams.engine.state.lister import Lister
 from streams.engine.state.roles import Listener, Role
 from streams.model.kinds.pod.objects import Shape
 from streams.model.kinds.registry import KINDS
 
-_ROLES = (Listener, Rule, Allocator, QueueSort, Lender, Preemptor, Evictor, Grouper, RetryHints)
+_ROLES = (Listener, Rule, Allocator, QueueSort, Lender, Preemptor, Evictor, Grouper, RetryHints, Lister)
 # A plugin that defines one of these names must define the others too, or it would be passed over in silence.
 _NEEDS = {
     "on_object": ("watches",),

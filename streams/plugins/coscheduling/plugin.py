@@ -5,7 +5,6 @@ from typing import Any, Self
 
 from streams.engine.base.step import Gauge, Sample
 from streams.engine.cluster.cluster import Cluster
-from streams.engine.explain.lister import GangFacts, Lister
 from streams.engine.explain.summary import Summarizer, Summary
 from streams.engine.groups.protocols import Group, Grouper, PlacedGang
 from streams.engine.placement.checks import Filter, Refusal
@@ -15,6 +14,7 @@ from streams.engine.plugin import Plugin
 from streams.engine.retry.hints import RetryHints, WaitRule, WakeTest
 from streams.engine.state.changes import Changes
 from streams.engine.state.entities import PodState
+from streams.engine.state.lister import GangFacts, Lister
 from streams.engine.state.policy import Profile
 from streams.engine.state.roles import Listener
 from streams.model.base.objects import Object

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from streams.engine.explain.lister import Loan, QuotaAmounts, QuotaItem
+from streams.engine.state.lister import Loan, QuotaAmounts, QuotaItem
 from streams.plugins.elastic_quota.queues import UNLIMITED
 from streams.plugins.elastic_quota.quota import DEVICES_SUFFIX, Quota
 from streams.plugins.elastic_quota.tree import Tree

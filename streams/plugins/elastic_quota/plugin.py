@@ -9,7 +9,6 @@ from streams.engine.base.columns import Mask
 from streams.engine.base.step import Gauge
 from streams.engine.cluster.cluster import Cluster
 from streams.engine.cluster.queue_sort import QueueSort, Ranking
-from streams.engine.explain.lister import Lister, QuotaItem
 from streams.engine.explain.summary import Summarizer, Summary
 from streams.engine.groups.lookup import group_of, waited_us
 from streams.engine.indexes.victim_table import VictimMatrix
@@ -20,6 +19,7 @@ from streams.engine.preemption.victim_search import VictimSearch
 from streams.engine.retry.hints import RetryHints, WaitRule, WakeTest
 from streams.engine.state.changes import Changes
 from streams.engine.state.entities import CRITICAL_PRIORITY, NodeState, PodState
+from streams.engine.state.lister import Lister, QuotaItem
 from streams.engine.state.policy import Profile
 from streams.engine.state.roles import Listener
 from streams.model.base.objects import Object

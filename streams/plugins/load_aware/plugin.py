@@ -4,7 +4,6 @@ from collections.abc import Collection, Iterable, Sequence
 
 from streams.engine.base.step import Gauge
 from streams.engine.cluster.cluster import Cluster
-from streams.engine.explain.lister import Lister, NodeLoadFacts
 from streams.engine.groups.lookup import waited_us
 from streams.engine.placement.checks import Filter, Scorer
 from streams.engine.placement.rule import Rule
@@ -12,6 +11,7 @@ from streams.engine.plugin import Plugin
 from streams.engine.retry.hints import RetryHints, WaitRule
 from streams.engine.state.changes import Changes
 from streams.engine.state.entities import NodeState, PodState
+from streams.engine.state.lister import Lister, NodeLoadFacts
 from streams.engine.state.policy import Profile
 from streams.engine.state.roles import Listener
 from streams.model.kinds.node.objects import Node, Report

@@ -6,11 +6,11 @@ from functools import cache
 
 from streams.engine.base.step import Gauge
 from streams.engine.cluster.cluster import Cluster
-from streams.engine.explain.lister import DomainItem, DomainPath, Lister
 from streams.engine.groups.lookup import all_groups
 from streams.engine.groups.protocols import Group, Grouper, Layout
 from streams.engine.plugin import Plugin
 from streams.engine.state.entities import NodeState, PodState
+from streams.engine.state.lister import DomainItem, DomainPath, Lister
 from streams.engine.state.policy import Profile
 from streams.engine.state.roles import Listener
 from streams.model.kinds.topology.objects import HyperNode

@@ -7,7 +7,7 @@ from operator import itemgetter
 
 from streams.engine.base.stages import Stages
 from streams.engine.engine import Engine
-from streams.engine.explain.lister import DomainPath, GangFacts, Item, Lister
+from streams.engine.state.lister import DomainPath, GangFacts, Item, Lister
 from streams.model.base.times import format_time
 from streams.replay.lists.causes import WaitCauses
 from streams.replay.lists.nodes import domain_of

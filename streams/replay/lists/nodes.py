@@ -5,8 +5,8 @@ from operator import attrgetter, itemgetter
 from streams.engine.base.stages import Stages
 from streams.engine.cluster.cluster import Cluster
 from streams.engine.engine import Engine
-from streams.engine.explain.lister import DomainItem, DomainPath, Item, Lister, NodeLoadFacts
 from streams.engine.state.entities import NodeState
+from streams.engine.state.lister import DomainItem, DomainPath, Item, Lister, NodeLoadFacts
 from streams.model.base.times import format_time
 from streams.model.kinds.node.objects import Node, Report
 from streams.replay.lists.staging import chunks, sort_in_stages

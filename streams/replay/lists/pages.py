@@ -5,7 +5,7 @@ from typing import Any
 
 from streams.engine.base.stages import Stages
 from streams.engine.engine import Engine
-from streams.engine.explain.lister import Item, Lister, QuotaItem
+from streams.engine.state.lister import Item, Lister, QuotaItem
 from streams.model.records import Eviction
 from streams.replay.lists.evictions import LatestEvictions
 from streams.replay.lists.gangs import read_gangs

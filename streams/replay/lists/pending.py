@@ -5,8 +5,8 @@ from functools import lru_cache
 
 from streams.engine.base.stages import Stages
 from streams.engine.engine import Engine
-from streams.engine.explain.lister import Item
 from streams.engine.state.entities import LastDecision, PodState
+from streams.engine.state.lister import Item
 from streams.model.base.times import format_time
 from streams.model.kinds.pod.objects import Pod
 from streams.replay.lists.causes import WaitCauses, reason_of
