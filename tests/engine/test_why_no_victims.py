@@ -2,6 +2,7 @@
 
 import pytest
 
+from streams.engine.groups import census
 from streams.replay.why.text.lines import describe
 from tests.scenario import (
     QUOTA_PREFIX,
@@ -150,3 +151,10 @@ def test_a_refused_eviction_is_quoted_to_both_pods_until_the_victim_may_be_taken
 def test_a_victim_is_told_by_what_right_and_in_which_quota(preemptor, grounds):
     sent = evictions(Restarting().at(0, node("n1"), *QUOTAS, *borrower(), preemptor))
     assert {each["message"] for each in sent.values()} == {f"evicted to make room for default/p: {grounds}"}
+
+
+def test_counts_that_leave_pods_out_say_so(monkeypatch):
+    monkeypatch.setattr(census, "_MOST_PODS", 3)
+    scenario = Restarting()
+    scenario.at(0, node("n1"), *QUOTAS, *borrower(), budget(0), CLAIMANT)
+    assert "(and 2 others)" in text(scenario, "p") and "of the first 3 pods only" in text(scenario, "p")

@@ -37,14 +37,16 @@ def census(
         return next((f"gang {name} goes only whole, and {key} stays: {cause}" for key, cause in causes if cause), "")
 
     by_cause: defaultdict[str, list[PodState]] = defaultdict(list)
-    for pod in islice((each for each in candidates if not each.is_leaving), _MOST_PODS):
+    staying = (each for each in candidates if not each.is_leaving)
+    for pod in islice(staying, _MOST_PODS):
         member = pod.object.membership if sees_gangs else None
         by_cause[own_cause(pod) or (gangs_cause(member.gang) if member else "")].append(pod)
     free = by_cause.pop("", [])
     for pod, cause in zip(free, _budget_causes(search, free) if heeds_budgets else [""] * len(free), strict=True):
         by_cause[cause or _NOT_ENOUGH].append(pod)
     ranked = sorted(by_cause.items(), key=lambda item: (item[0] == _NOT_ENOUGH, -len(item[1]), item[0]))
-    return [Obstacle(cause, len(pods), min(pod.key for pod in pods)) for cause, pods in ranked[:_MOST_CAUSES]]
+    found = [Obstacle(cause, len(pods), min(pod.key for pod in pods)) for cause, pods in ranked[:_MOST_CAUSES]]
+    return [*found, Obstacle(f"these counts are of the first {_MOST_PODS:,} pods only")] if any(staying) else found
 
 
 def _budget_causes(search: VictimSearch, pods: list[PodState]) -> Iterator[str]:

@@ -25,7 +25,7 @@ class Obstacle(NamedTuple):
     """One reason why a search finds no victims."""
 
     message: str
-    pods: int = 0  # how many possible victims it is true of, at least; 0 if it is about the pod that waits
+    pods: int = 0  # how many possible victims it is true of; 0 if it is about the pod that waits
     example: str = ""  # the key of one of them
 
 
