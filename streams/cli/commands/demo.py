@@ -93,7 +93,8 @@ def _keep(port: int) -> None:
     from streams.demo.processes import ServerFailed
     from streams.kafka.connection import KafkaProblem
 
-    logging.getLogger("aiokafka").setLevel(logging.CRITICAL)  # it logs every retry; what matters is raised
+    for name in ("aiokafka", "asyncio"):  # they log every retry, and what matters of it is raised
+        logging.getLogger(name).setLevel(logging.CRITICAL)
     console = make_console()
     try:
         run_playground(console, throwaway_broker(), port, lambda ready: invite(console, ready, _WORKER_PORT))

@@ -30,7 +30,7 @@ export function draw(answer, { address }) {
   ];
 }
 
-function related({ quota, gang, node, hold, eviction, first, similar = [] }, address) {
+function related({ state, quota, gang, node, hold, eviction, first, similar = [] }, address) {
   const { query } = address;
   const kind = readsWith.find((each) => query[each]);
   const suggestion = (each) =>
@@ -41,7 +41,7 @@ function related({ quota, gang, node, hold, eviction, first, similar = [] }, add
     query.pod && gang?.name && whyLink(address, "gang", gang.name, `gang ${gang.name}`),
     !query.quota && quota?.name && whyLink(address, "quota", quota.name, `quota ${quota.name}`),
     (node ?? hold?.node) && nodeLink(address, node ?? hold.node),
-    ...similar.map(suggestion),
+    ...(state === "unknown" ? similar : []).map(suggestion),
     el("a", { href: address.to("pending") }, "all that waits"),
   ];
 }
