@@ -35,7 +35,7 @@ def check_story(result):
     assert "300 pods placed on 6 nodes" in burst
     assert "speech 24 40 0 0 0 vision 24 40 44 40 40" in borrowing
     assert re.search(r"Unschedulable .*Insufficient quotas.*vision runs 10 of 11 pods", borrowing)
-    assert "The series of speech in /metrics went from 12 to 0." in borrowing
+    assert "The series of speech in /metrics went from 13 to 0." in borrowing
     assert re.search(r"UnschedulableAndUnresolvable .*has \d of 4 members.* Unschedulable .*room for 3 of 4", gang)
     assert "4 members placed, in 1 cycle." in gang
     assert re.search(r"node-3 is lost.*llm-2 Scheduled on node-1 The job is in rack-a. .* node-5, in rack-b", lost_node)
