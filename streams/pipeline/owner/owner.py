@@ -288,7 +288,7 @@ class Owner:
                 continue
             if own_events := engine.events_to_journal():
                 yield own_draft(cluster, *own_events)
-            elif engine.policy_change != self._settings.policy and not is_removed(engine.cluster):
+            elif engine.policy_change != self._settings.policy:  # also if removed, since its next input may decide
                 _warn_of_faults(cluster, engine.policy_change)
                 yield own_draft(cluster, self._settings.policy)
             elif now_us is None or state.has_untold_loss(cluster) or _needs_tick(engine, now_us):
