@@ -15,7 +15,7 @@ class HttpToken:
     """With no file there is no token, and every caller is let in."""
 
     def __init__(self, file: str | None = None) -> None:
-        self._file = file
+        self.file = file
         self._last = self._read()
         self._is_regular = file is not None and Path(file).is_file()  # a pipe can be read only once
 
@@ -32,10 +32,10 @@ class HttpToken:
         return {"Authorization": f"Bearer {token}"} if token else {}
 
     def _read(self) -> str | None:
-        if self._file is None:
+        if self.file is None:
             return None
         try:
-            token = Path(self._file).read_text(encoding="utf-8-sig", errors="replace").strip()
+            token = Path(self.file).read_text(encoding="utf-8-sig", errors="replace").strip()
         except OSError as error:
             raise BadTokenFile(f"it cannot be read: {error.strerror}") from None
         if not _BEARER_TOKEN.fullmatch(token):

@@ -1,11 +1,17 @@
 """`moorline status` and `moorline get` over files, and wrong calls."""
 
 import json
+import shlex
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
+from streams.cli.output.lists.tables import table_of
 from streams.demo.manifests import QUOTA_NAME, controlled_by, node, pod, pod_group, quota
 from streams.demo.processes import free_ports
+from streams.replay.lists.files import Replayed
+from streams.replay.run import Replay
 from tests.cli.test_main import run
 from tests.scenario import timestamp
 
@@ -34,8 +40,43 @@ def test_pending_leads_from_the_longest_wait_to_its_why(capsys, history):
         "shop/web\\x1b[2J ReplicaSet 3 1m30s 0/1 nodes are available: 1 Insufficient cpu.",
         "and 1 more; --limit 0 shows all",
         "",
-        "For more on the first: moorline why shop/web-0",
+        f"For more on the first: moorline why shop/web-0 {history}",
     ]
+
+
+def test_the_hint_can_be_pasted(capsys, history):
+    hint = lines_of(capsys, "get", "pending", history, "--config", "gpu")[-1].partition(": moorline ")[2]
+    assert hint.endswith("--config gpu")
+    assert "shop/web-0" in lines_of(capsys, *shlex.split(hint))[0]
+
+
+def test_a_status_is_shown_though_its_list_of_workloads_is_refused(capsys, history):
+    status = Replayed(Replay(print, None), [history]).status(None)
+
+    class Busy(BaseHTTPRequestHandler):
+        def do_GET(self):
+            code, answer = (200, status) if self.path.startswith("/status") else (503, {"error": "it is busy"})
+            self.send_response_only(code)
+            self.end_headers()
+            self.wfile.write(json.dumps(answer).encode())
+
+    with HTTPServer(("127.0.0.1", 0), Busy) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        code, out, err = run(capsys, "status", "--worker", f"127.0.0.1:{server.server_port}")
+        server.shutdown()
+    assert (code or 0, out.splitlines()[0], err) == (0, "Cluster default: PAUSED (switch)", "moorline: it is busy\n")
+
+
+def test_a_min_of_which_nothing_can_be_kept_is_pointed_out(capsys, tmp_path):
+    events = [node("n1"), quota("vision", {"example.com/gpu": "8"}, {"example.com/gpu": "8"})]
+    (tmp_path / "dump").write_text(json.dumps(events))
+    assert lines_of(capsys, "get", "quotas", str(tmp_path / "dump"))[1].endswith("only 0 of its min can be kept")
+
+
+def test_a_pod_that_is_moved_makes_room_for_nobody():
+    moved = {"namespace": "shop", "name": "web"}
+    eviction = {"pod": moved, "for": moved, "time": timestamp(0), "node": "n1", "reason": "Rebalance"}
+    assert table_of("evictions", [eviction], timestamp(5))[1].split() == ["shop/web", "5s", "n1", "Rebalance", "-"]
 
 
 def test_quotas_say_who_borrows_from_whom(capsys, history):

@@ -49,6 +49,9 @@ def test_any_worker_answers_for_every_cluster_but_only_to_the_token(installation
         items = ask(workers[0], "get", "pending", "--cluster", cluster, *with_token)["items"]
         assert sorted(each["name"] for each in items) == [*(f"big-{n:03}" for n in range(WAITING)), "high"]
 
+    flags = ["--worker", workers[0].http, "--http-token-file", str(token), "--cluster", cluster]
+    assert moorline("get", "pending", *flags).stdout.decode().split()[-len(flags) :] == flags  # the hint
+
     for route in ("/status", "/lists/nodes", "/why?pod=low"):
         assert workers[0].get(route)[0] == 401
     assert [workers[0].get(route)[0] for route in ("/", "/metrics", "/healthz", "/readyz")] == [200] * 4
@@ -96,3 +99,19 @@ def test_a_mistyped_pause_warns_and_can_be_undone_and_the_log_tells_the_story(in
     worker.start().wait_ready()
     assert [each["name"] for each in ask(worker, "status")["items"]] == ["east"]
     installation.assert_history_replays()
+
+
+def test_a_removed_cluster_comes_back_under_the_workers_present_policy(installation):
+    first = installation.worker().wait_ready()
+    installation.send("resources", {"type": "PAUSE"}, cluster="east")
+    eventually(lambda: "cluster 'east' now follows" in first.log())
+    installation.send("resources", {"type": "REMOVE"}, cluster="east")
+    eventually(lambda: "cluster 'east' is removed" in first.log())
+    first.stop()
+
+    second = installation.worker("--shadow").wait_ready()
+    eventually(lambda: "cluster 'east' now follows the policy default, in shadow" in second.log())
+    assert get(second, "/status")[1]["items"] == []
+    installation.send("pods", {"kind": "List", "items": [node("n1"), pod("web")]}, cluster="east")
+    eventually(lambda: [each["waiting"]["pods"] for each in get(second, "/status")[1]["items"]] == [1])
+    assert installation.decisions("east", "web") == []

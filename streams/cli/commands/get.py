@@ -6,13 +6,13 @@ import click
 
 from streams.cli.flags.source import Source, source_flags
 from streams.cli.messages import warn
-from streams.cli.output.lists.tables import TABLES, describe_list, warnings_of
 
+_LISTS = ("pending", "quotas", "gangs", "nodes", "evictions")
 _ROWS_SHOWN = 50
 
 
 @click.command("get", short_help="List waiting workloads, quotas, gangs, nodes or evictions.")
-@click.argument("name", metavar=f"{{{'|'.join(TABLES)}}}", type=click.Choice(list(TABLES)))
+@click.argument("name", metavar=f"{{{'|'.join(_LISTS)}}}", type=click.Choice(_LISTS))
 @source_flags
 @click.option("--limit", type=click.IntRange(0), metavar="N", help=f"0 is all. Default: {_ROWS_SHOWN}, or all in JSON.")
 def command(
@@ -29,9 +29,14 @@ def command(
 
     The exit status is 0, also for an empty list; 2 for a wrong call, or if there is no answer.
     """
+    from streams.cli.output.lists.tables import describe_list, warnings_of
+
     if limit is None and output == "text":
         limit = _ROWS_SHOWN
     answer = source.list(name, cluster, namespace, limit or None)
     for warning in warnings_of(answer):
         warn(warning)
-    click.echo(json.dumps(answer, indent=2) if output == "json" else "\n".join(describe_list(name, answer, namespace)))
+    if output == "json":
+        click.echo(json.dumps(answer, indent=2))
+    else:
+        click.echo("\n".join(describe_list(name, answer, namespace, source.arguments)))

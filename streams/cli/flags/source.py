@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
 import click
@@ -24,6 +24,8 @@ _MOST_TRIES = 3
 class Source(Protocol):
     """An answer has all its pages. Whatever goes wrong ends the command, with a line that says why."""
 
+    arguments: Sequence[str]  # that make another command look at the same place
+
     def status(self, cluster: str | None) -> Json: ...
 
     def list(self, name: str, cluster: str | None, namespace: str | None, limit: int | None) -> Json: ...
@@ -32,6 +34,7 @@ class Source(Protocol):
 class _AtWorker:
     def __init__(self, worker: Worker) -> None:
         self._worker = worker
+        self.arguments = worker.arguments
 
     def status(self, cluster: str | None) -> Json:
         query = {"cluster": cluster, "limit": _LARGEST_PAGE}
@@ -74,6 +77,7 @@ class _InFiles:
         from streams.replay.lists.files import Replayed
         from streams.replay.run import Replay
 
+        self.arguments: Sequence[str] = [*files, *(() if config is None else ("--config", config))]
         try:
             self._replayed = Replayed(Replay(warn, None if config is None else load_config_or_stop(config)), files)
         except ConfigError as error:

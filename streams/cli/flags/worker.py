@@ -2,7 +2,7 @@
 
 import functools
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
@@ -15,6 +15,8 @@ from streams.pipeline.http_token import BadTokenFile, HttpToken
 
 DEFAULT_ADDRESS = "127.0.0.1:10251"
 
+_TYPED = click.core.ParameterSource.COMMANDLINE
+
 _Command = Callable[..., None]
 _Json = dict[str, Any]
 
@@ -24,6 +26,7 @@ class Worker:
     address: str
     is_named: bool  # by --worker, which therefore cannot go with files
     token: HttpToken
+    arguments: Sequence[str]  # the flags that were typed, for a hint to repeat
 
     def ask(self, route: str, query: Mapping[str, object], *, fields: set[str], patience_seconds: float = 60) -> _Json:
         """An answer with these fields. Anything else ends the command, with a line that says why."""
@@ -101,6 +104,9 @@ def worker_flags(command: _Command) -> _Command:
     @token_flag("Holds the workers' token, if they have one.")
     @functools.wraps(command)
     def asking(address: str | None, http_token: HttpToken, **others: Any) -> None:
-        command(worker=Worker(address or DEFAULT_ADDRESS, address is not None, http_token), **others)
+        typed = ["--worker", address] if address else []
+        if http_token.file and click.get_current_context().get_parameter_source("http_token") is _TYPED:
+            typed += ["--http-token-file", http_token.file]
+        command(worker=Worker(address or DEFAULT_ADDRESS, address is not None, http_token, typed), **others)
 
     return asking

@@ -1,7 +1,7 @@
 """Each list as a table."""
 
 import shlex
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from streams.cli.messages import printable
@@ -34,13 +34,13 @@ def _quota(item: Json, _now: str) -> _Rows:
         yield [name, "-", "", "", "", "", problem or ""]
     for resource, each in shown.items():
         amounts = (amount(resource, each[field]) for field in ("min", "max", "request", "used"))
-        yield [name, resource, *amounts, problem or _sharing(resource, each, item["parent"])]
+        yield [name, resource, *amounts, problem or _sharing(resource, each, item)]
         name, problem = "", None
 
 
-def _sharing(resource: str, amounts: Json, parent: str | None) -> str:
+def _sharing(resource: str, amounts: Json, quota: Json) -> str:
     def source(name: str | None) -> str:
-        return "unpromised room" if name is None else f"what {name} borrows" if name == parent else name
+        return "unpromised room" if name is None else f"what {name} borrows" if name == quota["parent"] else name
 
     lenders, notes = amounts["lenders"], []
     if lenders:
@@ -49,7 +49,9 @@ def _sharing(resource: str, amounts: Json, parent: str | None) -> str:
         notes.append(f"borrows {', '.join(loans)}" + (f", {amount(resource, rest)} from others" if rest else ""))
     if amounts["lent"]:
         notes.append(f"lends {amount(resource, amounts['lent'])}")
-    if 0 < amounts["guarantee"] < amounts["min"]:
+    if amounts["guarantee"] < amounts["min"] and not (
+        quota["problem"] or quota["builtIn"]
+    ):  # those are promised nothing
         notes.append(f"only {amount(resource, amounts['guarantee'])} of its min can be kept")
     return "; ".join(notes)
 
@@ -82,7 +84,9 @@ def _node(item: Json, now: str) -> _Rows:
 
 
 def _eviction(item: Json, now: str) -> _Rows:
-    yield [key_of(item["pod"]), age(item["time"], now), item["node"], item["reason"], key_of(item["for"])]
+    victim, other = key_of(item["pod"]), key_of(item["for"])
+    # A pod that is moved, or whose gang is short, makes room for nobody.
+    yield [victim, age(item["time"], now), item["node"], item["reason"], "-" if other == victim else other]
 
 
 TABLES = {
@@ -124,7 +128,7 @@ def table_of(name: str, items: list[Json], now: str, cluster: str = "default") -
     return align([[heading(first, cluster), *others], *rows], table.numeric)
 
 
-def describe_list(name: str, answer: Json, namespace: str | None) -> list[str]:
+def describe_list(name: str, answer: Json, namespace: str | None, source_arguments: Sequence[str]) -> list[str]:
     items = answer["items"]
     if not items:
         where = f" in namespace {namespace}" if namespace and name != "nodes" else ""
@@ -134,7 +138,8 @@ def describe_list(name: str, answer: Json, namespace: str | None) -> list[str]:
         lines.append(f"and {hidden:,} more; --limit 0 shows all")
     if name == "pending":
         cluster = [] if answer["cluster"] == "default" else ["--cluster", answer["cluster"]]
-        lines += ["", printable(f"For more on the first: moorline why {shlex.join([items[0]['pod'], *cluster])}")]
+        why = shlex.join(["moorline", "why", items[0]["pod"], *source_arguments, *cluster])
+        lines += ["", printable(f"For more on the first: {why}")]
     return lines
 
 

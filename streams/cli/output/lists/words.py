@@ -1,11 +1,12 @@
-"""How the lists write times, amounts and names."""
+"""How the lists write times, amounts and names, which is as `why` does."""
 
 from datetime import datetime
 from typing import Any
 
-Json = dict[str, Any]
+from streams.model.base.units import with_unit
+from streams.replay.why.text import words
 
-_BYTE_UNITS = {"Pi": 2**50, "Ti": 2**40, "Gi": 2**30, "Mi": 2**20, "Ki": 2**10}
+Json = dict[str, Any]
 
 
 def seconds_between(since: str, now: str) -> int:
@@ -13,27 +14,11 @@ def seconds_between(since: str, now: str) -> int:
 
 
 def age(since: str | None, now: str) -> str:
-    """As kubectl writes ages, in the two largest units."""
-    if since is None:
-        return "-"
-    minutes, seconds = divmod(seconds_between(since, now), 60)
-    hours, minutes = divmod(minutes, 60)
-    days, hours = divmod(hours, 24)
-    if days or hours:
-        return f"{days}d{hours}h" if days else f"{hours}h{minutes}m"
-    return f"{minutes}m{seconds}s" if minutes else f"{seconds}s"
+    return "-" if since is None else words.age(since, now)
 
 
 def amount(resource: str, number: int | None) -> str:
-    if number is None:
-        return "-"
-    if resource == "cpu":
-        return f"{number // 1000}.{number % 1000:03}".rstrip("0").rstrip(".")
-    if resource.endswith(("memory", "storage")) or resource.startswith("hugepages-"):
-        for unit, size in _BYTE_UNITS.items():
-            if number >= size:
-                return f"{number / size:.1f}".removesuffix(".0") + unit
-    return str(number)
+    return "-" if number is None else with_unit(resource, number)
 
 
 def percent(part: int | None, whole: int) -> str:
