@@ -96,14 +96,14 @@ def test_a_paused_cluster_says_nothing_until_it_goes_on(scenario):
     assert messages(scenario.at(901, {"type": "RESUME"})) == {"large": lacking(2)}
 
 
-def test_a_row_without_the_time_is_timed_from_the_start_of_the_wait_and_told_once(scenario):
+def test_a_row_without_the_time_is_timed_from_its_next_turn_and_told_once(scenario):
     scenario.at(0, node("n1"), pod("large", cpu="20"))
     row = scenario.table("progress")["pod/default/large"]
     del row["said"]
     scenario.restart([*scenario.rows.values(), Row("progress", "pod/default/large", json.dumps(row).encode())])
-    assert scenario.at(299) == []
-    assert messages(scenario.at(300)) == {"large": lacking(1)}
-    assert scenario.at(600) == []
+    assert scenario.at(1000) == scenario.at(1299) == []
+    assert messages(scenario.at(1300)) == {"large": lacking(1)}
+    assert scenario.at(1600) == []
 
 
 def test_a_clock_that_was_ahead_delays_no_recheck(scenario):

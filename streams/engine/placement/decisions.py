@@ -77,6 +77,8 @@ def announce_failure(
         cluster.decided.add(pod, cluster.send(_waiting_decision(pod, decision, failure, gang)), retells=retells)
         progress = cluster.edit_progress(pod)
         progress.said, progress.message = Said(cluster.now_us, _checksum(failure)), failure.message if gang else ""
+    elif pod.said is None:  # an earlier release told it, perhaps a moment ago, and kept no checksum
+        cluster.edit_progress(pod).said = Said(cluster.now_us, None)
     if decision != pod.last_decision:
         cluster.changes.retold |= pod.last_decision is not None
         note_waiting(cluster, pod)
@@ -93,7 +95,7 @@ def is_outdated(cluster: Cluster, pod: PodState, failure: Failure) -> bool:
 
 
 def _has_other_message(pod: PodState, failure: Failure) -> bool:
-    return pod.said is None or pod.said.checksum != _checksum(failure)
+    return pod.said is not None and pod.said.checksum != _checksum(failure)
 
 
 def _checksum(failure: Failure) -> int:

@@ -41,7 +41,7 @@ class Said(Struct, frozen=True, rename="camel", gc=False):
     """The rest of what is kept of that Decision. Messages are long, and only need to be told apart."""
 
     at_us: int
-    checksum: int  # of its message
+    checksum: int | None  # of its message; None if that is not known
 
 
 class Nomination(Struct, frozen=True, rename="camel"):
