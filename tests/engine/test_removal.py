@@ -65,3 +65,17 @@ def test_a_feed_that_just_goes_on_cannot_overbook_the_nodes(scenario, way_on):
     assert letter["needsList"]
     assert not is_removed(scenario.engine.cluster)
     assert placements(scenario.at(3, *way_on)) == {"web": "n1"}
+
+
+def test_a_second_removal_does_not_forget_that_there_were_objects(scenario):
+    scenario.at(0, node("n1"), pod("running", cpu="10", nodeName="n1"))
+    scenario.at(1, REMOVE, PAUSE, REMOVE)
+    assert placements(scenario.at(2, node("n1"), pod("web"))) == {}
+
+
+@pytest.mark.parametrize("first", [PAUSE, {"type": "SYNC", "phase": "begin", "kind": "Pod"}])
+def test_whatever_brings_a_cluster_back_its_bridge_is_asked_for_a_full_list(scenario, first):
+    scenario.at(0, node("n1"))
+    scenario.at(1, REMOVE)
+    (letter,) = scenario.at(2, first, node("n1"))
+    assert letter["needsList"]

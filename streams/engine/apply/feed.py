@@ -92,7 +92,7 @@ class Feed:
         self._edit(awaitsPolicy=awaits)
 
     def switch(self, paused: bool) -> None:
-        self._come_back()
+        self._come_back(asks_for_list=paused)
         self._edit(switchedOff=paused)
         if not paused:
             self.awaited.remove("gap")
@@ -107,7 +107,8 @@ class Feed:
             return
         if self._is_removed:
             return
-        had_objects = bool(self._store.unreadable) or any(self._objects.keys(kind) for kind in KINDS)
+        lacks_objects = bool(self._store.unreadable) or "gap" in self.awaited.by_cause  # as after an earlier removal
+        had_objects = lacks_objects or any(self._objects.keys(kind) for kind in KINDS)
         for kind in list(self._lists):
             self._close_list(kind)
         for kind in (Pod.kind, *KINDS):
@@ -120,7 +121,7 @@ class Feed:
         self._store.put_note(_REMOVED_NOTE, {"hadObjects": had_objects})
         self._is_removed = True
 
-    def _come_back(self, *, asks_for_list: bool = False) -> None:
+    def _come_back(self, *, asks_for_list: bool = True) -> None:
         """A feed that just goes on would show nodes without the pods that run there, so a full list must come first."""
         if not self._is_removed:
             return
@@ -158,7 +159,7 @@ class Feed:
         self._deleted.set_clock_back()
 
     def heartbeat(self, event: Heartbeat) -> None:
-        self._come_back(asks_for_list=True)
+        self._come_back()
         # A producer's clock that runs ahead must not keep a dead feed alive.
         now_us = self._cluster.now_us
         sent_us = now_us if event.sent_us is None else min(event.sent_us, now_us)
@@ -167,7 +168,7 @@ class Feed:
 
     def upsert(self, event: Upsert) -> None:
         if self._is_removed:
-            self._come_back(asks_for_list=True)
+            self._come_back()
         new = event.object
         kind, key = new.kind, new.key
         old = self._objects.get(kind, key)
