@@ -8,6 +8,7 @@ from click.testing import CliRunner
 
 from streams.cli.commands.audit import command
 from streams.cli.output.verdicts import Verdicts, describe_verdict, outcome_of
+from streams.demo.device_manifests import request
 from streams.demo.manifests import bound_to, controlled_by, deleted, node, pod, queue
 from tests.scenario import Scenario, native_group, of_kind, policy, profile
 
@@ -206,3 +207,25 @@ def test_only_the_key_of_an_ignored_annotation_is_stored():
     scenario = Scenario()
     scenario.at(0, pod("p", metadata={"annotations": NUMA | {"example.com/note": "x"}}))
     assert scenario.table("objects")["Pod/default/p"]["metadata"]["annotations"] == dict.fromkeys(NUMA, "")
+
+
+def test_an_operators_own_kind_is_judged_by_the_templates_in_it(audit):
+    replicas = {"Worker": {"template": {"spec": pod("t", resources={"koordinator.sh/rdma": "1"})["spec"]}}}
+    job = {"apiVersion": "kubeflow.org/v1", "kind": "PyTorchJob", "metadata": {"name": "j"}}
+    (blocker,) = findings(audit(job | {"spec": {"pytorchReplicaSpecs": replicas}}))["PyTorchJob j"]
+    assert "koordinator.sh/rdma" in blocker
+
+
+@pytest.mark.parametrize(
+    ("asked", "cause"),
+    [
+        (request("[1].filter(x, x > 0).size() > 0"), "map and filter are not supported"),
+        (request(capacity={"requests": {"memory": "1Gi"}}), "Moorline does not read"),
+    ],
+)
+def test_a_claim_template_is_judged_as_its_claims_would_be(audit, asked, cause):
+    template = {"apiVersion": "resource.k8s.io/v1", "kind": "ResourceClaimTemplate", "metadata": {"name": "gpu"}}
+    template["spec"] = {"spec": {"devices": {"requests": [asked]}}}
+    user = pod("t", resourceClaims=[{"name": "c", "resourceClaimTemplateName": "gpu"}])
+    (blocker,) = findings(audit(template, controller("Deployment", "d", user)))["Deployment d"]
+    assert cause in blocker

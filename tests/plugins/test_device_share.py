@@ -4,6 +4,7 @@ import pytest
 
 from streams.demo import manifests
 from streams.demo.device_manifests import gpu_device
+from streams.demo.manifests import pod
 from streams.model.base.gpu_names import GPU_PARTITION_POLICY
 from streams.replay.why.text.lines import describe
 from tests.devices import misses, node_with_gpus, sharing
@@ -21,11 +22,18 @@ def test_why_names_the_gpu_or_the_pod_in_the_way(scenario):
     scenario.at(1, bare, *blind, sharing("stranger", 10, nodeName="blind"), sharing("p", 50))
     assert misses(scenario, "p") == {
         "split": "has room on 0 of the 1 GPUs asked for; "
-        "the nearest is GPU 1, with 40% core and 40% memory (6,871,947,674 bytes) free",
+        "the nearest is GPU 1, with 40% core and 40% memory (6.40Gi) free",
         "blind": "has pods whose GPUs no annotation names: default/stranger",
         "bare": "has no Device that lists a GPU",
     }
     assert "minor 1, with 60% of its core" in "\n".join(describe(scenario.engine.why("default/b")))
+
+
+def test_why_says_when_no_gpu_is_large_enough_and_what_a_request_lacks(scenario):
+    large = pod("large", resources={"koordinator.sh/gpu-memory": "20Gi"})
+    scenario.at(0, *node_with_gpus("n", 2), large, pod("core", resources={"koordinator.sh/gpu-core": "20"}))
+    assert misses(scenario, "large") == {"n": "has too few GPUs that are large enough, even when empty"}
+    assert "needs a share of memory too" in scenario.engine.why("default/core")["refusals"][0]["message"]
 
 
 def test_the_gauge_counts_each_gpu_in_one_state(scenario):

@@ -56,7 +56,7 @@ def scenario(request):
     [
         ([request(count=3)], {}, "request gpu needs 3, and the node has 2 of the kinds"),
         ([request("true", f"{OWN}.numa == 1", count=2)], {}, "claim default/p: selector #1 leaves 1 of 2 devices"),
-        ([request(f"{OWN}.absent")], {}, "selector #0 leaves 0 of 2 devices and faults on 2"),
+        ([request(f"{OWN}.absent")], {}, 'leaves 0 of 2 devices and faults on 2 (Key not found in map : "absent")'),
         ([request(), request("false", name="nic")], {}, "cannot meet claim p: request nic needs 1"),
         ([request(count=2), request(name="more")], {}, "too few free devices for all the requests together"),
         ([request(count=2)], {"constraints": [{"matchAttribute": f"{DRIVER}/numa"}]}, f"that agree in {DRIVER}/numa"),

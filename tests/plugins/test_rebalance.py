@@ -177,6 +177,7 @@ def test_a_move_never_changes_a_load_time(scenario):
 def test_a_dry_run_leaves_no_row_and_no_hold(scenario):
     records = scenario.at(0, *two_nodes(dryRun=True))
     assert [record["kind"] for record in records] == ["EvictionPlan"]
+    assert records[0]["message"].startswith("would be moved to cool")
     assert (rows_of(scenario), scenario.engine.cluster.nominees.node_of) == ([], {})
     assert len(of_kind("EvictionPlan", scenario.at(60, *hot_and_cool(60)))) == 1
 
@@ -216,6 +217,11 @@ def test_why_says_why_a_pod_was_moved(scenario):
 def test_arguments_without_the_plugin_get_a_warning():
     warnings = check_config(policy(profile(LowNodeLoad={}))["config"]).warnings
     assert warnings == ["profiles[0].pluginConfig[0]: LowNodeLoad stays off until plugins.multiPoint.enabled names it"]
+
+
+def test_a_misspelt_resource_gets_a_warning():
+    (warning,) = check_config(rebalancing(highThresholds={"cpus": 60})["config"]).warnings
+    assert "highThresholds.cpus: is neither cpu nor memory" in warning
 
 
 def test_every_wrong_argument_is_named():

@@ -25,6 +25,7 @@ class Refusal(NamedTuple):
     wait_reason: WaitReason = "Unschedulable"
     soft: bool = False  # a spare turn may lift it
     provisional: bool = False  # it awaits an object that most such pods get at once, so what follows it is news
+    beyond_limits: bool = False  # the pod asks for more than Moorline will work out, whatever its wait reason
 
 
 class Remedy(Enum):

@@ -8,6 +8,8 @@ from streams.engine.base.columns import At, Floats, Mask, Values
 from streams.engine.cluster.cluster import Cluster
 from streams.engine.placement.checks import Filter, Remedy
 from streams.engine.state.entities import NodeState, PodState
+from streams.model.base.gpu_names import GPU_MEMORY
+from streams.model.base.units import with_unit
 from streams.plugins.device_share.ask import WHOLE, gpu_requests
 from streams.plugins.device_share.fit import Demand, Fit, Free, NodeGpus, judge, lacking_support, shortfall
 from streams.plugins.device_share.ledger import Ledger
@@ -68,7 +70,7 @@ class GpusFit(Filter):
 
     def describe(self, node: NodeState) -> str:
         gpus, count = self._ledger.gpus_of(node), self._demand.ask.count
-        match judge(gpus, self._demand)[0]:
+        match fit := judge(gpus, self._demand)[0]:
             case Fit.NO_DEVICE:
                 return "has no Device that lists a GPU"
             case Fit.UNKNOWN_GPUS:
@@ -77,6 +79,8 @@ class GpusFit(Filter):
                 return lacking_support(gpus, self._demand)
         if len(gpus.free) < count:
             return f"has {len(gpus.free)} healthy GPUs, and the pod asks for {count}"
+        if fit is Fit.TOO_SMALL:
+            return "has too few GPUs that are large enough, even when empty"
         nearest = sorted(gpus.free, key=lambda gpu: shortfall(gpu, self._demand.ask))
         fitting = sum(not shortfall(gpu, self._demand.ask) for gpu in nearest)
         return f"has room on {fitting} of the {count} GPUs asked for; {_describe_gpu(nearest[fitting])}"
@@ -91,4 +95,5 @@ class GpusFit(Filter):
 
 def _describe_gpu(gpu: Free) -> str:
     core, ratio, memory_bytes = (max(0, amount) for amount in (gpu.core, gpu.memory_ratio, gpu.memory_bytes))
-    return f"the nearest is GPU {gpu.minor}, with {core}% core and {ratio}% memory ({memory_bytes:,} bytes) free"
+    memory = with_unit(GPU_MEMORY, memory_bytes)
+    return f"the nearest is GPU {gpu.minor}, with {core}% core and {ratio}% memory ({memory}) free"

@@ -16,7 +16,7 @@ from streams.engine.retry.hints import RetryHints, WakeTest
 from streams.engine.state.changes import Changes
 from streams.engine.state.entities import NodeState, PodState
 from streams.engine.state.roles import Listener
-from streams.model.base.gpu_names import UNASSIGNED_PREFIXES
+from streams.model.base.gpu_names import GPU_CORE, GPU_SHARED, UNASSIGNED_PREFIXES
 from streams.model.kinds.gpu.objects import Device
 from streams.model.kinds.node.objects import Node
 from streams.model.records import GpuShares
@@ -83,7 +83,8 @@ class DeviceShare(Plugin, Listener, Rule, Allocator, RetryHints):
         if gpus and shape.gpu_hint:
             return f"Moorline does not read the annotation {shape.gpu_hint}"
         if read_ask(gpus) is None:
-            return f"invalid GPU request: {_listed(gpus)}"
+            hint = " (a share of core needs a share of memory too)" if gpus.keys() <= {GPU_CORE, GPU_SHARED} else ""
+            return f"invalid GPU request: {_listed(gpus)}{hint}"
         if has_share_name(gpus) and not binder_writes(self.cluster, pod, "annotations"):
             return "the binder does not write annotations"
         return ""

@@ -55,9 +55,10 @@ class PodClaims:
             if field:
                 yield Refusal(NAME, f"Moorline does not read {field}", wait_reason="Unsupported")
         self.wants = wants_of(self.unsettled, self._classes)
-        yield from (Refusal(NAME, message) for message in self._limits.problems(self.wants, self.unsettled))
+        for message in self._limits.problems(self.wants, self.unsettled):
+            yield Refusal(NAME, message, beyond_limits=True)
         if self._config_bytes() > _MOST_CONFIG_BYTES:
-            yield Refusal(NAME, "config is too large")
+            yield Refusal(NAME, "config is too large", beyond_limits=True)
 
     def _describe_missing(self) -> str:
         if name := min((wanted.name for wanted, claim in self._found if claim is None), key=bool):

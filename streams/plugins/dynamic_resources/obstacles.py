@@ -42,9 +42,10 @@ def _obstacle(want: Want, claims: Sequence[ResourceClaim], spans: Sequence[Span]
         faults = _count(devices & selector.over(pool.table).faulty for pool, devices in left.items())
         left = {pool: devices & selector.over(pool.table).selected for pool, devices in left.items()}
         if _count(left.values()) < needs or (faults and takes_all):
-            outcome = f"leaves {_count(left.values())} of {total} devices" + (
-                f" and faults on {faults}" if faults else ""
-            )
+            outcome = f"leaves {_count(left.values())} of {total} devices"
+            if faults:
+                cause = next(filter(None, (selector.first_fault(pool.table) for pool in left)), "")
+                outcome += f" and faults on {faults} ({cause})"
             return f"needs {alternative.count or 'all'}, and {want.selector_title(index, claims)} {outcome}"
     selected = _count(left.values())
     if (needs := alternative.count or selected) > MOST_DEVICES_IN_A_CLAIM:

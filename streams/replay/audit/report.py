@@ -18,6 +18,7 @@ from streams.model.records import Source
 from streams.plugins.dynamic_resources.wants import alternatives_in
 from streams.plugins.registry import PLUGINS
 from streams.policy import Config, read_policy
+from streams.replay.audit.claim_templates import ClaimTemplates
 from streams.replay.audit.dump import Json, Name, name_of, part, read_dump
 from streams.replay.audit.ignored import ignored_in
 from streams.replay.audit.workloads import is_a_pod, pods_in
@@ -58,12 +59,15 @@ def audit(files: Iterable[str], config: Config | None, warn: Callable[[str], Non
 def _audit(cluster: str, objects: list[Json], config: Config | None) -> Json:
     workloads: defaultdict[Name, _Findings] = defaultdict(_Findings)
     others: defaultdict[Name, _Findings] = defaultdict(_Findings)
-    events = [others[name_of(each)].read(_as_new(each)) for each in objects if not is_a_pod(each)]
+    templates = ClaimTemplates(objects)
+    events = [
+        others[name_of(each)].read(_as_new(each)) for each in (*objects, *templates.claims()) if not is_a_pod(each)
+    ]
     findings_by_pod: dict[str, _Findings] = {}
     for workload, manifest, is_template in pods_in(objects):
         findings = workloads[workload]
         findings.pods += not is_template
-        if event := findings.read(_as_new(manifest)):
+        if event := findings.read(_as_new(templates.using_them(manifest))):
             events.append(event)
             findings_by_pod[event.object.key] = findings
     readable = list(filter(None, events))

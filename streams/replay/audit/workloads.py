@@ -7,6 +7,7 @@ from typing import NamedTuple
 from streams.model.kinds.registry import find_kind
 from streams.replay.audit.dump import Json, Name, in_a_namespace, name_of, objects_in, part, text_of
 
+_MOST_TEMPLATE_DEPTH = 10
 _WITH_A_TEMPLATE = ("Deployment", "ReplicaSet", "ReplicationController", "StatefulSet", "DaemonSet", "Job", "CronJob")
 _MOST_OWNERS = 8  # in a chain, which a hand-made file could close into a circle
 
@@ -27,9 +28,9 @@ def pods_in(objects: list[Json]) -> Iterator[WorkloadPod]:
     for manifest in objects:
         if is_a_pod(manifest) and (workload := _workload_of(manifest, by_name)).kind != "Node":
             yield WorkloadPod(workload, manifest, is_template=False)
-        elif manifest["kind"] in _WITH_A_TEMPLATE and not _is_a_revision(manifest):
+        elif manifest["kind"] not in ("Pod", "Reservation") and not _is_a_revision(manifest):
             workload = _workload_of(manifest, by_name)
-            for template in _templates(manifest):
+            for template in _templates(part(manifest, "spec")):
                 # No real pod has a colon in its name.
                 names = {"namespace": workload.namespace, "name": f"template:{next(numbers)}"}
                 made = {"apiVersion": "v1", "kind": "Pod", "metadata": part(template, "metadata") | names}
@@ -42,10 +43,13 @@ def _is_a_revision(manifest: Json) -> bool:
     return owner is not None and (manifest["kind"] == "ReplicaSet" or owner.get("kind") in _WITH_A_TEMPLATE)
 
 
-def _templates(manifest: Json) -> list[Json]:
-    """A CronJob has a Job's spec inside, and Volcano's Job has a template for each task."""
-    spec = part(manifest, "spec", "jobTemplate", "spec") or part(manifest, "spec")
-    return [template for holder in (spec, *objects_in(spec.get("tasks"))) if (template := part(holder, "template"))]
+def _templates(value: object, depth: int = 0) -> Iterator[Json]:
+    """Each operator's kind keeps them in a place of its own, so whatever has a spec with containers is one."""
+    if isinstance(value, dict) and isinstance(part(value, "spec").get("containers"), list):
+        yield value
+    elif isinstance(value, dict | list) and depth < _MOST_TEMPLATE_DEPTH:
+        for member in value.values() if isinstance(value, dict) else value:
+            yield from _templates(member, depth + 1)
 
 
 def _controller(manifest: Json) -> Json | None:

@@ -60,6 +60,12 @@ class Selector:
     def over(self, table: DeviceTable) -> Verdicts:
         return self._answers(self.reading_of(table))
 
+    def first_fault(self, table: DeviceTable) -> str:
+        """In the library's words. Empty if there is none."""
+        reading = self.reading_of(table)
+        answers = (self._answer(reading.driver, reading.names, row) for row in reading.rows())
+        return next((answer for answer in answers if isinstance(answer, str)), "")
+
     def reading_of(self, table: DeviceTable) -> Reading:
         names = self._names_read(table.names)
         columns = tuple([self._as_seen(name, table.column(name)) for name in names])
@@ -85,12 +91,12 @@ class Selector:
     def _evaluate_all(self, reading: Reading) -> Verdicts:
         answers = [self._answer(reading.driver, reading.names, row) for row in reading.rows()]
         return Verdicts(
-            sum(1 << row for row, answer in enumerate(answers) if answer),
-            sum(1 << row for row, answer in enumerate(answers) if answer is None),
+            sum(1 << row for row, answer in enumerate(answers) if answer is True),
+            sum(1 << row for row, answer in enumerate(answers) if isinstance(answer, str)),
         )
 
-    def _evaluate(self, driver: str, names: tuple[Field, ...], row: Column) -> bool | None:
-        """None is a fault."""
+    def _evaluate(self, driver: str, names: tuple[Field, ...], row: Column) -> bool | str:
+        """Text is a fault."""
         listed: dict[str, _Domains] = {"attributes": {}, "capacity": {}}
         for (field, qualified), cell in zip(names, row, strict=True):
             if (value := _as_value(cell)) is not None:
@@ -103,9 +109,11 @@ class Selector:
                 device[_LISTED + field] = domains
         try:
             result = self._program.eval(data={"device": device})
-        except (RuntimeError, UnicodeError):
-            return None
-        return bool(result.value()) if result.type().name() == "BOOL" else None
+        except (RuntimeError, UnicodeError) as error:
+            return _first_line(error)
+        if (type_name := result.type().name()) == "BOOL":
+            return bool(result.value())
+        return _first_line(result.value()) if type_name == "ERROR" else f"it gives {type_name.lower()}, not a bool"
 
 
 @lru_cache(maxsize=_MOST_SELECTORS)
@@ -123,7 +131,7 @@ def _rewrite(found: re.Match[str]) -> str:
     return OWN_SUBSTRING if found["substring"] else found[0]
 
 
-def _first_line(error: Exception) -> str:
+def _first_line(error: object) -> str:
     line = str(error).partition("\n")[0]
     return re.sub(r"^[A-Z_]+: (ERROR: <input>:)?| \[[A-Z_]+\]$", "", line)[:_LONGEST_ERROR]
 

@@ -46,6 +46,9 @@ def read_args(fields: Field) -> Args:
         if fields[name].value:
             fields[name].fault("is not supported, and to ignore it would evict the wrong pods")
     high = fields["highThresholds"].integers(0, 100) or _HIGH_THRESHOLDS
+    for resource, entry in fields["highThresholds"].entries().items():
+        if resource not in _HIGH_THRESHOLDS:
+            entry.warn("is neither cpu nor memory; it counts only on nodes that list it and report its usage")
     included, excluded = _read_namespaces(fields["evictableNamespaces"])
     return Args(
         high_thresholds=high,

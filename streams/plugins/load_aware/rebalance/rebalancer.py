@@ -68,7 +68,7 @@ class Rebalancer:
             scheduler_name=choice.pod.object.shape.scheduler_name,
             node=choice.source.name,
             reason="Rebalance",
-            message=choice.message,
+            message=f"would be {choice.message}",
             for_pod=choice.pod.reference,
             to=choice.target.name,
         )
