@@ -102,6 +102,23 @@ def test_a_borrower_uses_unpromised_room_before_its_siblings(node_cpu, lenders, 
     assert [each["lent"] for each in amounts] == lent
 
 
+@pytest.mark.parametrize(
+    ("used", "lent"), [("24", [0, 4000, 4000]), ("32", [0, 8000, 8000]), ("38", [0, 10_000, 12_000])]
+)
+def test_room_that_a_quotas_own_pods_wait_for_is_lent_last(used, lent):
+    scenario = Scenario()
+    mins = {"a": "16", "b": "40", "c": "24"}
+    quotas = [elastic_quota(name, min={"cpu": least}, max={"cpu": "80"}) for name, least in mins.items()]
+    waiting = [
+        pod(f"{name}-waits", cpu=cpu, labels={QUOTA_NAME: name}, nodeSelector={"disk": "none"})
+        for name, cpu in (("b", "8"), ("c", "16"))
+    ]
+    scenario.at(0, node("n1", cpu="80"), *quotas, in_quota("a", used), in_quota("b", "24"), *waiting)
+    amounts = [each["resources"]["cpu"] for each in listed(scenario, "quotas")]
+    assert [each["runtime"] for each in amounts[1:]] == [32_000, 16_000]
+    assert [each["lent"] for each in amounts] == lent
+
+
 def test_quotas_are_in_the_order_of_their_tree_and_a_child_may_use_what_its_parent_borrows():
     scenario = Scenario()
     tree = [

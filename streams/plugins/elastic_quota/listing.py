@@ -1,6 +1,7 @@
 """The quota tree for `moorline get quotas`, with who borrows from whom."""
 
 from collections.abc import Iterator
+from operator import add, sub
 
 from streams.engine.state.lister import Loan, QuotaAmounts, QuotaItem
 from streams.plugins.elastic_quota.queues import UNLIMITED
@@ -66,7 +67,7 @@ def _limit(amount: int) -> int | None:
 
 
 def _attribute_loans(parent: Quota, resource: str, family: list[tuple[Quota, QuotaAmounts]]) -> None:
-    """Room is pooled. Borrowers are taken to use what is promised to nobody, and then idle guarantees in proportion."""
+    """Room is pooled. Borrowers are taken to use what is promised to nobody, and then idle guarantees."""
     for _, amounts in family:
         amounts.borrowed = max(0, amounts.used - amounts.guarantee)
     borrowed = sum(amounts.borrowed for _, amounts in family)
@@ -74,8 +75,7 @@ def _attribute_loans(parent: Quota, resource: str, family: list[tuple[Quota, Quo
         return
     promised = sum(amounts.guarantee for _, amounts in family)
     unpromised = min(borrowed, max(0, parent.guarantee.get(resource, 0) - promised))
-    idle = [max(0, amounts.guarantee - max(amounts.used, quota.floor.get(resource, 0))) for quota, amounts in family]
-    lent = _in_proportion(min(borrowed - unpromised, sum(idle)), idle)
+    lent = _lent_by_each(borrowed - unpromised, resource, family)
     sources: list[tuple[str | None, int]] = []
     for (quota, amounts), amount in zip(family, lent, strict=True):
         amounts.lent = amount
@@ -83,6 +83,16 @@ def _attribute_loans(parent: Quota, resource: str, family: list[tuple[Quota, Quo
     rest = borrowed - unpromised - sum(lent)
     sources += [(None, unpromised), (parent.name, rest)] if parent.depth else [(None, unpromised + rest)]
     _hand_out(sources, [amounts for _, amounts in family if amounts.borrowed])
+
+
+def _lent_by_each(wanted: int, resource: str, family: list[tuple[Quota, QuotaAmounts]]) -> list[int]:
+    """Room that a quota's own waiting pods ask for is part of its runtime, so it goes last."""
+    idle = [max(0, each.guarantee - max(each.used, quota.floor.get(resource, 0))) for quota, each in family]
+    unasked = [max(0, each.guarantee - max(each.used, each.request)) for _, each in family]
+    if wanted <= sum(unasked):
+        return _in_proportion(wanted, unasked)
+    asked = list(map(sub, idle, unasked))
+    return list(map(add, unasked, _in_proportion(min(wanted, sum(idle)) - sum(unasked), asked)))
 
 
 def _hand_out(sources: list[tuple[str | None, int]], borrowers: list[QuotaAmounts]) -> None:
