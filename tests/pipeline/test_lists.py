@@ -3,6 +3,10 @@
 import json
 import urllib.request
 
+from click.testing import CliRunner
+
+from streams.cli import main
+from streams.cli.commands import pause
 from streams.demo.manifests import node, pod
 from streams.kafka.topics import partition_of_cluster
 from tests.pipeline.installation import PARTITIONS, eventually, moorline
@@ -85,7 +89,7 @@ def test_a_mistyped_pause_warns_and_can_be_undone_and_the_log_tells_the_story(in
     eventually(
         lambda: 'cluster="eats"' in worker.scrape() and "cluster 'east' is paused: `moorline pause`" in worker.log()
     )
-    assert b"unknown" not in installation.run("remove", "--cluster", "eats").stderr
+    assert installation.run("remove", "--cluster", "eats").stderr.splitlines()[1:] == [b"Cluster 'eats' is removed"]
     eventually(lambda: "cluster 'eats' is removed" in worker.log())
     assert 'cluster="eats"' not in worker.scrape()
 
@@ -115,3 +119,29 @@ def test_a_removed_cluster_comes_back_under_the_workers_present_policy(installat
     installation.send("pods", {"kind": "List", "items": [node("n1"), pod("web")]}, cluster="east")
     eventually(lambda: [each["waiting"]["pods"] for each in get(second, "/status")[1]["items"]] == [1])
     assert installation.decisions("east", "web") == []
+
+
+def tell(installation, command, cluster):
+    """The exit status, and what follows the line that says that the event was sent."""
+    result = CliRunner().invoke(main.moorline, [command, *installation.flags, "--cluster", cluster])
+    return result.exit_code, result.stderr.partition("\n")[2]
+
+
+def test_the_warning_follows_removals_and_remove_says_its_outcome(installation, monkeypatch):
+    worker = installation.worker().wait_ready()
+    installation.send("pods", {"type": "HEARTBEAT", "validSeconds": 600}, cluster="east")
+    eventually(lambda: "cluster 'east' now follows" in worker.log())
+    status, said = tell(installation, "remove", "east")
+    assert (status, "refused: the cluster is not removed while its heartbeats are valid" in said) == (1, True)
+
+    assert "'eats' is unknown; the workers know 'east'." in tell(installation, "resume", "eats")[1]
+    eventually(lambda: "cluster 'eats' now follows" in worker.log())
+    assert tell(installation, "resume", "eats") == (0, "")
+    assert tell(installation, "remove", "eats") == (0, "Cluster 'eats' is removed\n")
+    assert "'west' is unknown; the workers know 'east'." in tell(installation, "remove", "west")[1]
+    assert "'eats' is unknown; the workers know 'east'." in tell(installation, "pause", "eats")[1]
+
+    worker.stop()
+    monkeypatch.setattr(pause, "_OUTCOME_SECONDS", 0.1)
+    status, said = tell(installation, "remove", "east")
+    assert (status, "could not tell whether it is removed: no worker has answered" in said) == (0, True)
