@@ -54,6 +54,8 @@ def shown(*records, width=160):
             record("DeadLetter", source={"topic": "pods", "partition": 1, "offset": 7}, field="kind", message="wrong"),
             "DeadLetter pods[1]@7 kind: wrong",
         ),
+        (record("DeadLetter", source={"file": "a.yaml", "line": 3}, field="", message="x"), "DeadLetter a.yaml:3 x"),
+        (record("DeadLetter", source={}, field="type", message="refused"), "DeadLetter - type: refused"),
         (record("Novelty"), "Novelty"),
     ],
 )

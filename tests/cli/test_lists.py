@@ -10,10 +10,13 @@ import pytest
 from streams.cli.output.lists.tables import table_of
 from streams.demo.manifests import QUOTA_NAME, controlled_by, node, pod, pod_group, quota
 from streams.demo.processes import free_ports
+from streams.model.events import PolicyChange
+from streams.policy import load_config
 from streams.replay.lists.files import Replayed
 from streams.replay.run import Replay
+from streams.telemetry.reading import policy_checksum
 from tests.cli.test_main import run
-from tests.scenario import timestamp
+from tests.scenario import report, timestamp
 
 
 @pytest.fixture
@@ -50,7 +53,15 @@ def test_the_hint_can_be_pasted(capsys, history):
     assert "shop/web-0" in lines_of(capsys, *shlex.split(hint))[0]
 
 
-def test_a_status_is_shown_though_its_list_of_workloads_is_refused(capsys, history):
+def test_the_status_names_the_configuration_that_is_given(capsys, history):
+    checksum = policy_checksum(PolicyChange(load_config("gpu").json))
+    assert any(
+        line.startswith(f"Policy {checksum}, ") for line in lines_of(capsys, "status", history, "--config", "gpu")
+    )
+
+
+@pytest.mark.parametrize("address", ["127.0.0.1:{}", "http://127.0.0.1:{}", "http://127.0.0.1:{}/"])
+def test_a_status_is_shown_though_its_list_of_workloads_is_refused(capsys, history, address):
     status = Replayed(Replay(print, None), [history]).status(None)
 
     class Busy(BaseHTTPRequestHandler):
@@ -62,7 +73,7 @@ def test_a_status_is_shown_though_its_list_of_workloads_is_refused(capsys, histo
 
     with HTTPServer(("127.0.0.1", 0), Busy) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        code, out, err = run(capsys, "status", "--worker", f"127.0.0.1:{server.server_port}")
+        code, out, err = run(capsys, "status", "--worker", address.format(server.server_port))
         server.shutdown()
     assert (code or 0, out.splitlines()[0], err) == (0, "Cluster default: PAUSED (switch)", "moorline: it is busy\n")
 
@@ -75,8 +86,41 @@ def test_a_min_of_which_nothing_can_be_kept_is_pointed_out(capsys, tmp_path):
 
 def test_a_pod_that_is_moved_makes_room_for_nobody():
     moved = {"namespace": "shop", "name": "web"}
-    eviction = {"pod": moved, "for": moved, "time": timestamp(0), "node": "n1", "reason": "Rebalance"}
-    assert table_of("evictions", [eviction], timestamp(5))[1].split() == ["shop/web", "5s", "n1", "Rebalance", "-"]
+    eviction = {"pod": moved, "for": moved, "time": timestamp(0), "node": "n1", "to": "n2", "reason": "Rebalance"}
+    assert table_of("evictions", [eviction], timestamp(5))[1].split() == [
+        "shop/web",
+        "5s",
+        "n1",
+        "n2",
+        "Rebalance",
+        "-",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("is_dry", "above"),
+    [
+        (False, ["EVICTED AGE NODE TO REASON FOR"]),
+        (True, ["No eviction is known.", "", "A dry run planned these:", "WOULD BE EVICTED AGE NODE TO REASON FOR"]),
+    ],
+)
+def test_a_move_is_listed_with_its_target_even_if_it_is_only_planned(capsys, tmp_path, is_dry, above):
+    args = {"highThresholds": {"cpu": 65}, "lowThresholds": {"cpu": 60}, "dryRun": is_dry}
+    profile = {
+        "plugins": {"multiPoint": {"enabled": [{"name": "LowNodeLoad"}]}},
+        "pluginConfig": [{"name": "LowNodeLoad", "args": args}],
+    }
+    config = {"apiVersion": "kubescheduler.config.k8s.io/v1", "kind": "KubeSchedulerConfiguration"}
+    (tmp_path / "config").write_text(json.dumps(config | {"profiles": [profile]}))
+    running = {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}
+    pods = [pod(f"web-{n}", "4", nodeName="n1", metadata=controlled_by("web")) | {"status": running} for n in range(2)]
+    timed = [(0, each) for each in (node("n1"), node("n2"), *pods)]
+    timed += [(at, report(name, at, cpu=cpu)) for at in range(0, 2400, 60) for name, cpu in (("n1", "13"), ("n2", "1"))]
+    events = [{"type": "MODIFIED", "object": each, "time": timestamp(at)} for at, each in timed]
+    (tmp_path / "hot").write_text("\n".join(map(json.dumps, events)))
+    lines = lines_of(capsys, "get", "evictions", str(tmp_path / "hot"), "--config", str(tmp_path / "config"))
+    assert lines[: len(above)] == above
+    assert lines[len(above)].endswith("n1 n2 Rebalance -")
 
 
 def test_quotas_say_who_borrows_from_whom(capsys, history):
@@ -118,6 +162,7 @@ def test_many_clusters_get_a_line_each(capsys, tmp_path):
         (["status", "--worker", "CLOSED", "--config", "gpu"], "--config goes with FILEs"),
         (["status", "--worker", "CLOSED", "--http-token-file", "absent"], "cannot be read"),
         (["status", "--worker", "CLOSED", "--http-token-file", "FILE"], "must hold one token"),
+        (["status", "--worker", "https://127.0.0.1:1/status"], "is not HOST:PORT or http://HOST:PORT"),
         (["remove", "--broker", "CLOSED"], "Missing option '--cluster'"),
     ],
 )

@@ -34,6 +34,9 @@ ABOUT_TRAIN = ["train", "for train", "bad pod"]
 CASES = {
     "": list(RECORDS),
     "--pod web": ["web"],
+    "--pod train": ABOUT_TRAIN,
+    "--pod default/train": [],
+    "-n default --pod train": [],
     "--pod ml/train": ABOUT_TRAIN,
     "-n ml --pod train": ABOUT_TRAIN,
     "--pod ads/sweep": ["for train"],

@@ -124,6 +124,7 @@ def test_every_view_shows_markup_as_text(visit):
             assert words in tab.texts("main")[0]
             assert tab.run("document.title") == f"{title} · {MARKUP} · Moorline"
             assert tab.run("document.images.length") == 1, "the logo"
+        assert [text.lower() for text in tab.texts("th")][-3:] == ["node", "to", "message"]
 
         tab.click("Waiting")
         tab.click(f"{MARKUP}/{MARKUP}{SPELT_OUT}")

@@ -25,7 +25,7 @@ def command(
     quotas     the quota tree, and who borrows from whom
     gangs      each gang's members, and its place in the network
     nodes      requested, reported and estimated load, highest first
-    evictions  the latest, and whom each made room for
+    evictions  the latest, whom each made room for, and where a move goes
 
     The exit status is 0, also for an empty list; 2 for a wrong call, or if there is no answer.
     """

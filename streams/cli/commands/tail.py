@@ -79,7 +79,7 @@ def command(
 
 
 def _read_filter(pod: str | None, namespace: str | None, kinds: tuple[str, ...]) -> RecordFilter:
-    """As with kubectl, a pod's bare name is in the namespace that is given, or else in `default`."""
+    """A pod's bare name is in the namespace that is given, or else in any."""
     from streams.cli.output.record_filter import RecordFilter
     from streams.model.base.objects import read_pod_key
 
@@ -93,7 +93,7 @@ def _read_filter(pod: str | None, namespace: str | None, kinds: tuple[str, ...])
         raise click.BadParameter(f"{error}.", param_hint="'--pod'") from None
     if namespace and not key.startswith(f"{namespace}/"):
         raise click.UsageError(f"--pod {pod} is not in --namespace {namespace}.")
-    return RecordFilter(key, None, frozenset(kinds))
+    return RecordFilter(key if namespace else pod, None, frozenset(kinds))
 
 
 async def _find_outputs(connection: Connection, topics: Topics) -> list[str]:

@@ -87,8 +87,12 @@ def token_flag(description: str) -> Callable[[_Command], _Command]:
 def _check_address(context: click.Context, parameter: click.Parameter, text: str | None) -> str | None:
     if text is None:
         return None
-    split_address(text)
-    return text.strip()
+    address = text.strip().removeprefix("http://").removesuffix("/")  # `status` prints workers as URLs
+    try:
+        split_address(address)
+    except click.BadParameter:
+        raise click.BadParameter(f"{text!r} is not HOST:PORT or http://HOST:PORT.") from None
+    return address
 
 
 def worker_flags(command: _Command) -> _Command:

@@ -171,9 +171,9 @@ def _describe_gang_status(status: _Record) -> str:
 
 
 def _describe_source(source: _Record) -> str:
-    if "topic" in source:
-        return f"{source['topic']}[{source.get('partition')}]@{source.get('offset')}"
-    return f"{source.get('file')}:{source.get('line')}"
+    """The engine's own letters, such as for a refused REMOVE, have no source."""
+    forms = {"topic": "{}", "partition": "[{}]", "offset": "@{}", "file": "{}", "line": ":{}"}
+    return "".join(form.format(source[part]) for part, form in forms.items() if source.get(part) is not None) or "-"
 
 
 def _explain(record: _Record) -> Iterator[str]:

@@ -10,12 +10,12 @@ import orjson
 class RecordFilter:
     """A record must pass every part that is given."""
 
-    pod_key: str | None
+    pod: str | None  # `namespace/name`, or a name in any namespace
     namespace: str | None
     kinds: frozenset[str]
 
     def select(self, lines: list[bytes]) -> list[bytes]:
-        if not (self.pod_key or self.namespace or self.kinds):
+        if not (self.pod or self.namespace or self.kinds):
             return lines
         return [line for line in lines if self._passes(line)]
 
@@ -24,7 +24,7 @@ class RecordFilter:
             record = orjson.loads(line)
             return (
                 (not self.kinds or record["kind"] in self.kinds)
-                and (not self.pod_key or self.pod_key in _pod_keys(record))
+                and (not self.pod or any(self.pod in (key, key.partition("/")[2]) for key in _pod_keys(record)))
                 and (not self.namespace or self.namespace in _namespaces(record))
             )
         except (LookupError, TypeError, AttributeError, ValueError):

@@ -6,7 +6,7 @@ from typing import Any
 from streams.engine.base.stages import Stages
 from streams.engine.engine import Engine
 from streams.engine.state.lister import Item, Lister, QuotaItem
-from streams.model.records import Eviction
+from streams.model.records import Eviction, EvictionPlan
 from streams.replay.lists.evictions import LatestEvictions
 from streams.replay.lists.gangs import read_gangs
 from streams.replay.lists.nodes import read_domains, read_nodes
@@ -14,7 +14,7 @@ from streams.replay.lists.pending import read_pending
 from streams.replay.lists.staging import collect
 
 Json = dict[str, Any]
-Items = Sequence[Item | Eviction]
+Items = Sequence[Item | Eviction | EvictionPlan]
 
 _QUOTAS_PER_STAGE = 20
 _MOST_CLUSTERS_NAMED = 20

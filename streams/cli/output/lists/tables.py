@@ -86,9 +86,12 @@ def _node(item: Json, now: str) -> _Rows:
 def _eviction(item: Json, now: str) -> _Rows:
     victim, other = key_of(item["pod"]), key_of(item["for"])
     # A pod that is moved, or whose gang is short, makes room for nobody.
-    yield [victim, age(item["time"], now), item["node"], item["reason"], "-" if other == victim else other]
+    beneficiary = "-" if other == victim else other
+    yield [victim, age(item["time"], now), item["node"], item.get("to", "-"), item["reason"], beneficiary]
 
 
+_EVICTION_COLUMNS = ("AGE", "NODE", "TO", "REASON", "FOR")
+_PLANS = _Table(("WOULD BE EVICTED", *_EVICTION_COLUMNS), range(1, 2), _eviction, "")
 TABLES = {
     "pending": _Table(("WORKLOAD", "KIND", "PODS", "WAITED", "CAUSE"), range(2, 4), _workload, "No pod waits"),
     "quotas": _Table(
@@ -117,12 +120,15 @@ TABLES = {
         _node,
         "There is no node",
     ),
-    "evictions": _Table(("EVICTED", "AGE", "NODE", "REASON", "FOR"), range(1, 2), _eviction, "No eviction is known"),
+    "evictions": _Table(("EVICTED", *_EVICTION_COLUMNS), range(1, 2), _eviction, "No eviction is known"),
 }
 
 
 def table_of(name: str, items: list[Json], now: str, cluster: str = "default") -> list[str]:
-    table = TABLES[name]
+    return _draw(TABLES[name], items, now, cluster)
+
+
+def _draw(table: _Table, items: list[Json], now: str, cluster: str) -> list[str]:
     first, *others = table.columns
     rows = [row for item in items for row in table.rows(item, now)]
     return align([[heading(first, cluster), *others], *rows], table.numeric)
@@ -132,15 +138,25 @@ def describe_list(name: str, answer: Json, namespace: str | None, source_argumen
     items = answer["items"]
     if not items:
         where = f" in namespace {namespace}" if namespace and name != "nodes" else ""
-        return [printable(f"{TABLES[name].if_empty}{where}.")]
-    lines = table_of(name, items, answer["now"], answer["cluster"])
-    if hidden := answer["total"] - len(items):
-        lines.append(f"and {hidden:,} more; --limit 0 shows all")
+        return [printable(f"{TABLES[name].if_empty}{where}."), *_planned(answer)]
+    lines = [*table_of(name, items, answer["now"], answer["cluster"]), *_hidden(answer), *_planned(answer)]
     if name == "pending":
         cluster = [] if answer["cluster"] == "default" else ["--cluster", answer["cluster"]]
         why = shlex.join(["moorline", "why", items[0]["pod"], *source_arguments, *cluster])
         lines += ["", printable(f"For more on the first: {why}")]
     return lines
+
+
+def _hidden(page: Json) -> Iterator[str]:
+    if hidden := page["total"] - len(page["items"]):
+        yield f"and {hidden:,} more; --limit 0 shows all"
+
+
+def _planned(answer: Json) -> Iterator[str]:
+    if (page := answer.get("planned")) and page["items"]:
+        yield from ("", "A dry run planned these:")
+        yield from _draw(_PLANS, page["items"], answer["now"], answer["cluster"])
+        yield from _hidden(page)
 
 
 def warnings_of(answer: Json) -> Iterator[str]:

@@ -17,6 +17,7 @@ export function read(routes, address) {
 export function draw(page, { address }) {
   const more = [
     ["Node", "name", (each) => nodeLink(address, each.node)],
+    ["To", "name", (each) => (each.to ? nodeLink(address, each.to) : "–")],
     ["Message", "wide", (each) => each.message],
   ];
   return [
