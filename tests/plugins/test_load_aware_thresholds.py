@@ -2,7 +2,17 @@ import json
 
 import pytest
 
-from tests.scenario import Scenario, decisions, node, pod, policy, profile, report, statuses
+from tests.scenario import (
+    Scenario,
+    decisions,
+    evictions,
+    node,
+    pod,
+    policy,
+    profile,
+    report,
+    statuses,
+)
 
 
 @pytest.mark.parametrize(("tracked", "status"), [([], "Unschedulable"), (["ephemeral-storage"], "Scheduled")])
@@ -39,3 +49,12 @@ def test_its_size_is_not_blamed_while_a_larger_node_is_merely_busy():
     records = Scenario().at(0, *nodes, pod("a", cpu="8"))
 
     assert decisions(records)["a"]["message"] == "0/2 nodes are available: 2 node(s) cpu usage exceed threshold."
+
+
+def test_a_busy_node_behind_a_taken_port_is_searched_for_victims_once_it_lacks_room_too():
+    victim, urgent = pod("victim", cpu="5", nodeName="n1"), pod("urgent", cpu="4", priority=10)
+    for each in (victim, urgent):
+        each["spec"]["containers"][0]["ports"] = [{"containerPort": 80, "hostPort": 80}]
+    scenario = Scenario()
+    assert evictions(scenario.at(0, node("n1"), victim, report("n1", 0, cpu="5", pods={"victim": "5"}), urgent)) == {}
+    assert "victim" in evictions(scenario.at(1, pod("late", cpu="2", nodeName="n1")))

@@ -19,6 +19,11 @@ from streams.plugins.load_aware import gauges
 from streams.plugins.load_aware.checks import NAME, LeastLoaded, ReportIsFresh, UnderThresholds
 from streams.plugins.load_aware.ledger import Ledger
 
+# A Decision names only the first plugin that rejects a node. Any but these may stand before this one on a busy node.
+_HIDE_NO_BUSY_NODE = frozenset(
+    {"NodeUnschedulable", "TaintToleration", "NodeAffinity", "NodeResourcesFit", "ElasticQuota", "Coscheduling"}
+)
+
 
 class LoadAwareScheduling(Plugin, Listener, Rule, RetryHints, Lister):
     name = NAME
@@ -105,8 +110,10 @@ class LoadAwareScheduling(Plugin, Listener, Rule, RetryHints, Lister):
 
     def take_news(self, changes: Changes) -> None:
         # A busy node that had room was no place to preempt. Once it lacks room too, it is.
-        if changes.crowded and any(self.name in decision.plugins for decision in self.cluster.queue.cohorts):
-            changes.reranked |= changes.crowded
+        if changes.crowded and not all(
+            _HIDE_NO_BUSY_NODE.issuperset(each.plugins) for each in self.cluster.queue.cohorts
+        ):
+            changes.reranked.update(node for node in changes.crowded if node.name in self._ledgers[0].loads)
 
     def eased_nodes(self, changes: Changes) -> Collection[NodeState]:
         refreshed, self._refreshed = self._refreshed, set()

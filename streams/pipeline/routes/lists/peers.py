@@ -35,7 +35,9 @@ class Peers:
             ):
                 body = await response.read()
         except (aiohttp.ClientError, TimeoutError):
-            advice = "ask again shortly, and if it lasts check its --advertise address"
+            advice = (
+                "ask again shortly, and if it lasts check that it runs, that Kafka is up, and its --advertise address"
+            )
             raise Refused(503, f"the worker at {url} does not answer; {advice}") from None
         if response.status == 401:
             raise Refused(503, f"the worker at {url} refuses this worker's token; give all the same --http-token-file")
