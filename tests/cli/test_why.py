@@ -179,3 +179,8 @@ def test_every_answer_says_that_the_feed_is_stale(tmp_path, arguments):
     heartbeat = {"type": "HEARTBEAT", "validSeconds": 30, "time": timestamp(0)}
     file = write(tmp_path / "events", added(pod("bound", nodeName="n1"), 0), heartbeat, tick(50))
     assert f"heartbeat is overdue: the last was sent at {timestamp(0)}" in why(*arguments, file).stdout
+
+
+def test_a_gangs_name_in_place_of_a_pods_gets_the_flag_to_use(history):
+    result = why("default/job", history, "--cluster", "default")
+    assert (result.exit_code, "ask with --gang default/job" in result.stdout) == (1, True)

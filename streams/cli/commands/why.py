@@ -26,7 +26,7 @@ _FILE = click.Path(exists=True, dir_okay=False, allow_dash=True)
 @worker_flags
 @click.option("--cluster", metavar="NAME", callback=check_cluster, help="Needed only if several have that name.")
 @click.option("--config", metavar="FILE", help="A KubeSchedulerConfiguration. It overrides any in the files.")
-@click.option("--output", type=click.Choice(["text", "json"]), default="text", show_default=True)
+@click.option("-o", "--output", type=click.Choice(["text", "json"]), default="text", show_default=True)
 def command(
     arguments: tuple[str, ...],
     gang: str | None,

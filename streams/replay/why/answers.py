@@ -40,6 +40,8 @@ def ask_engines(engines: Mapping[str, Engine], question: Question, cluster: str)
         {"pod": {"namespace": namespace, "name": short_name}} if kind == "pod" else {"subject": question._asdict()}
     )
     unknown = {"cluster": cluster, **subject, "state": "unknown", **(engine.troubles() if engine else {})}
+    if engine and kind == "pod" and name in names_in(engine, "gang"):  # the list of waiting workloads shows such names
+        unknown["isGang"] = True
     return unknown | {"clusters": sorted(engines), "similar": suggest(engines, question)}
 
 

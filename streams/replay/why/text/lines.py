@@ -71,7 +71,9 @@ def _obstacles(answer: Json) -> Iterator[str]:
 def _unknown(answer: Json) -> Iterator[str]:
     cluster, clusters = answer["cluster"], answer["clusters"]
     kind, name = question_of(answer)
-    if cluster in clusters:
+    if "isGang" in answer:
+        yield f"Cluster {cluster} has no pod {name}, but a gang of that name: ask with --gang {name}."
+    elif cluster in clusters:
         yield f"Cluster {cluster} has no {kind} {name}. It may have been deleted, or not have arrived yet."
     else:
         named = ", ".join(clusters[:_MOST_CLUSTERS_NAMED]) + (", ..." if clusters[_MOST_CLUSTERS_NAMED:] else "")
