@@ -8,10 +8,22 @@ import pytest
 from streams.demo.broker import NoBroker, throwaway_broker
 from streams.demo.jar_broker import jar_broker, jars_can_run
 
+SLOWEST_FOLDERS = ("faults", "pipeline", "kube", "properties", "deploy", "demo", "page", "kafka")
+
 
 def pytest_configure():
     """A shell starts background jobs with Ctrl-C ignored, and the commands under test would inherit that."""
     signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_collection_modifyitems(items):
+    """The longest files start first, so that no process is left to finish one alone."""
+
+    def rank(item):
+        folder = item.path.parent.name
+        return SLOWEST_FOLDERS.index(folder) if folder in SLOWEST_FOLDERS else len(SLOWEST_FOLDERS)
+
+    items.sort(key=rank)
 
 
 def skip_loudly(reason):

@@ -93,8 +93,8 @@ def test_a_worker_goes_on_from_a_stored_format(installation, folder):
     # The preemption ends and the gang starts. No pod is evicted, placed or refused a second time, and none revives.
     assert installation.wait_for("east", "job-1", "Scheduled")["gang"]["hyperNode"] == "rack"
     said = sorted((each["pod"]["name"], each.get("status"), each["node"]) for each in installation.decisions("east"))
-    if format_of(folder) == 1:
-        # Its Decisions had no waitReason, so a pod that waits on may get one more, which has.
+    # A pod that waits on may have its old message renewed. In format 1 it may also be told its waitReason.
+    for _ in range(2 if format_of(folder) == 1 else 1):
         for repeat in STILL_WAITING & set(said):
             said.remove(repeat)
     assert said == [

@@ -6,8 +6,8 @@ import pytest
 
 from streams.model.events import Batch, PolicyChange
 from streams.policy import load_config
-from streams.replay.lists.status import checksum_of
 from streams.telemetry import read_gauges
+from streams.telemetry.reading import policy_checksum
 from tests.scenario import Restarting, Scenario, deleted, members, node, pod, pod_group, policy, profile, time_us
 
 
@@ -54,7 +54,7 @@ def test_the_policys_checksum_follows_its_settings_and_not_the_files_layout(scen
 
     assert policies(scenario) == []
     first = after(0, cpu=50, memory=60)
-    assert first == [(checksum_of(scenario.engine.policy_change), "live")]
+    assert first == [(policy_checksum(scenario.engine.policy_change), "live")]
     assert after(1, memory=60, cpu=50) == first
     assert after(2, memory=60, cpu=51) != first
 
