@@ -291,6 +291,8 @@ class Engine:
         self._parts.cycle.waker.discard_news()
         for pod in cluster.queue.take_newly_due():
             note_waiting(cluster, pod)
+            if pod.last_decision and self._parts.has_plugins:
+                cluster.park(pod)  # as a restore would, since no row says that it has changed
 
     def _set_aside_for(self, error: Exception) -> None:
         self._set_aside(describe(error), "".join(traceback.format_exception(error)))

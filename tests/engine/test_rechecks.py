@@ -132,3 +132,20 @@ def test_unlike_pods_are_searched_for_a_few_at_a_time(scenario):
     assert len(scenario.at(300)) == 250
     assert scenario.engine.wake_us == time_us(301) and scenario.at(300.5) == []
     assert [len(records) for records in rest_of_pass(scenario)] == [250, 100]
+
+
+def test_a_pod_that_changes_in_a_pause_is_told_at_the_same_time_with_or_without_a_restart(scenario):
+    scenario.at(0, node("n1"), pod("b", cpu="20"))
+    scenario.at(200, pod("a", cpu="20"))
+    scenario.at(300)
+    scenario.at(310, {"type": "PAUSE"}, node("n2"), pod("b", cpu="20", labels={"team": "ml"}))
+    assert scenario.at(311, {"type": "RESUME"}) == []
+    assert messages(scenario.at(480)) == {"b": lacking(2)}
+
+
+def test_pods_that_change_in_a_pause_still_share_their_search(scenario):
+    names = [f"p-{number}" for number in range(260)]
+    scenario.at(0, node("n1"), *(pod(name, cpu="20") for name in names))
+    scenario.at(1, {"type": "PAUSE"}, *(pod(name, cpu="20", labels={"team": "ml"}) for name in names))
+    assert scenario.at(300, {"type": "RESUME"}) == []
+    assert scenario.engine.wake_us is None
