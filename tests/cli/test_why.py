@@ -184,3 +184,10 @@ def test_every_answer_says_that_the_feed_is_stale(tmp_path, arguments):
 def test_a_gangs_name_in_place_of_a_pods_gets_the_flag_to_use(history):
     result = why("default/job", history, "--cluster", "default")
     assert (result.exit_code, "ask with --gang default/job" in result.stdout) == (1, True)
+
+
+def test_an_eviction_that_was_refused_is_not_given_as_a_pods_end(tmp_path):
+    refusal = {"apiVersion": "moorline.dev/v1", "kind": "EvictionResult", "pod": {"name": "low"}, "evicted": False}
+    batches = {0: [node("n1"), pod("low", cpu="10", nodeName="n1"), pod("high", priority=9)], 1: [refusal]}
+    text = told(tmp_path, batches | {5: [deleted(pod("low"))]}, "low")
+    assert text.startswith("default/low has been deleted.") and "Eviction" not in text

@@ -16,6 +16,7 @@ def why_in_files(replay: Replay, files: Iterable[str], question: Question, clust
     histories: defaultdict[str, PodHistory] = defaultdict(lambda: PodHistory(question.name))  # by cluster
     for name, batch in replay.read_batches(files):
         if (step := replay.step(name, batch)) and question.kind == "pod":
+            histories[name].hear_refusals(batch.events)
             histories[name].hear(step.records, step.tally.choices)
     having = {name for name, engine in replay.engines.items() if question.name in names_in(engine, question.kind)}
     had = {name for name, history in histories.items() if history.last_record}

@@ -6,6 +6,7 @@ from msgspec import UNSET
 
 from streams.engine.base.step import Choice
 from streams.model.base.times import format_time, parse_time
+from streams.model.events import Event, EvictionResult
 from streams.model.records import Decision, Eviction, PodReference, Record
 from streams.replay.why.question import Json
 
@@ -39,6 +40,14 @@ class PodHistory:
             if record.status == "Scheduled":
                 self._placement, self._choice = record, choices.get(record.id)
                 self._replaced = self._choice and self._moves.get((self._choice.moved_from, record.node))
+
+    def hear_refusals(self, events: Iterable[Event]) -> None:
+        """Before the records of the same batch. An Eviction that was refused is not what ended the pod."""
+        for event in events if self._eviction else ():
+            if not isinstance(event, EvictionResult) or event.evicted or _key_of(event) != self._key:
+                continue
+            if self._eviction and event.eviction in ("", self._eviction.id):
+                self._eviction = None
 
     def complete(self, answer: Json) -> Json:
         """Adds to an engine's answer. A pod that the engine lacks, and that had a record, has been deleted."""
@@ -81,7 +90,7 @@ def no_placement(cause: str, message: str) -> Json:
     return {"missing": cause, "message": message}
 
 
-def _key_of(pod: PodReference) -> str:
+def _key_of(pod: PodReference | EvictionResult) -> str:
     return f"{pod.namespace}/{pod.name}"
 
 
