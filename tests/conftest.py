@@ -8,7 +8,7 @@ import pytest
 from streams.demo.broker import NoBroker, throwaway_broker
 from streams.demo.jar_broker import jar_broker, jars_can_run
 
-SLOWEST_FOLDERS = ("faults", "pipeline", "kube", "properties", "deploy", "demo", "page", "kafka")
+SLOWEST_FOLDERS = ("properties", "faults", "pipeline", "kube", "deploy", "demo", "page", "kafka")
 
 
 def pytest_configure():
@@ -16,14 +16,21 @@ def pytest_configure():
     signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """The longest files start first, so that no process is left to finish one alone."""
+    """The longest files start first, so that no process is left to finish one alone.
+
+    A file's tests stay in one process. So do all the properties, which share their histories.
+    """
 
     def rank(item):
         folder = item.path.parent.name
         return SLOWEST_FOLDERS.index(folder) if folder in SLOWEST_FOLDERS else len(SLOWEST_FOLDERS)
 
     items.sort(key=rank)
+    for item in items:
+        folder = item.path.parent.name
+        item.add_marker(pytest.mark.xdist_group(folder if folder == "properties" else f"{folder}/{item.path.stem}"))
 
 
 def skip_loudly(reason):

@@ -43,7 +43,7 @@ class Cycle(NamedTuple):
         return [record for record in map(json.loads, self.records) if record["kind"] in kinds]
 
 
-@lru_cache(maxsize=100)
+@lru_cache(maxsize=150)
 def play(seed):
     """The properties share what this returns, and must not change it."""
     story, scenario, cycles = Story(seed, *features_of(seed)), Scenario(), []

@@ -2,7 +2,7 @@ from hypothesis import HealthCheck, Phase, given, settings, strategies
 
 from tests.properties.features import has_gpu_shares, has_resource_claims, has_storage, is_calm
 
-SEEDS = range(50)
+SEEDS = range(35)  # each pair of a history's mood (of 5) and its kind of storage or devices (of 7)
 
 # Every property, with the test for the seeds that it applies to. `python -m tests.properties` runs them on others.
 PROPERTIES = {}
