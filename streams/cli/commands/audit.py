@@ -4,6 +4,7 @@ import json
 
 import click
 
+from streams.cli.flags.files import check_standard_input
 from streams.cli.messages import load_config_or_stop, printable, say, stop, warn
 from streams.cli.output.audit_text import describe_audit
 
@@ -28,8 +29,7 @@ def command(config: str | None, output: str, files: tuple[str, ...]) -> None:
     from streams.model.files.documents import UnreadableFile
     from streams.replay.audit.report import audit
 
-    if config == "-" and "-" in files:
-        raise click.UsageError("Standard input cannot be both the configuration and a FILE.")
+    check_standard_input(config, files)
     try:
         report = audit(files, None if config is None else load_config_or_stop(config), warn)
     except UnreadableFile as error:

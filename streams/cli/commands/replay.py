@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, TextIO
 
 import click
 
+from streams.cli.flags.files import check_standard_input
 from streams.cli.messages import (
     DEAD_LETTERS,
     Writer,
@@ -70,8 +71,7 @@ def command(
     """
     from streams.replay.run import Replay
 
-    if config == "-" and "-" in files:
-        raise click.UsageError("Standard input cannot be both the configuration and a FILE.")
+    check_standard_input(config, files)
     started = time.monotonic()
     replay = Replay(warn, None if config is None else load_config_or_stop(config), now_us, explain, shadow)
     summary = Summary(shadow=shadow)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from streams.cli.flags.files import check_config_has_files
 from streams.cli.flags.kafka import check_cluster
 from streams.cli.flags.worker import Worker, worker_flags
 from streams.cli.messages import load_config_or_stop, printable, stop, warn
@@ -47,10 +48,7 @@ def command(
     question, files = _read_arguments(arguments, gang, quota)
     if files and worker.is_named:
         raise click.UsageError("Give either --worker HOST:PORT or FILEs.")
-    if config and not files:
-        raise click.UsageError("--config goes with FILEs; a worker answers under its own configuration.")
-    if config == "-" and "-" in files:
-        raise click.UsageError("Standard input cannot be both the configuration and a FILE.")
+    check_config_has_files(config, files)
     if files:
         answer = _ask_files(files, question, cluster, config)
     else:

@@ -8,6 +8,7 @@ from typing import Any, Protocol
 
 import click
 
+from streams.cli.flags.files import check_config_has_files
 from streams.cli.flags.kafka import check_cluster
 from streams.cli.flags.worker import Worker, worker_flags
 from streams.cli.messages import load_config_or_stop, stop, warn
@@ -115,10 +116,7 @@ def source_flags(command: _Command) -> _Command:
     ) -> None:
         if files and worker.is_named:
             raise click.UsageError("Give either --worker HOST:PORT or FILEs, not both.")
-        if config and not files:
-            raise click.UsageError("--config goes with FILEs; a worker answers under its own configuration.")
-        if config == "-" and "-" in files:
-            raise click.UsageError("Standard input cannot be both the configuration and a FILE.")
+        check_config_has_files(config, files)
         source = _InFiles(files, config) if files else _AtWorker(worker)
         command(source=source, namespace=namespace or None, **others)
 
