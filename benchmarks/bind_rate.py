@@ -20,7 +20,7 @@ from pathlib import Path
 
 import click
 
-from benchmarks.cpu_per_pod import check_binaries
+from benchmarks.cpu_per_pod import bin_option
 from benchmarks.harness import Build, against_option, benchmark_broker
 from benchmarks.kube_scheduler import BINARIES, LEASES, await_full_queue, hand_over_lease, start_scheduler
 from benchmarks.paced_pods import PacedPods, PlainPods, ReplicaSetPods
@@ -220,14 +220,7 @@ def _measure_paced(plane: ControlPlane, broker: Broker, builds: list[Build], pod
 
 @click.command(context_settings={"show_default": True})
 @click.argument("chosen", nargs=-1, type=click.Choice(_PARTS))
-@click.option(
-    "--bin",
-    "binaries",
-    required=True,
-    type=click.Path(exists=True, file_okay=False, path_type=Path),
-    callback=check_binaries,
-    help="A folder with etcd, kube-apiserver and kube-scheduler.",
-)
+@bin_option("A folder with etcd, kube-apiserver and kube-scheduler.", required=True)
 @click.option("--nodes", "node_count", type=_COUNT, default=5000)
 @click.option("--pods", "pod_count", type=_COUNT, default=3000, help="In each backlog and each stream.")
 @click.option("--running", type=_COUNT, default=30_000, help="Beside the ReplicaSets' paced pods.")

@@ -1,6 +1,6 @@
 """The CPU that a worker spends on a pod, and kube-scheduler's on the same workloads."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from statistics import mean
 from time import time_ns
@@ -25,10 +25,15 @@ class Comparison(NamedTuple):
     confirmed_ms: float
 
 
-def check_binaries(_context: click.Context, _option: click.Parameter, folder: Path | None) -> Path | None:
+def _check_binaries(_context: click.Context, _option: click.Parameter, folder: Path | None) -> Path | None:
     if folder and (missing := [name for name in BINARIES if not (folder / name).is_file()]):
         raise click.BadParameter(f"{folder} has no {', '.join(missing)}")
     return folder
+
+
+def bin_option(help_text: str, *, required: bool = False) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    folder = click.Path(exists=True, file_okay=False, path_type=Path)
+    return click.option("--bin", "binaries", required=required, type=folder, callback=_check_binaries, help=help_text)
 
 
 @click.command(context_settings={"show_default": True})
@@ -36,13 +41,7 @@ def check_binaries(_context: click.Context, _option: click.Parameter, folder: Pa
 @click.option("--nodes", "node_count", type=_COUNT, default=5000)
 @click.option("--pods", "pod_count", type=_COUNT, default=20_000)
 @click.option("--reports", is_flag=True, help="Give every node a NodeMetric, so that load is filtered and scored.")
-@click.option(
-    "--bin",
-    "binaries",
-    type=click.Path(exists=True, file_okay=False, path_type=Path),
-    callback=check_binaries,
-    help="A folder with etcd, kube-apiserver and kube-scheduler, to compare with.",
-)
+@bin_option("A folder with etcd, kube-apiserver and kube-scheduler, to compare with.")
 @click.option("--kube-pods", type=_COUNT, default=2000, help="Pods for kube-scheduler.")
 @click.option("--repeats", type=_COUNT, default=3, help="Of each comparison; the table gives the means.")
 @click.option("--score-all", is_flag=True, help="Have kube-scheduler score every node, as Moorline does.")

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import click
 
-from benchmarks.cpu_per_pod import check_binaries
+from benchmarks.cpu_per_pod import bin_option
 from benchmarks.engine_alone import COUNT, require_count
 from benchmarks.harness import Cost, Driver, benchmark_broker, new_worker
 from benchmarks.kube_scheduler import measure_kube_scheduler
@@ -124,13 +124,7 @@ def _compare(binaries: Path, workload: Workload) -> None:
 @click.argument("workloads", nargs=-1, type=click.Choice(list(WORKLOADS)))
 @click.option("--nodes", "node_count", type=COUNT, default=5000)
 @click.option("--pods", "pod_count", type=COUNT, default=20_000)
-@click.option(
-    "--bin",
-    "binaries",
-    type=click.Path(exists=True, file_okay=False, path_type=Path),
-    callback=check_binaries,
-    help="A folder with etcd, kube-apiserver and kube-scheduler, to compare claims with.",
-)
+@bin_option("A folder with etcd, kube-apiserver and kube-scheduler, to compare claims with.")
 @click.option("--kube-pods", type=COUNT, default=500, help="Pods for kube-scheduler.")
 def main(workloads: tuple[str, ...], node_count: int, pod_count: int, binaries: Path | None, kube_pods: int) -> None:
     """Measure CPU a pod on nodes with eight devices each. kube-scheduler cannot share a GPU."""

@@ -3,7 +3,19 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from streams.demo.manifests import GPU, HOSTNAME, POD_GROUP, ZONE, Json, deleted, hyper_node, node, pod, pod_group
+from streams.demo.manifests import (
+    GPU,
+    HOSTNAME,
+    POD_GROUP,
+    ZONE,
+    Json,
+    controlled_by,
+    deleted,
+    hyper_node,
+    node,
+    pod,
+    pod_group,
+)
 
 Batches = Iterator[list[Json]]
 Scenario = Callable[[int], Batches]
@@ -26,10 +38,6 @@ def _name(index: int) -> str:
 
 def _node(index: int, cores: int = 32, **fields: Any) -> Json:
     return node(_name(index), str(cores), "1000Gi", labels={ZONE: f"zone-{index % 3}"}, **fields)
-
-
-def _owned_by(kind: str, name: str) -> Json:
-    return {"ownerReferences": [{"apiVersion": "apps/v1", "kind": kind, "name": name, "uid": name, "controller": True}]}
 
 
 def _never_beside(*terms: Json) -> Json:
@@ -56,7 +64,7 @@ def _pods_end(size: int, waiting: list[Json], ending: int) -> Batches:
 
 def _index_of_job(index: int, **spec: Any) -> Json:
     labels = {"job-name": "sweep", "batch.kubernetes.io/job-completion-index": str(index)}
-    return pod(f"sweep-{index}", "8", labels=labels, metadata=_owned_by("Job", "sweep"), **spec)
+    return pod(f"sweep-{index}", "8", labels=labels, metadata=controlled_by("sweep", "Job"), **spec)
 
 
 @_scenario
@@ -74,7 +82,7 @@ def indexed_job_apart(size: int) -> Batches:
 def many_jobs(size: int) -> Batches:
     names = [f"job-{number}" for number in range(2 * size)]
     return _pods_end(
-        size, [pod(name, "8", labels={"job-name": name}, metadata=_owned_by("Job", name)) for name in names], 10
+        size, [pod(name, "8", labels={"job-name": name}, metadata=controlled_by(name, "Job")) for name in names], 10
     )
 
 
@@ -84,7 +92,7 @@ def many_gangs(size: int) -> Batches:
     gangs = [
         each
         for name in names
-        for each in (pod_group(name, 1), pod(name, "8", labels={POD_GROUP: name}, metadata=_owned_by("Job", name)))
+        for each in (pod_group(name, 1), pod(name, "8", labels={POD_GROUP: name}, metadata=controlled_by(name, "Job")))
     ]
     return _pods_end(size, gangs, 10)
 
@@ -114,7 +122,7 @@ def nodes_come_and_go(size: int) -> Batches:
 def _one_chart_many_times(size: int, copy: Callable[[int], tuple[str, Json]]) -> Batches:
     def replica(number: int, name: str, **spec: Any) -> Json:
         namespace, labels = copy(number)
-        owner, affinity = _owned_by("ReplicaSet", f"web-{number}"), _rather_not_beside(labels)
+        owner, affinity = controlled_by(f"web-{number}"), _rather_not_beside(labels)
         return pod(
             f"{name}-{number}", "1", namespace=namespace, labels=labels, metadata=owner, affinity=affinity, **spec
         )

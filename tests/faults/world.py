@@ -16,8 +16,7 @@ QUOTAS = {"red": (20, 44), "blue": (20, 44)}  # CPUs: min and max
 PROBE_NODE = "reserved"
 MOST_JOBS = 34
 KEPT_CLAIMS = ("first", "second", "last")  # each names a volume's claim and a device's
-BINDER_WRITES = ["volumes", "resourceClaims", "annotations"]
-BINDER_STATUS = {"apiVersion": "moorline.dev/v1", "kind": "BinderStatus", "writes": BINDER_WRITES}
+BINDER_STATUS = manifests.binder_status("volumes", "resourceClaims", "annotations")
 
 
 class World:
