@@ -160,9 +160,8 @@ class Recording:
 
     def _link_to_moved(self, new: Life, now_us: int) -> None:
         def is_awaited(moved: Life) -> bool:
-            if moved.was_evicted:
-                return now_us - moved.endings[-1][0] < WAIT_FOR_REPLACEMENT_US or moved.pod.key in self._leaving
-            return moved.pod.key in self._leaving
+            went_lately = moved.was_evicted and now_us - moved.endings[-1][0] < WAIT_FOR_REPLACEMENT_US
+            return went_lately or moved.pod.key in self._leaving
 
         self._moved = list(filter(is_awaited, self._moved))
         if moved := next((each for each in self._moved if workload_of(each.pod) == workload_of(new.pod)), None):

@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from streams.cli.messages import printable
-from streams.cli.output.lists.words import Json, age, amount, key_of, percent, seconds_between
+from streams.cli.output.lists.words import Json, age, amount, key_of, percent
 from streams.cli.output.outline import align, heading
+from streams.replay.why.text.words import seconds_between
 
 _OLD_READING_SECONDS = 60  # an idle cluster's clock moves twice as often
 _MOST_LENDERS = 3

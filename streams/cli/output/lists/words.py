@@ -1,16 +1,11 @@
 """How the lists write times, amounts and names, which is as `why` does."""
 
-from datetime import datetime
 from typing import Any
 
 from streams.model.base.units import with_unit
 from streams.replay.why.text import words
 
 Json = dict[str, Any]
-
-
-def seconds_between(since: str, now: str) -> int:
-    return max(0, int((datetime.fromisoformat(now) - datetime.fromisoformat(since)).total_seconds()))
 
 
 def age(since: str | None, now: str) -> str:

@@ -34,11 +34,13 @@ def clock_time(text: str) -> str:
     return datetime.fromisoformat(text).strftime("%Y-%m-%d %H:%M:%S UTC")
 
 
+def seconds_between(since: str, now: str) -> int:
+    return max(0, int((datetime.fromisoformat(now) - datetime.fromisoformat(since)).total_seconds()))
+
+
 def age(since: str, now: str) -> str:
     """As kubectl writes ages, in the two largest units."""
-    minutes, seconds = divmod(
-        max(0, int((datetime.fromisoformat(now) - datetime.fromisoformat(since)).total_seconds())), 60
-    )
+    minutes, seconds = divmod(seconds_between(since, now), 60)
     hours, minutes = divmod(minutes, 60)
     days, hours = divmod(hours, 24)
     if days or hours:
