@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from streams.engine.cluster.cluster import Cluster
 from streams.engine.cluster.trial import Trial
 from streams.engine.groups.victims import Item, harm, list_items
-from streams.engine.state.entities import NodeState, PodState
+from streams.engine.state.entities import PodState
 from streams.model.base.objects import Amounts
 
 # Of the victims that are not terminating: the top priority, their `harm`, their number, and the sum of priorities.
 Cost = tuple[float, ...]
 NO_COST: Cost = (float("-inf"), 0, 0, 0, 0, 0)
 
-_Taken = list[tuple[Item, list[tuple[PodState, NodeState]]]]  # each item with the pods that it added, and their nodes
+_Taken = list[tuple[Item, list[PodState]]]  # each item with the pods that it added
 
 
 @dataclass(slots=True)
@@ -25,8 +25,8 @@ class Effort:
 
 
 def _cost_of(taken: _Taken) -> Cost:
-    living = [(item, moves) for item, moves in taken if not item.pod.object.terminating]
-    priorities = [pod.priority for _, moves in living for pod, _ in moves]
+    living = [(item, pods) for item, pods in taken if not item.pod.object.terminating]
+    priorities = [pod.priority for _, pods in living for pod in pods]
     if not priorities:
         return NO_COST
     return max(priorities), *harm(item for item, _ in living), len(priorities), sum(priorities)
@@ -67,7 +67,7 @@ class Walker:
                 break
             taken = self._walk(items, start)
             if taken and (best is None or _cost_of(taken) < best[0]):
-                best = _cost_of(taken), [pod for _, moves in taken for pod, _ in moves]
+                best = _cost_of(taken), [pod for _, pods in taken for pod in pods]
         return best
 
     def _takeable(self, item: Item, spent: Counter[str]) -> list[PodState]:
@@ -91,7 +91,7 @@ class Walker:
             for place in range(start, len(items)):
                 self._effort.steps_left -= 1
                 if pods := self._takeable(items[place], spent):
-                    taken.append((items[place], [(pod, pod.node) for pod in pods if pod.node]))
+                    taken.append((items[place], pods))
                     for pod in pods:
                         spent.update(self._cluster.budgets.spent_by(pod))
                         trial.suppose_gone(pod)
@@ -100,16 +100,16 @@ class Walker:
         return None
 
     def _needed(self, taken: _Taken, trial: Trial) -> _Taken:
-        """Returns, last first, each item that the goal can do without. The last was the one that met it."""
+        """What is left after giving back, last first, each item that the goal can do without. The last one met it."""
         kept, doomed = [taken[-1]], set(taken[-1][0].surplus)
-        for item, moves in reversed(taken[:-1]):
+        for item, pods in reversed(taken[:-1]):
             if item.pod not in doomed:
-                mark = trial.mark
-                for pod, node in moves:
-                    trial.suppose_on(pod, node)
+                for pod in pods:
+                    trial.put_back(pod)
                 if self._is_met():
                     continue
-                trial.undo_to(mark)
-            kept.append((item, moves))
+                for pod in pods:
+                    trial.suppose_gone(pod)
+            kept.append((item, pods))
             doomed.update(item.surplus)
         return kept[::-1]
