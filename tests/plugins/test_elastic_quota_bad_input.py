@@ -1,5 +1,7 @@
 import pytest
 
+from streams.demo.manifests import QUEUE_NAME, queue
+from streams.plugins.elastic_quota.quota import DEFAULT_QUOTA
 from tests.scenario import QUOTA_PREFIX, Scenario, decisions, elastic_quota, node, of_kind, placements, pod, statuses
 
 WEIGHT, NAMESPACES = QUOTA_PREFIX + "shared-weight", QUOTA_PREFIX + "namespaces"
@@ -58,3 +60,21 @@ def test_a_broken_tree_makes_pods_wait_with_the_cause_until_it_is_mended(quotas,
     message = decisions(records)["web"]["message"]
     assert all(word in message for word in ["team", *cause]), message
     assert placements(scenario.at(1, elastic_quota("team", parent="org"), parent("org"))) == {"web": "n1"}
+
+
+@pytest.mark.parametrize(
+    ("quota", "labels"),
+    [
+        (elastic_quota("team", parent="org"), {QUOTA_PREFIX + "name": "team"}),
+        (elastic_quota("team", parent="org", annotations={NAMESPACES: '["default"]'}), {}),
+        (queue("team", parent="org"), {QUEUE_NAME: "team"}),
+    ],
+    ids=["label", "namespace", "queue"],
+)
+def test_why_counts_the_pods_of_a_detached_quota_however_they_belong_to_it(quota, labels):
+    scenario = Scenario()
+    scenario.at(0, node("n1"), quota, pod("web", labels=labels))
+
+    waiting = [scenario.engine.why_subject("quota", name)["waitingPods"] for name in ("team", DEFAULT_QUOTA)]
+
+    assert waiting == [1, 0]

@@ -5,6 +5,7 @@ from typing import Any
 from streams.engine.cluster.cluster import Cluster
 from streams.engine.explain.summary import Summary
 from streams.model.base.quantity import format_amount
+from streams.model.kinds.pod.objects import Shape
 from streams.plugins.elastic_quota.books import Books
 from streams.plugins.elastic_quota.quota import Quota
 from streams.plugins.elastic_quota.reports import quota_facts
@@ -23,11 +24,13 @@ def summarize(cluster: Cluster, books: Books, quota: Quota) -> Summary:
     if problem := quota.closure or (quota.problem and f"it is detached: {quota.problem}"):
         facts["stopped"] = problem
 
-    def is_under(quota_name: str, leaf: Quota, fault: str) -> bool:
-        return quota_name == quota.name if fault and leaf.built_in else quota in leaf.lineage()
+    def is_under(shape: Shape) -> bool:
+        account = books.account(shape)
+        if account.fault and account.quota.built_in:  # that only stands in for a quota that cannot hold the pod
+            return books.tree.name_for(shape.namespace, shape.quota_name, shape.queue) == quota.name
+        return quota in account.quota.lineage()
 
-    accounts = ((pod, books.account(pod.object.shape)) for pod in cluster.pods.values() if pod.pending)
-    waiting = [pod for pod, each in accounts if is_under(pod.object.shape.quota_name, each.quota, each.fault)]
+    waiting = [pod for pod in cluster.pods.values() if pod.pending and is_under(pod.object.shape)]
     return Summary({"quota": facts}, waiting)
 
 

@@ -52,13 +52,8 @@ class Tree:
 
     def quota_for(self, namespace: str, label: str, queue: str) -> Quota | str:
         """The leaf that such a pod belongs to, or what is wrong."""
-        name = label or self._name_for(namespace)
-        if not name and queue and self.has_queues:
-            if queue in self.quotas and not self.quotas[queue].built_in:
-                name = queue
-            elif queue != DEFAULT_QUEUE:
-                return f"queue {queue} not found"
-        name = name or DEFAULT_QUOTA
+        if (name := self.name_for(namespace, label, queue)) is None:
+            return f"queue {queue} not found"
         quota = self.quotas.get(name)
         if name == ROOT_QUOTA or (quota and quota.spec.is_parent and not quota.problem):
             return f"quota {name} is a parent, and holds no pods"
@@ -66,7 +61,18 @@ class Tree:
             return f"quota {name} not found"
         return f"quota {name} is detached: {quota.problem}" if quota.problem else quota
 
-    def _name_for(self, namespace: str) -> str:
+    def name_for(self, namespace: str, label: str, queue: str) -> str | None:
+        """The name of such a pod's quota, whether or not that can hold pods. None if its queue is unknown."""
+        if name := label or self._name_serving(namespace):
+            return name
+        if queue and self.has_queues:
+            if queue in self.quotas and not self.quotas[queue].built_in:
+                return queue
+            if queue != DEFAULT_QUEUE:
+                return None
+        return DEFAULT_QUOTA
+
+    def _name_serving(self, namespace: str) -> str:
         namesake = self.quotas.get(namespace)
         owns = namesake and not namesake.built_in and namesake.spec.namespace == namespace
         return namespace if owns else self._serving.get(namespace, "")
