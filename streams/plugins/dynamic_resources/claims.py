@@ -61,6 +61,7 @@ class PodClaims:
             yield Refusal(NAME, "config is too large", beyond_limits=True)
 
     def _describe_missing(self) -> str:
+        """An entry with no claim name yet is reported before any unknown claim."""
         if name := min((wanted.name for wanted, claim in self._found if claim is None), key=bool):
             return f'could not find ResourceClaim "{self._pod.object.namespace}/{name}"'
         return f'pod "{self._pod.key}": ResourceClaim not created yet'
