@@ -7,9 +7,9 @@ from types import SimpleNamespace
 import pytest
 
 from streams.pipeline.routes.lists import readings, slices
-from streams.pipeline.routes.lists.query import Refused
 from streams.pipeline.routes.lists.readings import Readings
 from streams.pipeline.routes.lists.slices import Slicer
+from streams.pipeline.routes.refused import Refused
 from tests.scenario import Scenario, timestamp
 
 

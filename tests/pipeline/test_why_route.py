@@ -11,6 +11,7 @@ from streams.kafka.connection import Connection
 from streams.pipeline.http_token import HttpToken
 from streams.pipeline.owner.health import KafkaHealth
 from streams.pipeline.routes import why
+from streams.pipeline.routes.peers import Peers
 from tests.pipeline.installation import PARTITIONS
 
 
@@ -21,10 +22,11 @@ def refusal(connection, topics, group, *, is_recovering=False, query="pod=web"):
     owner = SimpleNamespace(health=health, clusters=set, busy_clusters=set, read=lambda *_: asyncio.sleep(0))
     owner.owns, owner.is_recovering = lambda _: False, lambda _: is_recovering
     layout = SimpleNamespace(partitions=PARTITIONS)
-    settings = SimpleNamespace(connection=connection, topics=topics, layout=layout, http_token=HttpToken(None))
+    settings = SimpleNamespace(connection=connection, topics=topics, layout=layout)
+    peers = Peers(SimpleNamespace(advertised_url="", http_token=HttpToken(None)), lambda: group)
 
     async def ask():
-        return await why.WhyRoute(settings, owner, lambda: group).get(make_mocked_request("GET", f"/why?{query}"))
+        return await why.WhyRoute(settings, owner, peers).get(make_mocked_request("GET", f"/why?{query}"))
 
     response = asyncio.run(ask())
     assert response.status == 503

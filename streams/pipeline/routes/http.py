@@ -9,13 +9,14 @@ from aiohttp import web
 from streams.pipeline.owner.owner import Owner
 from streams.pipeline.routes.guard import Handler, guarded
 from streams.pipeline.routes.lists.lists import ListsRoute
-from streams.pipeline.routes.lists.peers import Peers
-from streams.pipeline.routes.lists.query import Refused, json_response
+from streams.pipeline.routes.lists.query import json_response
 from streams.pipeline.routes.lists.slices import Slicer
 from streams.pipeline.routes.lists.status import StatusRoute
 from streams.pipeline.routes.metrics import MetricsRoute
 from streams.pipeline.routes.page import page_routes
-from streams.pipeline.routes.why import PartitionsByWorker, WhyRoute
+from streams.pipeline.routes.peers import PartitionsByWorker, Peers
+from streams.pipeline.routes.refused import Refused
+from streams.pipeline.routes.why import WhyRoute
 from streams.pipeline.settings import Settings
 from streams.telemetry import Telemetry
 
@@ -60,7 +61,7 @@ def _routes(
     peers, slicer, partition_count = Peers(settings, partitions_by_worker), Slicer(owner), settings.layout.partitions
     status = StatusRoute(owner, peers, slicer, partition_count)
     naming_pods = {
-        "/why": WhyRoute(settings, owner, partitions_by_worker).get,
+        "/why": WhyRoute(settings, owner, peers).get,
         "/status": status.get,
         "/lists/{name}": ListsRoute(owner, peers, slicer, status, partition_count).get,
     }

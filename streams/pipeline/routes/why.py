@@ -1,9 +1,8 @@
 """The route /why. Any worker answers, by asking the one that owns the cluster."""
 
 import asyncio
-from collections.abc import Callable, Mapping, Sequence
+import json
 
-import aiohttp
 from aiohttp import web
 from aiokafka.errors import KafkaError
 
@@ -13,7 +12,9 @@ from streams.kafka.topics import DEFAULT_CLUSTER, MAX_CLUSTER_BYTES, partition_o
 from streams.pipeline.owner.health import describe as describe_fault
 from streams.pipeline.owner.owner import Owner
 from streams.pipeline.routes.last_records import STRETCH_RECORDS, last_records
+from streams.pipeline.routes.peers import NoWorker, Peers
 from streams.pipeline.routes.recall import RECALL_SECONDS, Recall
+from streams.pipeline.routes.refused import Refused
 from streams.pipeline.routes.time_limit import within
 from streams.pipeline.settings import Settings
 from streams.replay.why.answers import ask_engines
@@ -21,8 +22,6 @@ from streams.replay.why.history import PodHistory
 from streams.replay.why.question import KINDS, Json, Question, read_question
 from streams.replay.why.suggestions import most_similar
 from streams.replay.why.text.lines import describe
-
-PartitionsByWorker = Callable[[], Mapping[str, Sequence[int]]]  # each worker's URL, and its journal partitions
 
 _MOST_QUESTIONS = 8  # at once
 _CONNECT_SECONDS = 5
@@ -39,10 +38,10 @@ class NoAnswer(Exception):
 
 
 class WhyRoute:
-    def __init__(self, settings: Settings, owner: Owner, partitions_by_worker: PartitionsByWorker) -> None:
+    def __init__(self, settings: Settings, owner: Owner, peers: Peers) -> None:
         self._settings = settings
         self._owner = owner
-        self._partitions_by_worker = partitions_by_worker
+        self._peers = peers
         self._recall = Recall(settings.connection, settings.topics)
         self._room = asyncio.Semaphore(_MOST_QUESTIONS)
         # So that few questions stand before the next cycle. Those for a busy cluster have the second to themselves.
@@ -106,7 +105,7 @@ class WhyRoute:
         answer = await self._ask_owner(question, cluster or DEFAULT_CLUSTER)
         if answer["state"] != "unknown":
             return answer
-        urls = [url for url, owned in self._partitions_by_worker().items() if owned]
+        urls = [url for url, owned in self._peers.partitions_by_worker().items() if owned]
         asked = (self._ask_at(url, question, None, _HINT_SECONDS) for url in urls)
         hints = [each for each in await asyncio.gather(*asked, return_exceptions=True) if type(each) is dict]
         answer = _with_hints(answer, question, hints)
@@ -115,7 +114,7 @@ class WhyRoute:
 
     async def _ask_owner(self, question: Question, cluster: str) -> Json:
         partition = self._partition_of(cluster)
-        urls = [url for url, owned in self._partitions_by_worker().items() if partition in owned]
+        urls = [url for url, owned in self._peers.partitions_by_worker().items() if partition in owned]
         if self._owner.owns(partition) or self._owner.is_recovering(cluster):
             return await self._ask_own(question, cluster)
         if not urls:
@@ -176,18 +175,14 @@ class WhyRoute:
 
     async def _ask_at(self, url: str, question: Question, cluster: str | None, patience_seconds: float) -> Json | None:
         """None if no worker answers there."""
-        timeout = aiohttp.ClientTimeout(patience_seconds, sock_connect=_CONNECT_SECONDS)
         query = {question.kind: question.name, "cluster": cluster or "", "own": "1"}
         try:
-            async with (
-                aiohttp.ClientSession(timeout=timeout, headers=self._settings.http_token.headers()) as session,
-                session.get(f"{url}/why", params=query, allow_redirects=False) as response,
-            ):
-                answer = await response.json()
-        except (aiohttp.ClientError, TimeoutError, ValueError):
+            _, body = await self._peers.ask(url, "/why", query, patience_seconds, _CONNECT_SECONDS)
+            answer = json.loads(body)
+        except (NoWorker, ValueError):
             return None
-        if response.status == 401:
-            raise NoAnswer(f"the worker at {url} refuses this worker's token; give all the same --http-token-file")
+        except Refused as refusal:
+            raise NoAnswer(str(refusal)) from None
         if isinstance(answer, dict) and "error" in answer:
             raise NoAnswer(answer["error"])
         return answer if isinstance(answer, dict) and "state" in answer else None

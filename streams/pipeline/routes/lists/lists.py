@@ -9,11 +9,12 @@ from aiohttp import web
 from streams.kafka.topics import DEFAULT_CLUSTER, partition_of_cluster
 from streams.model.base.times import format_time
 from streams.pipeline.owner.owner import Owner
-from streams.pipeline.routes.lists.peers import Peers
-from streams.pipeline.routes.lists.query import Query, Refused, json_response, read_query
+from streams.pipeline.routes.lists.query import Query, json_response, read_query
 from streams.pipeline.routes.lists.readings import Reading, Readings
 from streams.pipeline.routes.lists.slices import Slicer, Work
 from streams.pipeline.routes.lists.status import StatusRoute
+from streams.pipeline.routes.peers import Peers
+from streams.pipeline.routes.refused import Refused
 from streams.replay.lists.pages import LISTS, Items, in_namespace, page_of, read_list, unknown_cluster
 from streams.replay.lists.pending import WorkloadItem, add_messages
 
@@ -56,7 +57,8 @@ class ListsRoute:
         if self._owner.owns(partition):
             return await self._own_page(name, cluster, query)
         if not query.is_from_worker and (url := self._peers.owner_of(partition)):
-            status, body = await self._peers.ask(url, f"/lists/{name}", query._replace(cluster=cluster), _PEER_SECONDS)
+            passed_on = query._replace(cluster=cluster).for_worker()
+            status, body = await self._peers.ask(url, f"/lists/{name}", passed_on, _PEER_SECONDS)
             return web.Response(body=body, status=status, content_type="application/json")
         trouble = self._owner.health.trouble()
         cause = f"the worker is in trouble with Kafka: {trouble}" if trouble else "ask again shortly"

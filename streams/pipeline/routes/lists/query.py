@@ -1,4 +1,4 @@
-"""What a caller asks for, and the answer to a request that cannot be met."""
+"""What a caller asks for, and the form of an answer."""
 
 import re
 from collections.abc import Mapping
@@ -9,15 +9,10 @@ from aiohttp import web
 
 from streams.kafka.topics import MAX_CLUSTER_BYTES
 from streams.model.base.limits import MOST_NAME_CHARACTERS
+from streams.pipeline.routes.refused import Refused
 
 _DEFAULT_LIMIT = 100
 _MOST_ITEMS = 5000
-
-
-class Refused(Exception):
-    def __init__(self, status: int, message: str) -> None:
-        super().__init__(message)
-        self.status = status
 
 
 class Query(NamedTuple):

@@ -9,8 +9,8 @@ from typing import Generic, TypeVar
 from streams.engine.base.stages import Stages
 from streams.engine.engine import Engine
 from streams.model.base.times import format_time
-from streams.pipeline.routes.lists.query import Refused
 from streams.pipeline.routes.lists.slices import Slicer, Work
+from streams.pipeline.routes.refused import Refused
 
 T = TypeVar("T")
 

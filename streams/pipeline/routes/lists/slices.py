@@ -9,7 +9,7 @@ from typing import Generic, TypeVar
 from streams.engine.base.stages import Stages
 from streams.engine.engine import Engine
 from streams.pipeline.owner.owner import Owner
-from streams.pipeline.routes.lists.query import Refused
+from streams.pipeline.routes.refused import Refused
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")

@@ -11,10 +11,11 @@ from streams.engine.engine import Engine
 from streams.kafka.topics import partition_of_cluster
 from streams.model.base.times import format_time
 from streams.pipeline.owner.owner import Owner
-from streams.pipeline.routes.lists.peers import Peers
-from streams.pipeline.routes.lists.query import Query, Refused, json_response, read_query
+from streams.pipeline.routes.lists.query import Query, json_response, read_query
 from streams.pipeline.routes.lists.readings import Readings
 from streams.pipeline.routes.lists.slices import Slicer
+from streams.pipeline.routes.peers import Peers
+from streams.pipeline.routes.refused import Refused
 from streams.replay.lists.pages import Json, page_of, unknown_cluster
 from streams.replay.lists.status import read_status
 
@@ -74,7 +75,7 @@ class StatusRoute:
 
     async def _part_of(self, url: str, query: Query) -> _Part:
         try:
-            _, body = await self._peers.ask(url, "/status", query, _PEER_SECONDS)
+            _, body = await self._peers.ask(url, "/status", query.for_worker(), _PEER_SECONDS)
             return msgspec.json.decode(body, type=_Part)
         except Refused as refusal:
             return _Part(None, str(refusal))
