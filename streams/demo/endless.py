@@ -11,7 +11,6 @@ from streams.demo.manifests import Json, node_metric
 from streams.demo.scheduler import Link
 from streams.demo.workload import Job
 from streams.kafka.connection import Connection
-from streams.kafka.patches.fetcher import repair_fetcher
 from streams.kafka.producer import EventProducer, event_producer
 from streams.kafka.reader import RecordReader, record_reader
 from streams.kafka.topics import Topics
@@ -104,7 +103,6 @@ class Simulation:
 
 @asynccontextmanager
 async def begun_simulation(connection: Connection, topics: Topics, cluster: str) -> AsyncIterator[Simulation]:
-    repair_fetcher()
     async with (
         event_producer(connection, topics) as producer,
         record_reader(connection, topics, ["decisions"], from_beginning=False) as reader,

@@ -12,6 +12,7 @@ from aiokafka.errors import KafkaError
 
 from streams.kafka.diagnosis import diagnose
 from streams.kafka.patches.connections import repair_connections
+from streams.kafka.patches.fetcher import repair_fetcher
 from streams.kafka.security import Security
 
 CONNECT_TIMEOUT_SECONDS = 4
@@ -67,6 +68,7 @@ class Connection:
     @asynccontextmanager
     async def reader(self) -> AsyncIterator[AIOKafkaConsumer]:
         """A consumer of committed records that belongs to no group: `assign` it its partitions."""
+        repair_fetcher()
         consumer = AIOKafkaConsumer(
             **self._settings(),
             isolation_level="read_committed",

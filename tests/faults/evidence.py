@@ -11,7 +11,6 @@ from urllib.parse import quote
 from aiokafka import TopicPartition
 
 from streams.engine.engine import Engine
-from streams.kafka.patches.fetcher import repair_fetcher
 from streams.kafka.reader import read_to_end
 from streams.kafka.topics import INPUTS, OUTPUTS, TABLES
 from streams.pipeline.journal.export import read_history
@@ -76,7 +75,6 @@ def collect(connection, topics, feed, undecided, damage):
 
 def read_topics(connection, names):
     async def read():
-        repair_fetcher()
         async with connection.reader() as consumer:
             consumer.assign([TopicPartition(name, number) for name in names for number in range(PARTITIONS)])
             return [record async for records in read_to_end(consumer) for record in records]

@@ -16,7 +16,6 @@ from streams.demo.processes import free_ports
 from streams.demo.worker import WorkerProcess
 from streams.kafka.admin import Layout, ensure_topics
 from streams.kafka.connection import Connection
-from streams.kafka.patches.fetcher import repair_fetcher
 from streams.kafka.security import Login, Security
 from streams.kafka.topics import Topics
 from tests.conftest import skip_loudly
@@ -174,7 +173,6 @@ def test_a_reader_over_tls_stops_without_the_brokers_goodbye(listeners, files, p
         await asyncio.gather(*stopped)
         return len(stuck)
 
-    repair_fetcher()
     assert uvloop.run(count_stuck()) == 0
 
 

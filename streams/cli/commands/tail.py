@@ -53,7 +53,6 @@ def command(
     import asyncio
 
     from streams.cli.output.summary import Summary
-    from streams.kafka.patches.fetcher import repair_fetcher
     from streams.kafka.reader import record_reader
 
     chosen = _read_filter(pod, namespace, kinds)
@@ -70,7 +69,6 @@ def command(
                 if lines := chosen.select(lines):
                     write(lines)
 
-    repair_fetcher()
     try:
         asyncio.run(follow())
     finally:

@@ -10,7 +10,6 @@ from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 
 from streams.kafka.admin import count_partitions
 from streams.kafka.connection import Connection
-from streams.kafka.patches.fetcher import repair_fetcher
 from streams.kafka.reader import read_to_end
 from streams.kafka.topics import Topics, partition_of_cluster
 from streams.model.codec.writing import read_if_known
@@ -64,7 +63,6 @@ class _Presence:
 
 async def others_if_unknown(connection: Connection, topics: Topics, sent: Sent) -> set[str] | None:
     """None if the cluster was known before this event was sent to it. Else the clusters that are."""
-    repair_fetcher()
     count = (await count_partitions(connection, [topics.journal], patience_seconds=0))[topics.journal]
     own = partition_of_cluster(sent.cluster, count)
     async with connection.reader() as consumer:

@@ -8,7 +8,6 @@ from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 
 from streams.kafka.admin import count_partitions, has_topic
 from streams.kafka.connection import Connection, KafkaProblem
-from streams.kafka.patches.fetcher import repair_fetcher
 from streams.kafka.reader import read_to_end
 from streams.kafka.topics import Topics, partition_of_cluster
 from streams.model.base.times import LATEST_US, format_time
@@ -90,7 +89,6 @@ class Batcher:
 
 async def read_stored(connection: Connection, topics: Topics, window: Window) -> AsyncGenerator[Stored, None]:
     """Raises HistoryGone before it yields anything."""
-    repair_fetcher()
     count = (await count_partitions(connection, [topics.journal]))[topics.journal]
     numbers = range(count) if window.cluster is None else [partition_of_cluster(window.cluster, count)]
     has_checkpoints = await has_topic(connection, topics.checkpoints)
