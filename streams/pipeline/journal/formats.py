@@ -1,4 +1,6 @@
-"""The version of what the workers store, which every journal record and table row carries as a header."""
+"""The format of what the workers store. Every journal record and table row carries its version as a header."""
+
+from urllib.parse import quote
 
 from aiokafka import ConsumerRecord
 
@@ -7,6 +9,11 @@ from streams.kafka.connection import KafkaProblem
 FORMAT = 2
 FORMAT_HEADERS = [("format", b"%d" % FORMAT)]
 _AS_FETCHED = tuple(FORMAT_HEADERS)
+
+
+def key_prefix(cluster: str) -> bytes:
+    """How the keys of a cluster's rows begin."""
+    return quote(cluster, safe="").encode() + b"/"
 
 
 def check_format(record: ConsumerRecord) -> None:

@@ -1,15 +1,14 @@
 """What became of a REMOVE: its owner commits either the row that marks the cluster as removed, or a dead letter."""
 
 from contextlib import suppress
-from urllib.parse import quote
 
 import orjson
 from aiokafka import ConsumerRecord, TopicPartition
 
 from streams.kafka.admin import count_partitions
 from streams.kafka.connection import Connection
-from streams.kafka.patches.fetcher import repair_fetcher
 from streams.kafka.topics import OUTPUT_OF_KIND, Topics, partition_of_cluster
+from streams.pipeline.journal.formats import key_prefix
 
 Ends = dict[TopicPartition, int]
 
@@ -26,8 +25,7 @@ async def ends_before_removal(connection: Connection, topics: Topics, cluster: s
 
 async def await_refusal(connection: Connection, topics: Topics, cluster: str, ends: Ends) -> str | None:
     """Why the workers refused, or None once the cluster is removed. It waits for ever for either."""
-    repair_fetcher()
-    row_key = f"{quote(cluster, safe='')}/removed".encode()
+    row_key = key_prefix(cluster) + b"removed"
     async with connection.reader() as consumer:
         consumer.assign(list(ends))
         for partition, offset in ends.items():

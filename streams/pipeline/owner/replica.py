@@ -12,6 +12,7 @@ from contextlib import AsyncExitStack
 from typing import cast
 
 from streams.kafka.connection import KafkaProblem
+from streams.pipeline.cancelling import cancel_until_done
 from streams.pipeline.hooks.tables import DeferredTable
 from streams.pipeline.journal.appender import KAFKA_FAULTS
 from streams.pipeline.owner.changelog import Changelog
@@ -59,9 +60,8 @@ class Replica:
     async def stop(self) -> None:
         """Leaves its rows in the tables."""
         self._ending.set()
-        while self._following and not self._following.done():  # a client that is starting can swallow a cancellation
-            self._following.cancel()
-            await asyncio.wait([self._following], timeout=1)
+        if self._following:
+            await cancel_until_done(self._following)
         if self.state:
             self.state.stop()
         await self._clients.aclose()

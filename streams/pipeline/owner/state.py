@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from operator import itemgetter
 from typing import NamedTuple, TypeVar, cast
-from urllib.parse import quote, unquote
+from urllib.parse import unquote
 
 import msgspec
 from aiokafka import ConsumerRecord
@@ -21,6 +21,7 @@ from streams.engine.base.step import Row, Step, Table
 from streams.engine.engine import Engine
 from streams.pipeline.hooks.tables import DeferredTable
 from streams.pipeline.journal.checkpoints import StoredRow
+from streams.pipeline.journal.formats import key_prefix
 from streams.pipeline.journal.marks import Marks
 from streams.pipeline.journal.records import Draft
 from streams.pipeline.journal.sequencer import ClusterBatch, Gap, Sequencer
@@ -71,13 +72,13 @@ class Snapshot(NamedTuple):
     tables: StoredRows  # other partitions' rows too, since copying is quick and sorting them out is not
 
     def rows_by_cluster(self) -> dict[str, list[StoredRow]]:
-        rows: dict[bytes, list[StoredRow]] = {_key_prefix(cluster): [] for cluster in self.marks}
+        rows: dict[bytes, list[StoredRow]] = {key_prefix(cluster): [] for cluster in self.marks}
         for table, of_table in self.tables.items():
             for key, value in of_table.items():
                 cut = key.index(b"/") + 1
                 if (of_cluster := rows.get(key[:cut])) is not None:
                     of_cluster.append((table, key[cut:].decode(), value))
-        return {cluster: rows[_key_prefix(cluster)] for cluster in self.marks}
+        return {cluster: rows[key_prefix(cluster)] for cluster in self.marks}
 
 
 @dataclass(slots=True)
@@ -236,7 +237,7 @@ class PartitionState:
     def _write_step(self, timed: TimedStep) -> None:
         self.outcome.steps.append(timed)
         self._waiting_events -= 1 + len(timed.taken.batch.events)
-        prefix = _key_prefix(timed.taken.cluster)
+        prefix = key_prefix(timed.taken.cluster)
         for name, of_table in groupby(timed.step.rows, itemgetter(0)):
             rows = ((prefix + key.encode(), value) for _, key, value in of_table)
             self._tables[name].write(rows, self.outcome.rows[name])
@@ -278,7 +279,7 @@ class PartitionState:
 
     def discard(self) -> None:
         self.stop()
-        prefixes, had_engines = (self._own_prefix, *map(_key_prefix, self.engines)), bool(self.engines)
+        prefixes, had_engines = (self._own_prefix, *map(key_prefix, self.engines)), bool(self.engines)
         self.engines, self._lanes = {}, {}
         for table in self._tables.values():
             table.unload(prefixes)
@@ -292,7 +293,3 @@ read_cursor = msgspec.json.Decoder(Cursor).decode
 
 def cursor_key(partition: int) -> bytes:
     return b"/%d/cursor" % partition
-
-
-def _key_prefix(cluster: str) -> bytes:
-    return quote(cluster, safe="").encode() + b"/"

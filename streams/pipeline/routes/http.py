@@ -15,6 +15,7 @@ from streams.pipeline.routes.lists.status import StatusRoute
 from streams.pipeline.routes.metrics import MetricsRoute
 from streams.pipeline.routes.page import page_routes
 from streams.pipeline.routes.peers import PartitionsByWorker, Peers
+from streams.pipeline.routes.readiness import why_not_ready
 from streams.pipeline.routes.refused import Refused
 from streams.pipeline.routes.why import WhyRoute
 from streams.pipeline.settings import Settings
@@ -52,7 +53,7 @@ def _routes(
         return web.Response(text="ok\n")
 
     async def readyz(_: web.Request) -> web.Response:
-        trouble = owner.health.trouble() or (None if owner.recovered else "recovering")
+        trouble = why_not_ready(owner)
         return web.Response(status=503, text=f"{trouble}\n") if trouble else web.Response(text="ok\n")
 
     routes = web.Application(middlewares=[_answer_refusals])

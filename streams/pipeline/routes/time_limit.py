@@ -1,8 +1,10 @@
-"""A time limit that insists: an aiokafka client that is starting or stopping can swallow a cancellation."""
+"""A time limit that holds even if the work swallows a cancellation."""
 
 import asyncio
 from collections.abc import Coroutine
 from typing import Any, TypeVar
+
+from streams.pipeline.cancelling import cancel_until_done
 
 _T = TypeVar("_T")
 
@@ -14,6 +16,4 @@ async def within(limit_seconds: float, coroutine: Coroutine[Any, Any, _T]) -> _T
             return work.result()
         raise TimeoutError
     finally:
-        while not work.done():
-            work.cancel()
-            await asyncio.wait([work], timeout=1)
+        await cancel_until_done(work)

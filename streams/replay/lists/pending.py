@@ -59,8 +59,7 @@ class _Workload:
 
 
 def read_pending(engine: Engine) -> Stages[list[WorkloadItem]]:
-    queue = engine.cluster.queue
-    pods = [*queue.parked, *(queue.due.keys() - queue.parked.keys() if queue.due else ())]
+    pods = [*engine.cluster.queue.parked, *due_but_not_parked(engine)]
     workloads: dict[_WorkloadKey, _Workload] = {}
     for chunk in chunks(pods, _PODS_PER_STAGE):
         yield
@@ -69,6 +68,11 @@ def read_pending(engine: Engine) -> Stages[list[WorkloadItem]]:
                 _count(workloads, pod, engine)
     ordered = yield from sort_in_stages(list(workloads.values()), lambda each: (each.since_us, each.key))
     return (yield from collect(map(_Workload.as_item, ordered), _PODS_PER_STAGE))
+
+
+def due_but_not_parked(engine: Engine) -> list[PodState]:
+    queue = engine.cluster.queue
+    return list(queue.due.keys() - queue.parked.keys()) if queue.due else []
 
 
 def _count(workloads: dict[_WorkloadKey, _Workload], pod: PodState, engine: Engine) -> None:

@@ -15,6 +15,7 @@ from streams.pipeline.routes.lists.query import Query, json_response, read_query
 from streams.pipeline.routes.lists.readings import Readings
 from streams.pipeline.routes.lists.slices import Slicer
 from streams.pipeline.routes.peers import Peers
+from streams.pipeline.routes.readiness import why_not_ready
 from streams.pipeline.routes.refused import Refused
 from streams.replay.lists.pages import Json, page_of, unknown_cluster
 from streams.replay.lists.status import read_status
@@ -87,8 +88,7 @@ class StatusRoute:
         wanted = [name for name in names if query.cluster in (None, name)][: query.offset + query.limit]
         items = await asyncio.gather(*map(self._item, wanted))
         partitions = list(filter(owner.owns, range(self._partition_count)))
-        trouble = owner.health.trouble() or (None if owner.recovered else "recovering")
-        return _Part(__version__, trouble, partitions, names, list(filter(None, items)))
+        return _Part(__version__, why_not_ready(owner), partitions, names, list(filter(None, items)))
 
     async def _item(self, cluster: str) -> Json | None:
         try:
