@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, NoReturn
 
 import click
@@ -25,10 +26,6 @@ def printable(text: str) -> str:
     return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
 
 
-def count(number: int, noun: str, plural: str = "") -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
-
-
 def write_lines(lines: list[bytes]) -> None:
     sys.stdout.buffer.write(b"\n".join(lines) + b"\n")
     sys.stdout.buffer.flush()
@@ -47,6 +44,20 @@ def stop(faults: Iterable[str]) -> NoReturn:
     for fault in faults:
         say(fault)
     raise click.exceptions.Exit(CANNOT_RUN)
+
+
+@contextmanager
+def stopping_at_bad_files() -> Iterator[None]:
+    """Surrounds a replay, whose files may be unreadable or hold a wrong configuration."""
+    from streams.model.files.documents import UnreadableFile
+    from streams.policy import ConfigError
+
+    try:
+        yield
+    except ConfigError as error:
+        stop(error.faults)
+    except UnreadableFile as error:
+        stop([str(error)])
 
 
 def load_config_or_stop(path: str) -> Config:

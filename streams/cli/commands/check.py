@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from streams.cli.messages import CANNOT_RUN, DEAD_LETTERS, count, printable, say, warn
+from streams.cli.messages import CANNOT_RUN, DEAD_LETTERS, printable, say, warn
 from streams.cli.output.summary import describe_skipped
+from streams.replay.plurals import count
 
 if TYPE_CHECKING:
     from streams.replay.checking import FileCheck

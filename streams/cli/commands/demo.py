@@ -11,13 +11,12 @@ from typing import TYPE_CHECKING
 import click
 
 from streams.cli.flags.kafka import check_cluster, kafka_flags
+from streams.cli.flags.worker import DEFAULT_PORT
 from streams.cli.messages import say
 
 if TYPE_CHECKING:
     from streams.kafka.connection import Connection
     from streams.kafka.topics import Topics
-
-_WORKER_PORT = 10251  # where `status`, `get` and `why` look by default
 
 
 @click.group("demo", invoke_without_command=True, subcommand_metavar="[endless ...]")
@@ -26,7 +25,7 @@ _WORKER_PORT = 10251  # where `status`, `get` and `why` look by default
 @click.option(
     "--port",
     type=click.IntRange(1, 65535),
-    help=f"With --keep: the worker's port on loopback, if it is free.  [default: {_WORKER_PORT}]",
+    help=f"With --keep: the worker's port on loopback, if it is free.  [default: {DEFAULT_PORT}]",
 )
 def command(no_kafka: bool, keep: bool, port: int | None) -> None:
     """Run the whole pipeline on a simulated cluster.
@@ -55,7 +54,7 @@ def command(no_kafka: bool, keep: bool, port: int | None) -> None:
     signal.signal(signal.SIGTERM, unwind_as_on_ctrl_c)
     try:
         if keep:
-            _keep(port or _WORKER_PORT)
+            _keep(port or DEFAULT_PORT)
         else:
             _play(no_kafka)
     except KeyboardInterrupt:
@@ -97,7 +96,7 @@ def _keep(port: int) -> None:
         logging.getLogger(name).setLevel(logging.CRITICAL)
     console = make_console()
     try:
-        run_playground(console, throwaway_broker(), port, lambda ready: invite(console, ready, _WORKER_PORT))
+        run_playground(console, throwaway_broker(), port, lambda ready: invite(console, ready, DEFAULT_PORT))
     except NoBroker as error:
         raise click.ClickException(f"{error}\n`moorline demo --no-kafka` needs no broker.") from error
     except (ServerFailed, KafkaProblem) as error:

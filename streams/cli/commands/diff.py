@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from streams.cli.messages import DEAD_LETTERS, load_config_or_stop, stop, warn
+from streams.cli.messages import DEAD_LETTERS, load_config_or_stop, stopping_at_bad_files, warn
 
 
 @click.command("diff", short_help="Compare two policies on the workload of one history.")
@@ -57,17 +57,11 @@ def _check_target(page: Path, inputs: Sequence[str]) -> None:
 
 
 def _compare(configs: Sequence[str], files: Sequence[str]) -> dict[str, Any]:
-    from streams.model.files.documents import UnreadableFile
-    from streams.policy import ConfigError
     from streams.replay.diff.report import compare
 
     policies = [(name, load_config_or_stop(name)) for name in configs]
-    try:
+    with stopping_at_bad_files():
         report = compare(files, policies, cache(warn))  # every run meets the same faults, and once is enough
-    except ConfigError as error:
-        stop(error.faults)
-    except UnreadableFile as error:
-        stop([str(error)])
     if not any(run["pods"]["total"] for cluster in report["clusters"] for run in cluster["runs"]):
         warn("the policies had no pod to place: no pod of the history came without a node")
     return report

@@ -11,7 +11,8 @@ import click
 
 from streams.cli.flags.environment import flag
 from streams.cli.flags.kafka import check_cluster, kafka_flags
-from streams.cli.messages import count, say, stop
+from streams.cli.messages import say, stop
+from streams.replay.plurals import count
 
 if TYPE_CHECKING:
     from collections.abc import AsyncGenerator

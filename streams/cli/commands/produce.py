@@ -10,9 +10,10 @@ import click
 
 from streams.cli.flags.environment import flag
 from streams.cli.flags.kafka import check_cluster, kafka_flags
-from streams.cli.messages import DEAD_LETTERS, count, say, stop, warn
+from streams.cli.messages import DEAD_LETTERS, say, stop, warn
 from streams.cli.output.summary import describe_skipped
 from streams.kafka.topics import DEFAULT_CLUSTER
+from streams.replay.plurals import count
 
 if TYPE_CHECKING:
     from streams.kafka.connection import Connection

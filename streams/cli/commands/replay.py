@@ -15,15 +15,15 @@ from streams.cli.flags.files import check_standard_input
 from streams.cli.messages import (
     DEAD_LETTERS,
     Writer,
-    count,
     load_config_or_stop,
     printable,
     say,
-    stop,
+    stopping_at_bad_files,
     warn,
     write_lines,
 )
 from streams.cli.output.summary import Summary, describe_skipped
+from streams.replay.plurals import count
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -93,20 +93,14 @@ def command(
 def _run(replay: Replay, files: tuple[str, ...], summary: Summary, write: Writer) -> None:
     import orjson
 
-    from streams.model.files.documents import UnreadableFile
     from streams.model.records import encode_record
-    from streams.policy import ConfigError
 
-    try:
+    with stopping_at_bad_files():
         for records in replay.run(files):
             if lines := [encode_record(record) for record in records]:
                 for line in lines:
                     summary.add(orjson.loads(line))
                 write(lines)
-    except ConfigError as error:
-        stop(error.faults)
-    except UnreadableFile as error:
-        stop([str(error)])
 
 
 def _warn_of_other_schedulers(replay: Replay) -> None:

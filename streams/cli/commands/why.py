@@ -10,7 +10,7 @@ import click
 from streams.cli.flags.files import check_config_has_files
 from streams.cli.flags.kafka import check_cluster
 from streams.cli.flags.worker import Worker, worker_flags
-from streams.cli.messages import load_config_or_stop, printable, stop, warn
+from streams.cli.messages import load_config_or_stop, printable, stopping_at_bad_files, warn
 
 if TYPE_CHECKING:
     from streams.replay.why.question import Json, Question
@@ -82,16 +82,10 @@ def _read_arguments(
 
 
 def _ask_files(files: tuple[str, ...], question: Question, cluster: str | None, config: str | None) -> Json:
-    from streams.model.files.documents import UnreadableFile
-    from streams.policy import ConfigError
     from streams.replay.run import Replay
     from streams.replay.why.answers import why_in_files
 
     loaded = None if config is None else load_config_or_stop(config)
     replay = Replay(warn, loaded, explain=question.kind == "pod" and question.name)
-    try:
+    with stopping_at_bad_files():
         return why_in_files(replay, files, question, cluster)
-    except ConfigError as error:
-        stop(error.faults)
-    except UnreadableFile as error:
-        stop([str(error)])

@@ -11,7 +11,7 @@ import click
 from streams.cli.flags.files import check_config_has_files
 from streams.cli.flags.kafka import check_cluster
 from streams.cli.flags.worker import Worker, worker_flags
-from streams.cli.messages import load_config_or_stop, stop, warn
+from streams.cli.messages import load_config_or_stop, stop, stopping_at_bad_files, warn
 
 Json = dict[str, Any]
 _Command = Callable[..., None]
@@ -73,18 +73,12 @@ class _AtWorker:
 
 class _InFiles:
     def __init__(self, files: tuple[str, ...], config: str | None) -> None:
-        from streams.model.files.documents import UnreadableFile
-        from streams.policy import ConfigError
         from streams.replay.lists.files import Replayed
         from streams.replay.run import Replay
 
         self.arguments: Sequence[str] = [*files, *(() if config is None else ("--config", config))]
-        try:
+        with stopping_at_bad_files():
             self._replayed = Replayed(Replay(warn, None if config is None else load_config_or_stop(config)), files)
-        except ConfigError as error:
-            stop(error.faults)
-        except UnreadableFile as error:
-            stop([str(error)])
 
     def status(self, cluster: str | None) -> Json:
         return _checked(self._replayed.status(cluster))

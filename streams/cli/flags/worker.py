@@ -13,7 +13,8 @@ from streams.cli.flags.kafka import split_address
 from streams.cli.messages import stop
 from streams.pipeline.http_token import BadTokenFile, HttpToken
 
-DEFAULT_ADDRESS = "127.0.0.1:10251"
+DEFAULT_PORT = 10251
+DEFAULT_ADDRESS = f"127.0.0.1:{DEFAULT_PORT}"
 
 _TYPED = click.core.ParameterSource.COMMANDLINE
 

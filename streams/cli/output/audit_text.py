@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from streams.cli.messages import count
+from streams.replay.plurals import count
 
 Json = dict[str, Any]
 

@@ -10,9 +10,10 @@ from rich.live import Live
 from rich.spinner import Spinner
 from rich.text import Text
 
-from streams.cli.messages import count, printable
+from streams.cli.messages import printable
 from streams.cli.output.summary import Summary
 from streams.cli.output.verdicts import describe_verdict, outcome_of
+from streams.replay.plurals import count
 
 __all__ = ["RecordTable", "Summary", "make_console", "progress"]
 

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from streams.cli.messages import count
 from streams.cli.output.outline import align, heading, walk
+from streams.replay.plurals import count
 
 _Status = Mapping[str, Any]
 

@@ -6,9 +6,10 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from streams.cli.messages import count, printable
+from streams.cli.messages import printable
 from streams.cli.output.quota_tree import QuotaTrees
 from streams.cli.output.verdicts import Verdicts
+from streams.replay.plurals import count
 
 if TYPE_CHECKING:
     from rich.console import Console

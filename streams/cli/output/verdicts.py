@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
-from streams.cli.messages import count
+from streams.replay.plurals import count
 
 
 class Verdicts:

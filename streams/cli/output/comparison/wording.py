@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from streams.cli.messages import count
+from streams.replay.plurals import count
 
 Json = dict[str, Any]
 

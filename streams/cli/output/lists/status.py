@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
-from streams.cli.messages import count, printable
+from streams.cli.messages import printable
 from streams.cli.output.lists.tables import table_of
 from streams.cli.output.lists.words import Json, age
 from streams.cli.output.outline import align
+from streams.replay.plurals import count
 
 MOST_IN_FULL = 3  # more clusters get one line each
 

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
+from streams.replay.plurals import count
 from streams.replay.why.question import Json
 from streams.replay.why.text.evictions import victim_rows
-from streams.replay.why.text.words import age, amount, clock_time, count
+from streams.replay.why.text.words import age, amount, clock_time
 
 _PAUSES = {
     "shadow": "this is a shadow run, which places nothing",

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 
+from streams.replay.plurals import count
 from streams.replay.why.question import Json, question_of
 from streams.replay.why.text.evictions import no_victims_lines
 from streams.replay.why.text.facts import fact_rows, pause_rows
 from streams.replay.why.text.placement import placement_lines
 from streams.replay.why.text.subjects import subject_lines
-from streams.replay.why.text.words import count, section
+from streams.replay.why.text.words import section
 
 _MOST_CLUSTERS_NAMED = 10
 _STATES = {

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
+from streams.replay.plurals import count
 from streams.replay.why.question import Json
-from streams.replay.why.text.words import clock_time, count, section
+from streams.replay.why.text.words import clock_time, section
 
 
 def placement_lines(placement: Json, node: str | None) -> Iterator[str]:

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
+from streams.replay.plurals import count
 from streams.replay.why.question import Json
 from streams.replay.why.text.facts import fact_rows
-from streams.replay.why.text.words import amounts, count, section
+from streams.replay.why.text.words import amounts, section
 
 
 def subject_lines(answer: Json, name: str) -> Iterator[str]:

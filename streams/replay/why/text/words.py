@@ -1,14 +1,10 @@
-"""How counts, amounts, times and tables are written."""
+"""How amounts, times and tables are written."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 
 from streams.model.base.quantity import parse_amount
 from streams.model.base.units import with_unit
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}" + ("" if number == 1 else "s")
 
 
 def amount(resource: str, quantity: str) -> str:
