@@ -4,7 +4,7 @@ import random
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from streams.demo.manifests import QUOTA_NAME, Json, node, pod, quota
+from streams.demo.manifests import QUOTA_NAME, Json, disruption_budget, node, pod, quota
 from streams.model.base.times import SECOND_US, format_time
 
 PODS_A_NODE = 20
@@ -60,10 +60,4 @@ class FullCluster:
 
 def _budget(app: int) -> Json:
     """A third of the budgets allow no disruption."""
-    return {
-        "apiVersion": "policy/v1",
-        "kind": "PodDisruptionBudget",
-        "metadata": {"name": f"app-{app}", "namespace": "default"},
-        "spec": {"selector": {"matchLabels": {"app": f"app-{app}"}}},
-        "status": {"disruptionsAllowed": app % 3},
-    }
+    return disruption_budget(f"app-{app}", app % 3, app=f"app-{app}")

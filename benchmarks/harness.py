@@ -5,6 +5,7 @@ import gc
 import os
 import platform
 import re
+import sys
 import time
 import uuid
 from collections.abc import AsyncIterator, Iterator, Sequence
@@ -24,6 +25,8 @@ from streams.kafka.connection import Connection, KafkaProblem
 from streams.kafka.producer import Input, event_producer, to_input
 from streams.kafka.reader import record_reader
 from streams.kafka.topics import Topics
+
+MOORLINE = (sys.executable, *WorkerProcess.program)  # the command
 
 _PATIENCE_SECONDS = 300
 _READ = ("decisions", "dead-letters")

@@ -4,13 +4,12 @@ import asyncio
 import json
 import statistics
 import subprocess
-import sys
 import time
 from collections.abc import Iterator
 
 import click
 
-from benchmarks.harness import Driver, benchmark_broker, new_worker
+from benchmarks.harness import MOORLINE, Driver, benchmark_broker, new_worker
 from benchmarks.workloads import make_nodes, make_reports
 from streams.demo.broker import Broker
 from streams.demo.manifests import POD_GROUP, QUOTA_NAME, Json, controlled_by, hyper_node, pod, pod_group, quota
@@ -25,7 +24,6 @@ _NODES_PER_LEAF = 25
 _SHAPES = 1000
 _REFRESH_SECONDS = 5  # the page's quickest
 _UNSHARED_AFTER_SECONDS = 32  # a worker has then dropped its readings
-_MOORLINE = (sys.executable, "-c", "from streams.cli.main import main; main()")
 
 _COMMANDS = ("get pending", "get quotas", "get gangs", "get nodes", "get evictions", "status")
 # What each view of the page asks for on a refresh, beside /status.
@@ -100,7 +98,7 @@ def _time_commands(driver: Driver) -> float:
         if command == "status":  # it lists the longest waits too
             time.sleep(_UNSHARED_AFTER_SECONDS)
         started = time.monotonic()
-        line = [*_MOORLINE, *command.split(), "--worker", driver.worker.http]
+        line = [*MOORLINE, *command.split(), "--worker", driver.worker.http]
         result = subprocess.run(line, capture_output=True, text=True, check=False)
         seconds.append(time.monotonic() - started)
         if result.returncode:

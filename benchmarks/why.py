@@ -4,12 +4,11 @@ import asyncio
 import json
 import statistics
 import subprocess
-import sys
 import time
 
 import click
 
-from benchmarks.harness import Build, Driver, against_option, benchmark_broker, new_worker
+from benchmarks.harness import MOORLINE, Build, Driver, against_option, benchmark_broker, new_worker
 from benchmarks.workloads import make_nodes, make_reports
 from streams.demo.broker import Broker
 from streams.demo.manifests import Json, pod
@@ -20,7 +19,6 @@ _WAITING_SHARE = 10  # one pod in so many
 _SHAPES = 100
 _QUESTIONS = 10
 _BURST = 1000
-_MOORLINE = (sys.executable, "-c", "from streams.cli.main import main; main()")
 
 
 @click.command(help=__doc__)
@@ -72,7 +70,7 @@ def _report(label: str, driver: Driver, names: list[str], state: str) -> float:
 
 
 def _ask(driver: Driver, name: str) -> Json:
-    command = [*_MOORLINE, "why", f"default/{name}", "--worker", driver.worker.http, "--output", "json"]
+    command = [*MOORLINE, "why", f"default/{name}", "--worker", driver.worker.http, "--output", "json"]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     if not result.stdout:
         raise click.ClickException(result.stderr.strip())

@@ -11,6 +11,7 @@ import orjson
 
 from benchmarks.cliffs.scenarios import HALF_SIZE, SCENARIOS
 from benchmarks.engine_alone import require
+from benchmarks.harness import THIS_BUILD, Build, against_option
 
 _HERE = Path(__file__).parent
 
@@ -28,24 +29,24 @@ class Run(NamedTuple):
 @click.command(context_settings={"show_default": True})
 @click.argument("names", nargs=-1, type=click.Choice(list(SCENARIOS)))
 @click.option("--size", type=click.IntRange(min=200), default=2000, help="Nodes, for most scenarios.")
-@click.option("--against", type=click.Path(exists=True, file_okay=False, path_type=Path), help="Another checkout.")
-def main(names: tuple[str, ...], size: int, against: Path | None) -> None:
+@against_option
+def main(names: tuple[str, ...], size: int, builds: list[Build]) -> None:
     """Measure the CPU of reading, applying and answering each batch. By default all scenarios."""
     for name in names or SCENARIOS:
         own_size = size // 2 if name in HALF_SIZE else size
         full, tenth = _run(name, own_size), _run(name, own_size // 10)
         click.echo(f"{name}: {full}; {sum(full.cpu_ms) / sum(tenth.cpu_ms):.1f} times its cost at a tenth of the size")
-        if against:
-            other = _run(name, own_size, against)
+        for build in builds[:-1]:  # the last is this checkout
+            other = _run(name, own_size, build)
             require(other.effects == full.effects, "the two checkouts placed or evicted different pods")
-            click.echo(f"  {against}: {other}; {sum(other.cpu_ms) / sum(full.cpu_ms):.1f} times as much")
+            click.echo(f"  {build.name}: {other}; {sum(other.cpu_ms) / sum(full.cpu_ms):.1f} times as much")
 
 
-def _run(name: str, size: int, checkout: Path = _HERE.parents[1]) -> Run:
+def _run(name: str, size: int, build: Build = THIS_BUILD) -> Run:
     printed = subprocess.run(
         [sys.executable, _HERE / "timed.py"],
         input=orjson.dumps(list(SCENARIOS[name](size))),
-        env=os.environ | {"PYTHONPATH": str(checkout.resolve())},
+        env=os.environ | {"PYTHONPATH": str(build.checkout)},
         stdout=subprocess.PIPE,
         check=True,
     ).stdout

@@ -11,6 +11,7 @@ from streams.demo.manifests import (
     Json,
     controlled_by,
     deleted,
+    disruption_budget,
     hyper_node,
     node,
     pod,
@@ -211,17 +212,13 @@ def gangs_with_a_port(size: int) -> Batches:
 
 @_scenario
 def overlapping_budgets(size: int) -> Batches:
-    def budget(name: str, labels: Json, allowed: int) -> Json:
-        made = {"apiVersion": "policy/v1", "kind": "PodDisruptionBudget", "metadata": {"name": name}}
-        return made | {"spec": {"selector": {"matchLabels": labels}}, "status": {"disruptionsAllowed": allowed}}
-
     def running(number: int) -> Json:
         labels = {"tier": "web", "app": f"app-{(number // 30 + 7 * number) % 100}"}
         return pod(f"running-{number}", "1", labels=labels, nodeName=_name(number // 30))
 
     budgets = [
-        budget("tier", {"tier": "web"}, 50),
-        *(budget(f"app-{app}", {"app": f"app-{app}"}, 1) for app in range(100)),
+        disruption_budget("tier", 50, tier="web"),
+        *(disruption_budget(f"app-{app}", 1, app=f"app-{app}") for app in range(100)),
     ]
     yield [*(_node(index, 30) for index in range(size)), *map(running, range(30 * size)), *budgets]
     for number in range(3):

@@ -130,6 +130,17 @@ def hyper_node(name: str, tier: int, members: Sequence[str]) -> Json:
     }
 
 
+def disruption_budget(name: str, allowed: int, **labels: str) -> Json:
+    """For the pods with these labels; with none, for all in its namespace."""
+    return {
+        "apiVersion": "policy/v1",
+        "kind": "PodDisruptionBudget",
+        "metadata": {"name": name, "namespace": "default"},
+        "spec": {"selector": {"matchLabels": labels}},
+        "status": {"disruptionsAllowed": allowed},
+    }
+
+
 def bind_result(decision: Json, *, bound: bool = True, message: str = "") -> Json:
     """A binder's answer to a Decision."""
     return {

@@ -1,12 +1,8 @@
 """The victim table is kept between searches, and filled in between steps. Neither may change a victim."""
 
+from streams.demo.manifests import disruption_budget
 from streams.engine.indexes import victim_table
 from tests.scenario import Scenario, deleted, evictions, node, pod
-
-
-def budget(name, allowed, **labels):
-    made = {"apiVersion": "policy/v1", "kind": "PodDisruptionBudget", "metadata": {"name": name}}
-    return made | {"spec": {"selector": {"matchLabels": labels}}, "status": {"disruptionsAllowed": allowed}}
 
 
 def full_node(index, pod_count=2, **labels):
@@ -23,7 +19,11 @@ def victims_nodes(scenario, seconds):
 def test_the_one_node_within_all_its_budgets_is_found_among_many():
     scenario = Scenario(explain=False)
     tight = [each for index in range(150) for each in full_node(index, tier="web", app="tight")]
-    budgets = [budget("web", 50, tier="web"), budget("tight", 1, app="tight"), budget("loose", 2, app="loose")]
+    budgets = [
+        disruption_budget("web", 50, tier="web"),
+        disruption_budget("tight", 1, app="tight"),
+        disruption_budget("loose", 2, app="loose"),
+    ]
     scenario.at(0, *tight, *full_node(150, tier="web", app="loose"), *budgets)
     assert victims_nodes(scenario, 1) == {"n150"}
 
@@ -37,11 +37,11 @@ def test_a_kept_table_follows_new_budgets_nodes_and_fuller_nodes(monkeypatch):
 
     scenario.at(0, *(each for index in range(4) for each in full_node(index, app=f"app-{index}")))
     keep_up()
-    scenario.at(1, budget("first", 0, app="app-0"))
+    scenario.at(1, disruption_budget("first", 0, app="app-0"))
     keep_up()
     assert victims_nodes(scenario, 2) == {"n001"}
     scenario.at(3, *(each for index in range(4, 80) for each in full_node(index, 20)))
     keep_up()
     assert victims_nodes(scenario, 4) == {"n002"}
-    scenario.at(5, deleted(budget("first", 0)))
+    scenario.at(5, deleted(disruption_budget("first", 0)))
     assert victims_nodes(scenario, 6) == {"n000"}

@@ -2,6 +2,7 @@
 
 import pytest
 
+from streams.demo.manifests import disruption_budget
 from streams.engine.groups import census
 from streams.replay.why.text.lines import describe
 from tests.scenario import (
@@ -31,11 +32,6 @@ def of(quota, name, labels=None, **fields):
 def borrower(labels=None, **fields):
     """Quota b fills the node."""
     return [of("b", f"b-{number}", labels, cpu="2", nodeName="n1", **fields) for number in range(5)]
-
-
-def budget(allowed):
-    named = {"apiVersion": "policy/v1", "kind": "PodDisruptionBudget", "metadata": {"name": "keep"}}
-    return named | {"spec": {"selector": {}}, "status": {"disruptionsAllowed": allowed}}
 
 
 def without_post_filter(name):
@@ -84,9 +80,14 @@ CASES = {
         HIGH,
     ],
     "default/b-0 (and 4 others): PodDisruptionBudget default/keep allows no disruption": [
-        *(*QUOTAS, *borrower(), budget(0), CLAIMANT)
+        *(*QUOTAS, *borrower(), disruption_budget("keep", 0), CLAIMANT)
     ],
-    "PodDisruptionBudget default/keep allows only 1 to go": [*QUOTAS, *borrower(), budget(1), CLAIMANT],
+    "PodDisruptionBudget default/keep allows only 1 to go": [
+        *QUOTAS,
+        *borrower(),
+        disruption_budget("keep", 1),
+        CLAIMANT,
+    ],
     "it is labelled quota.scheduling.koordinator.sh/preemptible=false": [*QUOTAS, *borrower(PINNED), CLAIMANT],
     "quota a would use 5 cpu, and can reclaim only up to its guarantee of 4 cpu": [
         *(*QUOTAS, *borrower(), of("a", "p", cpu="5"))
@@ -156,5 +157,5 @@ def test_a_victim_is_told_by_what_right_and_in_which_quota(preemptor, grounds):
 def test_counts_that_leave_pods_out_say_so(monkeypatch):
     monkeypatch.setattr(census, "_MOST_PODS", 3)
     scenario = Restarting()
-    scenario.at(0, node("n1"), *QUOTAS, *borrower(), budget(0), CLAIMANT)
+    scenario.at(0, node("n1"), *QUOTAS, *borrower(), disruption_budget("keep", 0), CLAIMANT)
     assert "(and 2 others)" in text(scenario, "p") and "of the first 3 pods only" in text(scenario, "p")
