@@ -122,3 +122,10 @@ def test_a_hyper_node():
 )
 def test_faults(event, field):
     assert rejected(event).field == field
+
+
+@pytest.mark.parametrize(("mode", "goes_whole"), [("PodGroup", True), ({"all": {}}, True), ("Pod", False)])
+def test_either_form_of_disruption_mode_is_read_beside_a_value_that_needs_forgiving(mode, goes_whole):
+    spec = {"schedulingPolicy": {"gang": {"minCount": 2}}, "disruptionMode": mode}
+    group = pod_group({"labels": {"version": 2}}, "scheduling.k8s.io/v1alpha2", **spec)
+    assert stored(group).definition.goes_whole == goes_whole

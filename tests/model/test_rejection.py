@@ -172,3 +172,8 @@ def test_a_subjects_api_version_is_bounded_and_only_for_quotas():
     subject = rejected(quota(api_version=long_version, max=[])).subject
     assert subject.api_version == long_version[: limits.MOST_TEXT_CHARACTERS]
     assert rejected(pod(priority="high")).subject.api_version == subject_of(stored(pod())).api_version == ""
+
+
+def test_a_number_with_only_a_lower_bound_is_held_to_it():
+    fault = rejected({"type": "LOSS", "source": {}, "count": 0})
+    assert (fault.field, fault.message) == ("count", "must be at least 1, got 0")

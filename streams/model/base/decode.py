@@ -79,12 +79,18 @@ def describe(wire_type: type) -> inspect.Type:
     return inspect.type_info(wire_type)
 
 
+def member_for(value: object, union: inspect.UnionType) -> inspect.Type:
+    """A wire type's union is `something | None`, or else `object | something | None`."""
+    first, second, *_ = union.types
+    return first if isinstance(value, dict) or isinstance(second, inspect.NoneType) else second
+
+
 def _convert(value: object, wanted: inspect.Type, path: str) -> object:
     match wanted:
         case inspect.Metadata():
             return _convert(value, wanted.type, path)
-        case inspect.UnionType():  # always `something | None`
-            return None if value is None else _convert(value, wanted.types[0], path)
+        case inspect.UnionType():
+            return None if value is None else _convert(value, member_for(value, wanted), path)
         case inspect.StructType() if isinstance(value, dict):
             return _convert_struct(value, wanted, path)
         case inspect.DictType() if isinstance(value, dict):
@@ -166,4 +172,6 @@ def _convert_number(value: object, wanted: inspect.IntType | inspect.FloatType) 
         raise ValueError("be an integer" if whole else "be a number")
     if wanted.ge is not None and wanted.le is not None and not wanted.ge <= number <= wanted.le:
         raise ValueError(f"be from {wanted.ge} to {wanted.le}")
+    if wanted.ge is not None and number < wanted.ge:
+        raise ValueError(f"be at least {wanted.ge}")
     return int(number) if whole else number

@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec import inspect
 
-from streams.model.base.decode import describe
+from streams.model.base.decode import describe, member_for
 from streams.model.base.faults import leading_words, without_secrets
 
 
@@ -17,8 +17,8 @@ def _prune(value: object, wanted: inspect.Type) -> object:
     match wanted, value:
         case inspect.Metadata(type=inner), _:
             return _prune(value, inner)
-        case inspect.UnionType(types=members), _:  # always `something | None`
-            return _prune(value, members[0])
+        case inspect.UnionType() as union, _:
+            return _prune(value, member_for(value, union))
         case inspect.StructType(fields=fields), dict(given):
             known = {field.encode_name: field.type for field in fields}
             return {name: _prune(member, known[name]) for name, member in given.items() if name in known}
