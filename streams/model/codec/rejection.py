@@ -1,7 +1,6 @@
 """What is kept of an unreadable input: enough to find it, and none of its secrets."""
 
 import msgspec
-from msgspec.structs import replace
 
 from streams.model.base import limits
 from streams.model.base.decode import DECODE_ERRORS
@@ -10,9 +9,9 @@ from streams.model.base.fields import DEFAULT_NAMESPACE
 from streams.model.base.objects import Object
 from streams.model.codec.payload import make_payload
 from streams.model.events import Rejected, Subject
-from streams.model.kinds.kind import SIG_SCHEDULING_VERSIONS, Kind
+from streams.model.kinds.kind import Kind
 from streams.model.kinds.pod.objects import FINISHED_PHASES, Pod
-from streams.model.kinds.quota.objects import PER_NAMESPACE_GROUP, ElasticQuota
+from streams.model.kinds.quota.objects import ElasticQuota
 from streams.model.records import Source
 
 LONGEST_PAYLOAD = 2000
@@ -48,29 +47,25 @@ def read_subject(kind: Kind, raw: bytes | msgspec.Raw, api_version: str) -> Subj
     if not name or "/" in name + namespace or max(len(name), len(namespace)) > limits.MOST_NAME_CHARACTERS:
         return None  # no stored object has such a name, and no deletion could name it
     node_name, phase = _find_text(raw, "spec", "nodeName"), _find_text(raw, "status", "phase")
-    subject = _make_subject(kind.stored_as, namespace, name, _find_text(raw, "metadata", "uid"), node_name, phase)
-    if kind.stored_as == ElasticQuota.kind:  # its API group says which pods it would have governed
-        return replace(subject, api_version=api_version[: limits.MOST_TEXT_CHARACTERS])
-    return subject
+    uid = _find_text(raw, "metadata", "uid")
+    return _make_subject(kind.stored_as, namespace, name, uid, node_name, phase, api_version)
 
 
 def subject_of(refused: Object) -> Subject:
     """For an object that could be read, and is refused all the same."""
     node_name, phase = (refused.node_name, refused.phase) if isinstance(refused, Pod) else ("", "")
-    subject = _make_subject(refused.kind, refused.namespace, refused.name, refused.uid, node_name, phase)
-    if isinstance(refused, ElasticQuota):
-        return replace(subject, api_version=_api_version_of(refused))
-    return subject
+    api_version = refused.api_version if isinstance(refused, ElasticQuota) else ""
+    return _make_subject(refused.kind, refused.namespace, refused.name, refused.uid, node_name, phase, api_version)
 
 
-def _api_version_of(quota: ElasticQuota) -> str:
-    return next(each for each in SIG_SCHEDULING_VERSIONS if each.startswith(PER_NAMESPACE_GROUP) == quota.per_namespace)
-
-
-def _make_subject(kind: str, namespace: str, name: str, uid: str, node_name: str, phase: str) -> Subject:
-    takes_up_room = kind == Pod.kind and phase not in FINISHED_PHASES
+def _make_subject(
+    kind: str, namespace: str, name: str, uid: str, node_name: str, phase: str, api_version: str
+) -> Subject:
     most = limits.MOST_TEXT_CHARACTERS
-    return Subject(kind, namespace, name, uid[:most], node_name[:most] if takes_up_room else "")
+    node_name = node_name[:most] if kind == Pod.kind and phase not in FINISHED_PHASES else ""
+    # A quota's API group says which pods it would have governed.
+    api_version = api_version[:most] if kind == ElasticQuota.kind else ""
+    return Subject(kind, namespace, name, uid[:most], node_name, api_version)
 
 
 def _find_text(raw: bytes | msgspec.Raw, *path: str) -> str:
