@@ -95,3 +95,11 @@ def test_after_a_wrong_clock_the_rules_go_by_the_true_time_and_records_stay_in_o
     assert scenario.table("load-cache")["default/web"]["loadTimeUs"] == time_us(10)
     assert scenario.engine.why("default/large")["since"] == timestamp(10)
     assert truly_at(scenario, 71, pod("late")) == [], "the feed must still be able to go stale"
+
+
+def test_a_node_that_failed_at_the_wrong_time_goes_last_for_five_true_minutes(scenario):
+    scenario.at(0, node("n1"), node("n2", cpu="5"), pod("first", nodeName="n1"))
+    scenario.at(DAY, pod("first", nodeName="n1", status={"phase": "Failed", "reason": "OutOfcpu"}))
+
+    assert placements(truly_at(scenario, 10, pod("soon"))) == {"soon": "n2"}
+    assert placements(truly_at(scenario, 310, pod("later"))) == {"later": "n1"}

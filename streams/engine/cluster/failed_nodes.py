@@ -18,8 +18,9 @@ class FailedNodes:
         self._store = store
         self.timers = Timers()
         self.names: set[str] = set()
+        latest_us = store.clock.now_us + _LAST_FOR_US  # a broker's clock may have been ahead
         for name, note in store.notes_under(_NOTES).items():
-            self._set(name, note["untilUs"])
+            self._set(name, min(note["untilUs"], latest_us))
 
     def add(self, name: str) -> None:
         self._set(name, self._store.clock.now_us + _LAST_FOR_US)
