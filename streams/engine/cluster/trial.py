@@ -36,9 +36,12 @@ class Trial:
         self._cluster.place(pod, node)
         self._moves.append(_Move(pod, "placed"))
 
-    def suppose_on(self, pod: PodState, node: NodeState) -> None:
-        self._cluster.suppose_on(pod, node)
-        self._moves.append(_Move(pod, "supposed on"))
+    def suppose_on(self, nominee: PodState, node: NodeState) -> None:
+        """Only for a nominee, which has no allocations: this gives it some, and undoing it takes them all."""
+        assert nominee in self._cluster.nominees.node_of, "a pod that is supposed gone returns with put_back"
+        assert nominee.node is None, "the nominee is on a node already"
+        self._cluster.suppose_on(nominee, node)
+        self._moves.append(_Move(nominee, "supposed on"))
 
     def suppose_gone(self, pod: PodState) -> None:
         self._moves.append(_Move(pod, "supposed gone", pod.node))

@@ -37,9 +37,7 @@ class VictimSearch:
     def __post_init__(self) -> None:
         cluster = self.placer.cluster
         # With the victims of the members before this one, which a trial has taken off their nodes.
-        self.spent = cluster.budgets.spent_on(
-            {*cluster.leaving, *(pod for pod in cluster.supposed_gone if not pod.node)}
-        )
+        self.spent = cluster.budgets.spent_on({*cluster.leaving, *cluster.supposed_gone})
 
     def passes(self, node: NodeState) -> bool:
         return self.placer.passes(self.pod, node, self.bounds)
