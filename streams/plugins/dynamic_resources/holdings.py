@@ -32,7 +32,6 @@ def as_allocation(entry: ClaimEntry) -> ClaimAllocation:
 
 class Holdings:
     def __init__(self, cluster: Cluster) -> None:
-        self._cluster = cluster
         # For each device in use: how often each claim's key has it, exclusively (True) or as a share.
         self.holders: dict[DeviceId, Counter[tuple[str, bool]]] = {}
         self.promises: dict[str, dict[PodState, Promise]] = {}  # by claim key
@@ -77,15 +76,6 @@ class Holdings:
         (users.add if sign > 0 else users.remove)(pod)
         if not users:
             del self.users[claim_key]
-
-    def end_lapsed_promises(self, claim_key: str) -> None:
-        """Those to a claim that is gone leave their rows, since their devices may be another's when it is back."""
-        claim = self._cluster.all(ResourceClaim).get(claim_key)
-        for pod, (lapsed, _, node) in list(self.promises.get(claim_key, {}).items()):
-            if claim is None or claim.uid != lapsed.uid:
-                others = tuple(each for each in pod.allocations if not isinstance(each, ResourceClaims))
-                left = tuple(entry for entry in entries_in(pod.allocations) if entry is not lapsed)
-                self._cluster.cut_allocations(pod, node, (*others, ResourceClaims(left)) if left else others)
 
     def promise_to(self, claim: ResourceClaim) -> Promise | None:
         promises = self.promises.get(claim.key)

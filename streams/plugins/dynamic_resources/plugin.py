@@ -7,6 +7,7 @@ from typing import Any
 from streams.engine.base.step import Gauge
 from streams.engine.cluster.allocator import Allocator
 from streams.engine.cluster.cluster import Cluster
+from streams.engine.cluster.promises import LapsedPromises
 from streams.engine.placement.checks import Filter, Refusal
 from streams.engine.placement.placer import Placer
 from streams.engine.placement.rule import Rule
@@ -42,7 +43,7 @@ class DynamicResources(Plugin, Listener, Rule, Allocator, RetryHints):
         self._surveys = Surveys(self.nodes, self._pools)
         self._limits = Limits(self._pools)
         self._news = ClaimNews(cluster, self._holdings, self._limits, self._surveys)
-        self._has_checked_promises = False
+        self._lapsed = LapsedPromises(cluster, ResourceClaim, self._holdings.promises)
 
     def on_object(self, old: Object | None, new: Object | None) -> None:
         match old, new:
@@ -60,15 +61,11 @@ class DynamicResources(Plugin, Listener, Rule, Allocator, RetryHints):
         before, after = old.allocation if old else None, new.allocation if new else None
         self._holdings.count(claim.key, after, 1)
         self._holdings.count(claim.key, before, -1)
-        self._holdings.end_lapsed_promises(claim.key)
+        self._lapsed.end_for(claim.key)
         self._news.note_claim(claim.key, before, after)
 
     def before_cycle(self, placer: Placer) -> None:
-        """Claims may have gone while the cluster was set aside, with no plugin to hear of it."""
-        if not self._has_checked_promises:
-            self._has_checked_promises = True
-            for key in list(self._holdings.promises):
-                self._holdings.end_lapsed_promises(key)
+        self._lapsed.end_overlooked()
 
     def on_add(self, pod: PodState) -> None:
         if pod.object.shape.resource_claims:

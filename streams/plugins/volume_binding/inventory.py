@@ -1,10 +1,17 @@
 """Whose each volume is: nobody's, a claim's by its `claimRef`, or a claim's by a promise."""
 
+from typing import NamedTuple
+
 from streams.engine.cluster.cluster import Cluster
 from streams.engine.state.entities import NodeState, PodState
 from streams.model.kinds.storage.objects import Grade, PersistentVolume, PersistentVolumeClaim
 from streams.model.records import VolumePromise
 from streams.plugins.volume_binding.pool import Pool, is_offered
+
+
+class Promise(NamedTuple):
+    entry: VolumePromise
+    node: NodeState
 
 
 class Inventory:
@@ -13,7 +20,7 @@ class Inventory:
         self._offered: dict[Grade, dict[str, PersistentVolume]] = {}
         self._referring: dict[str, set[str]] = {}  # the volumes' names, by the key in their `claimRef`
         self._pools: dict[Grade, Pool] = {}
-        self.promises: dict[str, dict[PodState, tuple[VolumePromise, NodeState]]] = {}  # by claim key and carrier
+        self.promises: dict[str, dict[PodState, Promise]] = {}  # by claim key and carrier
         self.promised: dict[str, dict[PodState, str]] = {}  # the claim's key, by volume name and carrier
         for volume in self._volumes.values():
             self.add_volume(volume)
@@ -42,7 +49,7 @@ class Inventory:
 
     def add_promise(self, promise: VolumePromise, pod: PodState, node: NodeState) -> None:
         key = f"{pod.object.namespace}/{promise.claim}"
-        self.promises.setdefault(key, {})[pod] = promise, node
+        self.promises.setdefault(key, {})[pod] = Promise(promise, node)
         if promise.volume:
             self.promised.setdefault(promise.volume, {})[pod] = key
             self._update_pool(self._volumes.get(promise.volume))

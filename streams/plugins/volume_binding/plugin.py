@@ -7,6 +7,7 @@ from typing import Any
 from streams.engine.cluster.allocator import Allocator
 from streams.engine.cluster.binders import BINDER_STATUS
 from streams.engine.cluster.cluster import Cluster
+from streams.engine.cluster.promises import LapsedPromises
 from streams.engine.indexes.node_sums import NodeSums
 from streams.engine.placement.checks import Filter, FixedFilter, Refusal
 from streams.engine.placement.placer import Placer
@@ -36,7 +37,7 @@ from streams.plugins.volume_binding.claims import claim_fault, is_open
 from streams.plugins.volume_binding.facts import claim_facts
 from streams.plugins.volume_binding.inventory import Inventory
 from streams.plugins.volume_binding.pool import is_offered
-from streams.plugins.volume_binding.promises import end_lapsed_promises, promises_in
+from streams.plugins.volume_binding.promises import promises_in
 from streams.plugins.volume_binding.restrictions import Use, restrictions, uses
 from streams.plugins.volume_binding.zones import nodes_outside
 
@@ -59,7 +60,7 @@ class VolumeBinding(Plugin, Listener, Rule, Allocator, RetryHints):
         self._capacities = Capacities(cluster)
         self._chooser = Chooser(cluster, self._inventory, self._capacities)
         self._touched = TouchedClaims(cluster)
-        self._has_checked_promises = False
+        self._lapsed = LapsedPromises(cluster, PersistentVolumeClaim, self._inventory.promises)
         # A turn asks for them to filter and again to allocate, and a preemption once for each victim.
         self._last_choices: tuple[Pod, list[Choice]] | None = None
 
@@ -80,7 +81,7 @@ class VolumeBinding(Plugin, Listener, Rule, Allocator, RetryHints):
                 self._touched.add(changed)
             case (PersistentVolumeClaim() as claim, _) | (_, PersistentVolumeClaim() as claim):
                 self._touched.add(claim)
-                end_lapsed_promises(self.cluster, self._inventory, claim.key)
+                self._lapsed.end_for(claim.key)
 
     def _on_volume(self, old: PersistentVolume | None, new: PersistentVolume | None) -> None:
         if old:
@@ -95,12 +96,8 @@ class VolumeBinding(Plugin, Listener, Rule, Allocator, RetryHints):
             self._touched.classes.add(new.grade.storage_class)
 
     def before_cycle(self, placer: Placer) -> None:
-        """Claims may have gone while the cluster was set aside, with no plugin to hear of it."""
         self._last_choices = None
-        if not self._has_checked_promises:
-            self._has_checked_promises = True
-            for key in list(self._inventory.promises):
-                end_lapsed_promises(self.cluster, self._inventory, key)
+        self._lapsed.end_overlooked()
 
     def on_assign(self, pod: PodState, node: NodeState) -> None:
         if pod.object.shape.claims or pod.object.shape.disks:
