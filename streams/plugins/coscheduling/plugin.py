@@ -233,19 +233,23 @@ class Coscheduling(Plugin, Listener, Rule, Grouper, RetryHints, Lister, Summariz
         facts["gang"]["nodes"] = len({pod.node for pod in gang.placed})
         return Summary(facts, gang.by_state["pending"])
 
-    def _facts_of(self, gang: Gang) -> dict[str, Any]:
+    def _earmark_of(self, gang: Gang) -> dict[str, Any]:
+        """Empty unless the gang's unit has the earmark."""
         earmark = self._earmark.current
+        if earmark and earmark["gang"] in (linked.name for linked in self._roster.unit_of(gang.name)):
+            return earmark
+        return {}
+
+    def _facts_of(self, gang: Gang) -> dict[str, Any]:
         facts = {"name": gang.name, "minMember": gang.definition.min_member if gang.definition else None}
         facts |= {state: len(pods) for state, pods in gang.by_state.items()}
-        if earmark and earmark["gang"] in (linked.name for linked in self._roster.unit_of(gang.name)):
+        if self._earmark_of(gang):
             facts |= self._earmark.facts()
         return {"gang": facts | self._follow_ups.short_gangs.facts(gang)}
 
     def list_gangs(self) -> Iterator[GangFacts]:
         for gang in filter(None, map(self._roster.gangs.get, list(self._roster.gangs))):
-            earmark = self._earmark.current
-            if not (earmark and earmark["gang"] in (linked.name for linked in self._roster.unit_of(gang.name))):
-                earmark = {}
+            earmark = self._earmark_of(gang)
             minimum = gang.definition.min_member if gang.definition else None
             members = {str(state): pods for state, pods in gang.by_state.items()}
             earmarked, start_us = len(earmark.get("nodes", ())), earmark.get("expectedStartUs")

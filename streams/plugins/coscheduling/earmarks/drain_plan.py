@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from streams.engine.base.columns import Floats, Values
+from streams.engine.cluster.cluster import Cluster
 from streams.engine.cluster.trial import Trial
 from streams.engine.groups.attempt import Attempt
 from streams.engine.groups.lookup import layout_of
@@ -19,6 +20,12 @@ from streams.engine.state.entities import NodeState, PodState
 _MOST_NODES_TRIED = 32
 
 
+def foreseeable(cluster: Cluster, filters: Sequence[Filter]) -> list[Filter]:
+    """What a node's load will be once its pods are gone cannot be known, so the plugins that follow it have no say."""
+    following_load = {plugin.name for plugin in cluster.plugins.counting_load}
+    return [check for check in filters if check.plugin not in following_load]
+
+
 class DrainPlan:
     def __init__(self, placer: Placer, first: PodState, group: Group | None = None) -> None:
         self._cluster = placer.cluster
@@ -28,8 +35,6 @@ class DrainPlan:
         self._first = first
         self._priority = first.priority
         self.was_refused = False  # whether `nodes` found a member that was not admitted
-        # What a node's load will be once its pods are gone cannot be known, so such plugins have no say.
-        self._unheard = {plugin.name for plugin in placer.cluster.plugins.counting_load}
 
     def is_admitted(self) -> bool:
         if self._group is None:
@@ -91,8 +96,7 @@ class DrainPlan:
             vacated = nodes.free(resource) + table.requested_by(VictimFilter(self._priority + 1), resource)
             return np.where(table.overfull, nodes.allocatable(resource), vacated)
 
-        heard = (check for check in filters if check.plugin not in self._unheard)
-        return self._placer.capped(copies_with_room(heard, free))
+        return self._placer.capped(copies_with_room(foreseeable(self._cluster, filters), free))
 
     def _vacate_a_node(self, pod: PodState, failure: Failure, added: Sequence[PodState]) -> Plan | None:
         if failure.bounds is None or failure.resolvable_nodes is None:
@@ -114,7 +118,7 @@ class DrainPlan:
                 for other in others:
                     trial.suppose_gone(other)
                 filters = self._placer.filters(pod, failure.bounds)
-                if not any(check.rejects(node.slot) for check in filters if check.plugin not in self._unheard):
+                if not any(check.rejects(node.slot) for check in foreseeable(self._cluster, filters)):
                     return Plan(node, others)
         return None
 

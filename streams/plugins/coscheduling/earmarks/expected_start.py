@@ -18,6 +18,7 @@ from streams.engine.placement.outcomes import Failure, Placement, Plan
 from streams.engine.placement.placer import Placer
 from streams.engine.state.entities import PodState
 from streams.model.base.times import parse_time
+from streams.plugins.coscheduling.earmarks.drain_plan import foreseeable
 from streams.plugins.coscheduling.gang import NAME
 
 _LAST_TIME_US = parse_time("9999-12-31T00:00:00Z")  # a record could not state a much later one
@@ -38,8 +39,6 @@ class ExpectedStart:
         self._earmarked = np.zeros(placer.cluster.nodes.capacity, np.bool_)
         self._earmarked[[node.slot for node in self._nodes]] = True
         self._elsewhere = FixedFilter(NAME, "node(s) were not earmarked", ~self._earmarked)
-        # What a node's load will be once its pods are gone cannot be known, so such plugins have no say.
-        self._unheard = {plugin.name for plugin in placer.cluster.plugins.counting_load}
 
     def find_us(self) -> int | None:
         fellows = set(self._group.placed if self._group else ())
@@ -83,7 +82,6 @@ class ExpectedStart:
         if failure.bounds is None or failure.resolvable_nodes is None:
             return None
         passing = self._earmarked.copy()
-        for check in self._placer.filters(pod, failure.bounds):
-            if check.plugin not in self._unheard:
-                passing &= np.logical_not(check.rejects(ALL))
+        for check in foreseeable(self._cluster, self._placer.filters(pod, failure.bounds)):
+            passing &= np.logical_not(check.rejects(ALL))
         return next((Plan(node, []) for node in self._nodes if passing[node.slot]), None)

@@ -6,6 +6,7 @@ from streams.engine.base.columns import Mask
 from streams.engine.cluster.cluster import Cluster
 from streams.plugins.load_aware.ledger import Ledger
 from streams.plugins.load_aware.rebalance.args import Args
+from streams.plugins.load_aware.rebalance.heat import expiry_us
 
 
 class LoadColumns:
@@ -43,9 +44,9 @@ class LoadColumns:
         if not (node and node.object and args.node_selector.matches(node.object.labels)):
             return
         load = self._ledger.loads.get(node.name)
-        if load is None or load.report.updated_us is None:
+        if load is None:
             return
-        self._expiry_us[slot] = load.report.updated_us + args.node_metric_expiration_us
+        self._expiry_us[slot] = expiry_us(load.report, args)
         unreported = dict(zip(self._ledger.resources, load.whole.sums, strict=True))
         for index, resource in enumerate(args.high_thresholds):
             self.loads[index, slot] = load.whole.base.get(resource, 0) + unreported.get(resource, 0)

@@ -1,15 +1,21 @@
 """What the reports say: which nodes are hot, what each bears, and how much of that is one pod's."""
 
 from collections.abc import Collection
+from math import inf
 from typing import NamedTuple
 
 from streams.engine.cluster.cluster import Cluster
 from streams.engine.state.entities import NodeState, PodState
 from streams.model.base.objects import Amounts
+from streams.model.kinds.node.objects import Report
 from streams.plugins.load_aware.estimate import Estimate
 from streams.plugins.load_aware.ledger import Ledger
-from streams.plugins.load_aware.node_load import NodeLoad
 from streams.plugins.load_aware.rebalance.args import Args
+
+
+def expiry_us(report: Report, args: Args) -> float:
+    """A report is fresh until just before then. One with no time never is."""
+    return -inf if report.updated_us is None else report.updated_us + args.node_metric_expiration_us
 
 
 class Usage(NamedTuple):
@@ -45,16 +51,10 @@ class Heat:
         self._all_ledgers = all_ledgers
         self._resources = sorted({*args.high_thresholds, *ledger.resources})
 
-    def _fresh_load(self, node_name: str) -> NodeLoad | None:
-        """None without a report, or with a blank or expired one."""
-        load = self._ledger.loads.get(node_name)
-        if load is None or load.report.updated_us is None:
-            return None
-        return load if self._cluster.now_us < load.report.updated_us + self._args.node_metric_expiration_us else None
-
     def is_hot(self, node_name: str) -> bool:
         """Asked of every report, so it builds nothing."""
-        if load := self._fresh_load(node_name):
+        load = self._ledger.loads.get(node_name)
+        if load and self._cluster.now_us < expiry_us(load.report, self._args):
             for resource, percent in self._args.high_thresholds.items():
                 if 100 * load.whole.base.get(resource, 0) > percent * (total := load.total(resource)) and total:
                     return True
