@@ -42,6 +42,7 @@ def send_eviction(
 
 
 def has_victim_left(cluster: Cluster, pod: PodState) -> bool:
+    """Whether a victim that the pod waits for is still on its node."""
     for key, uid in pod.nomination.victims if pod.nomination else ():
         victim = cluster.pods.get(key)
         if victim and victim.object.uid == uid and victim.departure:

@@ -46,7 +46,7 @@ class NodeSums(Generic[K]):
             self._columns[key][slot] = total
 
     def column(self, key: K) -> Floats:
-        """Ask anew for each use: a column that has not been asked for lately may no longer be kept up."""
+        """Ask anew for each use: once there are very many columns, the oldest is no longer kept up."""
         column = self._columns.get(key)
         if column is None:
             if len(self._columns) >= _MOST_COLUMNS:
