@@ -43,6 +43,7 @@ class Cycle:
         """Stops after each turn."""
         cluster, queue = self._cluster, self._cluster.queue
         # 1. Plugins review what the batch and the passing of time mean to them, and to the order of turns.
+        self.placer.choices.begin_cycle()
         rules = cluster.plugins.overriding(Rule.label_keys)
         queue.tell_apart_by(frozenset().union(*[rule.label_keys() for rule in rules]))
         for plugin in cluster.plugins.overriding(Plugin.before_cycle):

@@ -2,8 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Sequence
-
-import numpy as np
+from itertools import accumulate, groupby
 
 
 def doubling(first: float, count: int) -> list[float]:
@@ -13,14 +12,13 @@ def doubling(first: float, count: int) -> list[float]:
 class Histogram:
     def __init__(self, upper_bounds: Sequence[float]) -> None:
         self._upper_bounds = [*upper_bounds, float("inf")]
-        self._counts = np.zeros(len(self._upper_bounds), np.int64)
+        self._counts = [0] * len(self._upper_bounds)
         self.sum = 0.0
 
     def observe_all(self, values: Sequence[float]) -> None:
-        if values:
-            column = np.asarray(values, np.float64)
-            self._counts += np.bincount(np.searchsorted(self._upper_bounds, column), minlength=len(self._counts))
-            self.sum += float(column.sum())
+        """The pods of one cycle have mostly waited equally long."""
+        for value, equal in groupby(values):
+            self.observe_repeatedly(value, len(list(equal)))
 
     def observe_repeatedly(self, value: float, times: int) -> None:
         self._counts[bisect_left(self._upper_bounds, value)] += times
@@ -29,4 +27,4 @@ class Histogram:
     def buckets(self) -> list[tuple[str, float]]:
         """Each `le` label with its cumulative count."""
         labels = [f"{bound:g}" for bound in self._upper_bounds[:-1]] + ["+Inf"]
-        return list(zip(labels, self._counts.cumsum().tolist(), strict=True))
+        return list(zip(labels, accumulate(self._counts), strict=True))

@@ -1,9 +1,12 @@
-"""Asking changes no decision."""
+"""Asking changes no decision, and kept scores are those that a replay gives."""
 
 import json
 from functools import partial
+from unittest.mock import patch
 
+from streams.engine.placement.choices import Choices
 from streams.replay.why.answers import ask_engines
+from streams.replay.why.history import describe_choice
 from streams.replay.why.question import Question
 from streams.replay.why.suggestions import names_in
 from streams.replay.why.text.lines import describe
@@ -25,3 +28,27 @@ def test_asking_about_every_pod_after_every_batch_changes_no_record_or_row(seed)
             answer = json.loads(json.dumps(ask_engines({CLUSTER: asked.engine}, question, CLUSTER)))
             assert "\n".join(describe(answer)).startswith(f"{question.kind.title()} {question.name} has ")
         assert asked.engine.wake_us == cycle.wake_us
+
+
+def best_of(decision):
+    feasible = [{"node": name, **each} for name, each in decision["nodes"].items() if "total" in each]
+    feasible.sort(key=lambda each: (each["node"] != decision["node"], -each["total"], each["node"]))
+    return {"nodeCount": len(decision["nodes"]), "feasibleNodes": len(feasible), "best": feasible[:5]}
+
+
+@partial(for_seeds, lambda seed: seed % 2 == 1)
+def test_kept_scores_are_those_of_the_explained_decision_and_change_no_record_or_row(seed):
+    keeping, cycles = Scenario(explain=False), play(seed)
+    with patch.object(Choices, "begin_cycle", lambda choices: setattr(choices, "allowance", 1000)):
+        for cycle in cycles:
+            explained = [json.loads(record) for record in cycle.records]
+            records = [json.loads(record) for record in keeping.run(cycle.batch)]
+            assert records == [{name: each[name] for name in each.keys() - {"nodes"}} for each in explained]
+            assert keeping.rows == cycle.rows
+            for decision in (each for each in explained if each.get("status") == "Scheduled"):
+                choice = keeping.engine.cluster.pods["{namespace}/{name}".format(**decision["pod"])].choice
+                if choice is None:
+                    assert decision["gang"]["hyperNode"]
+                else:
+                    sent = {"decision": decision["id"], "time": decision["time"], "node": decision["node"]}
+                    assert (sent | best_of(decision)).items() <= describe_choice(choice).items()

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from streams.engine.base.choice import Choice
 from streams.model.records import Record
 
 Table = Literal["objects", "load-cache", "progress"]
@@ -17,14 +18,6 @@ class Row(NamedTuple):
     value: bytes | None
 
 
-class Choice(NamedTuple):
-    """What came before the scores in a placement."""
-
-    was_held: bool  # the pod was nominated to the node
-    moved_from: str  # as in `Progress`
-    failed_nodes: frozenset[str]  # those that went last
-
-
 @dataclass(slots=True)
 class Tally:
     """What one step did that its records do not show. For metrics and `why` only."""
@@ -34,7 +27,7 @@ class Tally:
     preemption_attempts: int = 0
     victims_per_preemption: list[int] = field(default_factory=list)
     refused_binds: int = 0
-    choices: dict[str, Choice] = field(default_factory=dict)  # by the id of each explained placement
+    choices: dict[str, Choice] = field(default_factory=dict)  # by the id of its Decision
 
 
 @dataclass(slots=True)

@@ -21,7 +21,8 @@ class Assessment:
 
     nodes: NodeTable
     filters: list[Filter]  # in the order in which they run
-    scores: WeightedScores
+    local_scores: WeightedScores
+    relative_scores: WeightedScores
     totals: Floats  # with the tie-break; minus infinity where a filter rejects
 
     @cached_property
@@ -43,7 +44,7 @@ class Assessment:
     def explanation(self) -> Explanation:
         columns = [
             (name, weight, np.broadcast_to(scores, self.totals.shape).tolist())
-            for name, weight, scores in sorted(self.scores, key=lambda entry: entry[0])
+            for name, weight, scores in sorted(self.local_scores + self.relative_scores, key=lambda entry: entry[0])
         ]
 
         def explain(node: NodeState) -> NodeExplanation:

@@ -29,8 +29,10 @@ def announce_placement(cluster: Cluster, pod: PodState, placement: Placement, ga
         decision = replace(decision, **asdict(allocation))
     pod.decision_id = cluster.send(decision)
     cluster.decided.add(pod, pod.decision_id)
-    if placement.choice:
-        cluster.tally.choices[pod.decision_id] = placement.choice
+    choice = pod.choice = placement.choice
+    if choice:
+        choice.decision_id, choice.time = decision.id, decision.time
+        cluster.tally.choices[decision.id] = choice
     pod.pending = False
     cluster.queue.remove(pod)
     cluster.unbound[pod.key] = pod
@@ -53,7 +55,7 @@ def undo_placement(cluster: Cluster, pod: PodState) -> None:
     node = cluster.unplace(pod)
     for plugin in cluster.plugins.overriding(Listener.on_remove):
         plugin.on_remove(pod)
-    pod.pending, pod.decision_id = True, ""
+    pod.pending, pod.decision_id, pod.choice = True, "", None
     del cluster.unbound[pod.key]
     for plugin in cluster.plugins.overriding(Listener.on_add):
         plugin.on_add(pod)

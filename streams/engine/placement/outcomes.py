@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from msgspec import Struct
 
+from streams.engine.base.choice import Choice
 from streams.engine.base.columns import ALL, Mask
-from streams.engine.base.step import Choice
 from streams.engine.placement.checks import Bounds, Filter, Refusal
 from streams.engine.state.entities import LastDecision, NodeState, PodState
 from streams.engine.state.nodes import NodeTable
@@ -33,7 +33,7 @@ class Placement(Struct, gc=False):
     node: NodeState
     explanation: Explanation | None = None
     plan: Plan | None = None  # if it counts on victims
-    choice: Choice | None = None  # with an explanation
+    choice: Choice | None = None
 
 
 @dataclass(slots=True)

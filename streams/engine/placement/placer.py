@@ -5,8 +5,8 @@ from contextlib import contextmanager
 
 import numpy as np
 
+from streams.engine.base.choice import Choice
 from streams.engine.base.columns import ALL, Floats, Mask, Values
-from streams.engine.base.step import Choice
 from streams.engine.cluster.cluster import Cluster
 from streams.engine.cluster.evictions import nominees_that_give_way
 from streams.engine.cluster.trial import Trial
@@ -21,6 +21,7 @@ from streams.engine.placement.checks import (
     Scorer,
     TemporaryFilter,
 )
+from streams.engine.placement.choices import Choices
 from streams.engine.placement.outcomes import Failure, Placement, refused, rejected_everywhere
 from streams.engine.placement.views import INFEASIBLE, View, Views
 from streams.engine.state.entities import NodeState, PodState
@@ -32,7 +33,8 @@ class Placer:
     def __init__(self, cluster: Cluster, explains: Callable[[PodState], bool] | None) -> None:
         self.cluster = cluster
         self.views = Views(cluster)
-        self.explains = explains
+        self.choices = Choices(cluster)
+        self._explains = explains
         self._nodes = cluster.nodes
         self._position = cluster.plugins.position
         self._more_filters: Callable[[PodState], Sequence[Filter]] | None = None
@@ -57,16 +59,23 @@ class Placer:
             return refused(refusal, self._nodes, bounds)
         if not self._nodes.count:
             return rejected_everywhere((), self._nodes)
+        # A job's closeness is scored only for people to read, and takes longer than the rest of a member's try.
+        keeps_choice = self.choices.allowance > 0 and not (self._explains or bounds.scorer)
         if pod.progress and (nominated := self.nominated_node(pod)) and self._may_take(pod, nominated, bounds):
             outcome: Placement | Failure = Placement(nominated)
         else:
-            outcome = self._find_best(pod, bounds)
-        if self.explains and self.explains(pod):
-            outcome.explanation = self.assess(pod, bounds).explanation()
+            outcome = self._find_best(pod, bounds, keeps_choice)
+        if self._explains and self._explains(pod):
+            assessment = self.assess(pod, bounds)
+            outcome.explanation = assessment.explanation()
             if isinstance(outcome, Placement):
-                was_held = outcome.node is self.nominated_node(pod)
-                outcome.choice = Choice(was_held, pod.moved_from, frozenset(self.cluster.failed_nodes.names))
+                outcome.choice = self._choice_from(assessment, pod, outcome.node)
+        elif keeps_choice and isinstance(outcome, Placement) and outcome.choice is None:  # no totals picked the node
+            outcome.choice = self._choice_from(self.assess(pod, bounds), pod, outcome.node)
         return outcome
+
+    def _choice_from(self, assessment: Assessment, pod: PodState, node: NodeState) -> Choice:
+        return self.choices.note(pod, node, self.views.of(pod), assessment.relative_scores, assessment.totals)
 
     def nominated_node(self, pod: PodState) -> NodeState | None:
         return self._nodes.by_name[pod.nomination.node] if pod.nomination else None
@@ -75,11 +84,11 @@ class Placer:
         with self.cluster.nominees.lifted(nominees_that_give_way(self.cluster, pod, nominated)):
             return self.passes(pod, nominated, bounds)
 
-    def _find_best(self, pod: PodState, bounds: Bounds) -> Placement | Failure:
+    def _find_best(self, pod: PodState, bounds: Bounds, keeps_choice: bool) -> Placement | Failure:
         view = self.views.of(pod)
         wide_filters, scorers = self._wide_filters(pod, view, bounds), self._relative_scorers(pod, view)
         narrows = bounds.narrow or bounds.pick or self.cluster.failed_nodes.names or (pod.progress and pod.moved_from)
-        if not (view.was_used or wide_filters or scorers or narrows or self.cluster.nominees.node_of):
+        if not (view.was_used or keeps_choice or wide_filters or scorers or narrows or self.cluster.nominees.node_of):
             best = view.best_if_feasible()
             if best is not None:
                 self.views.dismiss_unless_wanted_before(view, pod)
@@ -88,9 +97,12 @@ class Placer:
         slot = int(totals.argmax())
         if totals.item(slot) == INFEASIBLE:
             return self._find_last_resort(pod, bounds) or self._fail([*view.filters, *wide_filters], bounds)
+        relative: WeightedScores = []
         if scorers:
-            totals = _with_scores(totals, _scores_among(totals > INFEASIBLE, scorers))
-        return Placement(self._winner(pod, totals, bounds) if scorers or narrows else self._nodes.at(slot))
+            relative = _scores_among(totals > INFEASIBLE, scorers)
+            totals = _with_scores(totals, relative)
+        node = self._winner(pod, totals, bounds) if scorers or narrows else self._nodes.at(slot)
+        return Placement(node, choice=self.choices.note(pod, node, view, relative, totals) if keeps_choice else None)
 
     def _fail(self, filters: list[Filter], bounds: Bounds) -> Failure:
         failure = rejected_everywhere(self._in_order(filters), self._nodes)
@@ -130,18 +142,18 @@ class Placer:
     def assess(self, pod: PodState, bounds: Bounds = UNBOUNDED) -> Assessment:
         """Whether or not the pod is admitted."""
         if not self._nodes.count:
-            return Assessment(self._nodes, [], [], self._nodes.tie_break)
+            return Assessment(self._nodes, [], [], [], self._nodes.tie_break)
         view = self.views.of(pod)
         totals, wide_filters = self._feasible_totals(pod, view, bounds)
         filters, feasible = self._in_order([*view.filters, *wide_filters]), totals > INFEASIBLE
         if not feasible.any():
-            return Assessment(self._nodes, filters, [], totals)
+            return Assessment(self._nodes, filters, [], [], totals)
         scorers = self._relative_scorers(pod, view)
         if bounds.scorer and (name := bounds.scorer[0]) in pod.own_profile.weights:
             scorers = [*scorers, (name, pod.own_profile.weights[name], bounds.scorer[1])]
         local = [(name, weight, scorer.score(ALL)) for name, weight, scorer in view.scorers]
         relative = _scores_among(feasible, scorers)
-        return Assessment(self._nodes, filters, local + relative, _with_scores(totals, relative))
+        return Assessment(self._nodes, filters, local, relative, _with_scores(totals, relative))
 
     def is_hopeless(self, pod: PodState, bounds: Bounds) -> bool:
         """Whether it would stay unplaced however many other pods were removed."""

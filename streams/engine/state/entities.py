@@ -5,6 +5,7 @@ from __future__ import annotations
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from streams.engine.base.choice import Choice
 from streams.engine.state.policy import Profile
 from streams.model.base.times import SECOND_US
 from streams.model.kinds.node.objects import Node
@@ -125,6 +126,7 @@ class NodeState:
 class PodState:
     __slots__ = (
         "allocations",
+        "choice",
         "decision_id",
         "key",
         "load_time_us",
@@ -151,6 +153,7 @@ class PodState:
         self.load_time_us = 0
         self.decision_id = ""  # the id of the Scheduled Decision, while the pod is placed and not seen bound
         self.allocations: tuple[Allocation, ...] = ()  # what its placement gave it on that node
+        self.choice: Choice | None = None  # behind its last placement, if that was noted; no row has it
         self.progress: Progress | None = None
         self.source = b""  # its row in `objects`, if a controller would replace it: room may be held for a copy
 

@@ -1,4 +1,4 @@
-"""Finds a placed pod's scores by running its cycle again, from the checkpoint before.
+"""Finds scores that the engine has not kept, by running the pod's cycle again from the checkpoint before.
 
 The worker only passes Kafka's records on. A process of its own parses and replays them, so no decision waits for it.
 """

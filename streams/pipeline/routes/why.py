@@ -140,7 +140,7 @@ class WhyRoute:
             raise NoAnswer(f"the scheduler has been busy for {_ENGINE_SECONDS} s; ask again shortly") from None
         if cluster and not is_open:
             raise await self._unless_kafka(self._why_not_open(cluster))
-        if "node" in answer:
+        if "node" in answer and "placement" not in answer:
             answer["placement"] = await self._recall.placement(answer)
         return answer
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from streams.engine.engine import Engine
 from streams.replay.inputs import DEFAULT_CLUSTER
 from streams.replay.run import Replay
-from streams.replay.why.history import PodHistory
+from streams.replay.why.history import PodHistory, describe_choice
 from streams.replay.why.question import Json, Question
 from streams.replay.why.suggestions import names_in, suggest
 
@@ -35,7 +35,7 @@ def ask_engines(engines: Mapping[str, Engine], question: Question, cluster: str)
     kind, name = question
     engine = engines.get(cluster)
     if engine and (answer := engine.why(name) if kind == "pod" else engine.why_subject(kind, name)):
-        return answer
+        return answer | _kept_placement(engine, name) if kind == "pod" and "node" in answer else answer
     namespace, _, short_name = name.partition("/")
     subject = (
         {"pod": {"namespace": namespace, "name": short_name}} if kind == "pod" else {"subject": question._asdict()}
@@ -44,6 +44,12 @@ def ask_engines(engines: Mapping[str, Engine], question: Question, cluster: str)
     if engine and kind == "pod" and name in names_in(engine, "gang"):  # the list of waiting workloads shows such names
         unknown["isGang"] = True
     return unknown | {"clusters": sorted(engines), "similar": suggest(engines, question)}
+
+
+def _kept_placement(engine: Engine, key: str) -> Json:
+    """Only the records say which pod a moved one replaces."""
+    choice = engine.cluster.pods[key].choice
+    return {"placement": describe_choice(choice)} if choice and not choice.moved_from else {}
 
 
 def _only(names: Iterable[str]) -> str | None:

@@ -4,13 +4,11 @@ from collections.abc import Iterable, Mapping
 
 from msgspec import UNSET
 
-from streams.engine.base.step import Choice
+from streams.engine.base.choice import Choice
 from streams.model.base.times import format_time, parse_time
 from streams.model.events import Event, EvictionResult
 from streams.model.records import Decision, Eviction, PodReference, Record
 from streams.replay.why.question import Json
-
-_BEST_NODES = 5
 
 
 class PodHistory:
@@ -39,7 +37,7 @@ class PodHistory:
             self._decision = record
             if record.status == "Scheduled":
                 self._placement, self._choice = record, choices.get(record.id)
-                self._replaced = self._choice and self._moves.get((self._choice.moved_from, record.node))
+                self._replaced = self._moves.get((self._choice.moved_from, record.node)) if self._choice else None
 
     def hear_refusals(self, events: Iterable[Event]) -> None:
         """Before the records of the same batch. An Eviction that was refused is not what ended the pod."""
@@ -70,20 +68,36 @@ class PodHistory:
 
     def describe_placement(self, answer: Json, checkpoint_us: int | None) -> Json:
         """`answer` is of a pod that is or was on a node. The history may begin with a checkpoint."""
-        if decision := self.placement_of(answer["pod"]["uid"]):
-            scores = _describe_scores(decision)
-            return scores | self._describe_choice(scores["best"])
+        if self._choice and self.placement_of(answer["pod"]["uid"]):
+            return describe_choice(self._choice, self._replaced)
         if checkpoint_us is not None and ("since" not in answer or parse_time(answer["since"]) <= checkpoint_us):
             start = format_time(checkpoint_us)
             return no_placement("historyGone", f"this history holds no Decision for it, and begins only at {start}")
         return no_placement("otherScheduler", "another scheduler placed it, or it was created on its node")
 
-    def _describe_choice(self, best: list[Json]) -> Json:
-        if self._choice is None:
-            return {}
-        was_held, moved_from, failed_nodes = self._choice
-        facts: Json = {"held": was_held, "failedNodes": [each["node"] for each in best if each["node"] in failed_nodes]}
-        return facts | {"move": {"from": moved_from, "replaces": self._replaced}} if moved_from else facts
+
+def describe_choice(choice: Choice, replaced: str | None = None) -> Json:
+    """`replaced` is the key of the pod whose move led to it."""
+    described = {
+        "decision": choice.decision_id,
+        "time": choice.time,
+        "node": choice.node,
+        "nodeCount": choice.node_count,
+        "feasibleNodes": choice.feasible_count,
+        "best": [_describe_scores(choice, node) for node in choice.best],
+        "held": choice.was_held,
+        "failedNodes": list(choice.failed_nodes),
+    }
+    return described | {"move": {"from": choice.moved_from, "replaces": replaced}} if choice.moved_from else described
+
+
+def _describe_scores(choice: Choice, node: str) -> Json:
+    scored = sorted(zip(choice.weights, choice.scores_of(node), strict=True))
+    return {
+        "node": node,
+        "total": sum(weight * score for (_, weight), score in scored),
+        "scores": {plugin: score for (plugin, _), score in scored},
+    }
 
 
 def no_placement(cause: str, message: str) -> Json:
@@ -102,20 +116,3 @@ def _describe_decision(decision: Decision) -> Json:
 def _describe_eviction(eviction: Eviction) -> Json:
     sent = {"id": eviction.id, "time": eviction.time, "node": eviction.node}
     return sent | {"reason": eviction.reason, "message": eviction.message, "for": _key_of(eviction.for_pod)}
-
-
-def _describe_scores(decision: Decision) -> Json:
-    """The winner comes first, even if another node has a higher total."""
-    nodes = {} if decision.nodes is UNSET else decision.nodes
-    feasible = {name: node for name, node in nodes.items() if node.total is not None}
-    best = sorted(feasible, key=lambda name: (name != decision.node, -(feasible[name].total or 0), name))
-    return {
-        "decision": decision.id,
-        "time": decision.time,
-        "node": decision.node,
-        "nodeCount": len(nodes),
-        "feasibleNodes": len(feasible),
-        "best": [
-            {"node": name, "total": nodes[name].total, "scores": nodes[name].scores} for name in best[:_BEST_NODES]
-        ],
-    }

@@ -1,0 +1,77 @@
+"""A worker's engine answers for a placed pod without a replay."""
+
+from streams.engine.placement import choices
+from streams.model.events import AwaitPolicy, Batch, Behind
+from streams.replay.why.answers import ask_engines
+from streams.replay.why.question import Question
+from tests.scenario import (
+    CLUSTER,
+    Scenario,
+    batch_of,
+    bind_result,
+    decisions,
+    members,
+    node,
+    pod,
+    pod_group,
+    policy,
+    time_us,
+)
+
+
+def in_a_worker(*events):
+    scenario = Scenario(explain=False)
+    scenario.run(Batch(time_us(0), [AwaitPolicy()]))
+    scenario.at(0, policy({}), *events)
+    return scenario
+
+
+def behind(scenario, seconds, *events):
+    scenario.run(Batch(time_us(seconds), [Behind(), *batch_of(0, events).events]))
+
+
+def kept(scenario, name):
+    return ask_engines({CLUSTER: scenario.engine}, Question("pod", f"default/{name}"), CLUSTER).get("placement")
+
+
+def test_the_scores_are_those_of_the_placement_whatever_came_after_it():
+    scenario = in_a_worker(node("large", cpu="20"), node("small"), node("tiny", cpu="100m"))
+    decision = decisions(scenario.at(1, pod("web")))["web"]
+    placement = kept(scenario, "web")
+    assert (placement["decision"], placement["nodeCount"], placement["feasibleNodes"]) == (decision["id"], 3, 2)
+    assert {each["node"]: each["scores"]["NodeResourcesFit"] for each in placement["best"]} == {
+        "large": 92,
+        "small": 90,
+    }
+    scenario.at(2, pod("web", nodeName=decision["node"]), pod("other", cpu="8"), node("new"))
+    assert kept(scenario, "web") == placement
+
+
+def test_a_gangs_members_have_theirs():
+    scenario = in_a_worker(node("n1"), node("n2"))
+    placed = decisions(scenario.at(1, pod_group("job", 2), *members("job", 2)))
+    assert [kept(scenario, name)["best"][0]["node"] for name in placed] == ["n1", "n2"]
+
+
+def test_a_pod_that_is_placed_again_has_the_later_scores():
+    scenario = in_a_worker(node("n1"))
+    first = decisions(scenario.at(1, pod("web")))["web"]
+    second = decisions(scenario.at(2, bind_result(first, bound=False)))["web"]
+    assert kept(scenario, "web")["decision"] == second["id"] != first["id"]
+
+
+def test_a_backlog_keeps_only_its_first_scores(monkeypatch):
+    monkeypatch.setattr(choices, "_MOST_IN_A_BACKLOG", 2)
+    scenario = in_a_worker(node("n1"))
+    behind(scenario, 1, pod("a"))
+    behind(scenario, 2, pod("b"), pod("c"))
+    scenario.at(3, pod("d"))
+    assert [name for name in "abcd" if kept(scenario, name)] == ["a", "b", "d"]
+
+
+def test_a_restored_engine_and_a_replay_of_files_keep_none():
+    scenario, of_files = in_a_worker(node("n1"), pod("web")), Scenario(explain=False)
+    of_files.at(0, node("n1"), pod("web"))
+    assert kept(scenario, "web")
+    scenario.restart()
+    assert kept(scenario, "web") is kept(of_files, "web") is None
