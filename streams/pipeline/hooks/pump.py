@@ -5,7 +5,7 @@ Here one Faust event is a delivery of runs. An agent has one at a time, and each
 
 import asyncio
 import logging
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, cast
 
 import faust
@@ -169,6 +169,12 @@ class App(faust.App):
 
     def _new_transport(self) -> _Transport:
         return _Transport(self.conf.broker_consumer, self)
+
+    def on_init_dependencies(self) -> Iterable[Any]:
+        """Faust's monitor keeps statistics of every event, which nothing here reads."""
+        dependencies = super().on_init_dependencies()
+        self.sensors.remove(self.monitor)
+        return dependencies
 
     def kafka_producer(self) -> AIOKafkaProducer:
         """Faust's own wrapper cannot send several records as one batch."""
