@@ -1,8 +1,9 @@
 """Reads committed records: those that Moorline sends, or any partition up to its present end."""
 
 import asyncio
+import logging
 import time
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 from contextlib import asynccontextmanager
 from typing import Any, NamedTuple
 
@@ -11,7 +12,10 @@ from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 
 from streams.kafka.admin import count_partitions
 from streams.kafka.connection import REQUEST_TIMEOUT_SECONDS, Connection, Unreachable
+from streams.kafka.patches.record_batches import why_unreadable
 from streams.kafka.topics import DEFAULT_CLUSTER, OUTPUTS, Topics, cluster_in_headers
+
+log = logging.getLogger(__name__)
 
 
 class Output(NamedTuple):
@@ -90,3 +94,13 @@ async def read_to_end(
             raise Unreachable(f"Kafka sent nothing of topic {behind[0].topic} for {REQUEST_TIMEOUT_SECONDS} s")
         for records in (await consumer.getmany(*behind, timeout_ms=50, max_records=most_at_once)).values():
             yield records
+
+
+def of_cluster(records: Iterable[ConsumerRecord], cluster: str) -> Iterator[ConsumerRecord]:
+    """A batch that cannot be read may be of any cluster, so it is logged for each."""
+    own, default = cluster.encode(), DEFAULT_CLUSTER.encode()
+    for record in records:
+        if cause := why_unreadable(record):
+            log.warning("skipping records of %s: %s", record.topic, cause.decode(errors="replace"))
+        elif (cluster_in_headers(record.headers) or default) == own:
+            yield record

@@ -8,7 +8,7 @@ from aiokafka import ConsumerRecord
 from msgspec import Raw
 
 from streams.engine.base.stages import Stages
-from streams.kafka.patches.record_batches import UNREADABLE_HEADER
+from streams.kafka.patches.record_batches import why_unreadable
 from streams.kafka.topics import DEFAULT_CLUSTER, MAX_CLUSTER_BYTES, cluster_in_headers
 from streams.model.codec.reading import read_event
 from streams.model.codec.rejection import subject_of
@@ -62,7 +62,7 @@ def cluster_of(record: ConsumerRecord) -> str:
 
 
 def _read(record: ConsumerRecord, tombstone_kind: str | None) -> Sequence[Event]:
-    if record.value == b"" and (cause := dict(record.headers).get(UNREADABLE_HEADER)):
+    if cause := why_unreadable(record):
         return [_rejected(record, "", _excerpt(cause), b"")]
     header = cluster_in_headers(record.headers)
     if header and _cluster_name(header) is None:

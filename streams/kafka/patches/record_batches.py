@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import cramjam
 import google_crc32c
+from aiokafka import ConsumerRecord
 from aiokafka.codec import snappy_decode
 from aiokafka.errors import CorruptRecordException
 from aiokafka.record.default_records import DefaultRecordBase, DefaultRecordBatch
@@ -18,8 +19,8 @@ from aiokafka.record.memory_records import MemoryRecords
 from aiokafka.record.util import decode_varint
 
 MAX_BATCH_BYTES = 64 << 20  # unpacked
-UNREADABLE_HEADER = "moorline-unreadable"  # on the record that stands in for a batch; its value says why
 
+_UNREADABLE_HEADER = "moorline-unreadable"
 _MAX_FETCH_BYTES = 16 << 20  # once a partition's fetch has unpacked to this, the rest is fetched again
 _HEADER = DefaultRecordBase.HEADER_STRUCT
 _PREFIX = struct.Struct(">qi")  # the first offset, and the length of all that follows
@@ -135,7 +136,12 @@ def _unpack(codec: int, packed: bytes) -> bytes:
 def _stand_in(header: _Header, cause: str) -> _Record:
     last = header.base_offset + header.last_offset_delta
     message = f"the batch of offsets {header.base_offset} to {last} {cause}"
-    return _Record(last, 0, None, b"", [(UNREADABLE_HEADER, message.encode())])
+    return _Record(last, 0, None, b"", [(_UNREADABLE_HEADER, message.encode())])
+
+
+def why_unreadable(record: ConsumerRecord) -> bytes | None:
+    """None unless the record stands in for a batch that could not be read."""
+    return dict(record.headers).get(_UNREADABLE_HEADER) if record.value == b"" else None
 
 
 class _Fields:

@@ -10,8 +10,7 @@ import msgspec
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 
 from streams.kafka.admin import count_partitions
-from streams.kafka.reader import read_to_end
-from streams.kafka.topics import DEFAULT_CLUSTER, cluster_in_headers
+from streams.kafka.reader import of_cluster, read_to_end
 from streams.kube.binder.records import Decision, Eviction
 from streams.kube.leadership import Term
 from streams.kube.service import Settings
@@ -97,7 +96,7 @@ class Orders:
 
     def _select(self, records: Iterable[ConsumerRecord], *, is_quiet: bool = False) -> list[Order]:
         orders = []
-        for record in filter(self._is_of_cluster, records):
+        for record in of_cluster(records, self._settings.cluster):
             try:
                 read = _decode(record.value or b"")
             except (ValueError, RecursionError) as error:
@@ -115,9 +114,6 @@ class Orders:
                 )
         return orders
 
-    def _is_of_cluster(self, record: ConsumerRecord) -> bool:
-        return (cluster_in_headers(record.headers) or DEFAULT_CLUSTER.encode()) == self._settings.cluster.encode()
-
     async def _answered_since(self, timestamp_ms: int) -> AsyncIterator[str]:
         connection, topic = self._settings.connection, self._settings.topics.named("bind-results")
         count = (await count_partitions(connection, [topic]))[topic]
@@ -130,7 +126,7 @@ class Orders:
                 else:
                     await reader.seek_to_end(partition)
             async for records in read_to_end(reader):
-                for record in filter(self._is_of_cluster, records):
+                for record in of_cluster(records, self._settings.cluster):
                     for event in read_event(record.value, Source(topic)).events:
                         if isinstance(event, BindResult | EvictionResult):
                             yield event.decision if isinstance(event, BindResult) else event.eviction

@@ -2,14 +2,14 @@
 
 import asyncio
 import logging
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection
 
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 
 from streams.kafka.admin import count_partitions
-from streams.kafka.reader import read_to_end
+from streams.kafka.reader import of_cluster, read_to_end
 from streams.kafka.refusals import lasting_refusal
-from streams.kafka.topics import DEFAULT_CLUSTER, cluster_in_headers, partition_of_cluster
+from streams.kafka.topics import partition_of_cluster
 from streams.kube.backoff import Backoff
 from streams.kube.binder.statuses.backlog import Backlog
 from streams.kube.binder.statuses.records import Status, read_status
@@ -55,7 +55,7 @@ class Follower:
                 log.info("the statuses of topic %s are written now", self._topic)
             while not _is_cancelled():
                 fetched = await reader.getmany(timeout_ms=1000, max_records=_RECORDS_AT_ONCE)
-                for record in self._of_cluster(fetched.get(partition, ())):
+                for record in of_cluster(fetched.get(partition, ()), self._settings.cluster):
                     self._backlog.put(record.key, self._read(record, self._backlog.get(record.key)))
                 await asyncio.sleep(0)
 
@@ -63,15 +63,11 @@ class Follower:
         """Nothing is written before the end, or a job's earlier phases would be played again."""
         newest: dict[bytes, Status] = {}
         async for records in read_to_end(reader, _RECORDS_AT_ONCE):
-            for record in self._of_cluster(records):
+            for record in of_cluster(records, self._settings.cluster):
                 if status := self._read(record, newest.pop(record.key, None)):
                     newest[record.key] = status
             await asyncio.sleep(0)
         return newest
-
-    def _of_cluster(self, records: Iterable[ConsumerRecord]) -> Iterator[ConsumerRecord]:
-        own = self._settings.cluster.encode()
-        return (each for each in records if (cluster_in_headers(each.headers) or DEFAULT_CLUSTER.encode()) == own)
 
     def _read(self, record: ConsumerRecord, earlier: Status | None) -> Status | None:
         try:
