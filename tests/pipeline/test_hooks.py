@@ -5,6 +5,7 @@ import inspect
 from types import SimpleNamespace
 
 import faust
+import mode
 import pytest
 from aiokafka import AIOKafkaConsumer
 from aiokafka.consumer.fetcher import Fetcher, PartitionRecords
@@ -21,6 +22,7 @@ from streams.pipeline.hooks.tables import NoRecovery, Tables
 # Our class, what it overrides, and the class that calls that.
 OVERRIDES = [
     (App, "_new_transport", faust.App),
+    (App, "on_init_dependencies", mode.Service),
     (Pump, "_drain_messages", consumer.Fetcher),
     (Pump, "_new_consumer_thread", consumer.ThreadDelegateConsumer),
     (Pump, "verify_event_path", consumer.Consumer),

@@ -41,8 +41,7 @@ def send_eviction(
     _set_departure(cluster, victim, Departure(cluster.now_us, cluster.send(eviction), reason, message, for_pod.key))
 
 
-def has_victim_left(cluster: Cluster, pod: PodState) -> bool:
-    """Whether a victim that the pod waits for is still on its node."""
+def awaits_a_victim(cluster: Cluster, pod: PodState) -> bool:
     for key, uid in pod.nomination.victims if pod.nomination else ():
         victim = cluster.pods.get(key)
         if victim and victim.object.uid == uid and victim.departure:
@@ -55,7 +54,7 @@ def nominees_that_give_way(cluster: Cluster, pod: PodState, nominated: NodeState
 
     Else the two would keep each other out, and a scheduler that goes by priority would fill the room again and again.
     """
-    if not (pod.nomination and pod.nomination.exclusive) or has_victim_left(cluster, pod):
+    if not (pod.nomination and pod.nomination.exclusive) or awaits_a_victim(cluster, pod):
         return []
     return [other for other in nominated.nominees.values() if other.nomination and not other.nomination.exclusive]
 

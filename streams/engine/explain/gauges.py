@@ -15,7 +15,7 @@ def single(name: str, description: str, value: float) -> Gauge:
 
 
 def engine_gauges(cluster: Cluster, pause_causes: list[str], gated_count: int) -> list[Gauge]:
-    queues = {"active": len(cluster.queue.due.keys() - cluster.queue.parked.keys()), "backoff": 0, "unschedulable": 0}
+    queues = {"active": len(cluster.queue.due_but_not_parked()), "backoff": 0, "unschedulable": 0}
     by_plugin: Counter[tuple[str, ...]] = Counter()
     for cohort in cluster.queue.all_cohorts():
         pod = cohort.sample

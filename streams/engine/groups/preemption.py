@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from streams.engine.cluster.evictions import has_victim_left
+from streams.engine.cluster.evictions import awaits_a_victim
 from streams.engine.cluster.nominations import clear_nomination, fulfil_nomination
 from streams.engine.cluster.trial import Trial
 from streams.engine.groups.attempt import Attempt
@@ -31,7 +31,7 @@ class GroupPreemption:
         """After a turn that placed nobody: keeps, makes or clears the members' nominations."""
         pending = self._group.pending
         resolvable = failed.first_miss is not None and failed.first_miss.is_resolvable
-        if resolvable and any(has_victim_left(self._cluster, pod) for pod in pending):
+        if resolvable and any(awaits_a_victim(self._cluster, pod) for pod in pending):
             return
         with self._cluster.nominees.lifted(pending):
             result = self._attempt_with_victims(domains) if resolvable else None

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 import numpy as np
 
 from streams.engine.base.columns import Floats
-from streams.engine.cluster.evictions import evict, has_victim_left
+from streams.engine.cluster.evictions import awaits_a_victim, evict
 from streams.engine.cluster.nominations import clear_nomination, nominate
 from streams.engine.cluster.trial import Trial
 from streams.engine.placement.checks import UNBOUNDED, copies_with_room
@@ -122,7 +122,7 @@ class Preemption:
     def _keeps_nomination(self, pod: PodState, failure: Failure) -> bool:
         """An exclusive nomination is instead sought anew in each turn."""
         nomination, cluster = pod.nomination, self._cluster
-        if nomination is None or nomination.exclusive or not failure.is_resolvable or not has_victim_left(cluster, pod):
+        if nomination is None or nomination.exclusive or not failure.is_resolvable or not awaits_a_victim(cluster, pod):
             return False
         nodes = failure.resolvable_nodes
         return nodes is None or bool(nodes[cluster.nodes.by_name[nomination.node].slot])

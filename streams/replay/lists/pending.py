@@ -59,7 +59,7 @@ class _Workload:
 
 
 def read_pending(engine: Engine) -> Stages[list[WorkloadItem]]:
-    pods = [*engine.cluster.queue.parked, *due_but_not_parked(engine)]
+    pods = [*engine.cluster.queue.parked, *engine.cluster.queue.due_but_not_parked()]
     workloads: dict[_WorkloadKey, _Workload] = {}
     for chunk in chunks(pods, _PODS_PER_STAGE):
         yield
@@ -68,11 +68,6 @@ def read_pending(engine: Engine) -> Stages[list[WorkloadItem]]:
                 _count(workloads, pod, engine)
     ordered = yield from sort_in_stages(list(workloads.values()), lambda each: (each.since_us, each.key))
     return (yield from collect(map(_Workload.as_item, ordered), _PODS_PER_STAGE))
-
-
-def due_but_not_parked(engine: Engine) -> list[PodState]:
-    queue = engine.cluster.queue
-    return list(queue.due.keys() - queue.parked.keys()) if queue.due else []
 
 
 def _count(workloads: dict[_WorkloadKey, _Workload], pod: PodState, engine: Engine) -> None:

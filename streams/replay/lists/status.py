@@ -10,7 +10,6 @@ from streams.engine.engine import Engine
 from streams.model.base.times import SECOND_US, format_time
 from streams.model.events import PolicyChange
 from streams.replay.lists.causes import describe_pause, pause_causes, reason_of
-from streams.replay.lists.pending import due_but_not_parked
 from streams.replay.lists.staging import chunks
 from streams.telemetry.reading import policy_checksum
 
@@ -67,7 +66,7 @@ def _gated_count(engine: Engine) -> Stages[int]:
 def _waiting(engine: Engine) -> Stages[Json]:
     queue = engine.cluster.queue
     counts: Counter[tuple[str, tuple[str, ...]]] = Counter()
-    unparked = due_but_not_parked(engine)
+    unparked = list(engine.cluster.queue.due_but_not_parked())
     for decision, cohorts in [(decision, list(cohorts.values())) for decision, cohorts in queue.cohorts.items()]:
         for chunk in chunks(cohorts, _PER_STAGE):
             counts[reason_of(decision), decision.plugins] += sum(cohort.size for cohort in chunk)
