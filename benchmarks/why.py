@@ -19,6 +19,7 @@ _WAITING_SHARE = 10  # one pod in so many
 _SHAPES = 100
 _QUESTIONS = 10
 _BURST = 1000
+_BACKLOG = 10_000
 
 
 @click.command(help=__doc__)
@@ -45,6 +46,9 @@ async def _measure(broker: Broker, build: Build, node_count: int, pod_count: int
         burst = [f"burst-{n:04}" for n in range(_BURST)]
         await driver.decide([to_input(pod(name)) for name in burst])
         _report(f"the last of {_BURST:,} that came at once", driver, burst[-1:], "placed")
+        backlog = [f"backlog-{n:05}" for n in range(_BACKLOG)]
+        await driver.decide([to_input(pod(name)) for name in backlog])
+        _report(f"the middle one of {_BACKLOG:,} that came at once", driver, [backlog[_BACKLOG // 2]], "placed")
     click.echo(f"Goal: {_GOAL_SECONDS:g} s for a waiting pod: {'met' if slowest <= _GOAL_SECONDS else 'MISSED'}")
 
 
