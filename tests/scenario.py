@@ -24,10 +24,10 @@ START_US = 1_767_225_600 * SECOND_US  # 2026-01-01
 
 
 class Scenario:
-    def __init__(self, *, explain=True, plugins=PLUGINS):
-        self.explain = explain
+    def __init__(self, *, explain=True, keeps_choices=False, plugins=PLUGINS):
+        self.options = {"explain": explain, "keeps_choices": keeps_choices}
         self.plugins = plugins
-        self.engine = Engine(CLUSTER, plugins, read_policy, explain=explain)
+        self.engine = Engine(CLUSTER, plugins, read_policy, **self.options)
         self.rows = {}  # by table and key, as the worker's tables would hold them
 
     def at(self, seconds, *events):
@@ -55,7 +55,7 @@ class Scenario:
         """Replaces the engine with one that knows only the rows: its own, or the given ones in their order."""
         if rows is not None:
             self.rows = {(row.table, row.key): row for row in rows}
-        self.engine = Engine.restore(CLUSTER, self.plugins, read_policy, list(self.rows.values()), explain=self.explain)
+        self.engine = Engine.restore(CLUSTER, self.plugins, read_policy, list(self.rows.values()), **self.options)
 
     def table(self, name):
         return {key: json.loads(row.value) for (table, key), row in self.rows.items() if table == name}

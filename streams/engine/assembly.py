@@ -1,6 +1,6 @@
 """Puts a cluster's state, the code that applies events to it, and its plugins together, and does so anew when asked."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from streams.engine.apply.deletions import Deletions
 from streams.engine.apply.feed import FEED_NOTE, Feed
@@ -12,6 +12,7 @@ from streams.engine.cluster.saved import Saved, saved_from_memory
 from streams.engine.cluster.store import Store
 from streams.engine.cycle import Cycle
 from streams.engine.explain.shadow import judge
+from streams.engine.placement.explaining import Explaining
 from streams.engine.plugin import Plugin
 from streams.engine.state.entities import NodeState, PodState
 from streams.engine.state.policy import Policy, PolicyReader
@@ -37,13 +38,13 @@ class Assembly:
         name: str,
         plugin_types: Sequence[type[Plugin]],
         read_policy: PolicyReader,
-        explains: Callable[[PodState], bool] | None,
+        explaining: Explaining,
         saved: Saved,
     ) -> None:
         self._name = name
         self._plugin_types = plugin_types
         self._read_policy = read_policy
-        self._explains = explains
+        self._explaining = explaining
         self.store = Store(saved)
         self.plugins: list[Plugin] = []
         self.has_plugins = False
@@ -148,7 +149,7 @@ class Assembly:
         for plugin in self.plugins:
             plugin.meet(self.plugins)
         cluster.plugins = Plugins(self.plugins)
-        self.cycle = Cycle(cluster, self._explains)
+        self.cycle = Cycle(cluster, self._explaining)
         self.pods.on_binding = self._judge if cluster.is_shadow and self.plugins else None
         for pod in cluster.pods.values():
             self.pods.introduce(pod)

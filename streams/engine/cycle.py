@@ -13,6 +13,7 @@ from streams.engine.cluster.nominations import clear_nomination
 from streams.engine.groups.lookup import group_of
 from streams.engine.groups.turn import GroupTurn
 from streams.engine.placement.decisions import announce_failure, announce_placement, undo_placement
+from streams.engine.placement.explaining import Explaining
 from streams.engine.placement.lender import look_past_soft_limits
 from streams.engine.placement.outcomes import Failure, Placement
 from streams.engine.placement.placer import Placer
@@ -31,9 +32,9 @@ _MOST_QUIET_ROUNDS = 1000  # in a row, with no record
 
 
 class Cycle:
-    def __init__(self, cluster: Cluster, explains: Callable[[PodState], bool] | None) -> None:
+    def __init__(self, cluster: Cluster, explaining: Explaining) -> None:
         self._cluster = cluster
-        self.placer = Placer(cluster, explains)
+        self.placer = Placer(cluster, explaining)
         self._preemption = Preemption(self.placer)
         self._spare_turns = SpareTurns(self.placer, self._preemption)
         self.waker = Waker(self.placer, self._preemption)
@@ -75,6 +76,7 @@ class Cycle:
                 raise RuntimeError("the cycle does not end: pods keep being retried, and nothing comes of it")
         # 5. What was counted for this cycle alone is forgotten, and the rechecks keep their place.
         cluster.rechecks.save()
+        self.placer.choices.end_cycle()
         queue.take_newly_due()
         queue.sort_by(None)
         self._preemption.plans_made.clear()
@@ -124,7 +126,7 @@ class Cycle:
             with cluster.nominees.lifted([pod]):
                 outcome = self.placer.find(pod)
         else:
-            outcome = self.placer.find(pod)
+            outcome = self.placer.find(pod, keeps_choice=self.placer.choices.has_room())
         # 2. Place it on the best, and say so.
         if isinstance(outcome, Placement):
             cluster.place(pod, outcome.node)

@@ -16,6 +16,7 @@ from streams.engine.explain.gauges import engine_gauges
 from streams.engine.explain.summary import describe_subject
 from streams.engine.explain.why import describe_pod
 from streams.engine.placement.decisions import note_waiting
+from streams.engine.placement.explaining import Explaining
 from streams.engine.plugin import Plugin
 from streams.engine.state.policy import PolicyReader
 from streams.engine.state.roles import Listener
@@ -36,15 +37,16 @@ class Engine:
         read_policy: PolicyReader,
         *,
         explain: bool | str = False,
+        keeps_choices: bool = False,
         saved: Saved | None = None,
     ) -> None:
         """Plugins are asked in the order given.
 
-        `explain` adds every node's scores to the Decisions of all pods, or of the one with this key.
+        `explain` adds every node's scores to the Decisions of all pods, or of the one with this key. `keeps_choices`
+        leaves the best nodes' scores with each placed pod.
         """
         saved = saved or Saved(Clock(is_from_files=True))
-        explains = (lambda pod: explain in (True, pod.key)) if explain else None
-        self._parts = Assembly(cluster, plugin_types, read_policy, explains, saved)
+        self._parts = Assembly(cluster, plugin_types, read_policy, Explaining(explain, keeps_choices), saved)
         self.unreported_fault = ""  # one that was met outside a step, until a SetAside brings it into one
         self._may_be_mended = False  # it was set aside by an earlier engine, which may have been of another release
         self._resume(saved)
@@ -58,9 +60,12 @@ class Engine:
         rows: Iterable[Row],
         *,
         explain: bool | str = False,
+        keeps_choices: bool = False,
     ) -> Self:
         """An engine that goes on exactly as the one that wrote these rows would. They may come in any order."""
-        return cls(cluster, plugin_types, read_policy, explain=explain, saved=read_rows(rows))
+        return cls(
+            cluster, plugin_types, read_policy, explain=explain, keeps_choices=keeps_choices, saved=read_rows(rows)
+        )
 
     @property
     def cluster(self) -> Cluster:

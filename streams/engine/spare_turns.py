@@ -93,7 +93,7 @@ class SpareTurns:
                 if not group.incomplete:
                     GroupTurn(placer, self._preemption, group, pod).run_spare()
                 return
-            outcome = placer.find(pod)
+            outcome = placer.find(pod, keeps_choice=placer.choices.has_room())
         if isinstance(outcome, Placement):
             cluster.place(pod, outcome.node)
             announce_placement(cluster, pod, outcome)

@@ -1,7 +1,8 @@
 """A worker's engine answers for a placed pod without a replay."""
 
 from streams.engine.placement import choices
-from streams.model.events import AwaitPolicy, Batch, Behind
+from streams.model.events import Batch, Behind
+from streams.plugins.node_resources_fit.scoring import AllocationScorer
 from streams.replay.why.answers import ask_engines
 from streams.replay.why.question import Question
 from tests.scenario import (
@@ -12,17 +13,16 @@ from tests.scenario import (
     decisions,
     members,
     node,
+    placements,
     pod,
     pod_group,
-    policy,
     time_us,
 )
 
 
 def in_a_worker(*events):
-    scenario = Scenario(explain=False)
-    scenario.run(Batch(time_us(0), [AwaitPolicy()]))
-    scenario.at(0, policy({}), *events)
+    scenario = Scenario(explain=False, keeps_choices=True)
+    scenario.at(0, *events)
     return scenario
 
 
@@ -61,7 +61,7 @@ def test_a_pod_that_is_placed_again_has_the_later_scores():
 
 
 def test_a_backlog_keeps_only_its_first_scores(monkeypatch):
-    monkeypatch.setattr(choices, "_MOST_IN_A_BACKLOG", 2)
+    monkeypatch.setattr(choices, "_MOST_KEPT_IN_A_ROW", 2)
     scenario = in_a_worker(node("n1"))
     behind(scenario, 1, pod("a"))
     behind(scenario, 2, pod("b"), pod("c"))
@@ -75,3 +75,20 @@ def test_a_restored_engine_and_a_replay_of_files_keep_none():
     assert kept(scenario, "web")
     scenario.restart()
     assert kept(scenario, "web") is kept(of_files, "web") is None
+
+
+def test_a_gang_that_fails_leaves_the_allowance_to_the_pods_that_are_placed(monkeypatch):
+    monkeypatch.setattr(choices, "_MOST_KEPT_IN_A_ROW", 2)
+    scenario = in_a_worker(node("n1"), node("n2"))
+    gang = [*members("job", 2, cpu="6"), pod("job-2", cpu="7", labels={"scheduling.x-k8s.io/pod-group": "job"})]
+    assert set(placements(scenario.at(1, pod_group("job", 3), *gang, pod("web")))) == {"web"}
+    assert kept(scenario, "web")
+
+
+def test_a_fault_in_reading_the_scores_is_logged_and_the_pod_is_placed(monkeypatch):
+    scenario = in_a_worker(node("n1"))
+    monkeypatch.setattr(AllocationScorer, "score_one", lambda *_: 1 / 0)
+    step = scenario.engine.step(batch_of(time_us(1), [pod("web")]))
+    assert [record.status for record in step.records] == ["Scheduled"]
+    assert "the scores of pod default/web could not be read" in step.warnings[0]
+    assert kept(scenario, "web") is None

@@ -2,9 +2,7 @@
 
 import json
 from functools import partial
-from unittest.mock import patch
 
-from streams.engine.placement.choices import Choices
 from streams.replay.why.answers import ask_engines
 from streams.replay.why.history import describe_choice
 from streams.replay.why.question import Question
@@ -38,17 +36,13 @@ def best_of(decision):
 
 @partial(for_seeds, lambda seed: seed % 2 == 1)
 def test_kept_scores_are_those_of_the_explained_decision_and_change_no_record_or_row(seed):
-    keeping, cycles = Scenario(explain=False), play(seed)
-    with patch.object(Choices, "begin_cycle", lambda choices: setattr(choices, "allowance", 1000)):
-        for cycle in cycles:
-            explained = [json.loads(record) for record in cycle.records]
-            records = [json.loads(record) for record in keeping.run(cycle.batch)]
-            assert records == [{name: each[name] for name in each.keys() - {"nodes"}} for each in explained]
-            assert keeping.rows == cycle.rows
-            for decision in (each for each in explained if each.get("status") == "Scheduled"):
-                choice = keeping.engine.cluster.pods["{namespace}/{name}".format(**decision["pod"])].choice
-                if choice is None:
-                    assert decision["gang"]["hyperNode"]
-                else:
-                    sent = {"decision": decision["id"], "time": decision["time"], "node": decision["node"]}
-                    assert (sent | best_of(decision)).items() <= describe_choice(choice).items()
+    keeping = Scenario(explain=False, keeps_choices=True)
+    for cycle in play(seed):
+        explained = [json.loads(record) for record in cycle.records]
+        records = [json.loads(record) for record in keeping.run(cycle.batch)]
+        assert records == [{name: each[name] for name in each.keys() - {"nodes"}} for each in explained]
+        assert keeping.rows == cycle.rows
+        for decision in (each for each in explained if each.get("status") == "Scheduled"):
+            if choice := keeping.engine.cluster.pods["{namespace}/{name}".format(**decision["pod"])].choice:
+                sent = {"decision": decision["id"], "time": decision["time"], "node": decision["node"]}
+                assert (sent | best_of(decision)).items() <= describe_choice(choice).items()

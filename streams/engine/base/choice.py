@@ -9,7 +9,7 @@ class Choice(Struct, gc=False):
     node: str
     node_count: int
     feasible_count: int
-    best: tuple[str, ...]  # feasible nodes: the chosen one, and then those with the highest totals
+    best: tuple[str, ...]  # the feasible nodes with the highest totals, after the chosen one if that is feasible
     weights: tuple[tuple[str, int], ...]  # each plugin that scored, with its weight
     scores: Sequence[int]  # of the best nodes, one plugin after another
     failed_nodes: tuple[str, ...]  # those of the best that went last

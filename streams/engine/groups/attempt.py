@@ -24,10 +24,13 @@ class Attempt:
         layout: Layout,
         domain: int,
         planner: Planner | None = None,
+        *,
+        keeps_choices: bool = False,
     ) -> None:
         self._placer = placer
         self._trial = trial
         self._planner = planner
+        self._keeps_choices = keeps_choices
         self._group = group
         self._layout = layout
         self._domain = domain
@@ -85,7 +88,8 @@ class Attempt:
 
     def _find(self, pod: PodState, domain: int, left: int) -> Placement | Failure:
         bounds = self._refine(pod, self._layout.bounds(pod, domain, self._added, left))
-        outcome = self._placer.find(pod, bounds)
+        keeps_choice = self._keeps_choices and self._placer.choices.has_room(len(self._added))
+        outcome = self._placer.find(pod, bounds, keeps_choice=keeps_choice)
         if self._planner and isinstance(outcome, Failure) and (plan := self._planner(pod, outcome, self._added)):
             return Placement(plan.node, plan=plan)
         return outcome

@@ -37,6 +37,7 @@ class GroupTurn:
         self._trial = Trial(placer.cluster)
         self._domains: Sequence[int] = ()  # the candidates, best first
         self._nearest_miss = Result()  # if the need was not met
+        self._keeps_choices = False  # in the next attempt
 
     def run(self) -> None:
         group = self._group
@@ -48,7 +49,7 @@ class GroupTurn:
                 self._cluster.nominees.lifted(pod for pod in group.pending if pod.nomination and pod.nomination.group),
                 self._trial,
             ):
-                result = self._decide()
+                result = self._decide(may_stand=True)
                 self._trial.keep()
         preemption = GroupPreemption(self._placer, self._preemption, group, self._first, self._layout)
         if not result.is_enough:
@@ -68,7 +69,7 @@ class GroupTurn:
     def run_spare(self) -> None:
         """If it places nobody, what the members were told stands."""
         with self._trial:
-            result = self._decide()
+            result = self._decide(may_stand=True)
             self._trial.keep()
         if result.placed:
             self._announce(Result(result.placed))
@@ -96,7 +97,7 @@ class GroupTurn:
         """What another turn would give now. Nothing of it stands."""
         other = GroupTurn(self._placer, self._preemption, self._group, self._first)
         with other._trial:
-            result = other._decide()
+            result = other._decide(may_stand=False)
         return result if result.is_enough else other._nearest_miss
 
     def _look_past_soft_limits(self, result: Result) -> None:
@@ -122,9 +123,11 @@ class GroupTurn:
                 key = (self._cluster.queue.likeness(pod), self._group.partitions.get(pod))
                 seen[key] = result.missed[pod] = seen.get(key) or look_past_soft_limits(self._placer, pod, failure)
 
-    def _decide(self) -> Result:
+    def _decide(self, *, may_stand: bool) -> Result:
         """Only the placements of the result stand."""
         group = self._group
+        # Closeness is scored only for people to read, and that takes longer than the rest of a member's try.
+        self._keeps_choices = may_stand and self._layout is ANYWHERE
         candidates = UpperBounds(self._placer).candidates(self._layout, group.members)
         if isinstance(candidates, Refusal):
             return self._all_missed(group_failure(candidates))
@@ -157,7 +160,10 @@ class GroupTurn:
         return first
 
     def _attempt(self, domain: int, tactic: Tactic) -> Result:
-        return Attempt(self._placer, self._trial, self._group, self._layout, domain).run(tactic, self._priority)
+        """Only a turn's first keeps its scores, since most later ones are undone."""
+        keeps_choices, self._keeps_choices = self._keeps_choices, False
+        attempt = Attempt(self._placer, self._trial, self._group, self._layout, domain, keeps_choices=keeps_choices)
+        return attempt.run(tactic, self._priority)
 
     def _explain(self, miss: Result, hopeless: set[PodState]) -> Failure:
         refusal = self._group.no_room(list(miss.placed))._replace(resolvable=self._group.is_complete_without(hopeless))

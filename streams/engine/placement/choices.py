@@ -1,5 +1,6 @@
 """Notes the scores behind placements, so that `why` need not repeat their cycle."""
 
+import traceback
 from array import array
 
 import numpy as np
@@ -13,26 +14,41 @@ from streams.engine.placement.views import INFEASIBLE, View
 from streams.engine.state.entities import NodeState, PodState
 
 _BEST_NODES = 5
-_MOST_IN_A_BACKLOG = 1000  # since noting one costs about as much as placing a replica
+_MOST_KEPT_IN_A_ROW = 1000  # in one cycle or one backlog, since each costs about as much as placing a replica
 _MOST_SETS_OF_WEIGHTS = 256
 
 _Weights = tuple[tuple[str, int], ...]
 
 
 class Choices:
-    def __init__(self, cluster: Cluster) -> None:
+    def __init__(self, cluster: Cluster, *, are_kept: bool) -> None:
         self._cluster = cluster
-        self.allowance = 0  # how many more may be noted that nobody has asked for
+        self._most = _MOST_KEPT_IN_A_ROW if are_kept else 0
+        self._allowance = self._most  # as of the start of the cycle
         self._shared_weights: Cache[_Weights, _Weights] = Cache(lambda weights: weights, _MOST_SETS_OF_WEIGHTS)
 
     def begin_cycle(self) -> None:
-        """Whoever replays files says beforehand which pod is to be explained."""
-        if not (self._cluster.is_behind or self._cluster.clock.is_from_files):
-            self.allowance = _MOST_IN_A_BACKLOG
+        if not self._cluster.is_behind:
+            self._allowance = self._most
 
-    def note(self, pod: PodState, node: NodeState, view: View, relative: WeightedScores, totals: Floats) -> Choice:
+    def end_cycle(self) -> None:
+        self._allowance -= len(self._cluster.tally.choices)
+
+    def has_room(self, on_trial: int = 0) -> bool:
+        """Whether another may be kept, beside those of this many placements that do not stand yet."""
+        return len(self._cluster.tally.choices) + on_trial < self._allowance
+
+    def note(
+        self, pod: PodState, node: NodeState, view: View, relative: WeightedScores, totals: Floats
+    ) -> Choice | None:
         """Before the pod is on the node. `totals` include the `relative` scores."""
-        self.allowance -= 1
+        try:
+            return self._read(pod, node, view, relative, totals)
+        except Exception:  # no Decision may depend on whether its scores are kept
+            self._cluster.warnings.append(f"the scores of pod {pod.key} could not be read:\n{traceback.format_exc()}")
+            return None
+
+    def _read(self, pod: PodState, node: NodeState, view: View, relative: WeightedScores, totals: Floats) -> Choice:
         cluster, local = self._cluster, view.scorers
         slots = _best_slots(totals, node.slot)
         scores = [scorer.score_one(slot) for _, _, scorer in local for slot in slots]

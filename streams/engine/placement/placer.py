@@ -5,7 +5,6 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from streams.engine.base.choice import Choice
 from streams.engine.base.columns import ALL, Floats, Mask, Values
 from streams.engine.cluster.cluster import Cluster
 from streams.engine.cluster.evictions import nominees_that_give_way
@@ -22,6 +21,7 @@ from streams.engine.placement.checks import (
     TemporaryFilter,
 )
 from streams.engine.placement.choices import Choices
+from streams.engine.placement.explaining import NOTHING, Explaining
 from streams.engine.placement.outcomes import Failure, Placement, refused, rejected_everywhere
 from streams.engine.placement.views import INFEASIBLE, View, Views
 from streams.engine.state.entities import NodeState, PodState
@@ -30,11 +30,11 @@ WeightedScorers = list[tuple[str, int, RelativeScorer]]
 
 
 class Placer:
-    def __init__(self, cluster: Cluster, explains: Callable[[PodState], bool] | None) -> None:
+    def __init__(self, cluster: Cluster, explaining: Explaining = NOTHING) -> None:
         self.cluster = cluster
         self.views = Views(cluster)
-        self.choices = Choices(cluster)
-        self._explains = explains
+        self.choices = Choices(cluster, are_kept=explaining.keeps_choices)
+        self._explaining = explaining
         self._nodes = cluster.nodes
         self._position = cluster.plugins.position
         self._more_filters: Callable[[PodState], Sequence[Filter]] | None = None
@@ -54,28 +54,23 @@ class Placer:
                 return refusal
         return None
 
-    def find(self, pod: PodState, bounds: Bounds = UNBOUNDED) -> Placement | Failure:
+    def find(self, pod: PodState, bounds: Bounds = UNBOUNDED, *, keeps_choice: bool = False) -> Placement | Failure:
+        """`keeps_choice` applies only where scores pick the node, since for any other they would be extra work."""
         if refusal := self.admit(pod):
             return refused(refusal, self._nodes, bounds)
         if not self._nodes.count:
             return rejected_everywhere((), self._nodes)
-        # A job's closeness is scored only for people to read, and takes longer than the rest of a member's try.
-        keeps_choice = self.choices.allowance > 0 and not (self._explains or bounds.scorer)
         if pod.progress and (nominated := self.nominated_node(pod)) and self._may_take(pod, nominated, bounds):
             outcome: Placement | Failure = Placement(nominated)
         else:
             outcome = self._find_best(pod, bounds, keeps_choice)
-        if self._explains and self._explains(pod):
+        if self._explaining.pods and self._explaining.includes(pod):
             assessment = self.assess(pod, bounds)
             outcome.explanation = assessment.explanation()
             if isinstance(outcome, Placement):
-                outcome.choice = self._choice_from(assessment, pod, outcome.node)
-        elif keeps_choice and isinstance(outcome, Placement) and outcome.choice is None:  # no totals picked the node
-            outcome.choice = self._choice_from(self.assess(pod, bounds), pod, outcome.node)
+                relative, totals = assessment.relative_scores, assessment.totals
+                outcome.choice = self.choices.note(pod, outcome.node, self.views.of(pod), relative, totals)
         return outcome
-
-    def _choice_from(self, assessment: Assessment, pod: PodState, node: NodeState) -> Choice:
-        return self.choices.note(pod, node, self.views.of(pod), assessment.relative_scores, assessment.totals)
 
     def nominated_node(self, pod: PodState) -> NodeState | None:
         return self._nodes.by_name[pod.nomination.node] if pod.nomination else None
@@ -88,15 +83,16 @@ class Placer:
         view = self.views.of(pod)
         wide_filters, scorers = self._wide_filters(pod, view, bounds), self._relative_scorers(pod, view)
         narrows = bounds.narrow or bounds.pick or self.cluster.failed_nodes.names or (pod.progress and pod.moved_from)
-        if not (view.was_used or keeps_choice or wide_filters or scorers or narrows or self.cluster.nominees.node_of):
-            best = view.best_if_feasible()
-            if best is not None:
-                self.views.dismiss_unless_wanted_before(view, pod)
-                return Placement(self._nodes.at(best))
+        is_new_and_plain = not (view.was_used or wide_filters or scorers or narrows or self.cluster.nominees.node_of)
+        if is_new_and_plain and not keeps_choice and (best := view.best_if_feasible()) is not None:
+            self.views.dismiss_unless_wanted_before(view, pod)
+            return Placement(self._nodes.at(best))
         totals, wide_filters = self._apply_filters(pod, view, wide_filters, bounds)
         slot = int(totals.argmax())
         if totals.item(slot) == INFEASIBLE:
             return self._find_last_resort(pod, bounds) or self._fail([*view.filters, *wide_filters], bounds)
+        if is_new_and_plain and keeps_choice:
+            self.views.dismiss_unless_wanted_before(view, pod)
         relative: WeightedScores = []
         if scorers:
             relative = _scores_among(totals > INFEASIBLE, scorers)

@@ -160,7 +160,10 @@ class PartitionState:
                     rows[cluster].append(Row(table, rest.decode(), value))
                 else:
                     self._restore_own(key, value)
-        return {unquote(name): Engine.restore(unquote(name), PLUGINS, read_policy, rows[name]) for name in rows}
+        return {
+            unquote(name): Engine.restore(unquote(name), PLUGINS, read_policy, rows[name], keeps_choices=True)
+            for name in rows
+        }
 
     def _restore_own(self, key: bytes, value: bytes) -> None:
         if key == self._cursor_key:
@@ -200,7 +203,7 @@ class PartitionState:
         self._passed.append(passed)
         if taken and record.offset >= self.cursor.ahead.get(taken.cluster, 0):
             if taken.cluster not in self.engines:
-                self.engines[taken.cluster] = Engine(taken.cluster, PLUGINS, read_policy)
+                self.engines[taken.cluster] = Engine(taken.cluster, PLUGINS, read_policy, keeps_choices=True)
             passed.is_applied = False
             self._waiting_events += 1 + len(taken.batch.events)
             self._lanes[taken.cluster].run(self._step(self.engines[taken.cluster], taken, passed), on_loop_until)

@@ -107,7 +107,7 @@ def _shadow_placer(cluster: str, events: list[Upsert], config: Config | None) ->
     """A shadow run stores the objects, and places nothing."""
     engine = Engine(cluster, PLUGINS, read_policy)
     engine.step(Batch(0, [PolicyChange(config.json if config else None, shadow=True), *events]))
-    return Placer(engine.cluster, None)
+    return Placer(engine.cluster)
 
 
 def _describe(name: Name, findings: _Findings) -> Json:

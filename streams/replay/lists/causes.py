@@ -37,7 +37,7 @@ class WaitCauses:
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
-        self._plugins, self._placer = engine.cluster.plugins, Placer(engine.cluster, None)
+        self._plugins, self._placer = engine.cluster.plugins, Placer(engine.cluster)
 
     def of(self, pod: PodState) -> str:
         """A lone pod is tried as things stand. A gang's turn would take too long, so its last is quoted."""
@@ -61,6 +61,6 @@ class WaitCauses:
                 return refusal.message
             return pod.progress.message if pod.progress else ""
         if cluster.plugins is not self._plugins:  # a step has made them anew
-            self._plugins, self._placer = cluster.plugins, Placer(cluster, None)
+            self._plugins, self._placer = cluster.plugins, Placer(cluster)
         outcome = self._placer.find(pod)
         return outcome.message if isinstance(outcome, Failure) else ""

@@ -68,7 +68,9 @@ class PodHistory:
 
     def describe_placement(self, answer: Json, checkpoint_us: int | None) -> Json:
         """`answer` is of a pod that is or was on a node. The history may begin with a checkpoint."""
-        if self._choice and self.placement_of(answer["pod"]["uid"]):
+        if self.placement_of(answer["pod"]["uid"]):
+            if self._choice is None:
+                return no_placement("failed", "a plugin failed when its scores were read")
             return describe_choice(self._choice, self._replaced)
         if checkpoint_us is not None and ("since" not in answer or parse_time(answer["since"]) <= checkpoint_us):
             start = format_time(checkpoint_us)

@@ -17,7 +17,7 @@ def facts_of(rebalancer: Rebalancer, pod: PodState) -> dict[str, Any] | None:
     node = pod.node
     if node is None or not rebalancer.heat.is_hot(node.name):
         return None
-    planner = rebalancer.planner(Placer(rebalancer.cluster, None))
+    planner = rebalancer.planner(Placer(rebalancer.cluster))
     hot = [usage for usage in rebalancer.heat.usages(node.name) if usage.is_hot]
     use = rebalancer.heat.uses(node)[pod]
     stays, target = list(rebalancer.eligibility().obstacles(pod)), None
