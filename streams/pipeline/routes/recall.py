@@ -27,6 +27,7 @@ from streams.replay.why.question import Json
 
 RECALL_SECONDS = 120
 
+_ASK_EXPORT = "run `moorline export --since` into `moorline why POD -`"
 _NICENESS = 10
 _OBJECTS_PER_COLLECTION = 100_000  # nearly all that a replay makes stays alive
 
@@ -40,7 +41,7 @@ class Recall:
     async def placement(self, answer: Json) -> Json:
         """`answer` is what the engine says of a pod with a node."""
         if "since" not in answer:
-            return no_placement("notRunning", "a pod's time of placement is kept only while it counts against a node")
+            return no_placement("notRunning", f"the worker does not know when a finished pod was placed; {_ASK_EXPORT}")
         if self._running.locked():
             return no_placement("busy", "the worker is replaying another pod's history; ask again shortly")
         try:
@@ -49,8 +50,7 @@ class Recall:
         except HistoryGone as problem:
             return no_placement("historyGone", str(problem))
         except TimeoutError:
-            advice = "run `moorline export --since` into `moorline why -`, which has no limit"
-            return no_placement("timeLimit", f"replaying its history takes more than {RECALL_SECONDS} s; {advice}")
+            return no_placement("timeLimit", f"replaying its history takes more than {RECALL_SECONDS} s; {_ASK_EXPORT}")
         except (KafkaProblem, KafkaError, OSError) as fault:
             return no_placement("failed", f"its history could not be replayed: {str(fault) or type(fault).__name__}")
 
