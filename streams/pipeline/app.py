@@ -51,6 +51,7 @@ class Pipeline:
         self._partitions = partitions
         self._ranks = {topic: rank for rank, topic in enumerate(topics.inputs)}
         self.failure: asyncio.Future[Exception] = asyncio.get_running_loop().create_future()
+        self.unhurried = asyncio.Event()
         self.app = _new_app(settings, datadir)
         self.app.connection, self.app.handler = settings.connection, self
         self._appender = Appender(self.app.kafka_producer, topics.journal, partitions)
@@ -89,6 +90,9 @@ class Pipeline:
             own_url = str(self.app.conf.canonical_url)
             self._spare_for = assignment, inherited_by(own_url, self.partitions_by_worker(), self._partitions)
         return self._spare_for[1]
+
+    def note_hurry(self, is_in_a_hurry: bool) -> None:
+        (self.unhurried.clear if is_in_a_hurry else self.unhurried.set)()
 
     async def append_losses(self, losses: Mapping[TopicPartition, tuple[int, int]]) -> bool:
         drafts = []

@@ -74,7 +74,7 @@ async def _run_until(signalled: asyncio.Event, pipeline: Pipeline, watch: Watch)
 
     running, waiting = asyncio.create_task(run_app()), asyncio.create_task(signalled.wait())
     watching = asyncio.create_task(watch.run())
-    keeping_up = asyncio.create_task(keep_engines_up(pipeline.owner.states))
+    keeping_up = asyncio.create_task(keep_engines_up(pipeline.owner.states, pipeline.unhurried))
     endings: list[asyncio.Future[Any]] = [running, waiting, watching, keeping_up, pipeline.failure]
     await asyncio.wait(endings, return_when=asyncio.FIRST_COMPLETED)
     waiting.cancel()

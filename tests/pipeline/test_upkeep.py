@@ -1,9 +1,10 @@
 """Work between steps takes a bounded share of the time, and cannot end a worker."""
 
+import asyncio
 import time
 from types import SimpleNamespace
 
-from streams.pipeline.owner.upkeep import work_one_slice
+from streams.pipeline.owner.upkeep import keep_engines_up, work_one_slice
 
 
 def test_a_slice_is_one_engines_and_is_followed_by_a_pause_four_times_as_long():
@@ -24,3 +25,17 @@ def test_a_slice_is_one_engines_and_is_followed_by_a_pause_four_times_as_long():
 def test_a_fault_is_logged_and_not_tried_again_at_once(caplog):
     assert work_one_slice([SimpleNamespace(keep_up=lambda: 1 / 0)]) > work_one_slice([]) > 0
     assert "ZeroDivisionError" in caplog.text
+
+
+def test_no_slice_begins_while_a_round_is_in_a_hurry():
+    async def slices_before_and_after():
+        unhurried, slices = asyncio.Event(), []
+        task = asyncio.create_task(keep_engines_up(lambda: slices.append(1) or [], unhurried))
+        await asyncio.sleep(0)
+        before = len(slices)
+        unhurried.set()
+        await asyncio.sleep(0)
+        task.cancel()
+        return before, len(slices)
+
+    assert asyncio.run(slices_before_and_after()) == (0, 1)

@@ -14,9 +14,10 @@ _IDLE_SECONDS = 1
 _AFTER_FAULT_SECONDS = 60
 
 
-async def keep_engines_up(states: Callable[[], Iterable[PartitionState]]) -> None:
+async def keep_engines_up(states: Callable[[], Iterable[PartitionState]], unhurried: asyncio.Event) -> None:
     """Runs beside the rounds, until it is cancelled."""
     while True:
+        await unhurried.wait()
         await asyncio.sleep(work_one_slice(states()))
 
 

@@ -19,7 +19,7 @@ _BUSY_POLL_SECONDS = 0.02  # while a step may end at any moment
 
 # A round's five requests cost more than several pods do, and Kafka makes a transaction wait 20 ms if it follows
 # another too closely. So a steady trickle is taken at this pace. A few rounds after a lull go at once.
-_ROUND_SECONDS = 0.03
+_ROUND_SECONDS = 0.025
 _UNPACED_ROUNDS = 3
 
 
@@ -97,6 +97,7 @@ class MainLoop:
 
     async def _fetch(self) -> Fetched:
         """Waits for records only if there is nothing else to do."""
+        self._handler.note_hurry(False)
         wait_seconds = 0.0
         if self._inputs.may_hide_a_loss or not self._backlogs.has_runs:
             wait_seconds = _BUSY_POLL_SECONDS if self._has_busy_clusters else _POLL_SECONDS
@@ -108,6 +109,7 @@ class MainLoop:
         self._inputs.note_fetch(fetched, jumps)
         self._out_of_range = {jump.partition for jump in jumps}
         if fetched and wait_seconds:
+            self._handler.note_hurry(True)
             lull_ended_at = time.monotonic() - _UNPACED_ROUNDS * _ROUND_SECONDS
             self._next_round_at = max(self._next_round_at, lull_ended_at) + _ROUND_SECONDS
         elif not (fetched or self._inputs.losses):

@@ -85,6 +85,9 @@ class RunHandler(Protocol):
         A partition that has been closed is missing from at least one answer before it is open again.
         """
 
+    def note_hurry(self, is_in_a_hurry: bool) -> None:
+        """A round is in a hurry if it had to wait for its records, since then its own length is their latency."""
+
     async def append_losses(self, losses: Mapping[TopicPartition, tuple[int, int]]) -> bool:
         """Each is a range of offsets that expired unread. False if they must be appended again."""
 
