@@ -3,10 +3,12 @@
 import asyncio
 from unittest.mock import create_autospec
 
+import pytest
 from aiokafka import TopicPartition
 
 from streams.demo.manifests import node, pod
 from streams.kafka.fetching import Fetcher
+from streams.pipeline.rounds import main_loop
 from streams.pipeline.rounds.backlogs import Backlogs
 from streams.pipeline.rounds.main_loop import Consumer, MainLoop
 from streams.pipeline.rounds.run import Progress, RunHandler
@@ -70,7 +72,7 @@ def test_a_busy_clusters_inputs_wait_and_its_neighbours_go_on():
     assert backlogs.has_runs
 
 
-def delivered(fetches, appended_offsets):
+def delivered(fetches, appended_offsets, note_hurry=None):
     """The last offset of each run. The journal is open at offset 40, and each delivery to intake appends once."""
     consumer, handler = create_autospec(Consumer, instance=True), create_autospec(RunHandler, instance=True)
     fetcher, runs, appended = create_autospec(Fetcher, instance=True), [], []
@@ -90,6 +92,7 @@ def delivered(fetches, appended_offsets):
     consumer.deliver.side_effect, handler.tend_partitions.side_effect = deliver, tend
     handler.rank.side_effect = lambda topic: 0 if topic == "pods" else 1
     handler.take_appended.side_effect = lambda: {JOURNAL: records([appended.pop()])} if appended else {}
+    handler.note_hurry.side_effect = note_hurry
     loop = MainLoop(fetcher, consumer, handler)
     for _ in fetches:
         asyncio.run(loop.run_round())
@@ -99,6 +102,14 @@ def delivered(fetches, appended_offsets):
 def test_what_a_worker_appended_is_applied_without_a_fetch_unless_a_record_lies_between():
     fetches = [{PODS: records([0])}, {PODS: records([1])}, {JOURNAL: records([41, 42])}]
     assert delivered(fetches, [40, 42]) == [(PODS, 0), (JOURNAL, 40), (PODS, 1), (JOURNAL, 42)]
+
+
+@pytest.mark.parametrize(("least_gap_seconds", "in_the_gap"), [(0, False), (3600, True)])
+def test_rounds_stay_in_a_hurry_through_a_short_gap_but_not_through_a_lull(monkeypatch, least_gap_seconds, in_the_gap):
+    monkeypatch.setattr(main_loop, "_LEAST_GAP_SECONDS", least_gap_seconds)
+    notes = []
+    delivered([{PODS: records([0])}, {}, {}], [40], notes.append)
+    assert notes == [False, True, in_the_gap, False, False, False]
 
 
 def test_a_flood_enters_the_journal_no_faster_than_it_is_applied():

@@ -21,6 +21,7 @@ _BUSY_POLL_SECONDS = 0.02  # while a step may end at any moment
 # another too closely. So a steady trickle is taken at this pace. A few rounds after a lull go at once.
 _ROUND_SECONDS = 0.025
 _UNPACED_ROUNDS = 3
+_LEAST_GAP_SECONDS = 0.01  # between such rounds; other work in a shorter one would hold up the next
 
 
 class Consumer(Protocol):
@@ -49,6 +50,7 @@ class MainLoop:
         self._has_busy_clusters = False
         self._intake_failed = False
         self._next_round_at = 0.0
+        self._has_no_gaps = False
 
     async def run_round(self) -> None:
         """Serves each partition at most one run. A run is either handled or fetched again, and never skipped."""
@@ -97,19 +99,21 @@ class MainLoop:
 
     async def _fetch(self) -> Fetched:
         """Waits for records only if there is nothing else to do."""
-        self._handler.note_hurry(False)
-        wait_seconds = 0.0
+        self._handler.note_hurry(self._has_no_gaps)
+        began_at, wait_seconds = time.monotonic(), 0.0
         if self._inputs.may_hide_a_loss or not self._backlogs.has_runs:
             wait_seconds = _BUSY_POLL_SECONDS if self._has_busy_clusters else _POLL_SECONDS
-            if (early_seconds := self._next_round_at - time.monotonic()) > 0:
+            if (early_seconds := self._next_round_at - began_at) > 0:
                 await asyncio.sleep(early_seconds)
         wanted = self._backlogs.worth_fetching(self._inputs.assigned | self._open)
         fetched = await self._fetcher.fetch(wanted, wait_seconds)
         jumps = self._fetcher.take_jumps()
         self._inputs.note_fetch(fetched, jumps)
         self._out_of_range = {jump.partition for jump in jumps}
-        if fetched and wait_seconds:
-            self._handler.note_hurry(True)
+        is_in_a_hurry = bool(fetched and wait_seconds)
+        self._handler.note_hurry(is_in_a_hurry)
+        self._has_no_gaps = is_in_a_hurry and time.monotonic() - began_at < _LEAST_GAP_SECONDS
+        if is_in_a_hurry:
             lull_ended_at = time.monotonic() - _UNPACED_ROUNDS * _ROUND_SECONDS
             self._next_round_at = max(self._next_round_at, lull_ended_at) + _ROUND_SECONDS
         elif not (fetched or self._inputs.losses):
