@@ -4,8 +4,8 @@ import pytest
 
 from streams.demo.manifests import hyper_node
 from streams.engine.groups.attempt import Attempt
-from streams.engine.placement.placer import Placer
 from tests.scenario import Restarting, Scenario, deleted, members, node, placements, pod, statuses, volcano_group
+from tests.searches import record_searches
 
 HOST, ZONE = "kubernetes.io/hostname", "topology.kubernetes.io/zone"
 NOT_READY = [{"key": "node.kubernetes.io/not-ready", "effect": "NoSchedule"}]
@@ -18,12 +18,7 @@ def scenario(request):
 
 @pytest.fixture
 def tried(monkeypatch):
-    """The names of the pods for which nodes have been searched."""
-    names, find = [], Placer.find
-    monkeypatch.setattr(
-        Placer, "find", lambda self, pod, *rest: names.append(pod.object.name) or find(self, pod, *rest)
-    )
-    return names
+    return record_searches(monkeypatch)
 
 
 def away_from(selector, key=HOST, **fields):

@@ -5,7 +5,6 @@ import json
 import pytest
 
 from streams.engine.base.step import Row
-from streams.engine.placement.placer import Placer
 from streams.model.base.times import SECOND_US
 from tests.scenario import (
     START_US,
@@ -20,6 +19,7 @@ from tests.scenario import (
     time_us,
     timestamp,
 )
+from tests.searches import record_searches
 
 
 @pytest.fixture(params=[Scenario, Restarting])
@@ -116,8 +116,7 @@ def test_a_clock_that_was_ahead_delays_no_recheck(scenario):
 def test_many_replicas_are_told_in_slices_with_one_search_each(scenario, monkeypatch):
     scenario.at(0, node("n1"), *(pod(f"p-{number}", cpu="20") for number in range(4500)))
     scenario.at(1, node("n2"))
-    searches, find = [], Placer.find
-    monkeypatch.setattr(Placer, "find", lambda *arguments: searches.append(1) or find(*arguments))
+    searches = record_searches(monkeypatch)
 
     slices = [scenario.at(300), *rest_of_pass(scenario)]
 

@@ -16,7 +16,6 @@ from streams.demo.device_manifests import (
     using_claims,
 )
 from streams.engine.groups.upper_bounds import UpperBounds
-from streams.engine.placement.placer import Placer
 from streams.kafka.feed import STORED_KINDS
 from streams.model.codec.reading import read_event
 from streams.model.events import Batch
@@ -39,6 +38,7 @@ from tests.scenario import (
     pod_group,
     time_us,
 )
+from tests.searches import record_searches
 
 CLASS = device_class()
 PAIR = device("a", numa=0), device("b", numa=1)
@@ -126,8 +126,7 @@ def test_a_pod_whose_claim_comes_a_moment_after_it_is_told_what_it_then_waits_fo
 def test_only_the_pods_that_a_device_could_go_to_get_a_turn(scenario, monkeypatch):
     first = claiming("first")
     scenario.at(0, CLASS, *node_with_devices("n1"), *first, *(it for n in range(9) for it in claiming(f"p{n}")))
-    tried, find = [], Placer.find
-    monkeypatch.setattr(Placer, "find", lambda self, it, *rest: tried.append(it.object.name) or find(self, it, *rest))
+    tried = record_searches(monkeypatch)
     assert placements(scenario.at(1, *map(deleted, first))) == {"p0": "n1"}
     assert placements(scenario.at(2, resource_slice("n1", [device("gpu-0"), device("new")]))) == {"p1": "n1"}
     scenario.at(3, resource_slice("n1", [device("other")], driver="nic.example.com"), resource_claim("unused"))
