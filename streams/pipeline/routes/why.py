@@ -33,10 +33,6 @@ _MOST_RECORDS = 10 * STRETCH_RECORDS
 _KAFKA_FAULTS = (KafkaProblem, KafkaError, OSError)
 
 
-class NoAnswer(Exception):
-    """The message is one line that says why."""
-
-
 class WhyRoute:
     def __init__(self, settings: Settings, owner: Owner, peers: Peers) -> None:
         self._settings = settings
@@ -65,8 +61,8 @@ class WhyRoute:
         try:
             async with self._room:
                 answer = await (self._ask_own if "own" in request.query else self._answer)(question, cluster)
-        except NoAnswer as error:
-            return _refuse(503, str(error))
+        except Refused as refusal:
+            return _refuse(refusal.status, str(refusal))
         if "lines" in request.query:
             answer["lines"] = list(describe(answer))
         return web.json_response(answer, status=404 if answer["state"] == "unknown" else 200)
@@ -137,7 +133,7 @@ class WhyRoute:
                 answer = await self._look(question, cluster or "")
                 is_open = not cluster or self._owner.owns(self._partition_of(cluster))
         except TimeoutError:
-            raise NoAnswer(f"the scheduler has been busy for {_ENGINE_SECONDS} s; ask again shortly") from None
+            raise Refused(503, f"the scheduler has been busy for {_ENGINE_SECONDS} s; ask again shortly") from None
         if cluster and not is_open:
             raise await self._unless_kafka(self._why_not_open(cluster))
         if "node" in answer and "placement" not in answer:
@@ -163,7 +159,7 @@ class WhyRoute:
             "and if it lasts check that each worker has its own --advertise address"
         )
 
-    async def _unless_kafka(self, message: str) -> NoAnswer:
+    async def _unless_kafka(self, message: str) -> Refused:
         """An outage scatters the group before the worker's health shows it, so Kafka is asked first."""
         trouble = self._owner.health.trouble()
         if trouble is None:
@@ -171,7 +167,7 @@ class WhyRoute:
                 await within(_PROBE_SECONDS, has_topic(self._settings.connection, self._settings.topics.journal))
             except _KAFKA_FAULTS as fault:
                 trouble = describe_fault(fault)
-        return _in_trouble(trouble) if trouble else NoAnswer(message)
+        return _in_trouble(trouble) if trouble else Refused(503, message)
 
     async def _ask_at(self, url: str, question: Question, cluster: str | None, patience_seconds: float) -> Json | None:
         """None if no worker answers there."""
@@ -181,18 +177,16 @@ class WhyRoute:
             answer = json.loads(body)
         except (NoWorker, ValueError):
             return None
-        except Refused as refusal:
-            raise NoAnswer(str(refusal)) from None
         if isinstance(answer, dict) and "error" in answer:
-            raise NoAnswer(answer["error"])
+            raise Refused(503, answer["error"])
         return answer if isinstance(answer, dict) and "state" in answer else None
 
     def _partition_of(self, cluster: str) -> int:
         return partition_of_cluster(cluster, self._settings.layout.partitions)
 
 
-def _in_trouble(trouble: str) -> NoAnswer:
-    return NoAnswer(f"the worker is in trouble with Kafka, and places nothing: {trouble}")
+def _in_trouble(trouble: str) -> Refused:
+    return Refused(503, f"the worker is in trouble with Kafka, and places nothing: {trouble}")
 
 
 def _with_hints(answer: Json, question: Question, hints: list[Json]) -> Json:
