@@ -103,8 +103,8 @@ class Queue:
     def all_are_due(self) -> bool:
         return self.parked.keys() <= self.due.keys()
 
-    def due_but_not_parked(self) -> set[PodState]:
-        return {pod for pod in self.due if pod not in self.parked}
+    def due_but_not_parked(self) -> list[PodState]:
+        return [pod for pod in self.due if pod not in self.parked]
 
     def all_cohorts(self) -> Iterator[Cohort]:
         for cohorts in self.cohorts.values():

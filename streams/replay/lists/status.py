@@ -66,7 +66,7 @@ def _gated_count(engine: Engine) -> Stages[int]:
 def _waiting(engine: Engine) -> Stages[Json]:
     queue = engine.cluster.queue
     counts: Counter[tuple[str, tuple[str, ...]]] = Counter()
-    unparked = list(engine.cluster.queue.due_but_not_parked())
+    unparked = queue.due_but_not_parked()
     for decision, cohorts in [(decision, list(cohorts.values())) for decision, cohorts in queue.cohorts.items()]:
         for chunk in chunks(cohorts, _PER_STAGE):
             counts[reason_of(decision), decision.plugins] += sum(cohort.size for cohort in chunk)
