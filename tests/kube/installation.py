@@ -97,9 +97,13 @@ class Installation(ExitStack):
     def shipped(self, *kinds):
         return [manifest for manifest in self.chart if manifest["kind"] in kinds]
 
-    def start(self, *binder_flags, worker_flags=()):
-        worker = WorkerProcess(self.broker.address, self.topics.prefix, "--partitions", "2", *worker_flags)
-        self.worker = self.enter_context(worker)
+    def start(self, *binder_flags, policy=None):
+        """The default is the chart's policy. A worker with none would take other schedulers' pods as its own."""
+        (config_map,) = [each for each in self.shipped("ConfigMap") if "policy.yaml" in each["data"]]
+        config = self.plane.folder / "policy.yaml"
+        config.write_text(json.dumps(policy) if policy else config_map["data"]["policy.yaml"])
+        flags = ("--partitions", "2", "--config", str(config))
+        self.worker = self.enter_context(WorkerProcess(self.broker.address, self.topics.prefix, *flags))
         self.bridge = self.enter_context(self.new("bridge"))
         self.binder = self.enter_context(self.new("binder", None, *binder_flags))
         for process in (self.worker, self.bridge, self.binder):

@@ -25,6 +25,8 @@ def replace_victims(site, watch):
             break
         if "deletionTimestamp" in seen["metadata"] and name not in victims:
             victims.append(name)
+            # kube-scheduler may write the nomination after the deletion, and nobody can heed it sooner.
+            until(lambda: site.get(CRITICAL)["status"].get("nominatedNodeName"))
             replacement = replica(f"replacement-{len(victims)}")
             site.create(replacement)
             # The victim takes its time, so Moorline decides while there is room for the replacement alone.
@@ -50,5 +52,6 @@ def test_a_critical_pod_runs_after_one_eviction(tmp_path_factory, broker, prefix
         victims = replace_victims(site, watch)
 
         assert (len(victims), site.node_of(CRITICAL)) == (1, "n1")
+        assert site.about("decisions", CRITICAL) == []
         assert "Insufficient cpu" in site.await_waiting(replica("replacement-1"), "Unschedulable")["message"]
         assert {each["status"] for each in site.about("decisions", replica("replacement-1"))} == {"Unschedulable"}

@@ -23,6 +23,12 @@ from tests.kube.obstacles import binds_denied, binds_failing
 from tests.kube.throttle import Throttle
 
 COLD = [pod(f"cold-{index}", "cold", "3") for index in range(2)]
+# The binder acts only for the first name.
+POLICY = {
+    "apiVersion": "kubescheduler.config.k8s.io/v1",
+    "kind": "KubeSchedulerConfiguration",
+    "profiles": [{"schedulerName": "moorline"}, {"schedulerName": "another"}],
+}
 
 
 @pytest.fixture(scope="module")
@@ -34,7 +40,7 @@ def site(broker, tmp_path_factory):
         # More than a page, and listed after the waiting pods.
         running = [pod(f"running-{index}", "cold", "125m", nodeName="cold-full") for index in range(510)]
         plane.create_all("/api/v1/namespaces/default/pods", running)
-        site.start()
+        site.start(policy=POLICY)
         yield site
         for process in (site.bridge, site.binder):
             assert "Traceback" not in process.log()

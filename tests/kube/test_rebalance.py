@@ -1,6 +1,5 @@
 """A move on a real API server, whose worker is killed between the Eviction and the replacement."""
 
-import json
 import time
 import uuid
 
@@ -23,15 +22,14 @@ def replica(name, **spec):
 
 
 def test_the_replacement_lands_on_the_target_under_another_worker(broker, tmp_path_factory):
-    config, policy = rebalancing(cooldown="0s")["config"], tmp_path_factory.mktemp("policy") / "policy.json"
-    config["profiles"][0]["schedulerName"] = "moorline"
-    policy.write_text(json.dumps(config))
+    policy = rebalancing(cooldown="0s")["config"]
+    policy["profiles"][0]["schedulerName"] = "moorline"
     moving, scratch, replacement, empty = replica("web-1", nodeName="hot"), *map(replica, "ab"), node("empty", "all")
     scratch["spec"] |= {"nodeName": "hot", "volumes": [{"name": "tmp", "emptyDir": {}}]}
     prefix = f"test-{uuid.uuid4().hex[:8]}."
     with rbac_control_plane(tmp_path_factory) as plane, Installation(plane, broker, prefix) as site:
         site.create(*(known := [node("hot", "all"), node("cool", "all"), moving, scratch]))
-        site.start(worker_flags=("--config", str(policy)))
+        site.start(policy=policy)
         site.await_known(*known)
         site.send(report("cool", "1"), report("hot", "3", **{"web-1": "1", "a": "500m"}))
 

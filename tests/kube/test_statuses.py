@@ -46,8 +46,7 @@ def native_definition(kind, *versions):
 
 @pytest.fixture(scope="module")
 def site(broker, tmp_path_factory):
-    prefix, policy = f"test-{uuid.uuid4().hex[:8]}.", tmp_path_factory.mktemp("policy") / "policy.json"
-    policy.write_text(json.dumps(POLICY))
+    prefix = f"test-{uuid.uuid4().hex[:8]}."
     with (
         rbac_control_plane(tmp_path_factory, WITHOUT_NATIVE_GROUP) as plane,
         Installation(plane, broker, prefix, "binder.writeStatus=true") as site,
@@ -55,7 +54,7 @@ def site(broker, tmp_path_factory):
         site.create(*site.shipped("CustomResourceDefinition"))
         give_status_subresource(site, "queues", True)  # as in Volcano's own definition
         site.create(node("roomy", "roomy", "64"), manifests.queue("default", capability={"cpu": "64"}))
-        site.start("--write-status", worker_flags=("--config", str(policy)))
+        site.start("--write-status", policy=POLICY)
         yield site
         for process in (site.worker, site.bridge, site.binder):
             assert "Traceback" not in process.log()
