@@ -13,6 +13,8 @@ from tests.scenario import (
     placements,
     pod,
     pod_group,
+    policy,
+    profile,
     report,
     statuses,
     time_us,
@@ -20,6 +22,7 @@ from tests.scenario import (
 
 HOUR = 3600
 RUNNING = [pod("r1", nodeName="n1"), pod("r2", nodeName="n2"), pod("r3", cpu="9", nodeName="n3")]
+THEIRS = pod("theirs", schedulerName="another")
 
 
 @pytest.fixture(params=[Scenario, Restarting])
@@ -114,6 +117,25 @@ def test_a_pod_that_leaves_during_a_pause_renews_it(waiting):
     waiting.at(HOUR + 101, {"type": "RESUME"})
 
     assert placements(waiting.at(2 * HOUR + 99)) == {}
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        [pod("r1", nodeName="n1", labels={"leader": "true"})],
+        [pod("r1", nodeName="n1", cpu="500m")],
+        [THEIRS | {"status": {"nominatedNodeName": "n1"}}, deleted(THEIRS)],
+    ],
+    ids=["a new label", "a resize", "a nomination that ends"],
+)
+def test_no_change_renews_it_but_a_pod_that_leaves(waiting, changes):
+    waiting.at(1, policy(profile()))
+    waiting.at(HOUR, pod("small", cpu="2"))
+    for change in changes:
+        waiting.at(HOUR + 100, change)
+
+    assert placements(waiting.at(2 * HOUR - 1)) == {}
+    assert list(placements(waiting.at(2 * HOUR))) == ["small"]
 
 
 def test_it_ends_when_shadow_mode_begins(waiting):

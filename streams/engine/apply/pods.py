@@ -256,6 +256,7 @@ class Pods:
             note_victim_gone(cluster, state)
         cluster.changes.left.append(pod)
         cluster.changes.freed.add(node)
+        cluster.changes.vacated.add(node)
         top = cluster.changes.top_priority_left
         cluster.changes.top_priority_left = state.priority if top is None else max(top, state.priority)
         cluster.nodes.forget_if_unused(node)
@@ -273,9 +274,8 @@ class Pods:
         if old.shape is not new.shape or old.identity is not new.identity or old.terminating != new.terminating:
             changes.left.append(old)
             changes.arrived.append(new)
-            if not _has_only_changed_queue(old, new):
-                changes.freed.add(node)
-                changes.crowded.add(node)
+            changes.freed.add(node)
+            changes.crowded.add(node)
 
     def _leave(self, state: PodState) -> NodeState | None:
         cluster = self._cluster
@@ -372,9 +372,3 @@ def _differs_only_in_progress(old: Pod, new: Pod) -> bool:
         initialized_us=new.initialized_us,
         started_us=new.started_us,
     )
-
-
-def _has_only_changed_queue(old: Pod, new: Pod) -> bool:
-    """Through its PodGroup. That moves it between quotas, and changes nothing on its node."""
-    is_declared_alike = (old.shape.declared or old.shape) is (new.shape.declared or new.shape)
-    return is_declared_alike and old.identity is new.identity and old.terminating == new.terminating

@@ -117,7 +117,7 @@ class Earmark:
         if earmark is None or not (changes.freed or changes.arrived or changes.crowded or changes.updated):
             return
         names, priority = set(earmark["nodes"]), -earmark["order"][0]
-        if "periodUs" in earmark and any(node.name in names for node in changes.freed):  # format 1 has no period
+        if "periodUs" in earmark and any(node.name in names for node in changes.vacated):  # format 1 has no period
             earmark = earmark | self._renewal(earmark["periodUs"])
         touched = chain(changes.freed, changes.crowded, changes.updated)
         if changes is not self._reviewed and any(node.name in names for node in touched):
