@@ -19,6 +19,7 @@ OF_DAEMON_SET, IN_GANG = 1, 2
 
 _MOST_STALE_PODS = 2000  # a search fills these in within some 20 ms
 _PODS_KEPT_UP_AT_ONCE = 500
+_FEW_NUMBERS_PER_SLOT = 32
 _MOST_SUMS = 32
 _MOST_ROWS = 256
 _ROWS_ADDED_AT_ONCE = 8
@@ -104,14 +105,20 @@ class VictimTable:
             self._fill_in(slots)
 
     def _note_stale(self) -> None:
-        numbered = len(self.tenants.samples) + len(self.gangs.samples) + len(self.budget_sets.samples)
-        if numbered > _MOST_ROWS * self._capacity // 8:  # mostly those of pods that are gone
+        if self._has_many_dead_numbers():
             self._reset()
         self._stale[list(self._nodes.repopulated)] = True
         self._nodes.repopulated.clear()
 
+    def _has_many_dead_numbers(self) -> bool:
+        """Those of pods that are gone. A table that is filled anew has none, so one reset never calls for another."""
+        numberings = self.tenants, self.gangs, self.budget_sets
+        count = sum(len(each.samples) for each in numberings)
+        return (
+            count > _FEW_NUMBERS_PER_SLOT * self._capacity and count > (len(numberings) + 1) * self.pods_per_node.sum()
+        )
+
     def _fill_in(self, slots: list[int]) -> None:
-        self._stale[slots] = False
         for slot in slots:
             pods = sorted(self._nodes.at(slot).pods.values(), key=_table_order)
             self.lowest_priority[slot] = pods[-1].priority if pods else np.inf
@@ -124,6 +131,7 @@ class VictimTable:
         self._fill(slots, self._matrices.values())
         for (chosen, resource), sums in self._sums.items():
             sums[slots] = VictimMatrix(self, np.array(slots)).requested_by(chosen, resource)
+        self._stale[slots] = False  # last, so that a fault leaves no half-filled column to be read
 
     def requested_by(self, chosen: VictimFilter, resource: str) -> Floats:
         """By slot, what some of the pods request. It rules out most nodes before any matrix is read."""
@@ -140,8 +148,9 @@ class VictimTable:
     def matrix(self, name: str, read: Callable[[PodState], Any], dtype: DTypeLike) -> NDArray[Any]:
         """0 where there is no pod."""
         if name not in self._matrices:
-            self._matrices[name] = np.zeros((self._row_count, self._capacity), dtype), read
-            self._fill(np.flatnonzero(~self._stale).tolist(), [self._matrices[name]])
+            new = np.zeros((self._row_count, self._capacity), dtype), read
+            self._fill(np.flatnonzero(~self._stale).tolist(), [new])
+            self._matrices[name] = new
         return self._matrices[name][0]
 
     def _fill(self, slots: list[int], matrices: Iterable[tuple[NDArray[Any], Callable[[PodState], Any]]]) -> None:
