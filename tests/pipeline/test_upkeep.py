@@ -4,6 +4,7 @@ import asyncio
 import time
 from types import SimpleNamespace
 
+from streams.pipeline.owner import upkeep
 from streams.pipeline.owner.upkeep import keep_engines_up, work_one_slice
 
 
@@ -27,15 +28,30 @@ def test_a_fault_is_logged_and_not_tried_again_at_once(caplog):
     assert "ZeroDivisionError" in caplog.text
 
 
-def test_no_slice_begins_while_a_round_is_in_a_hurry():
-    async def slices_before_and_after():
-        unhurried, slices = asyncio.Event(), []
-        task = asyncio.create_task(keep_engines_up(lambda: slices.append(1) or [], unhurried))
-        await asyncio.sleep(0)
-        before = len(slices)
-        unhurried.set()
-        await asyncio.sleep(0)
-        task.cancel()
-        return before, len(slices)
+def test_no_slice_begins_while_a_round_is_in_a_hurry(monkeypatch):
+    monkeypatch.setattr(upkeep, "_MOST_PUT_OFF_SECONDS", 3600)
 
-    assert asyncio.run(slices_before_and_after()) == (0, 1)
+    async def has_sliced_before_and_after():
+        unhurried, sliced = asyncio.Event(), asyncio.Event()
+        task = asyncio.create_task(keep_engines_up(lambda: sliced.set() or [], unhurried))
+        for _ in range(100):
+            await asyncio.sleep(0)
+        before = sliced.is_set()
+        unhurried.set()
+        after = await asyncio.wait_for(sliced.wait(), 60)
+        task.cancel()
+        return before, after
+
+    assert asyncio.run(has_sliced_before_and_after()) == (False, True)
+
+
+def test_rounds_that_are_always_in_a_hurry_do_not_put_it_off_for_ever():
+    async def has_sliced():
+        sliced = asyncio.Event()
+        task = asyncio.create_task(keep_engines_up(lambda: sliced.set() or [], asyncio.Event()))
+        try:
+            return await asyncio.wait_for(sliced.wait(), 60)
+        finally:
+            task.cancel()
+
+    assert asyncio.run(has_sliced())

@@ -4,12 +4,15 @@ import asyncio
 import logging
 import time
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 
 from streams.pipeline.owner.state import PartitionState
 
 log = logging.getLogger(__name__)
 
 _SHARE = 0.2
+# With a slow broker even a light trickle leaves no gap between rounds. A slice this often keeps up with one.
+_MOST_PUT_OFF_SECONDS = 0.1
 _IDLE_SECONDS = 1
 _AFTER_FAULT_SECONDS = 60
 
@@ -17,7 +20,8 @@ _AFTER_FAULT_SECONDS = 60
 async def keep_engines_up(states: Callable[[], Iterable[PartitionState]], unhurried: asyncio.Event) -> None:
     """Runs beside the rounds, until it is cancelled."""
     while True:
-        await unhurried.wait()
+        with suppress(TimeoutError):
+            await asyncio.wait_for(unhurried.wait(), _MOST_PUT_OFF_SECONDS)
         await asyncio.sleep(work_one_slice(states()))
 
 

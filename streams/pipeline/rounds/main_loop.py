@@ -50,7 +50,7 @@ class MainLoop:
         self._has_busy_clusters = False
         self._intake_failed = False
         self._next_round_at = 0.0
-        self._has_no_gaps = False
+        self._has_no_gaps = False  # the last round of a trickle followed the one before it at once
 
     async def run_round(self) -> None:
         """Serves each partition at most one run. A run is either handled or fetched again, and never skipped."""
@@ -110,10 +110,10 @@ class MainLoop:
         jumps = self._fetcher.take_jumps()
         self._inputs.note_fetch(fetched, jumps)
         self._out_of_range = {jump.partition for jump in jumps}
-        is_in_a_hurry = bool(fetched and wait_seconds)
-        self._handler.note_hurry(is_in_a_hurry)
-        self._has_no_gaps = is_in_a_hurry and time.monotonic() - began_at < _LEAST_GAP_SECONDS
-        if is_in_a_hurry:
+        is_trickle = bool(fetched and wait_seconds)  # records came, and none were left from the last round
+        self._handler.note_hurry(is_trickle)
+        self._has_no_gaps = is_trickle and time.monotonic() - began_at < _LEAST_GAP_SECONDS
+        if is_trickle:
             lull_ended_at = time.monotonic() - _UNPACED_ROUNDS * _ROUND_SECONDS
             self._next_round_at = max(self._next_round_at, lull_ended_at) + _ROUND_SECONDS
         elif not (fetched or self._inputs.losses):

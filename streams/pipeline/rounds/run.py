@@ -86,7 +86,11 @@ class RunHandler(Protocol):
         """
 
     def note_hurry(self, is_in_a_hurry: bool) -> None:
-        """A round is in a hurry if it had to wait for its records, since then its own length is their latency."""
+        """Whether other work would now delay a decision.
+
+        It would during a round of a trickle, whose length is its records' latency, and in too short a gap between two.
+        It would not during a backlog, which no pause of milliseconds changes.
+        """
 
     async def append_losses(self, losses: Mapping[TopicPartition, tuple[int, int]]) -> bool:
         """Each is a range of offsets that expired unread. False if they must be appended again."""
