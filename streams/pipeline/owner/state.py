@@ -126,7 +126,9 @@ class PartitionState:
         return self._waiting_events > _MOST_WAITING_EVENTS
 
     def busy_clusters(self) -> set[str]:
-        return {cluster for cluster, lane in self._lanes.items() if lane.on_thread}
+        """Also those whose step has ended since the last `collect`, or the next round might be long in coming."""
+        ended = {timed.taken.cluster for timed, _ in self._stepped.copy()}  # a lane's thread may be adding one
+        return ended.union(cluster for cluster, lane in self._lanes.items() if lane.on_thread)
 
     @property
     def time_us(self) -> int | None:
