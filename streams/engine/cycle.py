@@ -122,11 +122,12 @@ class Cycle:
             announce_failure(cluster, pod, failure)
             return
         # 1. Admit the pod, filter the nodes, and score those that are left.
+        keeps_choice = self.placer.choices.has_room()
         if pod.nomination:
             with cluster.nominees.lifted([pod]):
-                outcome = self.placer.find(pod)
+                outcome = self.placer.find(pod, keeps_choice=keeps_choice)
         else:
-            outcome = self.placer.find(pod, keeps_choice=self.placer.choices.has_room())
+            outcome = self.placer.find(pod, keeps_choice=keeps_choice)
         # 2. Place it on the best, and say so.
         if isinstance(outcome, Placement):
             cluster.place(pod, outcome.node)

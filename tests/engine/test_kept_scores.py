@@ -60,6 +60,12 @@ def test_a_pod_that_is_placed_again_has_the_later_scores():
     assert kept(scenario, "web")["decision"] == second["id"] != first["id"]
 
 
+def test_a_preemptor_that_finds_room_elsewhere_has_its_scores():
+    scenario = in_a_worker(node("n1"), pod("low", cpu="10", nodeName="n1"), pod("urgent", priority=9))
+    assert placements(scenario.at(1, node("new"))) == {"urgent": "new"}
+    assert (kept(scenario, "urgent")["node"], kept(scenario, "urgent")["held"]) == ("new", False)
+
+
 def test_a_backlog_keeps_only_its_first_scores(monkeypatch):
     monkeypatch.setattr(choices, "_MOST_KEPT_IN_A_ROW", 2)
     scenario = in_a_worker(node("n1"))

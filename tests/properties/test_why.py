@@ -11,6 +11,7 @@ from streams.replay.why.text.lines import describe
 from tests.properties.history import play
 from tests.properties.seeds import for_seeds
 from tests.scenario import CLUSTER, Scenario
+from tests.twins.objects import key_of
 
 
 @partial(for_seeds, lambda seed: seed % 2 == 0)
@@ -36,13 +37,22 @@ def best_of(decision):
 
 @partial(for_seeds, lambda seed: seed % 2 == 1)
 def test_kept_scores_are_those_of_the_explained_decision_and_change_no_record_or_row(seed):
-    keeping = Scenario(explain=False, keeps_choices=True)
+    keeping, targets_of_moves = Scenario(explain=False, keeps_choices=True), set()
     for cycle in play(seed):
         explained = [json.loads(record) for record in cycle.records]
+        pods = keeping.engine.cluster.pods
+        held = {(key, pod.nomination.node) for key, pod in pods.items() if pod.nomination}
+        held |= {(key_of(each["pod"]), each["node"]) for each in explained if each.get("status") == "Preempting"}
+        targets_of_moves |= {each["to"] for each in explained if "to" in each}
         records = [json.loads(record) for record in keeping.run(cycle.batch)]
         assert records == [{name: each[name] for name in each.keys() - {"nodes"}} for each in explained]
         assert keeping.rows == cycle.rows
         for decision in (each for each in explained if each.get("status") == "Scheduled"):
-            if choice := keeping.engine.cluster.pods["{namespace}/{name}".format(**decision["pod"])].choice:
+            key, node = key_of(decision["pod"]), decision["node"]
+            pod = keeping.engine.cluster.pods[key]
+            may_be_held = (key, node) in held or node in targets_of_moves
+            is_by_scores = not may_be_held and "total" in decision["nodes"][node]
+            assert pod.choice or decision["gang"] or not is_by_scores, decision["id"]
+            if choice := pod.choice:
                 sent = {"decision": decision["id"], "time": decision["time"], "node": decision["node"]}
                 assert (sent | best_of(decision)).items() <= describe_choice(choice).items()
