@@ -12,6 +12,7 @@ from streams.pipeline.http_token import HttpToken
 from streams.pipeline.owner.health import KafkaHealth
 from streams.pipeline.routes import why
 from streams.pipeline.routes.peers import Peers
+from streams.pipeline.routes.refused import Refused
 from tests.pipeline.installation import PARTITIONS
 
 
@@ -28,9 +29,10 @@ def refusal(connection, topics, group, *, is_recovering=False, query="pod=web"):
     async def ask():
         return await why.WhyRoute(settings, owner, peers).get(make_mocked_request("GET", f"/why?{query}"))
 
-    response = asyncio.run(ask())
-    assert response.status == 503
-    return response.text
+    with pytest.raises(Refused) as refused:
+        asyncio.run(ask())
+    assert refused.value.status == 503
+    return str(refused.value)
 
 
 @pytest.fixture

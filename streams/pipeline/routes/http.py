@@ -75,4 +75,6 @@ async def _answer_refusals(request: web.Request, handler: Handler) -> web.Stream
     try:
         return await handler(request)
     except Refused as refusal:
-        return json_response({"error": str(refusal)}, refusal.status)
+        response = json_response({"error": str(refusal)}, refusal.status)
+        response.headers["Cache-Control"] = "no-store"  # as for the answer that it stands in for
+        return response

@@ -27,7 +27,7 @@ from streams.replay.why.question import Json
 
 RECALL_SECONDS = 120
 
-_ASK_EXPORT = "run `moorline export --since` into `moorline why POD -`"
+_ASK_EXPORT = "run `moorline export --since TIME` into `moorline why POD -`"
 _NICENESS = 10
 _OBJECTS_PER_COLLECTION = 100_000  # nearly all that a replay makes stays alive
 

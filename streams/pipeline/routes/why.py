@@ -49,20 +49,17 @@ class WhyRoute:
         cluster = request.query.get("cluster") or None
         kind, *others = [kind for kind in KINDS if kind in request.query] or ["pod"]
         if others:
-            return _refuse(400, f"give only one of {', '.join(KINDS)}")
+            raise Refused(400, f"give only one of {', '.join(KINDS)}")
         try:
             question = read_question(kind, request.query.get(kind, ""))
         except ValueError as error:
-            return _refuse(400, f"{kind}: {error}")
+            raise Refused(400, f"{kind}: {error}") from None
         if len(cluster or "") > MAX_CLUSTER_BYTES:
-            return _refuse(400, f"cluster: must be at most {MAX_CLUSTER_BYTES} bytes")
+            raise Refused(400, f"cluster: must be at most {MAX_CLUSTER_BYTES} bytes")
         if self._room.locked():
-            return _refuse(429, f"the worker is answering {_MOST_QUESTIONS} other questions; ask again shortly")
-        try:
-            async with self._room:
-                answer = await (self._ask_own if "own" in request.query else self._answer)(question, cluster)
-        except Refused as refusal:
-            return _refuse(refusal.status, str(refusal))
+            raise Refused(429, f"the worker is answering {_MOST_QUESTIONS} other questions; ask again shortly")
+        async with self._room:
+            answer = await (self._ask_own if "own" in request.query else self._answer)(question, cluster)
         if "lines" in request.query:
             answer["lines"] = list(describe(answer))
         return web.json_response(answer, status=404 if answer["state"] == "unknown" else 200)
@@ -195,7 +192,3 @@ def _with_hints(answer: Json, question: Question, hints: list[Json]) -> Json:
     clusters = sorted({name for each in hints for name in each["clusters"]})
     similar = most_similar(question, (other for each in hints for other in each["similar"]))
     return answer | {"clusters": clusters, "similar": similar}
-
-
-def _refuse(status: int, message: str) -> web.Response:
-    return web.json_response({"error": message}, status=status)
