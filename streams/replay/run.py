@@ -41,6 +41,7 @@ class Replay:
     skipped: Counter[str] = field(default_factory=Counter, init=False)  # by kind
     engines: dict[str, Engine] = field(default_factory=dict, init=False)  # by cluster
     checkpoints_us: dict[str, int] = field(default_factory=dict, init=False)  # of the clusters that began with one
+    exported: set[str] = field(default_factory=set, init=False)  # the clusters whose history a worker wrote
 
     def run(self, files: Iterable[str]) -> Iterator[list[Record]]:
         """Yields each batch's records. Raises UnreadableFile, or ConfigError for a wrong POLICY event."""
@@ -87,7 +88,6 @@ class Replay:
 
     def _read(self, files: Iterable[str]) -> Iterator[Input]:
         clusters: set[str] = set()
-        exported: set[str] = set()  # the clusters whose history a worker wrote
         completeness, names, file = Completeness(), GeneratedNames(), ""
         for file in files:
             for item in read_inputs(file, names, self.warn):
@@ -100,9 +100,9 @@ class Replay:
                     self.skipped.update(item.parsed.skipped)
                 for index, event in enumerate(item.parsed.events):
                     if isinstance(event, PolicyChange):
-                        item.parsed.events[index] = self._settle(event, item.place, item.cluster in exported)
+                        item.parsed.events[index] = self._settle(event, item.place, item.cluster in self.exported)
                     elif isinstance(event, AwaitPolicy | Checkpoint):
-                        exported.add(item.cluster)
+                        self.exported.add(item.cluster)
                 yield item
         for warning in completeness.warnings(file):
             self.warn(warning)

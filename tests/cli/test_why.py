@@ -63,6 +63,27 @@ def test_a_placed_pod_gets_the_scores_of_the_cycle_that_placed_it(history):
     assert f"{decision['node']} (chosen)" in why("web", history).stdout
 
 
+def test_the_weights_that_are_shown_give_the_totals(history):
+    placement = json.loads(why("web", history, "--output", "json").stdout)["placement"]
+
+    weighted = [
+        sum(placement["weights"][plugin] * score for plugin, score in each["scores"].items())
+        for each in placement["best"]
+    ]
+    assert weighted == [each["total"] for each in placement["best"]]
+    assert "The total counts TaintToleration 3 times and the others once." in why("web", history).stdout
+
+
+def test_an_export_under_another_config_is_said_not_to_be_what_happened(history, tmp_path):
+    begun = [{"type": "AWAIT_POLICY", "time": timestamp(0)}, {"type": "POLICY", "config": None, "time": timestamp(0)}]
+    export = write(
+        tmp_path / "export.jsonl", *begun, added(node("n1"), 0), added(pod("web"), 0), tick(0) | {"last": True}
+    )
+
+    assert "what would have happened under gpu" in why("web", export, "--config", "gpu").stderr
+    assert why("web", export).stderr == why("web", history, "--config", "gpu").stderr == ""
+
+
 @pytest.mark.parametrize(
     ("arguments", "status", "text"),
     [

@@ -88,4 +88,7 @@ def _ask_files(files: tuple[str, ...], question: Question, cluster: str | None, 
     loaded = None if config is None else load_config_or_stop(config)
     replay = Replay(warn, loaded, explain=question.kind == "pod" and question.name)
     with stopping_at_bad_files():
-        return why_in_files(replay, files, question, cluster)
+        answer = why_in_files(replay, files, question, cluster)
+    if config is not None and answer["cluster"] in replay.exported:
+        warn(f"this is what would have happened under {config}; leave out --config to hear what the workers did")
+    return answer

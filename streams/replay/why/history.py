@@ -87,6 +87,7 @@ def describe_choice(choice: Choice, replaced: str | None = None) -> Json:
         "nodeCount": choice.node_count,
         "feasibleNodes": choice.feasible_count,
         "best": [_describe_scores(choice, node) for node in choice.best],
+        "weights": dict(sorted(choice.weights)),
         "held": choice.was_held,
         "failedNodes": list(choice.failed_nodes),
     }

@@ -21,8 +21,17 @@ def placement_lines(placement: Json, node: str | None) -> Iterator[str]:
         yield f"It was then bound to {node} instead."
     if best:
         yield from section("", _scores(best), numbers=True)
-        yield from ("", "A score runs from 0 to 100. The total counts each by its plugin's weight.")
+        yield from ("", f"A score runs from 0 to 100. The total counts {_weights(placement)}.")
         yield from _beside_scores(placement)
+
+
+def _weights(placement: Json) -> str:
+    if "weights" not in placement:  # the worker is of the first release
+        return "each by its plugin's weight"
+    heavier = [f"{plugin} {weight} times" for plugin, weight in placement["weights"].items() if weight != 1]
+    if len(heavier) == len(placement["weights"]):
+        return ", ".join(heavier)
+    return f"{', '.join(heavier)} and the others once" if heavier else "each once"
 
 
 def _before_scores(placement: Json) -> Iterator[str]:
