@@ -117,7 +117,7 @@ class Books:
         for event in events:
             body = event.get("object", event)
             kind, name = body.get("kind"), body.get("metadata", {}).get("name")
-            if event["type"] == "SYNC":
+            if event["type"] == "SYNC" and kind == "Pod":
                 if event["phase"] == "end":
                     self.placed = {name: each for name, each in self.placed.items() if name in self.listed}
                 self.listed = set()

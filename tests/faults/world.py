@@ -19,6 +19,18 @@ KEPT_CLAIMS = ("first", "second", "last")  # each names a volume's claim and a d
 BINDER_STATUS = manifests.binder_status("volumes", "resourceClaims", "annotations")
 
 
+def _nodes():
+    nodes = [
+        manifests.node(name, str(NODE_CPU), labels={ZONE: rack}, resources=devices.allocatable(RACKS, name))
+        for rack, names in RACKS.items()
+        for name in names
+    ]
+    nodes[0]["status"]["images"] = [{"names": ["app:1"], "sizeBytes": 500 << 20}]
+    nodes.append(manifests.node(PROBE_NODE, str(NODE_CPU), taints=[{"key": "probes", "effect": "NoSchedule"}]))
+    nodes.append(manifests.node("cordoned", str(NODE_CPU), unschedulable=True))
+    return nodes
+
+
 class World:
     """Each method returns the events to send. No two objects in them have the same resourceVersion."""
 
@@ -30,14 +42,6 @@ class World:
         self._bound = {}  # each pod as its binder left it, by name
 
     def opening(self):
-        nodes = [
-            manifests.node(name, str(NODE_CPU), labels={ZONE: rack}, resources=devices.allocatable(RACKS, name))
-            for rack, names in RACKS.items()
-            for name in names
-        ]
-        nodes[0]["status"]["images"] = [{"names": ["app:1"], "sizeBytes": 500 << 20}]
-        nodes.append(manifests.node(PROBE_NODE, str(NODE_CPU), taints=[{"key": "probes", "effect": "NoSchedule"}]))
-        nodes.append(manifests.node("cordoned", str(NODE_CPU), unschedulable=True))
         network = [manifests.hyper_node(rack, 1, names) for rack, names in RACKS.items()]
         network.append(manifests.hyper_node("spine", 2, list(RACKS)))
         quotas = [
@@ -47,7 +51,7 @@ class World:
         volumes = [*storage.bound_claim_and_volume(), *storage.static_supply(RACKS, len(KEPT_CLAIMS))]
         claims = [storage.open_claim(name, storage.KEPT) for name in KEPT_CLAIMS]
         gpus = [*devices.supply(RACKS, PROBE_NODE, len(KEPT_CLAIMS)), *map(devices.claim, KEPT_CLAIMS)]
-        objects = [self._revised(each) for each in (*nodes, *network, *quotas, *volumes, *claims, *gpus)]
+        objects = [self._revised(each) for each in (*_nodes(), *network, *quotas, *volumes, *claims, *gpus)]
         return [BINDER_STATUS, *objects, *(self._reserved_pod("keeper", name) for name in KEPT_CLAIMS[:-1])]
 
     def move(self):
@@ -64,9 +68,8 @@ class World:
         return self._reserved_pod("probe", KEPT_CLAIMS[-1])
 
     def full_list(self):
-        """Of the pods, which are all that can have been lost or revived."""
-        markers = [{"type": "SYNC", "phase": phase, "kind": "Pod", "kinds": ["Pod"]} for phase in ("begin", "end")]
-        return [markers[0], *map(self._revised, (self.pods | self._bound).values()), markers[1]]
+        """Only pods can have been lost or revived. To name the `kinds` would say that the feed carries no others."""
+        return [*self._listed("Node", _nodes()), *self._listed("Pod", (self.pods | self._bound).values())]
 
     def set_off_bug(self):
         return [self._revised(cursed_node(self._draw.choice(HOOKS)))]
@@ -92,6 +95,10 @@ class World:
             return [manifests.bind_result(record, bound=False, message="denied by a webhook")]
         bound = self._bound[record["pod"]["name"]] = devices.bound_as_decided(pod, record)
         return [manifests.bind_result(record), self._revised(bound)]
+
+    def _listed(self, kind, objects):
+        begin, end = ({"type": "SYNC", "phase": phase, "kind": kind} for phase in ("begin", "end"))
+        return [begin, *map(self._revised, objects), end]
 
     def _submit_pod(self):
         draw, selector = self._draw, {"labelSelector": {"matchLabels": {"app": "web"}}}
