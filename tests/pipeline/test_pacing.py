@@ -5,20 +5,19 @@ import gc
 import os
 import platform
 import threading
-import time
 import weakref
+from types import SimpleNamespace
 
 import pytest
 
 from benchmarks.harness import resident_mib
-from streams.pipeline import garbage
+from streams.pipeline import garbage, pacing
 from streams.pipeline.pacing import Lane, run_on_loop
 
 
-def noting_threads(threads, count, seconds):
+def noting_threads(threads, count):
     for _ in range(count):
         threads.append(threading.current_thread())
-        time.sleep(seconds)
         yield
 
 
@@ -27,14 +26,18 @@ def waiting_for(event):
     event.wait(60)
 
 
-def test_work_that_takes_long_moves_to_a_thread():
-    async def run():
-        lane, threads = Lane(), []
-        lane.run(noting_threads(threads, 3, 0.6), time.monotonic() + 0.5)
-        await lane.on_thread
-        return threads, lane.on_thread
+def test_work_that_takes_long_moves_to_a_thread(monkeypatch):
+    threads = []
+    monkeypatch.setattr(pacing, "time", SimpleNamespace(monotonic=lambda: len(threads)))  # each stage takes a second
 
-    (first, *_, last), on_thread = asyncio.run(run())
+    async def run():
+        lane = Lane()
+        lane.run(noting_threads(threads, 3), 0.5)
+        await lane.on_thread
+        return lane.on_thread
+
+    on_thread = asyncio.run(run())
+    first, *_, last = threads
     assert first is threading.current_thread() and last is not first and on_thread is None
 
 

@@ -7,9 +7,10 @@ import time
 
 from streams.demo.manifests import bound_to, node, pod
 from streams.kafka.topics import partition_of_cluster
-from tests.pipeline.installation import PARTITIONS, eventually
+from tests.pipeline.installation import PARTITIONS, eventually, follows
 
 CLUSTERS = ("east", "north/4")
+EASTS_PARTITION = partition_of_cluster("east", PARTITIONS)
 OTHER_POLICY = {
     "apiVersion": "kubescheduler.config.k8s.io/v1",
     "kind": "KubeSchedulerConfiguration",
@@ -34,6 +35,7 @@ def test_a_pods_load_cache_timestamp_never_moves(installation):
     installation.send("pods", node("n1", cpu="12"), pod("a", cpu="4"), pod("b", cpu="4"), cluster="east")
     for name in "ab":
         installation.wait_for("east", name, "Scheduled")
+        eventually(lambda name=name: load_times(installation, name.encode()))
     placed_at = {name: load_times(installation, name) for name in (b"a", b"b")}
     assert [len(times) for times in placed_at.values()] == [1, 1]
 
@@ -51,10 +53,13 @@ def test_a_pods_load_cache_timestamp_never_moves(installation):
     first.start()
     update_both("restarted")
 
-    second = installation.worker().wait_ready()
-    first.stop()
+    # The new worker may get the partition as it joins, so the one to stop is whichever has it then.
+    workers = [first, installation.worker().wait_ready()]
+    (survivor,) = eventually(lambda: [worker for worker in workers if follows(worker, EASTS_PARTITION)])
+    workers.remove(survivor)
+    workers[0].stop()
     # With no input at all, the survivor opens the partition.
-    eventually(lambda: 'cluster="east"' in second.scrape())
+    eventually(lambda: 'cluster="east"' in survivor.scrape())
     update_both("taken-over")
 
     decided = [each["pod"]["name"] for each in installation.decisions("east")]

@@ -1,25 +1,28 @@
 """Work between steps takes a bounded share of the time, and cannot end a worker."""
 
 import asyncio
-import time
 from types import SimpleNamespace
+
+import pytest
 
 from streams.pipeline.owner import upkeep
 from streams.pipeline.owner.upkeep import keep_engines_up, work_one_slice
 
 
-def test_a_slice_is_one_engines_and_is_followed_by_a_pause_four_times_as_long():
+def test_a_slice_is_one_engines_and_is_followed_by_a_pause_four_times_as_long(monkeypatch):
     worked = []
+    monkeypatch.setattr(upkeep, "time", SimpleNamespace(monotonic=lambda: 0.01 * len(worked)))
 
     def state(name, has_work):
         def keep_up():
             worked.append(name)
-            time.sleep(0.01)
             return has_work
 
         return SimpleNamespace(keep_up=keep_up)
 
-    assert work_one_slice([state("idle", False), state("first", True), state("second", True)]) >= 4 * 0.02
+    pause_seconds = work_one_slice([state("idle", False), state("first", True), state("second", True)])
+
+    assert pause_seconds == pytest.approx(4 * 0.02)
     assert worked == ["idle", "first"]
 
 
