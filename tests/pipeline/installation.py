@@ -17,6 +17,7 @@ from streams.demo.worker import WorkerProcess
 from streams.kafka.admin import Layout, ensure_topics
 from streams.kafka.batches import cluster_headers, send_all
 from streams.kafka.connection import Connection
+from streams.kafka.lookups import look_up_partition_counts
 from streams.kafka.reader import read_to_end
 from streams.kafka.topics import OUTPUT_OF_KIND, OUTPUTS, Topics
 from streams.pipeline.owner.table_reader import table_reader
@@ -71,12 +72,14 @@ class Installation(ExitStack):
         asyncio.run(ensure_topics(self.connection, self.topics, Layout(PARTITIONS)))
 
     def delete_topics(self, *topics):
+        """A broker that creates topics by itself may do so before any is seen missing, but with other partitions."""
         names = [self.prefix + topic for topic in topics]
 
         async def delete():
             async with self.connection.admin() as admin:
+                before = await look_up_partition_counts(admin, names)
                 await admin.delete_topics(names)
-                while set(names) & set(await admin.list_topics()):
+                while before.items() & (await look_up_partition_counts(admin, names)).items():
                     await asyncio.sleep(0.05)
 
         asyncio.run(delete())
@@ -141,7 +144,11 @@ class Installation(ExitStack):
         asyncio.run(send())
 
     def read(self, *topics):
-        """Every committed record, in the order of each partition."""
+        """Every committed record, in the order of each partition.
+
+        Kafka answers a commit before it shows the records, and shows them one partition at a time. So neither that
+        answer nor a record on another topic means that the rest of a transaction is here.
+        """
 
         async def read():
             async with AIOKafkaConsumer(

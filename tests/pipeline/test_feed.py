@@ -66,9 +66,13 @@ def test_a_sync_deletes_what_it_leaves_out_and_keeps_its_place(running, run, mon
     run("produce", "synced", file=lines(node("later")))
     assert running.wait_for("synced", "web", "Scheduled")["node"] != "old"
     wait_for_metric(running, "moorline_events_total", 3, cluster="synced", kind="Node")
-    gone = {(each["object"]["kind"], each["object"]["name"]) for each in running.records("metric-cleanup", "synced")}
-    assert {name for kind, name in gone if kind == "Node"} == {"old"}
-    assert ("ElasticQuota", "team") in gone
+
+    def gone(kind):
+        objects = [each["object"] for each in running.records("metric-cleanup", "synced")]
+        return {each["name"] for each in objects if each["kind"] == kind}
+
+    assert eventually(lambda: gone("Node")) == {"old"}
+    eventually(lambda: "team" in gone("ElasticQuota"))
 
     history = [json.loads(line) for line in run("export", "synced")[1].splitlines()]
     markers = [(each["phase"], each["kind"]) for each in history if each["type"] == "SYNC"]

@@ -39,7 +39,8 @@ def test_it_takes_a_sync_of_every_kind_that_it_knows(installation, old_worker):
     assert installation.run("produce", "--sync", "-", stdin=state).returncode == 0
 
     assert installation.wait_for("default", "web", "Scheduled")["node"] == "stays"
-    assert [each["object"]["name"] for each in installation.records("metric-cleanup", "default")] == ["gone"]
+    cleanups = eventually(lambda: installation.records("metric-cleanup", "default"))
+    assert [each["object"]["name"] for each in cleanups] == ["gone"]
     refused = {json.loads(each["payload"])["kind"] for each in installation.records("dead-letters", "default")}
     assert refused == set(STORED_KINDS) - FIRST_RELEASE_KINDS
 

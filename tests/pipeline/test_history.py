@@ -115,6 +115,8 @@ def test_any_worker_says_why(installation):
     installation.create_topics()
     installation.send("pods", node("n1", "4"), node("n2", "8"), pod("theirs", nodeName="n1"), pod("large", "8200m"))
     installation.send("pods", pod("lonely"), cluster=NEIGHBOUR)
+    # A worker passes over a cluster in a slow step, such as its first cycle, when it looks for a pod in all.
+    installation.wait_for(NEIGHBOUR, "lonely", "UnschedulableAndUnresolvable")
     placed = place(installation, "web")
     installation.send("pods", pod("web", "1", nodeName=placed["node"]))
     eventually(lambda: all("scheduler_pending_pods{" in each.wait_ready().scrape() for each in workers))

@@ -26,11 +26,19 @@ def get(worker, route):
     return status, json.loads(body)
 
 
+def tell(installation, command, cluster):
+    """The exit status, and what follows the line that says that the event was sent."""
+    result = CliRunner().invoke(main.moorline, [command, *installation.flags, "--cluster", cluster])
+    return result.exit_code, result.stderr.partition("\n")[2]
+
+
 def test_any_worker_answers_for_every_cluster_but_only_to_the_token(installation, tmp_path):
     token = tmp_path / "token"
     token.write_text("first-token\n")
     with_token = ("--http-token-file", token)
     workers = [installation.worker(*with_token) for _ in range(2)]
+    for worker in workers:
+        worker.wait_ready()
     for cluster in CLUSTERS.values():
         events = [node("n1"), pod("low", "16", nodeName="n1"), *(pod(f"big-{n:03}", "99") for n in range(WAITING))]
         installation.send_many("pods", [*events, pod("high", "16", priority=9, namespace="vip")], cluster)
@@ -44,6 +52,7 @@ def test_any_worker_answers_for_every_cluster_but_only_to_the_token(installation
             return json.load(response)
 
     eventually(lambda: [len(each["partitions"]) for each in status()["workers"]] == [1, 1])
+    eventually(lambda: len(status()["items"]) == len(CLUSTERS))  # a cluster is left out until its first reading ends
     token.write_text("second-token\n")
     shown = ask(workers[1], "status", *with_token)
     assert {each["name"]: each["waiting"]["pods"] for each in shown["items"]} == dict.fromkeys(
@@ -85,7 +94,7 @@ def test_a_mistyped_pause_warns_and_can_be_undone_and_the_log_tells_the_story(in
 
     slip = installation.run("pause", "--cluster", "eats")
     assert (slip.returncode, b"cluster 'eats' is unknown; the workers know 'east'" in slip.stderr) == (0, True)
-    assert b"unknown" not in installation.run("pause", "--cluster", "east").stderr
+    assert tell(installation, "pause", "east") == (0, "")
     eventually(
         lambda: 'cluster="eats"' in worker.scrape() and "cluster 'east' is paused: `moorline pause`" in worker.log()
     )
@@ -101,6 +110,7 @@ def test_a_mistyped_pause_warns_and_can_be_undone_and_the_log_tells_the_story(in
 
     worker.stop()
     worker.start().wait_ready()
+    eventually(lambda: not get(worker, "/status")[1]["busy"])
     assert [each["name"] for each in ask(worker, "status")["items"]] == ["east"]
     installation.assert_history_replays()
 
@@ -119,12 +129,6 @@ def test_a_removed_cluster_comes_back_under_the_workers_present_policy(installat
     installation.send("pods", {"kind": "List", "items": [node("n1"), pod("web")]}, cluster="east")
     eventually(lambda: [each["waiting"]["pods"] for each in get(second, "/status")[1]["items"]] == [1])
     assert installation.decisions("east", "web") == []
-
-
-def tell(installation, command, cluster):
-    """The exit status, and what follows the line that says that the event was sent."""
-    result = CliRunner().invoke(main.moorline, [command, *installation.flags, "--cluster", cluster])
-    return result.exit_code, result.stderr.partition("\n")[2]
 
 
 def test_the_warning_follows_removals_and_remove_says_its_outcome(installation, monkeypatch):

@@ -67,6 +67,7 @@ def test_what_an_owner_writes_to_the_new_topics_does_not_hide_the_loss(installat
     """All three have rows again, and the cursor is the right one."""
     installation.create_topics()
     own(installation, rows_of(b"a"), rows_of(b"b"))
+    eventually(lambda: sum(row.key == b"east/b" for row in installation.read(*CHANGELOGS)) == len(CHANGELOGS))
     later = [row for row in installation.read(*CHANGELOGS) if row.key != b"east/a"]
     make_again(installation, *CHANGELOGS)
     for row in later:

@@ -21,10 +21,7 @@ def series(worker):
 
 
 def rows(installation):
-    """The table and key of each row that a restart would load.
-
-    Kafka answers a commit before it shows the records, and shows them one partition at a time. So wait for what is due.
-    """
+    """The table and key of each row that a restart would load."""
     changes = installation.read(*(f"scheduler-{table}-changelog" for table in TABLES))
     newest = {(change.topic, change.key): change.value for change in changes}
     return {row for row, value in newest.items() if value is not None}
@@ -125,7 +122,8 @@ def test_a_gang_waits_without_an_error_and_then_starts_in_one_transaction(instal
     kinds = {each["kind"] for each in (node("n1"), *incomplete)}
     eventually(lambda: kinds <= read_series(worker.scrape(), "moorline_events_total", by="kind").keys())
     installation.wait_for("default", "job-98", "UnschedulableAndUnresolvable")
-    attempts = read_series(worker.scrape(), "scheduler_schedule_attempts_total", by="result")
+    # A worker counts once its commit is answered, which may be after the Decision can be read.
+    attempts = eventually(lambda: read_series(worker.scrape(), "scheduler_schedule_attempts_total", by="result"))
     assert attempts["error"] == attempts["scheduled"] == 0 < attempts["unschedulable"]
     assert read_series(worker.scrape(), "moorline_waiting_gangs", by="cause") == {"incomplete": 1, "room": 0}
 

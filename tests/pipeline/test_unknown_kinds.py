@@ -56,7 +56,7 @@ def test_a_row_is_kept_the_journal_is_passed_over_and_only_an_input_is_a_dead_le
     installation.send("pods", marker("end", "Gadget"), GADGET, manifests.pod("first"))
 
     assert installation.wait_for("default", "first", "Scheduled")["node"] == "n1"
-    (letter,) = installation.records("dead-letters", "default")
+    (letter,) = eventually(lambda: installation.records("dead-letters", "default"))
     assert (letter["field"], letter["source"]["topic"]) == ("kind", installation.prefix + "pods")
     eventually(lambda: "a SYNC of the unknown kind" in worker.log())
     installation.assert_history_replays()

@@ -89,7 +89,8 @@ def test_a_worker_goes_on_from_a_stored_format(installation, folder):
 
     # The list ends, having remembered what it named.
     assert installation.wait_for("north/4", "paused", "Scheduled")["node"] == "listed"
-    assert [each["object"]["name"] for each in installation.records("metric-cleanup", "north/4")] == ["unlisted"]
+    cleanups = eventually(lambda: installation.records("metric-cleanup", "north/4"))
+    assert [each["object"]["name"] for each in cleanups] == ["unlisted"]
     # The preemption ends and the gang starts. No pod is evicted, placed or refused a second time, and none revives.
     assert installation.wait_for("east", "job-1", "Scheduled")["gang"]["hyperNode"] == "rack"
     said = sorted((each["pod"]["name"], each.get("status"), each["node"]) for each in installation.decisions("east"))

@@ -66,6 +66,7 @@ def test_an_unreadable_event_becomes_a_dead_letter_and_the_rest_go_on(running):
     running.send("pods", b"{not json", pod("greedy", cpu="lots"), pod("fine"), cluster="bad", key=b"k")
 
     running.wait_for("bad", "fine", "Scheduled")
+    eventually(lambda: len(running.records("dead-letters", "bad")) >= 2)
     broken, greedy = running.records("dead-letters", "bad")
     assert broken["payload"] == "{not json"
     assert greedy["field"].endswith("cpu")
@@ -155,6 +156,7 @@ def test_produce_then_tail(running, tmp_path):
     assert summary == "Sent 3 events (2 to pods, 1 to nodes); 1 unreadable; skipped 1 Ingress"
 
     placed = running.wait_for("files", "web", "Scheduled")
+    eventually(lambda: running.records("dead-letters", "files"))  # its input follows the pod's, perhaps a round later
     tailed = running.run("tail", "--cluster", "files", "--no-follow").stdout.splitlines()
     assert placed in map(json.loads, tailed)
     assert {json.loads(line)["kind"] for line in tailed} == {"Decision", "DeadLetter"}

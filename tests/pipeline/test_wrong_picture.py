@@ -119,10 +119,13 @@ def test_a_full_list_removes_every_row_that_a_broker_has_brought_back(installati
     send_full_list(installation, node("n1", "8"), pod("first", "1"), pod("last", "0"), pod("next", "7"))
 
     installation.wait_for("east", "next", "Scheduled")
-    now = {(each.topic, each.key): each.value for each in installation.read(*CHANGELOGS)}
-    assert [key for (_, key), value in now.items() if value and key.endswith((b"/victim", b"/urgent"))] == []
+
+    def now():
+        return {(each.topic, each.key): each.value for each in installation.read(*CHANGELOGS)}
+
+    eventually(lambda: not any(value and key.endswith((b"/victim", b"/urgent")) for (_, key), value in now().items()))
     hold = (installation.prefix + "scheduler-load-cache-changelog", b"east/default/first")
-    assert now[hold] == rows[hold].value
+    assert now()[hold] == rows[hold].value
 
 
 def test_a_topic_that_is_made_again_after_a_record_from_the_future_loses_no_event(installation, worker):
