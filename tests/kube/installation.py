@@ -163,6 +163,10 @@ class Installation(ExitStack):
         uids = [self.get(manifest)["metadata"]["uid"].encode() for manifest in objects]
         until(lambda: all(map(b"".join(self.raw(self.topics.journal)).__contains__, uids)))
 
+    def await_stored(self, *objects):
+        """A row is committed after its event is in the journal, and together with any Decision of that step."""
+        until(lambda: all(self.rows(each["kind"], each["metadata"]["name"]) for each in objects))
+
     def send(self, *events, cluster=DEFAULT_CLUSTER):
         async def send():
             async with event_producer(Connection(self.broker.address), self.topics) as producer:

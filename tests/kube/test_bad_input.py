@@ -131,7 +131,7 @@ def test_the_bridge_goes_on_without_a_permission_unless_it_is_for_nodes_or_pods(
         until(lambda: no_nodes in site.bridge.get("/readyz")[1])
         until(lambda: no_nodes in site.bridge.log())
         await_state(site, "storageclasses.storage.k8s.io", "forbidden")
-        site.await_known(waiting)
+        site.await_stored(waiting)
         assert not site.about("decisions", waiting)
         with without_permission(site, "bridge", "storageclasses"):
             assert site.await_bound(waiting) == ["n"]
@@ -166,11 +166,12 @@ def test_a_binder_that_may_not_read_nodes_or_is_told_to_ignore_taints_binds_to_a
         assert binder.wait_ready().log().count("cannot get nodes, so pods are bound even to") == (reason == "forbidden")
         binder.stop()
     site.delete(*pods, closing)
-    site.binder.start()
+    site.binder.start().wait_ready()
 
 
 def test_a_broker_that_is_away_shows_in_readyz_and_loses_nothing(site):
     meanwhile = pod("meanwhile", "all")
+    assert metric(site.binder, "moorline_binder_active") == 1
     site.broker.stop(grace_seconds=10)
     try:
         site.create(meanwhile)

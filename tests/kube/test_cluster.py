@@ -37,8 +37,9 @@ def site(broker, tmp_path_factory):
     with rbac_control_plane(tmp_path_factory) as plane, Installation(plane, broker, prefix) as site:
         site.create(*site.shipped("CustomResourceDefinition"))
         site.create(node("cold-full", "cold", "64"), node("cold-free", "cold"), *COLD)
-        # More than a page, and listed after the waiting pods.
-        running = [pod(f"running-{index}", "cold", "125m", nodeName="cold-full") for index in range(510)]
+        # A list goes by name, so the pod that fills the node comes a page after the waiting pods.
+        running = [pod(f"running-{index}", "far", "1m", nodeName="far") for index in range(500)]
+        running.append(pod("running-last", "cold", "63", nodeName="cold-full"))
         plane.create_all("/api/v1/namespaces/default/pods", running)
         site.start(policy=POLICY)
         yield site
@@ -124,7 +125,7 @@ def test_a_change_of_any_one_field_that_decides_reaches_the_workers(site):
         return site.rows(manifest["kind"], "watched")[-1]
 
     site.create(watched, web)
-    site.await_known(watched, web)
+    site.await_stored(watched, web)
     site.set_status(watched, nominatedNodeName="elsewhere")
     until(lambda: stored(watched)["status"].get("nominatedNodeName") == "elsewhere")
     site.set_status(watched, reason="OutOfcpu")
@@ -247,8 +248,9 @@ def test_a_binder_killed_just_after_a_refusal_is_followed_by_one_that_leaves_tha
     site.create(node("refusal", "refusal"))
     site.await_known(node("refusal", "refusal"))
     site.binder.stop()
-    site.create(stuck, denied)
-    until(lambda: site.about("decisions", denied))
+    for each in (stuck, denied):  # in one cycle, their Decisions could come in the order of their names
+        site.create(each)
+        until(lambda each=each: site.about("decisions", each))
     site.send({"type": "PAUSE"})  # so that no newer Decision supersedes the refused one
     until(lambda: metric(site.worker, "moorline_paused", cause="switch"))
     # The stuck pod keeps the offset of the Decision after it from being committed.
