@@ -156,7 +156,7 @@ def test_the_dashboard_shows_what_the_clusters_were_given(stack):
     assert_soon(lambda: draw("Longest wait, by reason").get("WaitingForGang", 0) > 0, True)
     assert_soon(lambda: draw("Release, all workers"), {__version__: 2})
     assert_soon(lambda: draw("Workers in trouble with Kafka"), {"Workers in trouble with Kafka": 0})
-    assert_soon(lambda: draw("Policy").keys() & draw("Policy", "east").keys(), set())
+    assert_soon(lambda: len(draw("Policy").keys() ^ draw("Policy", "east").keys()), 2)  # each has its own
 
 
 def test_no_alert_fires_while_all_is_well(stack):
