@@ -45,6 +45,9 @@ def test_neighbours_pass_a_long_cycle_and_a_crash_repeats_nothing_of_theirs(inst
     place("during", NEIGHBOURS)  # `west` is new, so even its marks lie beyond the cursor
     assert cursor()["ahead"]["west"] > cursor()["offset"]
     assert worker.get("/why?pod=default/during&cluster=west")[0] == 200
+    unknown = json.loads(worker.get("/why?gang=default/any&lines=1")[1])
+    assert (unknown["state"], unknown["busy"], unknown["missingPartitions"]) == ("unknown", ["east"], [])
+    assert "Cluster east is in a long cycle, and was not searched: ask with --cluster east." in unknown["lines"]
 
     worker.kill()
     worker.start()

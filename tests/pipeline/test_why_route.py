@@ -1,19 +1,25 @@
-"""Whom /why blames when no worker answers for a cluster."""
+"""What /why says when a cluster is busy, or no worker answers for it."""
 
 import asyncio
+import json
 from types import SimpleNamespace
 
+import msgspec
 import pytest
 from aiohttp.test_utils import make_mocked_request
 
+from streams.demo.manifests import pod
 from streams.demo.processes import LOOPBACK, free_ports
 from streams.kafka.connection import Connection
+from streams.kafka.topics import partition_of_cluster
+from streams.model.records import Decision
 from streams.pipeline.http_token import HttpToken
 from streams.pipeline.owner.health import KafkaHealth
-from streams.pipeline.routes import why
+from streams.pipeline.routes import search, why
 from streams.pipeline.routes.peers import Peers
 from streams.pipeline.routes.refused import Refused
 from tests.pipeline.installation import PARTITIONS
+from tests.scenario import Scenario
 
 
 def refusal(connection, topics, group, *, is_recovering=False, query="pod=web"):
@@ -54,3 +60,63 @@ def test_with_kafka_there_the_address_is_blamed_only_if_it_was_tried(installatio
     assert "--advertise" in refusal(*kafka, silent_owner)
     assert "while their group forms" in refusal(*kafka, {})
     assert "still reading its state" in refusal(*kafka, {}, is_recovering=True)
+
+
+class Worker:
+    """Owns every partition but `lacking`. Its cluster `east` has the pod `web`, and is busy until `is_free` is set."""
+
+    def __init__(self, monkeypatch, *, lacking=()):
+        self.east, self.is_free = Scenario(), asyncio.Event()
+        decisions = [each for each in self.east.at(0, pod("web")) if each["kind"] == "Decision"]
+        self.health = KafkaHealth()
+        self.health.note_reached()
+        self.owns, self.is_recovering = lambda partition: partition not in lacking, lambda _: False
+        self.clusters = lambda: set() if partition_of_cluster("east", PARTITIONS) in lacking else {"east"}
+        self.busy_clusters = lambda: set() if self.is_free.is_set() else self.clusters()
+
+        async def last_records(*_):
+            self.is_free.set()  # the cycle ends only after the search
+            return [msgspec.convert(each | {"cluster": "east"}, Decision) for each in decisions]
+
+        monkeypatch.setattr(why, "last_records", last_records)
+        monkeypatch.setattr(why, "has_topic", lambda *_: asyncio.sleep(0))
+
+    async def read(self, cluster, look):
+        if cluster not in self.clusters():
+            return None
+        await self.is_free.wait()
+        return look(self.east.engine)
+
+    async def ask(self, query):
+        layout, topics = SimpleNamespace(partitions=PARTITIONS), SimpleNamespace(journal="")
+        settings = SimpleNamespace(connection=None, topics=topics, layout=layout)
+        route = why.WhyRoute(settings, self, SimpleNamespace(partitions_by_worker=dict))
+        return json.loads((await route.get(make_mocked_request("GET", f"/why?{query}&lines=1"))).text)
+
+
+def test_a_pod_of_a_busy_cluster_is_not_called_deleted(monkeypatch):
+    monkeypatch.setattr(search, "_BUSY_SECONDS", 0)
+    assert asyncio.run(Worker(monkeypatch).ask("pod=web"))["state"] == "waiting"
+
+
+def test_a_cluster_that_is_busy_for_a_moment_is_searched(monkeypatch):
+    monkeypatch.setattr(search, "_BUSY_SECONDS", 60)
+    worker = Worker(monkeypatch)
+    monkeypatch.setattr(why, "last_records", pytest.fail)
+
+    async def ask():
+        asyncio.get_running_loop().call_later(0.05, worker.is_free.set)
+        return await worker.ask("pod=web")
+
+    assert asyncio.run(ask())["state"] == "waiting"
+
+
+def test_a_pod_of_a_cluster_that_nobody_has_open_is_not_called_deleted(monkeypatch):
+    east = partition_of_cluster("east", PARTITIONS)
+    worker = Worker(monkeypatch, lacking=[east])
+    with pytest.raises(Refused, match="no worker has cluster 'east'"):
+        asyncio.run(worker.ask("pod=web"))
+
+    unknown = asyncio.run(worker.ask("gang=web"))
+    assert unknown["missingPartitions"] == [east]
+    assert unknown["lines"][-1].endswith(f"were not searched, as no worker answers for them: {east}")

@@ -15,12 +15,11 @@ from streams.pipeline.routes.last_records import STRETCH_RECORDS, last_records
 from streams.pipeline.routes.peers import NoWorker, Peers
 from streams.pipeline.routes.recall import RECALL_SECONDS, Recall
 from streams.pipeline.routes.refused import Refused
+from streams.pipeline.routes.search import search, with_hints
 from streams.pipeline.routes.time_limit import within
 from streams.pipeline.settings import Settings
-from streams.replay.why.answers import ask_engines
 from streams.replay.why.history import PodHistory
 from streams.replay.why.question import KINDS, Json, Question, read_question
-from streams.replay.why.suggestions import most_similar
 from streams.replay.why.text.lines import describe
 
 _MOST_QUESTIONS = 8  # at once
@@ -69,11 +68,19 @@ class WhyRoute:
         if question.kind != "pod":
             return answer
         if answer["state"] == "unknown":
-            is_elsewhere = any(each["pod"] == question.name for each in answer["similar"])
-            return await self._add_records(answer, question, answer["cluster"] if is_elsewhere else cluster)
+            return await self._answer_from_records(answer, question, cluster)
         # A StatefulSet's pod has the name of the one that it replaces.
         if answer["state"] == "finished" or answer.get("controller", {}).get("kind") == "StatefulSet":
             return await self._add_records(answer, question, answer["cluster"], STRETCH_RECORDS)
+        return answer
+
+    async def _answer_from_records(self, unknown: Json, question: Question, cluster: str | None) -> Json:
+        is_elsewhere = any(each["pod"] == question.name for each in unknown["similar"])
+        answer = await self._add_records(unknown, question, unknown["cluster"] if is_elsewhere else cluster)
+        # A pod with records has been deleted only if its cluster lacks it, so one that was passed over is asked now.
+        found_in, busy, missing = answer["cluster"], unknown.get("busy", ()), unknown.get("missingPartitions", ())
+        if found_in != unknown["cluster"] and (found_in in busy or self._partition_of(found_in) in missing):
+            return await self._answer(question, found_in)
         return answer
 
     async def _add_records(
@@ -101,7 +108,7 @@ class WhyRoute:
         urls = [url for url, owned in self._peers.partitions_by_worker().items() if owned]
         asked = (self._ask_at(url, question, None, _HINT_SECONDS) for url in urls)
         hints = [each for each in await asyncio.gather(*asked, return_exceptions=True) if type(each) is dict]
-        answer = _with_hints(answer, question, hints)
+        answer = with_hints(answer, question, hints)
         having = [each["cluster"] for each in answer["similar"] if each[question.kind] == question.name]
         return await self._ask_owner(question, having[0]) if cluster is None and len(having) == 1 else answer
 
@@ -127,7 +134,7 @@ class WhyRoute:
             raise _in_trouble(trouble)
         try:
             async with asyncio.timeout(_ENGINE_SECONDS), self._asking[cluster in self._owner.busy_clusters()]:
-                answer = await self._look(question, cluster or "")
+                answer = await search(self._owner, self._settings.layout.partitions, question, cluster or "")
                 is_open = not cluster or self._owner.owns(self._partition_of(cluster))
         except TimeoutError:
             raise Refused(503, f"the scheduler has been busy for {_ENGINE_SECONDS} s; ask again shortly") from None
@@ -136,17 +143,6 @@ class WhyRoute:
         if "node" in answer and "placement" not in answer:
             answer["placement"] = await self._recall.placement(answer)
         return answer
-
-    async def _look(self, question: Question, cluster: str) -> Json:
-        async def ask(name: str) -> Json | None:
-            return await self._owner.read(name, lambda engine: ask_engines({name: engine}, question, cluster))
-
-        answer = await ask(cluster) or ask_engines({}, question, cluster)
-        if answer["state"] != "unknown":
-            return answer
-        others = self._owner.clusters() - {cluster}
-        hints = [await ask(name) for name in others if name not in self._owner.busy_clusters()]
-        return _with_hints(answer, question, [{"clusters": others, "similar": []}, *filter(None, hints)])
 
     def _why_not_open(self, cluster: str) -> str:
         if self._owner.is_recovering(cluster):
@@ -184,11 +180,3 @@ class WhyRoute:
 
 def _in_trouble(trouble: str) -> Refused:
     return Refused(503, f"the worker is in trouble with Kafka, and places nothing: {trouble}")
-
-
-def _with_hints(answer: Json, question: Question, hints: list[Json]) -> Json:
-    """Each is what some engines say of a name that the asked cluster lacks."""
-    hints = [answer, *hints]
-    clusters = sorted({name for each in hints for name in each["clusters"]})
-    similar = most_similar(question, (other for each in hints for other in each["similar"]))
-    return answer | {"clusters": clusters, "similar": similar}

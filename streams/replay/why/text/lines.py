@@ -79,6 +79,11 @@ def _unknown(answer: Json) -> Iterator[str]:
     else:
         named = ", ".join(clusters[:_MOST_CLUSTERS_NAMED]) + (", ..." if clusters[_MOST_CLUSTERS_NAMED:] else "")
         yield f"No event of cluster {cluster} has arrived." + (f" These clusters are known: {named}." if named else "")
+    for other in answer.get("busy", ()):
+        yield f"Cluster {other} is in a long cycle, and was not searched: ask with --cluster {other}."
+    if missing := answer.get("missingPartitions"):
+        numbers = ", ".join(map(str, missing))
+        yield f"The clusters of these journal partitions were not searched, as no worker answers for them: {numbers}"
     if "recordsUnread" in answer:
         yield f"Its records could not be looked for: {answer['recordsUnread']}."
     similar = [
