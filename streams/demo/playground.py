@@ -68,6 +68,8 @@ async def _simulate(
 
         # By the first eviction, there is something of every kind to look at.
         with announced(console, "Filling the cluster"):
+            # A slow worker would otherwise take later pods in the same batch, and their waits would not differ.
+            await cluster.run_until(lambda: all(pod.decisions for pod in cluster.pods.values()), "the first Decisions")
             for _ in range(_MOST_WARM_UP_SECONDS):
                 await pass_a_second()
                 if cluster.records_of("Eviction"):

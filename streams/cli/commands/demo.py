@@ -90,6 +90,7 @@ def _keep(port: int) -> None:
     from streams.demo.broker import NoBroker, throwaway_broker
     from streams.demo.playground import run_playground
     from streams.demo.processes import ServerFailed
+    from streams.demo.scheduler import Stalled
     from streams.kafka.connection import KafkaProblem
 
     for name in ("aiokafka", "asyncio"):  # they log every retry, and what matters of it is raised
@@ -99,7 +100,7 @@ def _keep(port: int) -> None:
         run_playground(console, throwaway_broker(), port, lambda ready: invite(console, ready, DEFAULT_PORT))
     except NoBroker as error:
         raise click.ClickException(f"{error}\n`moorline demo --no-kafka` needs no broker.") from error
-    except (ServerFailed, KafkaProblem) as error:
+    except (ServerFailed, KafkaProblem, Stalled) as error:
         raise click.ClickException(str(error)) from error
     except (KafkaError, TimeoutError) as error:
         raise click.ClickException(f"Kafka failed: {str(error) or 'it stopped answering'}") from error
