@@ -5,6 +5,7 @@ import pytest
 from tests.scenario import (
     Restarting,
     Scenario,
+    bind_result,
     decisions,
     deleted,
     elastic_quota,
@@ -133,6 +134,14 @@ def test_no_change_renews_it_but_a_pod_that_leaves(waiting, changes):
     waiting.at(HOUR, pod("small", cpu="2"))
     for change in changes:
         waiting.at(HOUR + 100, change)
+
+    assert placements(waiting.at(2 * HOUR - 1)) == {}
+    assert list(placements(waiting.at(2 * HOUR))) == ["small"]
+
+
+def test_a_refused_bind_does_not_renew_it(waiting):
+    placed = decisions(waiting.at(HOUR, pod("a-first", cpu="2"), pod("small", cpu="2")))["a-first"]
+    waiting.at(HOUR + 10, bind_result(placed, bound=False), deleted(pod("a-first")))
 
     assert placements(waiting.at(2 * HOUR - 1)) == {}
     assert list(placements(waiting.at(2 * HOUR))) == ["small"]

@@ -210,7 +210,7 @@ class Pods:
         is_bound_as_placed = node is old_node and state.decision_id and not still_placed
         if node is not old_node:
             if old_node:
-                self._stop_counting(state, old, old_node)
+                self._stop_counting(state, old, old_node, is_withdrawn=not keep_placement)
             if node:
                 self._start_counting(state, node)
         elif node:
@@ -247,7 +247,7 @@ class Pods:
             if nominee.nomination and nominee.nomination.exclusive:
                 self._cluster.wake(nominee)
 
-    def _stop_counting(self, state: PodState, pod: Pod, node: NodeState) -> None:
+    def _stop_counting(self, state: PodState, pod: Pod, node: NodeState, *, is_withdrawn: bool = False) -> None:
         cluster = self._cluster
         self._end_placement(state)
         if state.allocations:
@@ -256,7 +256,8 @@ class Pods:
             note_victim_gone(cluster, state)
         cluster.changes.left.append(pod)
         cluster.changes.freed.add(node)
-        cluster.changes.vacated.add(node)
+        if not is_withdrawn:
+            cluster.changes.vacated.add(node)
         top = cluster.changes.top_priority_left
         cluster.changes.top_priority_left = state.priority if top is None else max(top, state.priority)
         cluster.nodes.forget_if_unused(node)

@@ -19,7 +19,7 @@ class Changes:
     arrived: list[Pod] = field(default_factory=list)  # on a node
     left: list[Pod] = field(default_factory=list)  # a node or a nomination, or changed so much that they arrived again
     freed: set[NodeState] = field(default_factory=set)  # the nodes that those left
-    vacated: set[NodeState] = field(default_factory=set)  # of those, the ones where a pod stopped counting
+    vacated: set[NodeState] = field(default_factory=set)  # those that a pod left; a withdrawn placement is none
     crowded: set[NodeState] = field(default_factory=set)  # the nodes that a pod or a nomination came to
     top_priority_left: int | None = None  # of the pods that stopped counting on a node
     updated: set[NodeState] = field(default_factory=set)  # a pod there changed without moving
