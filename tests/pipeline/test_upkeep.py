@@ -58,3 +58,17 @@ def test_rounds_that_are_always_in_a_hurry_do_not_put_it_off_for_ever():
             task.cancel()
 
     assert asyncio.run(has_sliced())
+
+
+def test_one_cancellation_ends_it_whenever_that_comes():
+    async def ends_if_cancelled_after(passes):
+        unhurried = asyncio.Event()
+        unhurried.set()
+        task = asyncio.create_task(keep_engines_up(list, unhurried))
+        for _ in range(passes):
+            await asyncio.sleep(0)
+        task.cancel()
+        await asyncio.wait([task], timeout=10)
+        return task.cancelled()
+
+    assert all(asyncio.run(ends_if_cancelled_after(passes)) for passes in range(6))

@@ -21,7 +21,8 @@ async def keep_engines_up(states: Callable[[], Iterable[PartitionState]], unhurr
     """Runs beside the rounds, until it is cancelled."""
     while True:
         with suppress(TimeoutError):
-            await asyncio.wait_for(unhurried.wait(), _MOST_PUT_OFF_SECONDS)
+            async with asyncio.timeout(_MOST_PUT_OFF_SECONDS):
+                await unhurried.wait()
         await asyncio.sleep(work_one_slice(states()))
 
 

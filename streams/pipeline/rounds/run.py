@@ -72,7 +72,7 @@ class Progress(NamedTuple):
     next_offset: int  # all below is applied, or waits for its engine
     cursor: int  # all below is committed
     is_full: bool  # so much waits for its engines that it takes no run
-    busy_clusters: Set[str]  # those with a step under way
+    busy_clusters: Set[str]  # those with a step under way, or ended and not yet collected
 
 
 class RunHandler(Protocol):
