@@ -7,7 +7,18 @@ from streams.cli.main import moorline
 from streams.demo.processes import free_ports
 from tests.rebalancing import replica, two_nodes
 from tests.replay.histories import added, tick, write
-from tests.scenario import QUOTA_PREFIX, deleted, elastic_quota, members, node, pod, pod_group, report, timestamp
+from tests.scenario import (
+    QUOTA_PREFIX,
+    deleted,
+    elastic_quota,
+    members,
+    node,
+    pod,
+    pod_group,
+    policy,
+    report,
+    timestamp,
+)
 
 
 def why(*arguments):
@@ -74,13 +85,20 @@ def test_the_weights_that_are_shown_give_the_totals(history):
     assert "The total counts TaintToleration 3 times and the others once." in why("web", history).stdout
 
 
+def test_a_policy_that_scores_nothing_has_no_weights_to_name(history, tmp_path):
+    config = tmp_path / "no-scores.json"
+    config.write_text(json.dumps(policy({"plugins": {"score": {"disabled": [{"name": "*"}]}}})["config"]))
+
+    assert "The total counts each once." in why("web", history, "--config", str(config)).stdout
+
+
 def test_an_export_under_another_config_is_said_not_to_be_what_happened(history, tmp_path):
     begun = [{"type": "AWAIT_POLICY", "time": timestamp(0)}, {"type": "POLICY", "config": None, "time": timestamp(0)}]
     export = write(
         tmp_path / "export.jsonl", *begun, added(node("n1"), 0), added(pod("web"), 0), tick(0) | {"last": True}
     )
 
-    assert "what would have happened under gpu" in why("web", export, "--config", "gpu").stderr
+    assert "a replay under gpu, with the recorded bindings" in why("web", export, "--config", "gpu").stderr
     assert why("web", export).stderr == why("web", history, "--config", "gpu").stderr == ""
 
 

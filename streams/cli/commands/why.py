@@ -90,5 +90,8 @@ def _ask_files(files: tuple[str, ...], question: Question, cluster: str | None, 
     with stopping_at_bad_files():
         answer = why_in_files(replay, files, question, cluster)
     if config is not None and answer["cluster"] in replay.exported:
-        warn(f"this is what would have happened under {config}; leave out --config to hear what the workers did")
+        warn(
+            f"this is a replay under {config}, with the recorded bindings; leave out --config to hear what the workers "
+            "did, or use `moorline diff` for what that policy would have done"
+        )
     return answer

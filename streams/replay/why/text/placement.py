@@ -29,9 +29,9 @@ def _weights(placement: Json) -> str:
     if "weights" not in placement:  # the worker is of the first release
         return "each by its plugin's weight"
     heavier = [f"{plugin} {weight} times" for plugin, weight in placement["weights"].items() if weight != 1]
-    if len(heavier) == len(placement["weights"]):
-        return ", ".join(heavier)
-    return f"{', '.join(heavier)} and the others once" if heavier else "each once"
+    if not heavier:
+        return "each once"
+    return ", ".join(heavier) + (" and the others once" if len(heavier) < len(placement["weights"]) else "")
 
 
 def _before_scores(placement: Json) -> Iterator[str]:
