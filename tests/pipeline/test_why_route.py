@@ -80,6 +80,9 @@ class Worker:
 
         monkeypatch.setattr(why, "last_records", last_records)
         monkeypatch.setattr(why, "has_topic", lambda *_: asyncio.sleep(0))
+        layout, topics = SimpleNamespace(partitions=PARTITIONS), SimpleNamespace(journal="")
+        settings = SimpleNamespace(connection=None, topics=topics, layout=layout)
+        self.route = why.WhyRoute(settings, self, SimpleNamespace(partitions_by_worker=dict, urls=list, own_url=""))
 
     async def read(self, cluster, look):
         if cluster not in self.clusters():
@@ -88,10 +91,7 @@ class Worker:
         return look(self.east.engine)
 
     async def ask(self, query):
-        layout, topics = SimpleNamespace(partitions=PARTITIONS), SimpleNamespace(journal="")
-        settings = SimpleNamespace(connection=None, topics=topics, layout=layout)
-        route = why.WhyRoute(settings, self, SimpleNamespace(partitions_by_worker=dict))
-        return json.loads((await route.get(make_mocked_request("GET", f"/why?{query}&lines=1"))).text)
+        return json.loads((await self.route.get(make_mocked_request("GET", f"/why?{query}&lines=1"))).text)
 
 
 def test_a_pod_of_a_busy_cluster_is_not_called_deleted(monkeypatch):
@@ -120,3 +120,25 @@ def test_a_pod_of_a_cluster_that_nobody_has_open_is_not_called_deleted(monkeypat
     unknown = asyncio.run(worker.ask("gang=web"))
     assert unknown["missingPartitions"] == [east]
     assert unknown["lines"][-1].endswith(f"were not searched, as no worker answers for them: {east}")
+
+
+def test_the_wait_for_a_busy_cluster_holds_up_no_question_about_another(monkeypatch):
+    monkeypatch.setattr(search, "_BUSY_SECONDS", 3600)
+    worker = Worker(monkeypatch)
+
+    async def ask():
+        waiting = asyncio.create_task(worker.ask("gang=web"))
+        await asyncio.sleep(0.05)
+        return await asyncio.wait_for(worker.ask("pod=web&cluster=west&own=1"), 30), waiting.done()
+
+    answer, has_ended = asyncio.run(ask())
+    assert (answer["cluster"], has_ended) == ("west", False)
+
+
+def test_a_name_that_many_namespaces_have_is_found_in_its_cluster(monkeypatch):
+    worker = Worker(monkeypatch)
+    worker.is_free.set()
+    worker.east.at(1, *(pod("db-0", namespace=f"team-{number}") for number in range(250)))
+    monkeypatch.setattr(why, "last_records", pytest.fail)
+
+    assert asyncio.run(worker.ask("pod=team-249/db-0"))["state"] == "waiting"

@@ -1,4 +1,4 @@
-"""Looks for a name in a worker's clusters, and joins what several workers found."""
+"""Looks for a name in a worker's own clusters."""
 
 import asyncio
 from contextlib import suppress
@@ -11,34 +11,38 @@ from streams.replay.why.suggestions import most_similar
 _BUSY_SECONDS = 1  # for all the busy clusters together. That outlasts a scrape, but not a long cycle.
 
 
-async def search(owner: Owner, partition_count: int, question: Question, cluster: str) -> Json:
-    """The cluster's answer. If it lacks the name, the worker's other clusters add hints."""
+class Search:
+    def __init__(self, owner: Owner, partition_count: int) -> None:
+        self._owner = owner
+        self._partitions = range(partition_count)
+        # So that few questions stand before the next cycle. Those for a busy cluster have the second to themselves.
+        self._asking = asyncio.Lock(), asyncio.Lock()
 
-    async def ask(name: str) -> Json | None:
-        return await owner.read(name, lambda engine: ask_engines({name: engine}, question, cluster))
+    async def answer(self, question: Question, cluster: str) -> Json:
+        return await self._ask(question, cluster, cluster) or ask_engines({}, question, cluster)
 
-    answer = await ask(cluster) or ask_engines({}, question, cluster)
-    if answer["state"] != "unknown":
-        return answer
-    missing = [partition for partition in range(partition_count) if not owner.owns(partition)]
-    hints, deadline = [], asyncio.get_running_loop().time() + _BUSY_SECONDS
-    for name in owner.clusters() - {cluster}:
-        hint = None
-        with suppress(TimeoutError):
-            async with asyncio.timeout_at(deadline if name in owner.busy_clusters() else None):
-                hint = await ask(name)
-        hints.append(hint or {"clusters": [name], "similar": [], "busy": [name]})
-    return with_hints(answer, question, hints) | {"missingPartitions": missing}
+    async def hints(self, question: Question) -> Json:
+        """The like names in every cluster that is free in time. `partitions` are those that are open here."""
+        partitions = list(filter(self._owner.owns, self._partitions))
+        hints, deadline = [], asyncio.get_running_loop().time() + _BUSY_SECONDS
+        for cluster in self._owner.clusters():
+            hint = None
+            with suppress(TimeoutError):
+                async with asyncio.timeout_at(deadline if cluster in self._owner.busy_clusters() else None):
+                    hint = await self._ask(question, cluster, "")
+            hints.append(hint or {"clusters": [cluster], "similar": [], "busy": [cluster]})
+        return with_hints(ask_engines({}, question, ""), question, hints) | {"partitions": partitions}
+
+    async def _ask(self, question: Question, cluster: str, about: str) -> Json | None:
+        """Asked about another cluster than its own, an engine gives only hints."""
+        async with self._asking[cluster in self._owner.busy_clusters()]:
+            return await self._owner.read(cluster, lambda engine: ask_engines({cluster: engine}, question, about))
 
 
 def with_hints(answer: Json, question: Question, hints: list[Json]) -> Json:
-    """Each is what some engines say of a name that the asked cluster lacks. An older worker's names no gaps."""
+    """Each is what some engines say of a name that the asked cluster lacks."""
     hints = [answer, *hints]
     clusters = {name for each in hints for name in each["clusters"]}
     searched = {name for each in hints for name in each["clusters"] if name not in each.get("busy", ())}
-    return answer | {
-        "clusters": sorted(clusters),
-        "similar": most_similar(question, (other for each in hints for other in each["similar"])),
-        "busy": sorted(clusters - searched),
-        "missingPartitions": sorted(set.intersection(*(set(each.get("missingPartitions", ())) for each in hints))),
-    }
+    similar = most_similar(question, (other for each in hints for other in each["similar"]))
+    return answer | {"clusters": sorted(clusters), "similar": similar, "busy": sorted(clusters - searched)}

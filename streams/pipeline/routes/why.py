@@ -15,7 +15,7 @@ from streams.pipeline.routes.last_records import STRETCH_RECORDS, last_records
 from streams.pipeline.routes.peers import NoWorker, Peers
 from streams.pipeline.routes.recall import RECALL_SECONDS, Recall
 from streams.pipeline.routes.refused import Refused
-from streams.pipeline.routes.search import search, with_hints
+from streams.pipeline.routes.search import Search, with_hints
 from streams.pipeline.routes.time_limit import within
 from streams.pipeline.settings import Settings
 from streams.replay.why.history import PodHistory
@@ -39,8 +39,7 @@ class WhyRoute:
         self._peers = peers
         self._recall = Recall(settings.connection, settings.topics)
         self._room = asyncio.Semaphore(_MOST_QUESTIONS)
-        # So that few questions stand before the next cycle. Those for a busy cluster have the second to themselves.
-        self._asking = asyncio.Lock(), asyncio.Lock()
+        self._search = Search(owner, settings.layout.partitions)
         self._reading_records = asyncio.Lock()
 
     async def get(self, request: web.Request) -> web.Response:
@@ -68,19 +67,11 @@ class WhyRoute:
         if question.kind != "pod":
             return answer
         if answer["state"] == "unknown":
-            return await self._answer_from_records(answer, question, cluster)
+            is_elsewhere = any(each["pod"] == question.name for each in answer["similar"])
+            return await self._add_records(answer, question, answer["cluster"] if is_elsewhere else cluster)
         # A StatefulSet's pod has the name of the one that it replaces.
         if answer["state"] == "finished" or answer.get("controller", {}).get("kind") == "StatefulSet":
             return await self._add_records(answer, question, answer["cluster"], STRETCH_RECORDS)
-        return answer
-
-    async def _answer_from_records(self, unknown: Json, question: Question, cluster: str | None) -> Json:
-        is_elsewhere = any(each["pod"] == question.name for each in unknown["similar"])
-        answer = await self._add_records(unknown, question, unknown["cluster"] if is_elsewhere else cluster)
-        # A pod with records has been deleted only if its cluster lacks it, so one that was passed over is asked now.
-        found_in, busy, missing = answer["cluster"], unknown.get("busy", ()), unknown.get("missingPartitions", ())
-        if found_in != unknown["cluster"] and (found_in in busy or self._partition_of(found_in) in missing):
-            return await self._answer(question, found_in)
         return answer
 
     async def _add_records(
@@ -95,6 +86,9 @@ class WhyRoute:
             is_slow = isinstance(fault, TimeoutError)
             cause = f"Kafka has not sent them within {_RECORDS_SECONDS} s" if is_slow else describe_fault(fault)
             return answer | {"recordsUnread": cause}
+        # Only the pod's own cluster can say that it has been deleted, and the hints may have missed that one.
+        if history.last_record and history.last_record.cluster != answer["cluster"]:
+            answer = await self._ask_owner(question, history.last_record.cluster)
         answer = history.complete(answer)
         placement = history.placement_of(answer["pod"]["uid"]) if answer["state"] == "deleted" else None
         if placement and "eviction" not in answer:  # what evicted a pod need not wait for a replay
@@ -105,12 +99,22 @@ class WhyRoute:
         answer = await self._ask_owner(question, cluster or DEFAULT_CLUSTER)
         if answer["state"] != "unknown":
             return answer
-        urls = [url for url, owned in self._peers.partitions_by_worker().items() if owned]
-        asked = (self._ask_at(url, question, None, _HINT_SECONDS) for url in urls)
-        hints = [each for each in await asyncio.gather(*asked, return_exceptions=True) if type(each) is dict]
-        answer = with_hints(answer, question, hints)
+        answer = await self._add_hints(answer, question)
         having = [each["cluster"] for each in answer["similar"] if each[question.kind] == question.name]
         return await self._ask_owner(question, having[0]) if cluster is None and len(having) == 1 else answer
+
+    async def _add_hints(self, answer: Json, question: Question) -> Json:
+        assigned = self._peers.partitions_by_worker()
+        urls = [url for url in self._peers.urls() if assigned[url]]
+        asked = (self._ask_at(url, question, None, _HINT_SECONDS) for url in urls)
+        replies = await asyncio.gather(self._ask_own(question, None), *asked, return_exceptions=True)
+        hints = {
+            url: each for url, each in zip([self._peers.own_url, *urls], replies, strict=True) if type(each) is dict
+        }
+        missing = set(range(self._settings.layout.partitions)) - {self._partition_of(answer["cluster"])}
+        for url, hint in hints.items():
+            missing -= set(hint.get("partitions", assigned.get(url, ())))  # the first release's worker does not say
+        return with_hints(answer, question, list(hints.values())) | {"missingPartitions": sorted(missing)}
 
     async def _ask_owner(self, question: Question, cluster: str) -> Json:
         partition = self._partition_of(cluster)
@@ -133,8 +137,8 @@ class WhyRoute:
         if trouble := self._owner.health.trouble():  # the engines are then ahead of what is committed
             raise _in_trouble(trouble)
         try:
-            async with asyncio.timeout(_ENGINE_SECONDS), self._asking[cluster in self._owner.busy_clusters()]:
-                answer = await search(self._owner, self._settings.layout.partitions, question, cluster or "")
+            async with asyncio.timeout(_ENGINE_SECONDS):
+                answer = await (self._search.answer(question, cluster) if cluster else self._search.hints(question))
                 is_open = not cluster or self._owner.owns(self._partition_of(cluster))
         except TimeoutError:
             raise Refused(503, f"the scheduler has been busy for {_ENGINE_SECONDS} s; ask again shortly") from None

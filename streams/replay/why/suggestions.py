@@ -37,6 +37,9 @@ def most_similar(question: Question, candidates: Iterable[Json]) -> list[Json]:
 
 def _candidates(engines: Mapping[str, Engine], question: Question) -> Iterator[Json]:
     """Comparing every name would take seconds. Most slips leave one half of the name as it was."""
+    for cluster, engine in engines.items():
+        if question.name in names_in(engine, question.kind):  # however many namespaces have one like it
+            yield {"cluster": cluster, question.kind: question.name}
     name = _without_namespace(question.name)
     half = max(1, len(name) // 2)
     pieces = (name, name[:half], name[half:], "")
