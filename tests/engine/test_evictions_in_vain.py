@@ -77,6 +77,14 @@ def test_no_pod_of_a_team_evicts_one_that_another_scheduler_has_preempted_for(sc
     assert list(evictions(records)) == victims
 
 
+def test_a_held_pod_that_another_scheduler_nominates_takes_no_second_room(scenario):
+    scenario.at(0, node("n1"), pod("held", cpu="10"))
+    scenario.at(1, ONLY_MOORLINE, node("n2"))
+    scenario.at(2, pod("held", cpu="10", status={"nominatedNodeName": "n2"}))
+
+    assert statuses(scenario.at(3, pod("ours", schedulerName="moorline"))) == {"ours": "Scheduled"}
+
+
 def test_a_nominee_whose_runtime_falls_looks_for_more_victims_at_once(scenario):
     low = [in_quota("team", f"low-{i}", cpu="3", nodeName="n1") for i in range(3)]
     first = scenario.at(0, node("n1"), elastic_quota("team"), *low, in_quota("team", "high", cpu="4", priority=10))

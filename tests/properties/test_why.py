@@ -42,7 +42,8 @@ def test_kept_scores_are_those_of_the_explained_decision_and_change_no_record_or
         explained = [json.loads(record) for record in cycle.records]
         pods = keeping.engine.cluster.pods
         held = {(key, pod.nomination.node) for key, pod in pods.items() if pod.nomination}
-        held |= {(key_of(each["pod"]), each["node"]) for each in explained if each.get("status") == "Preempting"}
+        made = [each for turn in cycle.turns for each in turn.records]  # a hold that ends in its cycle is never sent
+        held |= {(key_of(each["pod"]), each["node"]) for each in made if each.get("status") == "Preempting"}
         targets_of_moves |= {each["to"] for each in explained if "to" in each}
         records = [json.loads(record) for record in keeping.run(cycle.batch)]
         assert records == [{name: each[name] for name in each.keys() - {"nodes"}} for each in explained]

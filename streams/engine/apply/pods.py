@@ -63,7 +63,7 @@ class Pods:
         cluster.queue.remove(state)
         self._unindex(state)
         self._classify(state, counts=state.node is not None)
-        self._index(state)
+        self._index(state, counts=state.node is not None)
         node, state.node = state.node, None
         try:
             for plugin in cluster.plugins.overriding(Listener.on_add):
@@ -296,7 +296,7 @@ class Pods:
         if state.object.uses_devices and cluster.plugins.rousing_kinds:
             cluster.rouse_plugins()
         self._classify(state, counts=node is not None)
-        self._index(state)
+        self._index(state, counts=node is not None)
         for plugin in cluster.plugins.overriding(Listener.on_add):
             plugin.on_add(state)
         if node:
@@ -308,13 +308,13 @@ class Pods:
             if state.nomination:
                 cluster.nominees.add(state)
 
-    def _index(self, state: PodState) -> None:
+    def _index(self, state: PodState, *, counts: bool) -> None:
         """Notes the pod's gang, and the node that another scheduler has nominated it to."""
         cluster, pod = self._cluster, state.object
         if pod.membership:
             self._members.setdefault(pod.membership.gang, set()).add(state)
         if pod.nominated_node_name and not (
-            state.profile or state.node or pod.terminating or pod.finished or cluster.is_shadow
+            state.profile or counts or pod.terminating or pod.finished or cluster.is_shadow
         ):
             cluster.nominees.add_foreign(state, pod.nominated_node_name)
             if node := cluster.nominees.node_of.get(state):
