@@ -88,3 +88,12 @@ def test_a_faulty_pod_group_is_a_dead_letter_and_its_last_good_version_stays(fau
 
     assert (letter["kind"], letter["field"]) == ("DeadLetter", field)
     assert placements(scenario.at(2, second)) == {"job-0": "n1", "job-1": "n1"}
+
+
+def test_a_started_unit_does_not_wait_for_a_linked_gang_of_which_only_failed_pods_are_left():
+    job = pod_group("job", 1, annotations={GROUPS: '["default/job", "default/setup"]'})
+    failed = members("setup", 1, nodeName="n1", status={"phase": "Failed"})
+    scenario = Scenario()
+    scenario.at(0, node("n1"), job, *members("job", 1, nodeName="n1"), *failed)
+
+    assert statuses(scenario.at(1, members("job", 2)[1])) == {"job-1": "Scheduled"}

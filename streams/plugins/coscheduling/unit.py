@@ -35,7 +35,9 @@ class Unit:
         on_placed: Callable[[str, set[str]], None],
     ) -> None:
         started = any(gang.by_state["running"] or gang.by_state["succeeded"] for gang in gangs)
-        self._gangs = {gang.name: gang for gang in gangs if gang.members or gang.pod_group or not started}
+        self._gangs = {
+            gang.name: gang for gang in gangs if any(gang.by_state.values()) or gang.pod_group or not started
+        }
         self._cluster = cluster
         self._creditors = creditors
         self._on_placed = on_placed
