@@ -50,6 +50,8 @@ def assert_fit_afterwards(world, turn, key):
         if other.node and (other.eviction or other.terminating):
             other.node, other.json = None, other.json | {"status": {"phase": "Failed"}}
     world.tried_together = {each.key for each in takers if gang_of(world, each)}
+    for each in takers:
+        each.hold = None  # as it was before the turn, which may have passed that node to another member
     for holder in holders:
         node = world.nodes[holder.decision["node"]]
         # Which neighbours a pod may have depends on the order of placement, and on pods that are not its victims.

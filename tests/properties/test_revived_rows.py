@@ -45,8 +45,9 @@ def test_a_full_list_leaves_the_listed_objects_with_all_that_was_known_of_them_a
     assert without_stray_reports(healed) == without_stray_reports(sound)
     assert sound.table("load-cache").items() <= healed.table("load-cache").items()
     for key in healed.table("load-cache").keys() - sound.table("load-cache").keys():
-        # No row contradicts the old hold of a pod that was terminating when it ended. It goes with the pod.
-        assert "deletionTimestamp" in sound.table("objects")[f"Pod/{key}"]["metadata"]
+        # No row contradicts the old hold of a pod that had no turn after it, being terminating or without a profile.
+        pod = sound.engine.cluster.pods[key]
+        assert pod.object.terminating or pod.profile is None
     pods = {key.removeprefix("Pod/") for key in sound.table("objects") if key.startswith("Pod/")}
     assert waits(sound).items() <= waits(healed).items()
     assert {key.removeprefix("pod/") for key in healed.table("progress") if key.startswith("pod/")} <= pods

@@ -124,6 +124,7 @@ class World:
         self.binder_writes = {}  # by scheduler name, or "" for any
         self.placed_now = set()  # the keys of the pods that the cycle under way has placed
         self.unit_waited_us = 0  # during a unit's turn
+        self.heeds_holds = True
         self.tried_together = ()  # during a unit's turn, the keys of its pending members
         self.is_up_to_max = False  # while `max` stands in for runtime
         self._really_on = {}  # by pod, while it is supposed to be elsewhere
@@ -189,7 +190,7 @@ class World:
 
     def holders_binding(self, pod):
         """Each with its node, other schedulers' pods too."""
-        for other in self.pods.values():
+        for other in self.pods.values() if self.heeds_holds else ():
             held = other.hold.node if other.hold else self._nominated_by_another(other)
             is_strong = (other.hold and other.hold.is_exclusive) or (
                 held and self.priority(other) >= self.priority(pod)

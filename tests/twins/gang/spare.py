@@ -91,7 +91,7 @@ def find_rivals(world):
         unit = Unit(world, pod) if gang_of(world, pod) else None
         pods = needed(unit) if unit and unit.is_complete() and not unit.is_met() else [pod]
         if tree.wanted_by(pod) not in BUILT_IN and admits_together(world, pods, unit.pending() if unit else pods):
-            with world.supposing(tried_together={pod.key} if unit else ()):
+            with world.supposing(tried_together={pod.key} if unit else (), heeds_holds=False):
                 first = {name: next(plain_rejections(world, pod, node), None) for name, node in world.nodes.items()}
             found.append(
                 (pod, tree.wanted_by(pod), {name for name, each in first.items() if not each or each[1].resolvable})
