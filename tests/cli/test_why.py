@@ -140,6 +140,13 @@ def test_a_wrong_call(arguments, message):
     assert result.exit_code == 2 and message in result.stderr
 
 
+def test_a_name_that_two_clusters_have_asks_for_the_cluster(tmp_path):
+    twins = [added(pod("twin"), 0, cluster=name) for name in ("east", "lab")]
+    result = why("twin", write(tmp_path / "twins.jsonl", *twins))
+
+    assert result.exit_code == 1 and "but in east and in lab: ask with --cluster." in result.stdout
+
+
 def test_no_worker_at_the_address():
     result = why("a/b", "--worker", f"127.0.0.1:{free_ports(1)[0]}")
     assert result.exit_code == 2 and "no worker answers" in result.stderr

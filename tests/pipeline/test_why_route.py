@@ -15,11 +15,14 @@ from streams.kafka.topics import partition_of_cluster
 from streams.model.records import Decision
 from streams.pipeline.http_token import HttpToken
 from streams.pipeline.owner.health import KafkaHealth
+from streams.pipeline.owner.owner import Owner
 from streams.pipeline.routes import search, why
 from streams.pipeline.routes.peers import Peers
 from streams.pipeline.routes.refused import Refused
 from tests.pipeline.installation import PARTITIONS
 from tests.scenario import Scenario
+
+MANY_PARTITIONS = 8
 
 
 def refusal(connection, topics, group, *, is_recovering=False, query="pod=web"):
@@ -71,7 +74,7 @@ class Worker:
         self.health = KafkaHealth()
         self.health.note_reached()
         self.owns, self.is_recovering = lambda partition: partition not in lacking, lambda _: False
-        self.clusters = lambda: set() if partition_of_cluster("east", PARTITIONS) in lacking else {"east"}
+        self.clusters = lambda: set() if partition_of_cluster("east", MANY_PARTITIONS) in lacking else {"east"}
         self.busy_clusters = lambda: set() if self.is_free.is_set() else self.clusters()
 
         async def last_records(*_):
@@ -80,7 +83,7 @@ class Worker:
 
         monkeypatch.setattr(why, "last_records", last_records)
         monkeypatch.setattr(why, "has_topic", lambda *_: asyncio.sleep(0))
-        layout, topics = SimpleNamespace(partitions=PARTITIONS), SimpleNamespace(journal="")
+        layout, topics = SimpleNamespace(partitions=MANY_PARTITIONS), SimpleNamespace(journal="")
         settings = SimpleNamespace(connection=None, topics=topics, layout=layout)
         self.route = why.WhyRoute(settings, self, SimpleNamespace(partitions_by_worker=dict, urls=list, own_url=""))
 
@@ -112,7 +115,7 @@ def test_a_cluster_that_is_busy_for_a_moment_is_searched(monkeypatch):
 
 
 def test_a_pod_of_a_cluster_that_nobody_has_open_is_not_called_deleted(monkeypatch):
-    east = partition_of_cluster("east", PARTITIONS)
+    east = partition_of_cluster("east", MANY_PARTITIONS)
     worker = Worker(monkeypatch, lacking=[east])
     with pytest.raises(Refused, match="no worker has cluster 'east'"):
         asyncio.run(worker.ask("pod=web"))
@@ -120,6 +123,18 @@ def test_a_pod_of_a_cluster_that_nobody_has_open_is_not_called_deleted(monkeypat
     unknown = asyncio.run(worker.ask("gang=web"))
     assert unknown["missingPartitions"] == [east]
     assert unknown["lines"][-1].endswith(f"were not searched, as no worker answers for them: {east}")
+
+
+def test_an_answer_from_the_only_cluster_that_was_found_says_what_was_not_searched(monkeypatch):
+    taken = {partition_of_cluster(name, MANY_PARTITIONS) for name in ("default", "east")}
+    lacking = sorted(set(range(MANY_PARTITIONS)) - taken)
+    worker = Worker(monkeypatch, lacking=lacking)
+    worker.is_free.set()
+
+    answer = asyncio.run(worker.ask("pod=web"))
+    assert (answer["state"], answer["missingPartitions"]) == ("waiting", lacking)
+    assert "were not searched" in answer["lines"][-1]
+    assert "missingPartitions" not in asyncio.run(worker.ask("gang=web&cluster=east"))
 
 
 def test_the_wait_for_a_busy_cluster_holds_up_no_question_about_another(monkeypatch):
@@ -142,3 +157,12 @@ def test_a_name_that_many_namespaces_have_is_found_in_its_cluster(monkeypatch):
     monkeypatch.setattr(why, "last_records", pytest.fail)
 
     assert asyncio.run(worker.ask("pod=team-249/db-0"))["state"] == "waiting"
+
+
+def test_a_stopping_worker_takes_no_cluster_for_empty():
+    owner = Owner(SimpleNamespace(), {}, None, None)
+    owner._owned[0] = SimpleNamespace(close=lambda: asyncio.sleep(0))
+    assert owner.owns(0)
+
+    asyncio.run(owner.stop())
+    assert not owner.owns(0)

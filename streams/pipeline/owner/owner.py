@@ -86,6 +86,7 @@ class Owner:
         self._applied_at = 0.0
         self._probed_at = 0.0
         self._assigned: set[int] = set()
+        self._has_stopped = False
         self._step_log = StepLog()
         self.evictions = LatestEvictions()
         self.health = KafkaHealth()
@@ -175,7 +176,8 @@ class Owner:
         return time.monotonic() - self._applied_at < _BUSY_SECONDS
 
     def owns(self, partition: int) -> bool:
-        return partition in self._owned
+        """Not once it stops, or a reading that is cut short would be taken for that of an empty cluster."""
+        return partition in self._owned and not self._has_stopped
 
     def is_recovering(self, cluster: str) -> bool:
         """Whether the cluster's partition is assigned to this worker, and not open."""
@@ -198,7 +200,7 @@ class Owner:
                     await self._commit(partition)
 
     async def stop(self) -> None:
-        self.recovered = False
+        self.recovered, self._has_stopped = False, True
         closing = [owned.close() for owned in self._owned.values()]
         await asyncio.gather(*closing, *(replica.stop() for replica in self._replicas.values()))
 

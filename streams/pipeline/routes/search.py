@@ -1,7 +1,6 @@
 """Looks for a name in a worker's own clusters."""
 
 import asyncio
-from contextlib import suppress
 
 from streams.pipeline.owner.owner import Owner
 from streams.replay.why.answers import ask_engines
@@ -23,14 +22,16 @@ class Search:
 
     async def hints(self, question: Question) -> Json:
         """The like names in every cluster that is free in time. `partitions` are those that are open here."""
-        partitions = list(filter(self._owner.owns, self._partitions))
         hints, deadline = [], asyncio.get_running_loop().time() + _BUSY_SECONDS
         for cluster in self._owner.clusters():
-            hint = None
-            with suppress(TimeoutError):
+            try:
                 async with asyncio.timeout_at(deadline if cluster in self._owner.busy_clusters() else None):
                     hint = await self._ask(question, cluster, "")
-            hints.append(hint or {"clusters": [cluster], "similar": [], "busy": [cluster]})
+            except TimeoutError:
+                hint = {"clusters": [cluster], "similar": [], "busy": [cluster]}
+            if hint:
+                hints.append(hint)
+        partitions = list(filter(self._owner.owns, self._partitions))
         return with_hints(ask_engines({}, question, ""), question, hints) | {"partitions": partitions}
 
     async def _ask(self, question: Question, cluster: str, about: str) -> Json | None:

@@ -19,7 +19,7 @@ from streams.pipeline.routes.search import Search, with_hints
 from streams.pipeline.routes.time_limit import within
 from streams.pipeline.settings import Settings
 from streams.replay.why.history import PodHistory
-from streams.replay.why.question import KINDS, Json, Question, read_question
+from streams.replay.why.question import KINDS, Json, Question, clusters_having, read_question
 from streams.replay.why.text.lines import describe
 
 _MOST_QUESTIONS = 8  # at once
@@ -67,8 +67,7 @@ class WhyRoute:
         if question.kind != "pod":
             return answer
         if answer["state"] == "unknown":
-            is_elsewhere = any(each["pod"] == question.name for each in answer["similar"])
-            return await self._add_records(answer, question, answer["cluster"] if is_elsewhere else cluster)
+            return await self._add_records(answer, question, answer["cluster"] if clusters_having(answer) else cluster)
         # A StatefulSet's pod has the name of the one that it replaces.
         if answer["state"] == "finished" or answer.get("controller", {}).get("kind") == "StatefulSet":
             return await self._add_records(answer, question, answer["cluster"], STRETCH_RECORDS)
@@ -88,7 +87,7 @@ class WhyRoute:
             return answer | {"recordsUnread": cause}
         # Only the pod's own cluster can say that it has been deleted, and the hints may have missed that one.
         if history.last_record and history.last_record.cluster != answer["cluster"]:
-            answer = await self._ask_owner(question, history.last_record.cluster)
+            answer = await self._ask_instead(answer, question, history.last_record.cluster)
         answer = history.complete(answer)
         placement = history.placement_of(answer["pod"]["uid"]) if answer["state"] == "deleted" else None
         if placement and "eviction" not in answer:  # what evicted a pod need not wait for a replay
@@ -100,8 +99,17 @@ class WhyRoute:
         if answer["state"] != "unknown":
             return answer
         answer = await self._add_hints(answer, question)
-        having = [each["cluster"] for each in answer["similar"] if each[question.kind] == question.name]
-        return await self._ask_owner(question, having[0]) if cluster is None and len(having) == 1 else answer
+        if cluster:  # the answer is whole, whatever else could not be searched
+            return {field: answer[field] for field in answer if field not in ("busy", "missingPartitions")}
+        having = clusters_having(answer)
+        return await self._ask_instead(answer, question, having[0]) if len(having) == 1 else answer
+
+    async def _ask_instead(self, unknown: Json, question: Question, cluster: str) -> Json:
+        """What was not searched is still said, since a cluster there may have the name too."""
+        answer = await self._ask_owner(question, cluster)
+        busy = [name for name in unknown.get("busy", ()) if name != cluster]
+        missing = [each for each in unknown.get("missingPartitions", ()) if each != self._partition_of(cluster)]
+        return answer | {"busy": busy, "missingPartitions": missing} if busy or missing else answer
 
     async def _add_hints(self, answer: Json, question: Question) -> Json:
         assigned = self._peers.partitions_by_worker()
@@ -152,7 +160,7 @@ class WhyRoute:
         if self._owner.is_recovering(cluster):
             return f"the owner of cluster {cluster!r} is still reading its state from Kafka; ask again shortly"
         return (
-            f"the worker that was asked does not have cluster {cluster!r}; ask again shortly, "
+            f"cluster {cluster!r} is moving between workers; ask again shortly, "
             "and if it lasts check that each worker has its own --advertise address"
         )
 

@@ -31,3 +31,9 @@ def question_of(answer: Json) -> Question:
     if "subject" in answer:
         return Question(answer["subject"]["kind"], answer["subject"]["name"])
     return Question("pod", "{namespace}/{name}".format(**answer["pod"]))
+
+
+def clusters_having(unknown: Json) -> list[str]:
+    """Those that have the very name that the asked cluster lacks."""
+    kind, name = question_of(unknown)
+    return [each["cluster"] for each in unknown["similar"] if each[kind] == name]

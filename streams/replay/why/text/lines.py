@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from streams.replay.plurals import count
-from streams.replay.why.question import Json, question_of
+from streams.replay.why.question import Json, clusters_having, question_of
 from streams.replay.why.text.evictions import no_victims_lines
 from streams.replay.why.text.facts import fact_rows, pause_rows
 from streams.replay.why.text.placement import placement_lines
@@ -32,6 +32,16 @@ def describe(answer: Json) -> Iterator[str]:
             yield from ("", "The first in the queue:", "", *_pod_lines(answer["first"]))
     else:
         yield from _pod_lines(answer)
+    if gaps := list(_not_searched(answer)):
+        yield from ("", *gaps)
+
+
+def _not_searched(answer: Json) -> Iterator[str]:
+    for other in answer.get("busy", ()):
+        yield f"Cluster {other} is in a long cycle, and was not searched: ask with --cluster {other}."
+    if missing := answer.get("missingPartitions"):
+        numbers = ", ".join(map(str, missing))
+        yield f"The clusters of these journal partitions were not searched, as no worker answers for them: {numbers}"
 
 
 def _pod_lines(answer: Json) -> Iterator[str]:
@@ -74,16 +84,13 @@ def _unknown(answer: Json) -> Iterator[str]:
     kind, name = question_of(answer)
     if "isGang" in answer:
         yield f"Cluster {cluster} has no pod {name}, but a gang of that name: ask with --gang {name}."
+    elif len(having := clusters_having(answer)) > 1:
+        yield f"The {kind} {name} is not in cluster {cluster}, but in {' and in '.join(having)}: ask with --cluster."
     elif cluster in clusters:
         yield f"Cluster {cluster} has no {kind} {name}. It may have been deleted, or not have arrived yet."
     else:
         named = ", ".join(clusters[:_MOST_CLUSTERS_NAMED]) + (", ..." if clusters[_MOST_CLUSTERS_NAMED:] else "")
         yield f"No event of cluster {cluster} has arrived." + (f" These clusters are known: {named}." if named else "")
-    for other in answer.get("busy", ()):
-        yield f"Cluster {other} is in a long cycle, and was not searched: ask with --cluster {other}."
-    if missing := answer.get("missingPartitions"):
-        numbers = ", ".join(map(str, missing))
-        yield f"The clusters of these journal partitions were not searched, as no worker answers for them: {numbers}"
     if "recordsUnread" in answer:
         yield f"Its records could not be looked for: {answer['recordsUnread']}."
     similar = [
