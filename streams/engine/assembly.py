@@ -63,6 +63,7 @@ class Assembly:
     def resume_plugins(self) -> None:
         """On a restore. The engine that wrote the rows has dealt with all that they show."""
         self.start_plugins()
+        self.cluster.changes.crowded.clear()  # other schedulers' nominees are no news, and plugins would note them
         self.cycle.waker.discard_news()
         for plugin in self.plugins:
             plugin.after_restore()

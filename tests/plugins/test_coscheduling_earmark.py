@@ -147,6 +147,19 @@ def test_a_refused_bind_does_not_renew_it(waiting):
     assert list(placements(waiting.at(2 * HOUR))) == ["small"]
 
 
+def test_a_restart_beside_another_schedulers_nominee_changes_no_row():
+    def row_after_a_change_in_a_pause(scenario):
+        gang = pod_group("big", 2), *members("big", 2, cpu="10")
+        scenario.at(0, policy(profile()), node("n1"), node("n2"), node("n3"), *RUNNING, *gang)
+        scenario.at(HOUR)
+        scenario.at(HOUR + 1, THEIRS | {"status": {"nominatedNodeName": "n1"}})
+        scenario.at(HOUR + 2, {"type": "PAUSE"})
+        scenario.at(HOUR + 3, pod("r2", nodeName="n2", labels={"leader": "true"}))
+        return scenario.table("progress")["earmark"]
+
+    assert row_after_a_change_in_a_pause(Restarting()) == row_after_a_change_in_a_pause(Scenario())
+
+
 def test_it_ends_when_shadow_mode_begins(waiting):
     waiting.at(HOUR)
     waiting.at(HOUR + 1, {"type": "POLICY", "config": None, "shadow": True})
