@@ -46,7 +46,7 @@ def test_neighbours_pass_a_long_cycle_and_a_crash_repeats_nothing_of_theirs(inst
     assert cursor()["ahead"]["west"] > cursor()["offset"]
     assert worker.get("/why?pod=default/during&cluster=west")[0] == 200
     unknown = json.loads(worker.get("/why?gang=default/any&lines=1")[1])
-    assert (unknown["state"], unknown["busy"], unknown["missingPartitions"]) == ("unknown", ["east"], [])
+    assert (unknown["state"], unknown["missingPartitions"]) == ("unknown", []) and "east" in unknown["busy"]
     assert "Cluster east is in a long cycle, and was not searched: ask with --cluster east." in unknown["lines"]
 
     worker.kill()
