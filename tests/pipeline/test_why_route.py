@@ -122,7 +122,7 @@ def test_a_pod_of_a_cluster_that_nobody_has_open_is_not_called_deleted(monkeypat
 
     unknown = asyncio.run(worker.ask("gang=web"))
     assert unknown["missingPartitions"] == [east]
-    assert unknown["lines"][-1].endswith(f"were not searched, as no worker answers for them: {east}")
+    assert unknown["lines"][-1].endswith(f"were not searched, as no worker answered for them: {east}")
 
 
 def test_an_answer_from_the_only_cluster_that_was_found_says_what_was_not_searched(monkeypatch):
@@ -148,6 +148,20 @@ def test_the_wait_for_a_busy_cluster_holds_up_no_question_about_another(monkeypa
 
     answer, has_ended = asyncio.run(ask())
     assert (answer["cluster"], has_ended) == ("west", False)
+
+
+def test_a_long_cycle_does_not_use_up_the_wait_for_a_neighbour_that_is_busy_for_a_moment(monkeypatch):
+    monkeypatch.setattr(search, "_BUSY_SECONDS", 0.2)
+    worker = Worker(monkeypatch)
+    worker.clusters = worker.busy_clusters = lambda: ["east", "west"]
+
+    async def read(cluster, look):
+        await asyncio.sleep(3600 if cluster == "east" else 0)
+        return look(worker.east.engine)
+
+    worker.read = read
+    hints = asyncio.run(worker.ask("pod=web&own=1"))
+    assert (hints["busy"], hints["similar"]) == (["east"], [{"cluster": "west", "pod": "default/web"}])
 
 
 def test_a_name_that_many_namespaces_have_is_found_in_its_cluster(monkeypatch):

@@ -108,7 +108,7 @@ class WhyRoute:
         """What was not searched is still said, since a cluster there may have the name too."""
         answer = await self._ask_owner(question, cluster)
         busy = [name for name in unknown.get("busy", ()) if name != cluster]
-        missing = [each for each in unknown.get("missingPartitions", ()) if each != self._partition_of(cluster)]
+        missing = unknown.get("missingPartitions", [])
         return answer | {"busy": busy, "missingPartitions": missing} if busy or missing else answer
 
     async def _add_hints(self, answer: Json, question: Question) -> Json:
@@ -119,7 +119,7 @@ class WhyRoute:
         hints = {
             url: each for url, each in zip([self._peers.own_url, *urls], replies, strict=True) if type(each) is dict
         }
-        missing = set(range(self._settings.layout.partitions)) - {self._partition_of(answer["cluster"])}
+        missing = set(range(self._settings.layout.partitions))
         for url, hint in hints.items():
             missing -= set(hint.get("partitions", assigned.get(url, ())))  # the first release's worker does not say
         return with_hints(answer, question, list(hints.values())) | {"missingPartitions": sorted(missing)}

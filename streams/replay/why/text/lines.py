@@ -41,7 +41,7 @@ def _not_searched(answer: Json) -> Iterator[str]:
         yield f"Cluster {other} is in a long cycle, and was not searched: ask with --cluster {other}."
     if missing := answer.get("missingPartitions"):
         numbers = ", ".join(map(str, missing))
-        yield f"The clusters of these journal partitions were not searched, as no worker answers for them: {numbers}"
+        yield f"Other clusters in these journal partitions were not searched, as no worker answered for them: {numbers}"
 
 
 def _pod_lines(answer: Json) -> Iterator[str]:
